@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.22)
+project(cudacheck VERSION 0.1.0 DESCRIPTION "A debugger for CUDA memory misuse" LANGUAGES C CXX)
+
+option(CUDACHECK_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(CUDACHECK_WERROR "Treat compiler warnings as errors" OFF)
+set(CUDACHECK_SANITIZE "" CACHE STRING "Sanitizers for the unit tests, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1" CACHE STRING "Flags of the release build" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Components.cmake)
+
+add_subdirectory(options)
+add_subdirectory(analyzer)
+add_subdirectory(ptx)
+add_subdirectory(report)
+add_subdirectory(device)
+add_subdirectory(preload)
+
+if(CUDACHECK_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,107 @@
+// What the analyzer hands to the report: findings, gaps in the checking, and the timeline.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analyzer/stack_depot.h"
+
+namespace cudacheck {
+
+enum class Check : uint8_t {
+  kWrongMemcpyKind,
+  kSwappedMemcpyArgs,
+  kOutOfBounds,
+  kHostOutOfBounds,
+  kLeak,
+  kHostDeref,
+  kUseAfterFree,
+  kDoubleFree,
+  kInvalidFree,
+  kMismatchedFree,
+  kHostPointerInKernel,
+  kInvalidPointer,
+  kShallowCopy,
+  kSymbolMisuse,
+  kAddressOfPointer,
+  kUninitializedRead,
+  kPitchMismatch,
+  kOverlappingCopy,
+  kMisalignedAccess,
+  kInvalidLaunch,
+  kApiError,
+  kMissingSync,
+  kDataRace,
+  kBarrierDivergence,
+  kDeadlock,
+  kKernelAbort,  // a failed assert, a trap or a stack overflow in a kernel
+  kRedundantCopy,
+  kSmallCopies,
+  kAllocationInLoop,
+  kUnusedAllocation,
+  kMemoryTraffic,
+};
+
+enum class Severity : uint8_t { kError, kWarning, kAdvice };
+enum class Role : uint8_t { kHere, kLaunched, kAllocated, kFreed, kCopied, kOtherAccess };
+
+// The names are part of the public contract.
+std::string_view NameOf(Check check);
+std::string_view NameOf(Severity severity);
+std::string_view NameOf(Role role);
+std::span<const std::string_view> CheckNames();  // indexed by Check
+
+struct Trace {
+  Role role = Role::kHere;
+  StackId stack = StackId::kNone;
+};
+
+// Where an access lies relative to its object, for pictures.
+struct AccessPicture {
+  std::string object;  // "4096-byte device allocation"
+  uint64_t object_size = 0;
+  int64_t offset = 0;
+  uint64_t size = 0;
+};
+
+struct Finding {
+  Check check = Check::kApiError;
+  Severity severity = Severity::kError;
+  std::string message;               // the headline: lower case, no full stop
+  std::vector<std::string> details;  // whole sentences
+  std::string hint;                  // follows "fix: "
+  std::vector<Trace> traces;         // the first is the place that the finding is about
+  std::optional<AccessPicture> picture;
+};
+
+// Something that could not be checked or run. It makes the run incomplete.
+struct Gap {
+  std::string cause;
+  std::string way_out;
+  std::vector<Trace> traces;
+};
+
+struct TimelineEvent {
+  std::string_view what;  // "allocate", "free", "copy", "set" or "launch"
+  std::string label;      // "host to device", a kernel's name, ...
+  uint64_t bytes = 0;
+  uint64_t allocation = 0;  // the id of the allocation concerned, or 0
+  StackId stack = StackId::kNone;
+};
+
+// Implementations are thread-safe, and never call back into the analyzer.
+class FindingSink {
+ public:
+  virtual ~FindingSink() = default;
+  virtual void Report(const Finding& finding) = 0;
+  virtual void ReportGap(const Gap& gap) = 0;
+  virtual void Record(const TimelineEvent& event) = 0;
+  // One line for people that is no finding, such as a slow kernel's progress.
+  virtual void Note(std::string_view text) = 0;
+};
+
+}  // namespace cudacheck

@@ -1,0 +1,13 @@
+// The device that needs no GPU: an emulated runtime over the PTX engine.
+#pragma once
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "device/device.h"
+
+namespace cudacheck::cpu {
+
+absl::StatusOr<std::unique_ptr<Device>> CreateDevice(const DeviceContext& context);
+
+}  // namespace cudacheck::cpu
