@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -26,6 +27,14 @@ struct Options {
   ColorChoice color = ColorChoice::kAuto;
   bool help = false;
 
+  std::string baseline;
+  bool print_suppressions = false;
+  uint64_t max_reports = 20;  // of each severity, as text; 0 is no limit
+  std::string programs;       // comma-separated patterns; empty is all
+  std::string skip_programs;  // comma-separated patterns
+  std::string verdict_json;   // the command's own copy of the JSON Lines
+  bool break_on_error = false;
+
   bool advice = false;
   bool timeline = false;
   uint64_t quarantine_mb = 256;
@@ -40,10 +49,37 @@ struct Options {
   std::string skip_kernels;  // comma-separated patterns
 };
 
+struct Setting {
+  std::string key;
+  std::string value;
+  bool operator==(const Setting&) const = default;
+};
+
 // Parses the value of CUDACHECK_OPTIONS. An error names the nearest valid key or value.
 absl::StatusOr<Options> ParseOptions(std::string_view text);
 
+// The two halves of ParseOptions. A value in quotes may hold colons; a doubled quote is a quote.
+absl::StatusOr<std::vector<Setting>> SplitSettings(std::string_view text);
+absl::Status Apply(const Setting& setting, Options& options);
+
+// The inverse of SplitSettings.
+std::string JoinSettings(const std::vector<Setting>& settings);
+
+struct OptionDescription {
+  std::string key;
+  std::string value_name;  // "0|1", "PATH", "auto|gpu|cpu", ...
+  std::string default_value;
+  std::string help;
+  bool is_switch = false;
+  bool is_path = false;
+  bool is_internal = false;  // set by the command, not by people
+};
+std::vector<OptionDescription> DescribeOptions();
+
 // The list that help=1 prints.
 std::string OptionsHelp();
+
+// Whether `programs` and `skip_programs` choose the executable at `path`.
+bool ChecksProgram(const Options& options, std::string_view path);
 
 }  // namespace cudacheck
