@@ -11,6 +11,9 @@
 
 namespace cudacheck::ptx {
 
+// Unpack refuses larger entries.
+inline constexpr uint64_t kMaxUnpackedBytes = uint64_t{256} << 20;
+
 struct FatbinaryEntry {
   enum class Kind : uint8_t { kPtx, kCubin, kOther };
   enum class Compression : uint8_t { kNone, kLz4, kZstd };
@@ -25,6 +28,7 @@ struct FatbinaryEntry {
 absl::StatusOr<std::vector<std::vector<FatbinaryEntry>>> ReadFatbinaries(
     std::span<const std::byte> bytes);
 
+// PTX comes without its trailing zero bytes.
 absl::StatusOr<std::string> Unpack(const FatbinaryEntry& entry);
 
 // The PTX behind a __fatBinC_Wrapper_t: one text, or one for each source file under -rdc. Takes

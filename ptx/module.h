@@ -42,7 +42,11 @@ enum class Linkage : uint8_t { kInternal, kVisible, kExtern, kWeak, kCommon };
 
 std::optional<Type> TypeNamed(std::string_view name);  // "u32", without the dot
 std::string_view NameOf(Type type);
-uint32_t SizeOf(Type type);  // in bytes; 1 for a predicate
+uint32_t SizeOf(Type type);                                        // in bytes; 1 for a predicate
+std::optional<StateSpace> StateSpaceNamed(std::string_view name);  // "shared::cta" is kShared
+std::string_view NameOf(StateSpace space);
+std::optional<Linkage> LinkageNamed(std::string_view name);
+std::string_view NameOf(Linkage linkage);  // empty for kInternal
 
 struct Operand {
   enum class Kind : uint8_t {
@@ -88,7 +92,7 @@ struct Variable {
   std::string attributes;  // others, verbatim, such as ".ptr .global .align 1"
   std::string name;
   uint32_t register_count = 0;       // 10 in %r<10>
-  std::vector<uint64_t> dimensions;  // 0 stands for []
+  std::vector<uint64_t> dimensions;  // 0 stands for [] without an initialiser
   std::vector<Operand> initializer;  // flattened; elements past its end are zero
 
   uint64_t Size() const;
