@@ -1,0 +1,38 @@
+// The loads where undefined values began, numbered so that a shadow needs two bytes for one.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <optional>
+
+#include "analyzer/device_events.h"
+
+namespace cudacheck::cpu {
+
+// What travels with an undefined value.
+struct alignas(2) Taint {
+  uint16_t origin : 15 = 0;   // 0 is none
+  uint16_t computed : 1 = 0;  // else it was only moved
+
+  explicit operator bool() const { return origin != 0; }
+  bool operator==(const Taint&) const = default;
+};
+
+// Thread-safe.
+class OriginTable {
+ public:
+  // Numbers a new origin; 0 if the table is full.
+  uint16_t Add();
+  void Describe(uint16_t number, UndefinedOrigin origin);
+  // The mistake behind this origin has been reported, so its values count as defined.
+  void Explain(uint16_t number);
+  // Empty once it is explained.
+  std::optional<UndefinedOrigin> Unexplained(uint16_t number) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::deque<std::optional<UndefinedOrigin>> origins_;
+};
+
+}  // namespace cudacheck::cpu
