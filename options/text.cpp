@@ -53,6 +53,17 @@ std::string_view TakeUntil(std::string_view& text, char separator) {
   return front;
 }
 
+std::vector<std::string_view> SplitLines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    lines.push_back(text.substr(0, text.find_first_of("\r\n")));
+    text.remove_prefix(lines.back().size());
+    if (text.starts_with('\r')) text.remove_prefix(1);
+    if (text.starts_with('\n')) text.remove_prefix(1);
+  }
+  return lines;
+}
+
 // Not fnmatch: C++ names are full of brackets, which must stand for themselves.
 bool Matches(std::string_view pattern, std::string_view text) {
   if (pattern.find('*') == pattern.npos) return pattern == text;

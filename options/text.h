@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cudacheck {
 
@@ -13,6 +14,9 @@ std::string_view BaseName(std::string_view path);
 
 // Takes what precedes `separator`, and the separator, off the front of `text`.
 std::string_view TakeUntil(std::string_view& text, char separator);
+
+// Lines end in LF, CR LF or CR.
+std::vector<std::string_view> SplitLines(std::string_view text);
 
 // Whether the whole of `text` fits `pattern`, in which * stands for any text.
 bool Matches(std::string_view pattern, std::string_view text);

@@ -1,0 +1,71 @@
+#include "report/files.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
+#include "options/text.h"
+
+namespace cudacheck::report {
+
+absl::StatusOr<std::string> ReadFile(const std::string& path, size_t most) {
+  const auto failure = [&](const std::string& cause) {
+    return absl::InvalidArgumentError("cannot read " + Printable(path) + ": " + cause);
+  };
+  const auto close = [](FILE* file) { std::fclose(file); };
+  const std::unique_ptr<FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"));
+  if (file == nullptr) return failure(std::strerror(errno));
+  std::string bytes;
+  std::array<char, 4096> block;
+  while (const size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
+    bytes.append(block.data(), size);
+    if (bytes.size() > most) return failure(absl::StrFormat("it is over %d MB", most >> 20));
+  }
+  if (std::ferror(file.get()) != 0) return failure(std::strerror(errno));
+  return bytes;
+}
+
+absl::StatusOr<std::string_view> AsUtf8(std::string_view bytes) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF") ||
+      bytes.substr(0, 4).find('\0') != bytes.npos) {
+    return absl::InvalidArgumentError("this is UTF-16 or not text; save the file as UTF-8");
+  }
+  return bytes.substr(bytes.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+}
+
+absl::Status InFile(const std::string& path, const absl::Status& error) {
+  return {error.code(), absl::StrFormat("%s: %s", Printable(path), error.message())};
+}
+
+Excerpt ReadExcerpt(const std::string& path, uint32_t line) {
+  constexpr size_t kLargestSource = 16 << 20;
+  constexpr uint32_t kContextLines = 4;
+  constexpr size_t kLongestLine = 200;
+  std::error_code ignored;
+  // A #line directive can name anything, such as a pipe.
+  if (line == 0 || !std::filesystem::is_regular_file(path, ignored)) return {};
+  const std::string bytes = ReadFile(path, kLargestSource).value_or("");
+  const std::vector<std::string_view> lines = SplitLines(AsUtf8(bytes).value_or(""));
+  if (line > lines.size()) return {};
+  Excerpt excerpt{.first_line = line > kContextLines ? line - kContextLines : 1};
+  const size_t last = std::min<size_t>(line + kContextLines, lines.size());
+  for (size_t number = excerpt.first_line; number <= last; ++number) {
+    excerpt.lines.push_back(Printable(lines[number - 1], kLongestLine));
+  }
+  return excerpt;
+}
+
+std::string ExecutablePath() {
+  std::error_code ignored;
+  const std::string path = std::filesystem::read_symlink("/proc/self/exe", ignored);
+  return std::string(absl::StripSuffix(path, " (deleted)"));
+}
+
+}  // namespace cudacheck::report

@@ -1,0 +1,28 @@
+// Reading the files that reports draw on.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "report/records.h"
+
+namespace cudacheck::report {
+
+// The bytes of a file of at most `most` bytes. An error names the file.
+absl::StatusOr<std::string> ReadFile(const std::string& path, size_t most);
+
+// Drops a UTF-8 byte-order mark, and refuses UTF-16 by name.
+absl::StatusOr<std::string_view> AsUtf8(std::string_view bytes);
+
+// The same error, with the file's name before it.
+absl::Status InFile(const std::string& path, const absl::Status& error);
+
+// The lines around `line`; none if the file is gone or has no such line.
+Excerpt ReadExcerpt(const std::string& path, uint32_t line);
+
+// Where this process's executable is, or was before it was deleted.
+std::string ExecutablePath();
+
+}  // namespace cudacheck::report

@@ -1,0 +1,18 @@
+// C++ function names, for reading and for matching.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cudacheck::report {
+
+// Also drops what the optimiser appends to a copy of a function, such as ".cold".
+std::string Demangle(const std::string& symbol);
+
+// "void ns::scan<int>(int*) const" gives "ns::scan".
+std::string BareName(std::string_view function);
+
+// Leaves out the template arguments and parameters of a name too long to read.
+std::string Abbreviate(const std::string& function);
+
+}  // namespace cudacheck::report

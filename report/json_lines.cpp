@@ -1,0 +1,271 @@
+#include "report/json_lines.h"
+
+#include <array>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "options/text.h"
+#include "report/files.h"
+
+namespace cudacheck::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Indexed like Record::body.
+constexpr auto kTypes =
+    std::to_array<std::string_view>({"start", "finding", "gap", "event", "summary", "run"});
+
+// Each record's fields are listed once, for both directions. An optional field is left out while
+// it has its default value; a usual one is always written; a required one must be there to be read.
+void Fields(SourceFrame& frame, auto& io) {
+  io.Usual("function", frame.function);
+  io.Usual("file", frame.file);
+  io.Usual("line", frame.line);
+  io.Usual("module", frame.module);
+  io.Optional("offset", frame.offset);
+  io.Optional("foreign", frame.foreign);
+}
+void Fields(StackRecord& stack, auto& io) {
+  io.Required("role", stack.role);
+  io.Required("frames", stack.frames);
+  io.Optional("source_first_line", stack.source.first_line);
+  io.Optional("source", stack.source.lines);
+}
+void Fields(AccessPicture& picture, auto& io) {
+  io.Usual("object", picture.object);
+  io.Required("object_size", picture.object_size);
+  io.Required("offset", picture.offset);
+  io.Required("size", picture.size);
+}
+void Fields(Repeat& repeat, auto& io) {
+  io.Required("finding", repeat.finding);
+  io.Required("count", repeat.count);
+}
+void Fields(SuppressionUse& use, auto& io) {
+  io.Required("rule", use.rule);
+  io.Required("count", use.count);
+}
+void Fields(StartRecord& start, auto& io) {
+  io.Usual("program", start.program);
+  io.Usual("device", start.device);
+}
+void Fields(FindingRecord& finding, auto& io) {
+  io.Required("check", finding.check);
+  io.Required("severity", finding.severity);
+  io.Usual("message", finding.message);
+  io.Usual("details", finding.details);
+  io.Usual("hint", finding.hint);
+  io.Usual("stacks", finding.stacks);
+  io.Optional("access", finding.picture);
+  io.Optional("baseline", finding.in_baseline);
+  io.Usual("id", finding.id);
+}
+void Fields(GapRecord& gap, auto& io) {
+  io.Required("cause", gap.cause);
+  io.Usual("way_out", gap.way_out);
+  io.Usual("stacks", gap.stacks);
+}
+void Fields(EventRecord& event, auto& io) {
+  io.Required("what", event.what);
+  io.Usual("label", event.label);
+  io.Usual("bytes", event.bytes);
+  io.Usual("allocation", event.allocation);
+  io.Usual("place", event.place);
+}
+void Fields(SummaryRecord& summary, auto& io) {
+  int schema = kJsonSchema;
+  io.Required("schema", schema);
+  if (schema != kJsonSchema) {
+    throw std::invalid_argument(absl::StrFormat("schema %d needs another cudacheck", schema));
+  }
+  io.Usual("device", summary.device);
+  io.Required("errors", summary.errors);
+  io.Usual("warnings", summary.warnings);
+  io.Required("calls", summary.calls);
+  io.Usual("launches", summary.launches);
+  io.Usual("unchecked_launches", summary.unchecked_launches);
+  io.Required("complete", summary.complete);
+  io.Optional("advice", summary.advice);
+  io.Optional("baseline", summary.in_baseline);
+  io.Optional("signal", summary.signal);
+  io.Optional("omitted_events", summary.omitted_events);
+  io.Optional("checks_not_run", summary.checks_not_run);
+  io.Optional("repeats", summary.repeats);
+  io.Optional("suppressed", summary.suppressed);
+}
+void Fields(RunRecord& run, auto& io) {
+  io.Usual("command", run.command);
+  io.Usual("status", run.status);
+  io.Required("built", run.built);
+  io.Required("shortfalls", run.shortfalls);
+  io.Optional("build_log", run.build_log);
+}
+
+template <typename T>
+concept Scalar = std::is_integral_v<T> || std::is_same_v<T, std::string>;
+
+class Writer {
+ public:
+  explicit Writer(Json& object) : object_(object) {}
+
+  void Required(const char* key, auto& value) { object_[key] = Write(value); }
+  void Usual(const char* key, auto& value) { Required(key, value); }
+  template <typename T>
+  void Optional(const char* key, T& value) {
+    if constexpr (requires { value.empty(); }) {
+      if (!value.empty()) Required(key, value);
+    } else if (value) {
+      Required(key, value);
+    }
+  }
+
+ private:
+  static Json Write(Severity& severity) { return NameOf(severity); }
+  template <typename T>
+  static Json Write(std::optional<T>& value) {
+    return Write(*value);
+  }
+  template <typename T>
+  static Json Write(std::vector<T>& values) {
+    Json array = Json::array();
+    for (T& value : values) array.push_back(Write(value));
+    return array;
+  }
+  template <typename T>
+  static Json Write(T& value) {
+    if constexpr (Scalar<T>) {
+      return value;
+    } else {
+      Json object;
+      Writer writer(object);
+      Fields(value, writer);
+      return object;
+    }
+  }
+
+  Json& object_;
+};
+
+// Throws std::invalid_argument.
+class Reader {
+ public:
+  explicit Reader(const Json& object) : object_(object) {
+    if (!object.is_object()) throw std::invalid_argument("expected a JSON object");
+  }
+
+  void Required(const char* key, auto& value) {
+    if (!Has(key)) throw std::invalid_argument(absl::StrFormat("\"%s\" is missing", key));
+    if (!Read(object_[key], value)) {
+      throw std::invalid_argument(absl::StrFormat("\"%s\" has a value of the wrong kind", key));
+    }
+  }
+  void Usual(const char* key, auto& value) {
+    if (Has(key)) Required(key, value);
+  }
+  void Optional(const char* key, auto& value) { Usual(key, value); }
+
+ private:
+  bool Has(const char* key) const { return object_.contains(key) && !object_[key].is_null(); }
+
+  static bool Read(const Json& json, Severity& severity) {
+    for (const Severity known : {Severity::kError, Severity::kWarning, Severity::kAdvice}) {
+      severity = known;
+      if (json == NameOf(known)) return true;
+    }
+    return false;
+  }
+  template <typename T>
+  static bool Read(const Json& json, std::optional<T>& value) {
+    return Read(json, value.emplace());
+  }
+  template <typename T>
+  static bool Read(const Json& json, std::vector<T>& values) {
+    return json.is_array() && std::all_of(json.begin(), json.end(), [&](const Json& element) {
+             return Read(element, values.emplace_back());
+           });
+  }
+  template <typename T>
+  static bool Read(const Json& json, T& value) {
+    if constexpr (!Scalar<T>) {
+      Reader reader(json);
+      Fields(value, reader);
+    } else {
+      const Json example = T();
+      const bool is_signed_number = std::is_signed_v<T> && json.is_number_integer();
+      if (json.type() != example.type() && !is_signed_number) return false;
+      json.get_to(value);
+    }
+    return true;
+  }
+
+  const Json& object_;
+};
+
+template <size_t index = 0>
+bool ReadBody(std::string_view type, Reader& reader, Record& record) {
+  if constexpr (index == kTypes.size()) {
+    return false;
+  } else {
+    if (type != kTypes[index]) return ReadBody<index + 1>(type, reader, record);
+    Fields(record.body.emplace<index>(), reader);
+    return true;
+  }
+}
+
+Json ParseLine(std::string_view line) {
+  if (line.size() > kLongestJsonLine) {
+    throw std::invalid_argument(absl::StrFormat("it is over %d MB", kLongestJsonLine >> 20));
+  }
+  const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+    if (depth <= kDeepestJson) return true;
+    throw std::invalid_argument(absl::StrFormat("it is nested over %d deep", kDeepestJson));
+  };
+  Json json = Json::parse(line, limit_depth, /*allow_exceptions=*/false);
+  if (json.is_discarded()) throw std::invalid_argument("expected one whole JSON object a line");
+  return json;
+}
+
+}  // namespace
+
+std::string ToJsonLine(const Record& record) {
+  Json json = {{"type", kTypes[record.body.index()]}};
+  Writer writer(json);
+  Record copy = record;  // the lists of fields serve reading too, so they are not const
+  std::visit([&](auto& body) { Fields(body, writer); }, copy.body);
+  writer.Optional("process", copy.process);
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+JsonLines ParseJsonLines(std::string_view text) {
+  const absl::StatusOr<std::string_view> utf8 = AsUtf8(text);
+  JsonLines result{.damage = utf8.status()};
+  size_t number = 0;
+  for (const std::string_view line : SplitLines(utf8.value_or(""))) {
+    ++number;
+    if (Trim(line).empty()) continue;
+    try {
+      const Json json = ParseLine(line);
+      Reader reader(json);
+      std::string type;
+      Record record;
+      reader.Required("type", type);
+      reader.Usual("process", record.process);
+      if (ReadBody(type, reader, record)) result.records.push_back(std::move(record));
+    } catch (const std::invalid_argument& error) {
+      result.damage.Update(
+          absl::InvalidArgumentError(absl::StrFormat("line %d: %s", number, error.what())));
+    }
+  }
+  return result;
+}
+
+absl::StatusOr<JsonLines> ReadJsonLines(const std::string& path) {
+  const absl::StatusOr<std::string> text = ReadFile(path, kLargestJsonFile);
+  if (!text.ok()) return text.status();
+  return ParseJsonLines(*text);
+}
+
+}  // namespace cudacheck::report

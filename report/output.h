@@ -1,0 +1,40 @@
+// A place to write to that survives what a program does to its file descriptors.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <string_view>
+
+namespace cudacheck::report {
+
+// Its descriptor is out of the program's way and closes on exec. Not thread-safe.
+class Output {
+ public:
+  // Keeps today's stderr, whatever the program later does with it.
+  static Output StandardError();
+  // Appends to the file, which is opened by the first write.
+  explicit Output(std::string path) : path_(std::move(path)) {}
+
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+  ~Output();
+
+  // Gives 0 or an errno. Writes `text` at once, raises no signal, and is async-signal-safe.
+  int Write(std::string_view text);
+
+  const std::string& path() const { return path_; }
+
+ private:
+  explicit Output(int descriptor) { Adopt(descriptor); }
+  void Adopt(int descriptor);
+  bool IsOurFile(int descriptor) const;
+  int Reopen();
+
+  std::string path_;  // empty for stderr
+  int descriptor_ = -1;
+  dev_t device_ = 0;
+  ino_t inode_ = 0;
+};
+
+}  // namespace cudacheck::report

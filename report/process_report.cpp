@@ -1,0 +1,286 @@
+#include "report/process_report.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "options/path_template.h"
+#include "options/text.h"
+#include "report/files.h"
+#include "report/function_names.h"
+#include "report/json_lines.h"
+#include "report/user_frames.h"
+
+namespace cudacheck::report {
+namespace {
+
+constexpr size_t kMostFates = 1 << 16;
+constexpr size_t kMostGaps = 20;
+constexpr size_t kMostRepeatLines = 10;
+
+size_t KindOf(const FindingRecord& finding) {
+  return finding.in_baseline ? 3 : static_cast<size_t>(finding.severity);
+}
+
+void AddSources(std::vector<StackRecord>& stacks) {
+  for (StackRecord& stack : stacks) {
+    if (!stack.frames.empty()) {
+      stack.source = ReadExcerpt(stack.frames.front().file, stack.frames.front().line);
+    }
+  }
+}
+
+}  // namespace
+
+ProcessReport::ProcessReport(const ReportSettings& settings, Output& standard_error)
+    : settings_(settings),
+      standard_error_(standard_error),
+      suppression_uses_(settings.suppressions.size()) {}
+
+void ProcessReport::Start(std::string_view device, std::string_view description) {
+  if (!summary_.device.empty()) return;
+  summary_.device = device;
+  Begin();
+  if (settings_.options.device == DeviceChoice::kAuto && !description.empty()) Note(description);
+}
+
+void ProcessReport::Begin() {
+  if (!process_.empty()) return;
+  process_ = NewProcessId();
+  Open(settings_.options.log_path, log_);
+  Open(settings_.options.json, json_);
+  Open(settings_.options.verdict_json, json_);
+  WriteJson(StartRecord{.program = ExecutablePath(), .device = summary_.device});
+}
+
+void ProcessReport::Open(const std::string& path_template, std::list<Output>& outputs) {
+  if (path_template.empty()) return;
+  const absl::StatusOr<std::string> path = ExpandPath(path_template);
+  if (path.ok()) {
+    // Relative to where the program started, wherever it has moved since.
+    outputs.emplace_back((std::filesystem::path(settings_.style.folder) / *path).string());
+  } else {
+    LoseOutput(absl::StrCat(path_template, ": ", path.status().message()));
+  }
+}
+
+std::vector<SourceFrame> ProcessReport::FramesOf(StackId id) {
+  const StoredStack& stored = settings_.stacks.Get(id);
+  std::vector<SourceFrame> frames;
+  for (const Frame& frame : stored.frames) {
+    frames.push_back(
+        {Demangle(frame.function), frame.file, frame.line, std::string(BaseName(frame.module))});
+  }
+  for (const Address address : stored.return_addresses) {
+    std::ranges::move(symbolizer_.FramesAt(address), std::back_inserter(frames));
+  }
+  return frames;
+}
+
+std::vector<StackRecord> ProcessReport::Resolve(const std::vector<Trace>& traces) {
+  std::vector<StackRecord> stacks;
+  std::string kernel;
+  for (const Trace& trace : traces) {
+    const std::vector<Frame>& on_device = settings_.stacks.Get(trace.stack).frames;
+    if (kernel.empty() && !on_device.empty()) kernel = Demangle(on_device.back().function);
+    stacks.push_back(
+        {.role = std::string(NameOf(trace.role)),
+         .frames = UserFrames(FramesOf(trace.stack), on_device.empty() ? kernel : "")});
+  }
+  return stacks;
+}
+
+bool ProcessReport::Report(const Finding& finding) {
+  std::vector<uint32_t> key = {static_cast<uint32_t>(finding.check),
+                               static_cast<uint32_t>(finding.severity)};
+  for (const Trace& trace : finding.traces) key.push_back(static_cast<uint32_t>(trace.stack));
+  // Without a stack, only the message tells findings apart.
+  if (std::ranges::all_of(finding.traces, [](auto t) { return t.stack == StackId::kNone; })) {
+    key.push_back(std::hash<std::string>()(finding.message));
+  }
+  const uint64_t errors_before = summary_.errors;
+  if (fates_.size() >= kMostFates) fates_.clear();
+  const auto [entry, is_new] = fates_.try_emplace(std::move(key));
+  if (is_new) entry->second = Judge(finding);
+  const Fate& fate = entry->second;
+  if (fate.place) ++places_[*fate.place].count;
+  if (fate.suppression) ++suppression_uses_[*fate.suppression];
+  return summary_.errors > errors_before;
+}
+
+ProcessReport::Fate ProcessReport::Judge(const Finding& finding) {
+  Begin();
+  FindingRecord record{.id = places_.size(),
+                       .check = std::string(NameOf(finding.check)),
+                       .severity = finding.severity,
+                       .message = finding.message,
+                       .details = finding.details,
+                       .hint = finding.hint,
+                       .stacks = Resolve(finding.traces),
+                       .picture = finding.picture};
+  for (size_t i = 0; i < settings_.suppressions.size(); ++i) {
+    if (settings_.suppressions[i].Hides(record)) return {.suppression = i};
+  }
+  const std::string key = PlaceKey(record);
+  if (const auto known = place_by_key_.find(key); known != place_by_key_.end()) {
+    return {.place = known->second};
+  }
+  record.in_baseline = settings_.baseline.Holds(record);
+  Count(record);
+  if (places_by_kind_[KindOf(record)] > kMostPlaces) {
+    ++places_not_shown_;
+    return {};
+  }
+  AddSources(record.stacks);
+  WriteJson(record);
+  place_by_key_[key] = record.id;
+  places_.push_back(
+      {.name = record.check + " at " + ShortPlace(record.stacks), .is_shown = Show(record)});
+  return {.place = record.id};
+}
+
+void ProcessReport::Count(const FindingRecord& finding) {
+  ++places_by_kind_[KindOf(finding)];
+  AddToTally(finding, summary_);
+}
+
+bool ProcessReport::Show(const FindingRecord& finding) {
+  const uint64_t most = settings_.options.max_reports;
+  if (most != 0 && places_by_kind_[KindOf(finding)] > most) {
+    ++places_not_shown_;
+    return false;
+  }
+  std::string text = FormatFinding(finding, settings_.style);
+  if (settings_.options.print_suppressions) {
+    text += "  to suppress it: " + Printable(SuppressionFor(finding).Text()) + "\n";
+  }
+  WriteText(text);
+  if (!finding.in_baseline) HintAtLineTables(finding.stacks);
+  return !finding.in_baseline;
+}
+
+void ProcessReport::HintAtLineTables(const std::vector<StackRecord>& stacks) {
+  const auto lacks_line = [](const StackRecord& stack) {
+    return !stack.frames.empty() && !stack.frames.front().foreign && stack.frames.front().line == 0;
+  };
+  if (hinted_at_line_tables_ || std::ranges::none_of(stacks, lacks_line)) return;
+  hinted_at_line_tables_ = true;
+  Note(
+      "to see files and lines, compile with nvcc -g -lineinfo, or run: cudacheck build -- make -B");
+}
+
+void ProcessReport::ReportGap(const Gap& gap) {
+  summary_.complete = false;
+  if (gaps_by_cause_.size() >= kMostGaps || ++gaps_by_cause_[gap.cause] > 1) return;
+  Begin();
+  GapRecord record{.cause = gap.cause, .way_out = gap.way_out, .stacks = Resolve(gap.traces)};
+  AddSources(record.stacks);
+  WriteJson(record);
+  WriteText(FormatGap(record, settings_.style));
+}
+
+void ProcessReport::Record(const TimelineEvent& event) {
+  if (++events_ > kMostEvents) {
+    ++summary_.omitted_events;
+    return;
+  }
+  Begin();
+  const std::string label = Demangle(event.label);
+  const std::vector<SourceFrame> frames = UserFrames(FramesOf(event.stack), label);
+  WriteJson(EventRecord{.what = std::string(event.what),
+                        .label = label,
+                        .bytes = event.bytes,
+                        .allocation = event.allocation,
+                        .place = frames.empty() ? SourceFrame() : frames.front()});
+}
+
+void ProcessReport::Note(std::string_view text) {
+  Begin();
+  WriteText("cudacheck: " + Printable(text, 2000) + "\n");
+}
+
+std::string ProcessReport::FormatRepeats() const {
+  std::string text;
+  size_t lines = 0;
+  for (const Place& place : places_) {
+    if (place.is_shown && place.count > 1 && ++lines <= kMostRepeatLines) {
+      absl::StrAppendFormat(&text, "  %s happened %d times\n", place.name, place.count);
+    }
+  }
+  if (places_not_shown_ > 0) {
+    text += "  " + Counted(places_not_shown_, "further finding") +
+            " not printed; max_reports=0 prints them\n";
+  }
+  return text;
+}
+
+int ProcessReport::Finish(const RunTotals& totals, int program_status) {
+  if (process_.empty()) return program_status;
+  if (!std::exchange(finished_, true)) {
+    summary_.calls = totals.calls;
+    summary_.launches = totals.launches;
+    summary_.unchecked_launches = totals.unchecked_launches;
+    for (const Check check : totals.checks_not_run) {
+      summary_.checks_not_run.emplace_back(NameOf(check));
+    }
+    for (size_t i = 0; i < places_.size(); ++i) {
+      if (places_[i].count > 1) summary_.repeats.push_back({i, places_[i].count});
+    }
+    for (size_t i = 0; i < suppression_uses_.size(); ++i) {
+      if (suppression_uses_[i] == 0) continue;
+      summary_.suppressed.push_back({settings_.suppressions[i].Text(), suppression_uses_[i]});
+    }
+    // A log that fails only now must still make the JSON say "incomplete".
+    WriteText(FormatSummary(summary_, settings_.style) + FormatRepeats());
+    WriteJson(summary_);
+  }
+  return ExitStatus(settings_.options, program_status, summary_.errors > 0, summary_.complete);
+}
+
+void ProcessReport::Abandon(const RunTotals& totals, int signal) {
+  if (process_.empty() || std::exchange(finished_, true)) return;
+  std::array<char, 512> line;
+  absl::SNPrintF(
+      line.data(), line.size(),
+      R"({"type":"summary","schema":%d,"device":"%s","errors":%d,"warnings":%d,"calls":%d,)"
+      R"("launches":%d,"unchecked_launches":%d,"complete":false,"signal":%d,"process":"%s"})"
+      "\n",
+      kJsonSchema, summary_.device, summary_.errors, summary_.warnings, totals.calls,
+      totals.launches, totals.unchecked_launches, signal, process_);
+  for (Output& output : json_) output.Write(line.data());
+  const char* name = sigabbrev_np(signal);
+  absl::SNPrintF(line.data(), line.size(),
+                 "cudacheck: incomplete: the program died of SIG%s after %d error%s; leaks were "
+                 "not checked\n",
+                 name != nullptr ? name : "NAL", summary_.errors, summary_.errors == 1 ? "" : "s");
+  (log_.empty() ? standard_error_ : log_.front()).Write(line.data());
+}
+
+void ProcessReport::WriteText(std::string_view text) {
+  WriteOrDrop(log_, text);
+  // A closed stderr is the program's own choice, and the exit status still tells.
+  if (log_.empty()) standard_error_.Write(text);
+}
+
+void ProcessReport::WriteJson(decltype(report::Record::body) body) {
+  if (!json_.empty()) WriteOrDrop(json_, ToJsonLine({process_, std::move(body)}));
+}
+
+void ProcessReport::WriteOrDrop(std::list<Output>& outputs, std::string_view text) {
+  outputs.remove_if([&](Output& output) {
+    const int error = output.Write(text);
+    if (error != 0) LoseOutput(output.path() + ": " + std::strerror(error));
+    return error != 0;
+  });
+}
+
+void ProcessReport::LoseOutput(const std::string& cause) {
+  summary_.complete = false;
+  standard_error_.Write("cudacheck: cannot write to " + Printable(cause) + "\n");
+}
+
+}  // namespace cudacheck::report

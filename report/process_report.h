@@ -1,0 +1,95 @@
+// What one process has reported so far, and where it writes. A forked child gets a new one.
+#pragma once
+
+#include <array>
+#include <list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "report/baseline.h"
+#include "report/output.h"
+#include "report/reporter.h"
+#include "report/suppressions.h"
+#include "report/symbolizer.h"
+#include "report/text_format.h"
+
+namespace cudacheck::report {
+
+inline constexpr size_t kMostPlaces = 5000;  // of each severity; further ones are only counted
+inline constexpr size_t kMostEvents = 2000;
+
+// The same for a process and its forked children.
+struct ReportSettings {
+  Options options;
+  const StackDepot& stacks;
+  std::vector<Suppression> suppressions;
+  Baseline baseline;
+  TextStyle style;
+};
+
+// Not thread-safe.
+class ProcessReport {
+ public:
+  ProcessReport(const ReportSettings& settings, Output& standard_error);
+
+  void Start(std::string_view device, std::string_view description);
+  void RememberModules() { symbolizer_.RememberModules(); }
+  // True for a new error that counts.
+  bool Report(const Finding& finding);
+  void ReportGap(const Gap& gap);
+  void Record(const TimelineEvent& event);
+  void Note(std::string_view text);
+  int Finish(const RunTotals& totals, int program_status);
+  // Does not allocate: the signal may have come from inside malloc.
+  void Abandon(const RunTotals& totals, int signal);
+
+ private:
+  struct Place {
+    std::string name;  // "leak at scan.cu:71"
+    uint64_t count = 0;
+    bool is_shown = false;
+  };
+  // What became of a finding with certain stacks, so that its repeats need no symbols.
+  struct Fate {
+    std::optional<size_t> place;
+    std::optional<size_t> suppression;
+  };
+
+  void Begin();
+  void Open(const std::string& path_template, std::list<Output>& outputs);
+  std::vector<StackRecord> Resolve(const std::vector<Trace>& traces);
+  std::vector<SourceFrame> FramesOf(StackId id);
+  Fate Judge(const Finding& finding);
+  void Count(const FindingRecord& finding);
+  bool Show(const FindingRecord& finding);
+  void HintAtLineTables(const std::vector<StackRecord>& stacks);
+  std::string FormatRepeats() const;
+  void WriteText(std::string_view text);
+  void WriteJson(decltype(report::Record::body) body);
+  void WriteOrDrop(std::list<Output>& outputs, std::string_view text);
+  void LoseOutput(const std::string& cause);
+
+  const ReportSettings& settings_;
+  Output& standard_error_;
+  std::list<Output> log_;  // none or one
+  std::list<Output> json_;
+  Symbolizer symbolizer_;
+
+  std::string process_;  // empty until the process has something to say
+  bool finished_ = false;
+  bool hinted_at_line_tables_ = false;
+  SummaryRecord summary_{.complete = true};
+  std::vector<Place> places_;
+  absl::flat_hash_map<std::string, size_t> place_by_key_;
+  absl::flat_hash_map<std::vector<uint32_t>, Fate> fates_;
+  absl::flat_hash_map<std::string, size_t> gaps_by_cause_;
+  std::vector<uint64_t> suppression_uses_;
+  std::array<uint64_t, 4> places_by_kind_{};  // the severities, then the baseline
+  uint64_t places_not_shown_ = 0;
+  uint64_t events_ = 0;
+};
+
+}  // namespace cudacheck::report

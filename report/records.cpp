@@ -1,0 +1,61 @@
+#include "report/records.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "absl/strings/str_cat.h"
+
+namespace cudacheck::report {
+namespace {
+
+std::string KeyOf(const SourceFrame& frame) {
+  if (frame.line != 0) return absl::StrCat(frame.file, ":", frame.line);
+  return absl::StrCat(frame.function, " ", frame.module, "+", frame.offset);
+}
+
+}  // namespace
+
+std::string NewProcessId() {
+  // Process ids repeat, above all in containers.
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return absl::StrCat(getpid(), "-", absl::Hex(std::chrono::nanoseconds(now).count()));
+}
+
+void AddToTally(const FindingRecord& finding, SummaryRecord& summary) {
+  ++(finding.in_baseline                      ? summary.in_baseline
+     : finding.severity == Severity::kError   ? summary.errors
+     : finding.severity == Severity::kWarning ? summary.warnings
+                                              : summary.advice);
+}
+
+const StackRecord* HeadlineStack(const std::vector<StackRecord>& stacks) {
+  const StackRecord* first_with_frames = nullptr;
+  for (const StackRecord& stack : stacks) {
+    if (stack.frames.empty()) continue;
+    if (!stack.frames.front().foreign) return &stack;
+    if (first_with_frames == nullptr) first_with_frames = &stack;
+  }
+  return first_with_frames;
+}
+
+std::string SourceLine(const StackRecord& stack) {
+  if (stack.frames.empty()) return "";
+  const uint32_t index = stack.frames.front().line - stack.source.first_line;
+  return index < stack.source.lines.size() ? stack.source.lines[index] : "";
+}
+
+std::string PlaceKey(const FindingRecord& finding) {
+  std::string key = absl::StrCat(finding.check, " ", static_cast<int>(finding.severity));
+  const StackRecord* stack = HeadlineStack(finding.stacks);
+  if (stack == nullptr) return key + " " + finding.message;
+  // Each caller of an allocating helper has its own free to add.
+  const size_t depth = finding.check == NameOf(Check::kLeak) ? 2 : 1;
+  for (size_t i = 0; i < std::min(depth, stack->frames.size()); ++i) {
+    absl::StrAppend(&key, " ", KeyOf(stack->frames[i]));
+  }
+  return key;
+}
+
+}  // namespace cudacheck::report

@@ -1,0 +1,124 @@
+// What a report is made of, with addresses turned into names. Each record is one JSON line.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "analyzer/finding.h"
+
+namespace cudacheck::report {
+
+struct SourceFrame {
+  std::string function;  // demangled; empty without symbols
+  std::string file;      // empty without line tables
+  uint32_t line = 0;
+  std::string module;
+  uint64_t offset = 0;  // of a host frame in its module
+  // Not the user's code. Such frames are kept only where a stack has no others.
+  bool foreign = false;
+};
+
+// The lines around a stack's innermost frame. They travel with the finding, because it may be read
+// on a machine without the sources.
+struct Excerpt {
+  uint32_t first_line = 0;
+  std::vector<std::string> lines;
+};
+
+struct StackRecord {
+  std::string role;
+  std::vector<SourceFrame> frames;
+  Excerpt source;
+};
+
+struct StartRecord {
+  std::string program;
+  std::string device;
+};
+
+struct FindingRecord {
+  uint64_t id = 0;  // within its process
+  std::string check;
+  Severity severity = Severity::kError;
+  std::string message;
+  std::vector<std::string> details;
+  std::string hint;
+  std::vector<StackRecord> stacks;
+  std::optional<AccessPicture> picture;
+  bool in_baseline = false;
+};
+
+struct GapRecord {
+  std::string cause;
+  std::string way_out;
+  std::vector<StackRecord> stacks;
+};
+
+struct EventRecord {
+  std::string what;
+  std::string label;
+  uint64_t bytes = 0;
+  uint64_t allocation = 0;
+  SourceFrame place;
+};
+
+struct Repeat {
+  uint64_t finding = 0;
+  uint64_t count = 0;
+};
+
+struct SuppressionUse {
+  std::string rule;
+  uint64_t count = 0;
+};
+
+struct SummaryRecord {
+  std::string device;
+  uint64_t errors = 0;
+  uint64_t warnings = 0;
+  uint64_t advice = 0;
+  uint64_t in_baseline = 0;
+  uint64_t calls = 0;
+  uint64_t launches = 0;
+  uint64_t unchecked_launches = 0;
+  bool complete = false;
+  int signal = 0;  // that the process died of
+  uint64_t omitted_events = 0;
+  std::vector<std::string> checks_not_run;
+  std::vector<Repeat> repeats;
+  std::vector<SuppressionUse> suppressed;
+};
+
+// What the cudacheck command knows of a process tree, and no process of it does.
+struct RunRecord {
+  std::string command;
+  int status = 0;
+  bool built = true;
+  std::vector<std::string> shortfalls;  // why the run is incomplete
+  std::string build_log;
+};
+
+struct Record {
+  std::string process;  // unique among runs and machines
+  std::variant<StartRecord, FindingRecord, GapRecord, EventRecord, SummaryRecord, RunRecord> body;
+};
+
+// For Record::process.
+std::string NewProcessId();
+
+// Counts the finding under its severity, or as part of the baseline.
+void AddToTally(const FindingRecord& finding, SummaryRecord& summary);
+
+// The stack that a headline names: the first in the user's code, else the first with frames.
+const StackRecord* HeadlineStack(const std::vector<StackRecord>& stacks);
+
+// The line of source at the stack's innermost frame; empty if it is not known.
+std::string SourceLine(const StackRecord& stack);
+
+// Equal for findings that are one report: the same check and severity at the same place.
+std::string PlaceKey(const FindingRecord& finding);
+
+}  // namespace cudacheck::report

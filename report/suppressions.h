@@ -1,0 +1,28 @@
+// Suppression files: one `check:pattern` a line, and # comments.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "report/records.h"
+
+namespace cudacheck::report {
+
+struct Suppression {
+  std::string check;    // may hold *
+  std::string pattern;  // a whole function, file, file:line or module; may hold *
+
+  std::string Text() const { return check + ":" + pattern; }
+  bool Hides(const FindingRecord& finding) const;
+};
+
+// An error names the line.
+absl::StatusOr<std::vector<Suppression>> ParseSuppressions(std::string_view text);
+absl::StatusOr<std::vector<Suppression>> ReadSuppressions(const std::string& path);
+
+// One that hides this finding, and goes on doing so when lines move.
+Suppression SuppressionFor(const FindingRecord& finding);
+
+}  // namespace cudacheck::report

@@ -1,0 +1,207 @@
+#include "report/text_format.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "options/text.h"
+#include "report/function_names.h"
+
+namespace cudacheck::report {
+namespace {
+
+constexpr size_t kLongestSentence = 2000;
+constexpr size_t kMostCallersOfHeadline = 6;
+constexpr size_t kMostCallersOfOthers = 2;
+
+std::string Sentence(std::string_view text) { return Printable(text, kLongestSentence); }
+
+std::string FunctionOf(const SourceFrame& frame) {
+  if (!frame.function.empty()) return Printable(Abbreviate(frame.function));
+  return absl::StrFormat("%s+%#x", Printable(frame.module), frame.offset);
+}
+
+// The lines of one report below its headline.
+class Body {
+ public:
+  Body(const std::vector<StackRecord>& stacks, const TextStyle& style)
+      : stacks_(stacks), headline_(HeadlineStack(stacks)), style_(style) {}
+
+  std::string Format(const std::vector<std::string>& details, std::string_view hint) {
+    if (headline_ != nullptr) AddPlace(*headline_);
+    for (const std::string& detail : details) text_ += "  " + Sentence(detail) + "\n";
+    if (headline_ != nullptr) AddCallers(*headline_, "called from", kMostCallersOfHeadline);
+    for (const StackRecord& stack : stacks_) {
+      if (&stack == headline_ || stack.frames.empty()) continue;
+      AddFrame(LabelOfRole(stack.role), stack.frames.front(), SourceLine(stack));
+      AddCallers(stack, "  from", kMostCallersOfOthers);
+    }
+    if (!hint.empty())
+      text_ += "  " + Paint("fix:", Tone::kGood, style_) + " " + Sentence(hint) + "\n";
+    return text_;
+  }
+
+ private:
+  std::string Location(const SourceFrame& frame) const {
+    const SourceFrame& first = headline_->frames.front();
+    const bool was_named = &frame != &first && frame.file == first.file;
+    const std::string_view file =
+        was_named || frame.foreign ? BaseName(frame.file) : RelativeTo(style_.folder, frame.file);
+    return absl::StrFormat("%s:%d", Printable(file), frame.line);
+  }
+
+  void AddPlace(const StackRecord& stack) {
+    const SourceFrame& frame = stack.frames.front();
+    text_ += "  " + Paint("-->", Tone::kQuiet, style_) + " ";
+    if (frame.line != 0) text_ += Location(frame) + " ";
+    text_ += "in " + FunctionOf(frame) + "\n";
+    if (const std::string source = SourceLine(stack); !source.empty()) {
+      text_ += Paint(absl::StrFormat("%5d |", frame.line), Tone::kQuiet, style_) + " " +
+               Paint(Printable(source), Tone::kStrong, style_) + "\n";
+    }
+  }
+
+  void AddFrame(std::string_view label, const SourceFrame& frame, std::string_view source) {
+    text_ += "  " + Paint(absl::StrFormat("%-12s", label), Tone::kQuiet, style_) + " ";
+    text_ += FunctionOf(frame);
+    if (frame.line != 0) text_ += "  " + Location(frame);
+    if (!Trim(source).empty()) text_ += "   " + Printable(Trim(source), 100);
+    text_ += "\n";
+  }
+
+  void AddCallers(const StackRecord& stack, std::string_view label, size_t most) {
+    if (stack.frames.front().foreign && &stack != headline_) return;
+    const size_t callers = stack.frames.size() - 1;
+    const size_t shown = callers <= most + 1 ? callers : most;
+    for (size_t i = 1; i <= shown; ++i) AddFrame(label, stack.frames[i], "");
+    if (shown < callers)
+      absl::StrAppendFormat(&text_, "  %-12s %d more\n", "  ...", callers - shown);
+  }
+
+  const std::vector<StackRecord>& stacks_;
+  const StackRecord* headline_;
+  const TextStyle& style_;
+  std::string text_;
+};
+
+}  // namespace
+
+TextStyle TextStyle::For(ColorChoice choice, int descriptor) {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string_view(value != nullptr ? value : "");
+  };
+  const bool suits =
+      isatty(descriptor) == 1 && variable("TERM") != "dumb" && variable("NO_COLOR").empty();
+  std::error_code ignored;
+  return {.color = choice == ColorChoice::kAuto ? suits : choice == ColorChoice::kAlways,
+          .folder = std::filesystem::current_path(ignored)};
+}
+
+std::string Paint(std::string_view text, Tone tone, const TextStyle& style) {
+  constexpr std::array kCodes = {"1;31", "1;33", "1;32", "36", "1"};  // indexed by Tone
+  if (!style.color) return std::string(text);
+  return absl::StrFormat("\033[%sm%s\033[0m", kCodes[static_cast<size_t>(tone)], text);
+}
+
+std::string_view RelativeTo(std::string_view folder, std::string_view file) {
+  const bool is_under =
+      !folder.empty() && file.starts_with(folder) && file.substr(folder.size()).starts_with('/');
+  return is_under ? file.substr(folder.size() + 1) : file;
+}
+
+std::string ShortPlace(const SourceFrame& frame) {
+  if (frame.line == 0) return FunctionOf(frame);
+  return absl::StrFormat("%s:%d", Printable(BaseName(frame.file)), frame.line);
+}
+
+std::string ShortPlace(const std::vector<StackRecord>& stacks) {
+  const StackRecord* stack = HeadlineStack(stacks);
+  return stack != nullptr ? ShortPlace(stack->frames.front()) : "an unknown place";
+}
+
+std::string_view LabelOfRole(std::string_view role) {
+  constexpr auto kLabels = std::to_array<std::pair<Role, std::string_view>>({
+      {Role::kLaunched, "launched at"},
+      {Role::kAllocated, "allocated at"},
+      {Role::kFreed, "freed at"},
+      {Role::kCopied, "copied at"},
+      {Role::kOtherAccess, "other access"},
+  });
+  for (const auto& [known, label] : kLabels) {
+    if (NameOf(known) == role) return label;
+  }
+  return "inside";
+}
+
+std::string Tally(const SummaryRecord& summary) {
+  std::string text = summary.errors > 0 ? Counted(summary.errors, "error")
+                     : summary.complete ? "no memory errors found"
+                                        : "no errors in the part that was checked";
+  if (summary.warnings > 0) text += ", " + Counted(summary.warnings, "warning");
+  if (summary.advice > 0)
+    text += ", " + Counted(summary.advice, "piece of advice", "pieces of advice");
+  if (summary.in_baseline > 0)
+    absl::StrAppendFormat(&text, ", %d in the baseline", summary.in_baseline);
+  return text;
+}
+
+std::vector<std::string> Caveats(const SummaryRecord& summary) {
+  std::vector<std::string> caveats;
+  if (summary.unchecked_launches > 0) {
+    caveats.push_back(Counted(summary.unchecked_launches, "launch", "launches") +
+                      " ran without checks inside the kernel");
+  }
+  if (!summary.checks_not_run.empty()) {
+    caveats.push_back("checks that did not run: " +
+                      Sentence(absl::StrJoin(summary.checks_not_run, ", ")));
+  }
+  for (const SuppressionUse& use : summary.suppressed) {
+    caveats.push_back("suppressed " + Counted(use.count, "time") + ": " + Printable(use.rule));
+  }
+  return caveats;
+}
+
+std::string FormatFinding(const FindingRecord& finding, const TextStyle& style) {
+  const std::string message = Sentence(finding.message);
+  const std::string check = Printable(finding.check);
+  if (finding.in_baseline) {
+    return absl::StrFormat("cudacheck: in the baseline, not counted: %s at %s [%s]\n", message,
+                           ShortPlace(finding.stacks), check);
+  }
+  constexpr std::array kTones = {Tone::kError, Tone::kWarning, Tone::kQuiet};  // by Severity
+  const std::string severity = Paint(std::string(NameOf(finding.severity)) + ":",
+                                     kTones[static_cast<size_t>(finding.severity)], style);
+  return absl::StrFormat("cudacheck: %s %s [%s]\n%s", severity,
+                         Paint(message, Tone::kStrong, style), check,
+                         Body(finding.stacks, style).Format(finding.details, finding.hint));
+}
+
+std::string FormatGap(const GapRecord& gap, const TextStyle& style) {
+  return absl::StrFormat("cudacheck: %s %s\n%s", Paint("not checked:", Tone::kWarning, style),
+                         Paint(Sentence(gap.cause), Tone::kStrong, style),
+                         Body(gap.stacks, style).Format({}, gap.way_out));
+}
+
+std::string FormatSummary(const SummaryRecord& summary, const TextStyle& style) {
+  const Tone tone = summary.errors > 0 ? Tone::kError
+                    : summary.complete ? Tone::kGood
+                                       : Tone::kWarning;
+  const std::string_view where = summary.device == "cpu"
+                                     ? " on the CPU device, where timings mean nothing"
+                                 : summary.device == "gpu" ? " on the GPU"
+                                                           : "";
+  std::string text = absl::StrFormat(
+      "cudacheck: %s (%s and %s%s)\n",
+      Paint((summary.complete ? "" : "incomplete: ") + Tally(summary), tone, style),
+      Counted(summary.calls, "CUDA call"), Counted(summary.launches, "launch", "launches"), where);
+  for (const std::string& caveat : Caveats(summary)) text += "  " + caveat + "\n";
+  return text;
+}
+
+}  // namespace cudacheck::report

@@ -1,0 +1,45 @@
+// Records as text for people.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "options/options.h"
+#include "report/records.h"
+
+namespace cudacheck::report {
+
+struct TextStyle {
+  bool color = false;
+  std::string folder;  // paths under it are shown relative to it
+
+  // For output to `descriptor`, from the working directory.
+  static TextStyle For(ColorChoice choice, int descriptor);
+};
+
+enum class Tone : uint8_t { kError, kWarning, kGood, kQuiet, kStrong };
+std::string Paint(std::string_view text, Tone tone, const TextStyle& style);
+
+// `file` relative to `folder`, if it lies under it.
+std::string_view RelativeTo(std::string_view folder, std::string_view file);
+
+// "scan.cu:42", or without line tables the function.
+std::string ShortPlace(const SourceFrame& frame);
+std::string ShortPlace(const std::vector<StackRecord>& stacks);
+
+// "allocated at", "launched at", ...
+std::string_view LabelOfRole(std::string_view role);
+
+// "2 errors, 1 warning", or "no memory errors found".
+std::string Tally(const SummaryRecord& summary);
+
+// Sentences on what a run left out: checks, kernels, suppressed findings.
+std::vector<std::string> Caveats(const SummaryRecord& summary);
+
+// These give whole lines.
+std::string FormatFinding(const FindingRecord& finding, const TextStyle& style);
+std::string FormatGap(const GapRecord& gap, const TextStyle& style);
+std::string FormatSummary(const SummaryRecord& summary, const TextStyle& style);
+
+}  // namespace cudacheck::report

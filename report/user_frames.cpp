@@ -1,0 +1,78 @@
+#include "report/user_frames.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "options/text.h"
+#include "report/function_names.h"
+
+namespace cudacheck::report {
+namespace {
+
+constexpr std::string_view kForeignModules =
+    "libc.so*, libc-2.*, libpthread*, ld-linux*, libstdc++*, libgcc_s*, libgomp*, libasan*,"
+    "libcudart*, libcuda.so*, libcudacheck.so*, linux-vdso*";
+
+constexpr std::string_view kForeignFiles =
+    "/usr/include/*, /usr/lib/*/include/*, */include/c++/*, */targets/*-linux/include/*,"
+    "*/cuda/include/*, */cuda-1*/include/*, */nvidia/*/include/*, */include/cccl/*,"
+    "*/include/thrust/*, */include/cub/*, */include/cuda/*, */include/crt/*,"
+    "*/include/cooperative_groups*, */include/cuda_*, */include/device_*functions.h*,"
+    "*/include/sm_*, *.cudafe1.stub.c";
+
+// Users name their own functions cudaSomething too, so those of cuda_runtime.h are listed.
+constexpr std::string_view kStubFunctions =
+    "*__device_stub_*, __cuda*, __nv_*, __sti____cudaRegisterAll*, libcudart_static_*, _start,"
+    "__libc_*, _GLOBAL__sub_I_*, cudaMalloc, cudaMallocHost, cudaMallocManaged, cudaMallocPitch,"
+    "cudaMallocAsync, cudaMallocFromPoolAsync, cudaHostAlloc, cudaHostGetDevicePointer,"
+    "cudaLaunchKernel*, cudaLaunchCooperativeKernel, cudaMemcpyToSymbol*, cudaMemcpyFromSymbol*,"
+    "cudaGetSymbolAddress, cudaGetSymbolSize, cudaFuncSetAttribute, cudaFuncGetAttributes,"
+    "cudaEventCreate, cudaStreamAttachMemAsync";
+
+constexpr std::string_view kLibraryFunctions =
+    "std::*, __gnu_cxx::*, thrust::*, cub::*, cuda::*, cooperative_groups::*";
+
+bool IsForeign(const SourceFrame& frame) {
+  if (MatchesAny(kForeignModules, frame.module)) return true;
+  const std::string name = BareName(frame.function);
+  if (MatchesAny(kStubFunctions, name)) return true;
+  if (frame.file.empty()) return MatchesAny(kLibraryFunctions, name);
+  return MatchesAny(kForeignFiles, frame.file);
+}
+
+// The kernel that a function called __device_stub__Z6kernelPi launches.
+std::string KernelOfStub(const std::string& function) {
+  constexpr std::string_view kPrefix = "__device_stub_";
+  const std::string name = BareName(function);
+  return name.starts_with(kPrefix) ? Demangle(name.substr(kPrefix.size())) : "";
+}
+
+// A host function may share a kernel's name, though not its parameters.
+bool IsWrapperOf(std::string_view kernel, const std::string& function) {
+  if (kernel.empty()) return false;
+  const bool has_parameters = function.find('(') != std::string::npos;
+  return has_parameters ? function == kernel : BareName(function) == BareName(kernel);
+}
+
+}  // namespace
+
+std::vector<SourceFrame> UserFrames(std::vector<SourceFrame> frames, std::string_view kernel) {
+  std::string launched(kernel);
+  std::vector<SourceFrame> kept;
+  for (SourceFrame& frame : frames) {
+    frame.file = std::filesystem::path(frame.file).lexically_normal();
+    if (std::string stub_of = KernelOfStub(frame.function); !stub_of.empty()) launched = stub_of;
+    frame.foreign = IsForeign(frame) || (kept.empty() && IsWrapperOf(launched, frame.function));
+    if (frame.foreign) continue;
+    kept.push_back(frame);
+    if (frame.function == "main") break;
+  }
+  // In a stripped program, what lies beyond libc's frames is _start.
+  const bool ends_in_start_up = frames.size() >= 2 && kept.size() >= 2 &&
+                                kept.back().function.empty() && !frames.back().foreign &&
+                                frames[frames.size() - 2].foreign;
+  if (ends_in_start_up) kept.pop_back();
+  return kept.empty() ? frames : kept;
+}
+
+}  // namespace cudacheck::report

@@ -1,0 +1,15 @@
+// Tells the user's frames from those of CUDA's stubs, the toolkit's headers and libc's start-up.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "report/records.h"
+
+namespace cudacheck::report {
+
+// The user's frames; if there are none, the others, marked as foreign. `kernel` names the kernel
+// that this stack launched, if that is known: its host wrapper has the same name.
+std::vector<SourceFrame> UserFrames(std::vector<SourceFrame> frames, std::string_view kernel = "");
+
+}  // namespace cudacheck::report
