@@ -91,6 +91,11 @@ class Device {
   // with SEGV_ACCERR; the second every SIGTRAP, and says whether that was its own.
   virtual PageFault OnPageFault(Address address, bool is_write, ucontext_t& context) = 0;
   virtual bool OnTrap(ucontext_t& context) = 0;
+  // The kernel is about to read or write `buffer` for the program, and would fail on a protected
+  // page. Runs with or without a Call.
+  virtual std::optional<UnsyncedAccess> OnSystemCall(Range /*buffer*/, bool /*is_write*/) {
+    return std::nullopt;
+  }
 
   // Hands over the kernel faults still pending. Runs without a Call, when the program starts to
   // exit and the real runtime is still alive; calls may follow it.

@@ -1,0 +1,102 @@
+#include "device/cpu/runtime/allocations.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "device/cpu/runtime/card.h"
+
+namespace cudacheck::cpu::cudart {
+namespace {
+
+// What a driver keeps for itself.
+constexpr uint64_t kContextBytes = uint64_t{256} << 20;
+// Managed and pinned memory may exceed the card's.
+constexpr uint64_t kMaxHostVisibleBytes = 4 * card::kMemoryBytes;
+
+void SetUse(Pool& pool, uint64_t bytes) {
+  uint64_t* values = pool.attributes;
+  values[cudaMemPoolAttrUsedMemCurrent] = values[cudaMemPoolAttrReservedMemCurrent] = bytes;
+  for (cudaMemPoolAttr high : {cudaMemPoolAttrUsedMemHigh, cudaMemPoolAttrReservedMemHigh}) {
+    values[high] = std::max(values[high], bytes);
+  }
+}
+
+uint64_t UseOf(const Pool& pool) { return pool.attributes[cudaMemPoolAttrUsedMemCurrent]; }
+
+}  // namespace
+
+std::optional<Address> Allocations::Allocate(Allocation allocation) {
+  bool on_device = allocation.kind == MemoryKind::kDevice;
+  if (allocation.size > (on_device ? FreeBytes() : kMaxHostVisibleBytes)) return std::nullopt;
+  std::optional<Address> base = memory_.Allocate(allocation.size, allocation.kind);
+  if (!base) return std::nullopt;
+  if (on_device) {
+    device_bytes_ += allocation.size;
+  } else {
+    ++host_visible_;
+    watch_.Track({*base, allocation.size});
+  }
+  if (allocation.pool) SetUse(*allocation.pool, UseOf(*allocation.pool) + allocation.size);
+  live_.emplace(*base, std::move(allocation));
+  return base;
+}
+
+bool Allocations::Register(Range range, unsigned flags) {
+  auto next = registered_.lower_bound(range.end());
+  if (next != registered_.begin() && std::prev(next)->second > range.begin) return false;
+  registered_.emplace(range.begin, range.end());
+  // It shares its pages with the program's other data, so it is never watched.
+  memory_.Attach(range);
+  live_.emplace(range.begin, Allocation{range.size, MemoryKind::kRegistered, flags});
+  ++host_visible_;
+  return true;
+}
+
+void Allocations::Free(Address base) {
+  auto entry = live_.extract(base);
+  if (entry.empty()) return;
+  const Allocation& allocation = entry.mapped();
+  if (allocation.pool) SetUse(*allocation.pool, UseOf(*allocation.pool) - allocation.size);
+  if (allocation.kind == MemoryKind::kDevice) {
+    device_bytes_ -= allocation.size;
+  } else {
+    --host_visible_;
+    watch_.Forget(base);
+    advice_.erase(base);
+  }
+  if (allocation.kind == MemoryKind::kRegistered) {
+    registered_.erase(base);
+    memory_.Detach(base);
+  } else {
+    memory_.Free(base);
+  }
+}
+
+void Allocations::FreeAll() {
+  std::vector<Address> bases;
+  bases.reserve(live_.size());
+  for (const auto& [base, allocation] : live_) bases.push_back(base);
+  std::ranges::sort(bases);  // the order decides what the quarantine keeps
+  for (Address base : bases) Free(base);
+}
+
+const Allocation* Allocations::StartingAt(Address base) const {
+  auto found = live_.find(base);
+  return found == live_.end() ? nullptr : &found->second;
+}
+
+std::optional<ObjectView> Allocations::ObjectAt(Address address) const {
+  std::optional<ObjectView> object = memory_.Find(address);
+  return object && object->freed ? std::nullopt : object;
+}
+
+uint64_t Allocations::FreeBytes() const {
+  return card::kMemoryBytes - kContextBytes - device_bytes_;
+}
+
+void Allocations::AddManagedVariable(Range range) {
+  ++host_visible_;
+  watch_.Track(range);
+}
+
+}  // namespace cudacheck::cpu::cudart

@@ -1,0 +1,72 @@
+// The memory that the program allocated or registered through the runtime.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "absl/container/flat_hash_map.h"
+#include "device/cpu/memory/device_memory.h"
+#include "device/cpu/runtime/sync_watch.h"
+
+namespace cudacheck::cpu::cudart {
+
+struct Pool {
+  // Indexed by cudaMemPoolAttr.
+  uint64_t attributes[9] = {0, 1, 1, 1};
+};
+
+struct Allocation {
+  uint64_t size = 0;
+  MemoryKind kind = MemoryKind::kDevice;
+  unsigned flags = 0;  // of cudaHostAlloc or cudaHostRegister
+  std::shared_ptr<Pool> pool;
+  bool from_graph = false;
+};
+
+// What cudaMemAdvise and cudaMemPrefetchAsync said, kept for a managed allocation as a whole.
+struct Advice {
+  int read_mostly = 0;
+  int preferred_location = cudaInvalidDeviceId;
+  int last_prefetch = cudaInvalidDeviceId;
+  bool accessed_by_device = false, accessed_by_host = false;
+};
+
+// The caller holds the runtime's lock, and changes nothing while a kernel runs.
+class Allocations {
+ public:
+  Allocations(DeviceMemory& memory, SyncWatch& watch) : memory_(memory), watch_(watch) {}
+
+  std::optional<Address> Allocate(Allocation allocation);
+  // False if part of the range is registered already.
+  bool Register(Range range, unsigned flags);
+  // Also unregisters. Does nothing if no allocation starts at `base`.
+  void Free(Address base);
+  void FreeAll();
+
+  const Allocation* StartingAt(Address base) const;
+  Advice& AdviceFor(Address base) { return advice_[base]; }
+
+  // The live object that holds the byte, variables included; empty for pageable memory.
+  std::optional<ObjectView> ObjectAt(Address address) const;
+
+  uint64_t FreeBytes() const;
+
+  // Whether there is memory that both the host and a kernel reach.
+  bool HostSharesMemory() const { return host_visible_ != 0; }
+  void AddManagedVariable(Range range);
+
+ private:
+  DeviceMemory& memory_;
+  SyncWatch& watch_;
+  absl::flat_hash_map<Address, Allocation> live_;
+  absl::flat_hash_map<Address, Advice> advice_;
+  std::map<Address, Address> registered_;  // begin to end
+  uint64_t device_bytes_ = 0;
+  uint64_t host_visible_ = 0;
+};
+
+}  // namespace cudacheck::cpu::cudart

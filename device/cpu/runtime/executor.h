@@ -1,0 +1,54 @@
+// Carries out one piece of work.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <atomic>
+#include <string_view>
+
+#include "device/cpu/engine/engine.h"
+#include "device/cpu/runtime/allocations.h"
+#include "device/cpu/runtime/work.h"
+
+namespace cudacheck::cpu::cudart {
+
+// What the host must leave alone until it has waited for the work.
+struct Effect {
+  Footprint footprint;
+  std::string_view kernel;
+  StackId stack = StackId::kNone;
+};
+
+class Executor {
+ public:
+  Executor(DeviceMemory& memory, Engine& engine, Allocations& allocations)
+      : memory_(memory), engine_(engine), allocations_(allocations) {}
+
+  // Kernels and host functions may run without the runtime's lock.
+  Effect Run(const Work& work);
+
+  // The error that a kernel ended with. Later work is skipped, as on a GPU.
+  cudaError_t fault() const { return fault_; }
+  void ClearFault() { fault_ = cudaSuccess; }
+
+  // Whether this thread is inside one of the program's host functions or callbacks.
+  static bool InHostFunction();
+
+ private:
+  Effect Perform(const KernelWork& work);
+  Effect Perform(const CopyWork& work);
+  Effect Perform(const SetWork& work);
+  Effect Perform(const HostWork& work);
+  Effect Perform(const FreeWork& work);
+  Effect Perform(const StampWork& work);
+
+  // False if the memory has been freed since the work was recorded.
+  bool Touch(const Rows& rows, const BoxSize& extent, std::vector<Range>& footprint);
+
+  DeviceMemory& memory_;
+  Engine& engine_;
+  Allocations& allocations_;
+  std::atomic<cudaError_t> fault_ = cudaSuccess;
+};
+
+}  // namespace cudacheck::cpu::cudart

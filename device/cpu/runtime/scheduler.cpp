@@ -1,0 +1,235 @@
+#include "device/cpu/runtime/scheduler.h"
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+#include "device/cpu/runtime/modules.h"
+
+namespace cudacheck::cpu::cudart {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A driver's queue is about as deep: older work has certainly finished.
+constexpr size_t kMaxPending = 1024;
+constexpr size_t kMaxQueued = 1 << 16;
+constexpr int kMaxHelpers = 64;
+
+// How long a caller waits before it assumes that the work is waiting for the caller in turn.
+constexpr auto kPatience = 100ms;
+constexpr auto kPatienceWithUnlikelyWaiter = 3s;
+constexpr auto kLongWait = 10s;
+
+const void* IdentityOf(const Work& work) {
+  if (const auto* kernel = std::get_if<KernelWork>(&work)) return kernel->function;
+  const auto* host = std::get_if<HostWork>(&work);
+  if (host == nullptr) return nullptr;
+  return host->function != nullptr ? reinterpret_cast<const void*>(host->function)
+                                   : reinterpret_cast<const void*>(host->callback);
+}
+
+// The signals that the program sends itself are not for our threads.
+void StartThread(std::function<void()> main) {
+  sigset_t blocked, previous;
+  sigfillset(&blocked);
+  for (int fault : {SIGSEGV, SIGBUS, SIGTRAP, SIGFPE, SIGILL, SIGABRT}) sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+  std::thread(std::move(main)).detach();
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+}
+
+}  // namespace
+
+Scheduler::Scheduler(std::mutex& mutex, Executor& executor, const Allocations& allocations,
+                     SyncWatch& watch, FindingSink& sink)
+    : mutex_(mutex), executor_(executor), allocations_(allocations), watch_(watch), sink_(sink) {}
+
+Scheduler::~Scheduler() {
+  std::lock_guard lock(mutex_);
+  stopping_ = true;
+  wanted_.notify_all();
+  finished_.wait(mutex_, [&] { return helpers_ == 0; });
+}
+
+bool Scheduler::MayWaitForCaller(const Work& work) const {
+  if (const auto* kernel = std::get_if<KernelWork>(&work)) {
+    return kernel->function->contact != HostContact::kNone && allocations_.HostSharesMemory();
+  }
+  return std::holds_alternative<HostWork>(work);
+}
+
+bool Scheduler::CanStart(const Work& work) const {
+  return running_kernel_ == nullptr ||
+         !(std::holds_alternative<KernelWork>(work) || std::holds_alternative<FreeWork>(work));
+}
+
+bool Scheduler::HasRun(const Frontier& frontier) const {
+  return std::ranges::none_of(frontier, [&](TaskId id) { return unfinished_.contains(id); });
+}
+
+void Scheduler::Join(Frontier& frontier, const Frontier& other) const {
+  if (other.empty() || &other == &frontier) return;
+  frontier.insert(frontier.end(), other.begin(), other.end());
+  std::ranges::sort(frontier);
+  auto end = std::unique(frontier.begin(), frontier.end());
+  end = std::remove_if(frontier.begin(), end, [&](TaskId id) { return !tasks_.contains(id); });
+  frontier.erase(end, frontier.end());
+}
+
+void Scheduler::Submit(Frontier& frontier, Work work, bool watched) {
+  if (!HasRun(frontier) || !CanStart(work) || MayWaitForCaller(work)) {
+    Enqueue(frontier, std::move(work), watched);
+    return;
+  }
+  Effect effect = executor_.Run(work);
+  if (!watched || !watch_.Add(next_id_, effect.footprint, effect.kernel, effect.stack)) return;
+  TaskId id = next_id_++;
+  tasks_.emplace(id, Task{std::exchange(frontier, {id})});
+  ran_.insert(id);
+  ForgetOldest();
+}
+
+void Scheduler::Enqueue(Frontier& frontier, Work work, bool watched) {
+  TaskId id = next_id_++;
+  bool can_start = CanStart(work);
+  Task& task = tasks_[id] = Task{std::exchange(frontier, {id}), std::move(work), watched};
+  for (TaskId before : task.after) {
+    if (!unfinished_.contains(before)) continue;
+    tasks_.at(before).blocked.push_back(id);
+    ++task.blockers;
+  }
+  unfinished_.insert(id);
+  ++unfinished_count_;
+  if (task.blockers == 0) {
+    ready_.insert(id);
+    WakeHelper();
+    if (can_start) AwaitPatiently(id);
+  }
+  WaitUntil([&] { return unfinished_.size() <= kMaxQueued; });
+}
+
+void Scheduler::AwaitPatiently(TaskId id) {
+  const std::optional<Work>& work = tasks_.at(id).work;
+  const void* identity = work ? IdentityOf(*work) : nullptr;
+  const auto* kernel = work ? std::get_if<KernelWork>(&*work) : nullptr;
+  bool unlikely = kernel != nullptr && kernel->function->contact == HostContact::kUnlikely;
+  if (!known_waiters_.contains(identity) &&
+      finished_.wait_for(mutex_, unlikely ? kPatienceWithUnlikelyWaiter : kPatience,
+                         [&] { return !unfinished_.contains(id); })) {
+    return;
+  }
+  // The host may now be talking with the work, which makes touching its memory legal.
+  tasks_.at(id).watched = false;
+  if (!unlikely) known_waiters_.insert(identity);
+}
+
+template <typename Done>
+void Scheduler::WaitUntil(Done done) {
+  while (!done() && !finished_.wait_for(mutex_, kLongWait, done)) {
+    if (std::exchange(noted_long_wait_, true)) continue;
+    sink_.Note(
+        running_kernel_ != nullptr
+            ? "still waiting for a kernel. If it polls memory for a later kernel or call, it "
+              "will wait for ever: the CPU device runs one kernel at a time"
+            : "still waiting for a host function or stream callback to return");
+  }
+}
+
+void Scheduler::Await(const Frontier& frontier) {
+  if (frontier.empty()) return;
+  Frontier awaited = frontier;  // the stream moves on while the lock is released
+  WaitUntil([&] { return HasRun(awaited); });
+  Retire(std::move(awaited));
+}
+
+void Scheduler::AwaitAll() {
+  TaskId end = next_id_;
+  WaitUntil([&] { return unfinished_.empty() || *unfinished_.begin() >= end; });
+  Retire(Frontier(ran_.begin(), ran_.lower_bound(end)));
+}
+
+void Scheduler::AwaitEngine() {
+  WaitUntil([&] { return running_kernel_ == nullptr; });
+}
+
+bool Scheduler::AwaitIdle(std::chrono::milliseconds patience) {
+  return finished_.wait_for(mutex_, patience, [&] { return unfinished_.empty(); });
+}
+
+void Scheduler::Retire(Frontier frontier) {
+  while (!frontier.empty()) {
+    auto task = tasks_.extract(frontier.back());
+    frontier.pop_back();
+    if (task.empty()) continue;
+    ran_.erase(task.key());
+    watch_.Remove(task.key());
+    frontier.insert(frontier.end(), task.mapped().after.begin(), task.mapped().after.end());
+  }
+}
+
+void Scheduler::ForgetOldest() {
+  while (ran_.size() > kMaxPending || (ran_.size() > 1 && watch_.IsFull())) Retire({*ran_.begin()});
+}
+
+void Scheduler::WakeHelper() {
+  if (ready_.empty()) return;
+  if (helpers_ == busy_helpers_ && helpers_ < kMaxHelpers) {
+    ++helpers_;
+    StartThread([this] { HelperMain(); });
+  }
+  wanted_.notify_one();
+}
+
+void Scheduler::HelperMain() {
+  std::lock_guard lock(mutex_);
+  while (!stopping_) {
+    auto next = std::ranges::find_if(ready_, [&](TaskId id) {
+      const std::optional<Work>& work = tasks_.at(id).work;
+      return work && CanStart(*work);
+    });
+    if (next == ready_.end()) {
+      wanted_.wait(mutex_);
+    } else {
+      RunTask(ready_.extract(next).value());
+    }
+  }
+  --helpers_;
+  finished_.notify_all();
+}
+
+void Scheduler::RunTask(TaskId id) {
+  Task& task = tasks_.at(id);
+  if (!task.work) return;
+  const Work& work = *task.work;
+  Effect effect;
+  if (MayWaitForCaller(work)) {
+    const auto* kernel = std::get_if<KernelWork>(&work);
+    if (kernel != nullptr) {
+      running_kernel_ = kernel;
+    } else {
+      Retire(task.after);  // a host function may use the results of the work before it
+    }
+    ++busy_helpers_;
+    WakeHelper();
+    mutex_.unlock();
+    effect = executor_.Run(work);
+    mutex_.lock();
+    --busy_helpers_;
+    if (kernel != nullptr) running_kernel_ = nullptr;
+  } else {
+    effect = executor_.Run(work);
+  }
+  if (task.watched) watch_.Add(id, effect.footprint, effect.kernel, effect.stack);
+  task.work.reset();
+  for (TaskId next : std::exchange(task.blocked, {})) {
+    if (--tasks_.at(next).blockers == 0) ready_.insert(next);
+  }
+  unfinished_.erase(id);
+  --unfinished_count_;
+  ran_.insert(id);
+  ForgetOldest();
+  finished_.notify_all();
+}
+
+}  // namespace cudacheck::cpu::cudart

@@ -1,0 +1,70 @@
+// Catches the host touching managed or pinned bytes that work uses which it has not waited for.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "device/cpu/engine/engine.h"
+#include "device/cpu/runtime/watched_pages.h"
+#include "device/device.h"
+
+namespace cudacheck::cpu::cudart {
+
+using TaskId = uint64_t;
+
+// Pages are protected; an access to other bytes of such a page is let through by single-stepping.
+// Thread-safe. Its lock is a leaf, and is never held while the program's memory is touched, so the
+// handler of a page fault may take it.
+class SyncWatch {
+ public:
+  SyncWatch();
+
+  // Only memory that has its pages to itself may be tracked.
+  void Track(Range allocation);
+  void Forget(Address base);
+
+  // False if the work uses no tracked memory. `kernel` is empty for a copy or a set.
+  bool Add(TaskId task, const Footprint& footprint, std::string_view kernel, StackId stack);
+  void Remove(TaskId task);
+  // Whether so much is watched that the oldest work should go.
+  bool IsFull() const;
+
+  // As in Device.
+  PageFault OnPageFault(Address address, bool is_write, ucontext_t& context);
+  bool OnTrap(ucontext_t& context);
+  std::optional<UnsyncedAccess> OnSystemCall(Range buffer, bool is_write);
+
+ private:
+  struct Use {
+    Footprint bytes;
+    std::string_view kernel;
+    StackId stack = StackId::kNone;
+  };
+  struct Region {
+    WatchedPages pages;
+    std::map<TaskId, Use> uses;
+  };
+
+  Region* RegionAt(Address address);
+  void Count(Region& region, const Use& use, int change);
+  void DropUses(Region& region);
+  std::optional<UnsyncedAccess> TakeConflict(Region& region, Range access, bool is_write);
+
+  mutable std::mutex mutex_;
+  std::map<Address, Region> regions_;
+  absl::flat_hash_map<TaskId, std::vector<Address>> regions_of_task_;
+  int64_t ranges_ = 0, stretches_ = 0;
+  int64_t step_credit_;
+  const bool can_step_;
+  uint64_t changes_ = 0;  // grows whenever a page may have been opened
+  // Around everything ever tracked, so that most system calls take no lock.
+  std::atomic<Address> lowest_ = ~Address{0}, highest_ = 0;
+};
+
+}  // namespace cudacheck::cpu::cudart
