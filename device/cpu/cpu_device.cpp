@@ -1,5 +1,7 @@
 #include "device/cpu/cpu_device.h"
 
+#include <unistd.h>
+
 #include <atomic>
 #include <chrono>
 
@@ -45,20 +47,20 @@ class CpuDevice final : public Device {
   }
 
   void ResolveVariable(const void* stand_in) override {
-    ApiScope scope(Needs::kNothing);
+    std::lock_guard lock(runtime_.mutex);
     Range range;
-    if (scope.refusal() == cudaSuccess) runtime_.modules.FindVariable(stand_in, range);
+    runtime_.modules.FindVariable(stand_in, range);
   }
 
   const KernelInfo* FindKernel(const void* stub) override {
-    ApiScope scope(Needs::kNothing);
-    const Function* function = FindFunction(scope, stub);
+    std::lock_guard lock(runtime_.mutex);
+    const Function* function = FindFunction(stub);
     return function == nullptr ? nullptr : &function->facts.info;
   }
 
   LaunchLimits LimitsOf(const void* stub) override {
-    ApiScope scope(Needs::kNothing);
-    const Function* function = FindFunction(scope, stub);
+    std::lock_guard lock(runtime_.mutex);
+    const Function* function = FindFunction(stub);
     return function == nullptr ? LaunchLimits{} : function->Limits();
   }
 
@@ -67,8 +69,8 @@ class CpuDevice final : public Device {
   int CurrentOrdinal() override { return 0; }
 
   bool IsCapturing(cudaStream_t handle) override {
-    ApiScope scope(Needs::kNothing);
-    if (scope.refusal() != cudaSuccess) return false;
+    std::lock_guard lock(runtime_.mutex);
+
     std::shared_ptr<Stream> stream = runtime_.streams.Find(handle);
     return stream != nullptr && stream->point.capture != nullptr;
   }
@@ -104,12 +106,12 @@ class CpuDevice final : public Device {
 
   void Drain() override {
     exiting_ = true;
-    if (InForkedChild() || runtime_.scheduler.IsIdle() || Executor::InHostFunction()) return;
+    if (runtime_.scheduler.IsIdle() || Executor::InHostFunction()) return;
     std::lock_guard lock(runtime_.mutex);
     if (runtime_.scheduler.AwaitIdle(kExitPatience)) return;
     runtime_.context.sink.ReportGap(
         {"the program ended while a kernel or host function was still running",
-         "call cudaDeviceSynchronize before the program ends"});
+         "call cudaDeviceSynchronize before the program ends."});
   }
 
   DeviceSummary Summary() const override {
@@ -121,21 +123,25 @@ class CpuDevice final : public Device {
   }
 
  private:
-  const Function* FindFunction(const ApiScope& scope, const void* stub) {
+  // There the lock may be held for ever. Only modules come and go: calls do not get this far.
+  bool InForkedChild() const { return getpid() != process_; }
+
+  const Function* FindFunction(const void* stub) {
     Function* function = nullptr;
-    if (scope.refusal() == cudaSuccess) runtime_.modules.FindFunction(stub, function);
+    runtime_.modules.FindFunction(stub, function);
     return function;
   }
 
   template <typename Change>
   void WhileNoKernelRuns(Change change) {
-    ApiScope scope(Needs::kNothing);
-    if (scope.refusal() != cudaSuccess) return;
+    std::lock_guard lock(runtime_.mutex);
+
     runtime_.scheduler.AwaitEngine();
     change();
   }
 
   Runtime runtime_;
+  const pid_t process_ = getpid();
   std::atomic<bool> exiting_ = false;
 };
 

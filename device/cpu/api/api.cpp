@@ -1,14 +1,11 @@
 #include "device/cpu/api/api.h"
 
-#include <pthread.h>
-
 #include <map>
 
 namespace cudacheck::cpu::cudart {
 namespace {
 
 constinit Runtime* installed = nullptr;
-constinit bool forked = false;
 
 using Table = std::multimap<std::string_view, ApiRow>;
 
@@ -24,19 +21,9 @@ Table* BuildTable() {
 
 }  // namespace
 
-void InstallRuntime(Runtime* runtime) {
-  if (installed == nullptr) pthread_atfork(nullptr, nullptr, [] { forked = true; });
-  installed = runtime;
-}
+void InstallRuntime(Runtime* runtime) { installed = runtime; }
 
-bool InForkedChild() { return forked; }
-
-ApiScope::ApiScope(Needs needs) : runtime_(*installed) {
-  if (forked) {
-    refusal_ = cudaErrorInitializationError;
-    return;
-  }
-  lock_ = std::unique_lock(runtime_.mutex);
+ApiScope::ApiScope(Needs needs) : runtime_(*installed), lock_(runtime_.mutex) {
   if (needs == Needs::kNothing) return;
   refusal_ = Executor::InHostFunction() ? cudaErrorNotPermitted : runtime_.StickyError();
   if (refusal_ == cudaSuccess && needs == Needs::kNoCapture) {

@@ -31,14 +31,12 @@ class ApiScope {
 
  private:
   Runtime& runtime_;
-  std::unique_lock<std::mutex> lock_;
+  std::lock_guard<std::mutex> lock_;
   cudaError_t refusal_ = cudaSuccess;
 };
 
 // The runtime that the calls work on: one in a process.
 void InstallRuntime(Runtime* runtime);
-// In the child of a fork, where CUDA is unusable and the lock may be held for ever.
-bool InForkedChild();
 
 cudaError_t& LastError();
 cudaError_t RememberError(cudaError_t status);

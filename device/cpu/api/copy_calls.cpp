@@ -76,15 +76,14 @@ struct Copy {
 cudaError_t MakeCopy2D(Runtime& runtime, void* destination, size_t destination_pitch,
                        const void* source, size_t source_pitch, size_t width, size_t height,
                        cudaMemcpyKind kind, CopyWork& work) {
-  work = {{AddressOf(destination), destination_pitch},
-          {AddressOf(source), source_pitch},
-          {width, height},
-          kind};
-  if (work.extent.IsEmpty()) return cudaSuccess;
-  if (height > 1 && (width > destination_pitch || width > source_pitch)) {
+  if (height > 1 && width > std::min(destination_pitch, source_pitch)) {
     return cudaErrorInvalidPitchValue;
   }
-  return CheckCopy(runtime, work);
+  cudaMemcpy3DParms box{.srcPtr = {const_cast<void*>(source), source_pitch, width, height},
+                        .dstPtr = {destination, destination_pitch, width, height},
+                        .extent = {width, height, 1},
+                        .kind = kind};
+  return MakeCopy3D(runtime, &box, work);
 }
 
 cudaError_t MakePeerCopy(Runtime& runtime, void* destination, int destination_device,
@@ -133,6 +132,9 @@ cudaError_t Set2D(Runtime& runtime, void* pointer, size_t pitch, int value, size
 template <typename... Stream>
 cudaError_t Set3D(Runtime& runtime, cudaPitchedPtr memory, int value, cudaExtent extent,
                   Stream... stream) {
+  if (extent.height > memory.ysize && extent.width != 0 && extent.depth != 0) {
+    return cudaErrorInvalidValue;
+  }
   return SendSet(runtime, {AddressOf(memory.ptr), memory.pitch, memory.pitch * memory.ysize}, value,
                  {extent.width, extent.height, extent.depth}, Queue(stream...));
 }

@@ -12,10 +12,14 @@ namespace {
 constexpr size_t kMaxStackBytes = 512 << 10;
 
 cudaError_t GetDeviceCount(Runtime&, int* count) { return Give(count, 1); }
-cudaError_t GetDevice(Runtime&, int* device) { return Give(device, 0); }
+
 cudaError_t SetDevice(Runtime&, int device) { return CheckDevice(device); }
 cudaError_t ChooseDevice(Runtime&, int* device, const void*) { return Give(device, 0); }
 cudaError_t GetVersion(Runtime&, int* version) { return Give(version, ToolkitVersion()); }
+
+cudaError_t GetDevice(Runtime&, int* device) {
+  return Executor::InHostFunction() ? cudaErrorNotPermitted : Give(device, 0);
+}
 
 cudaError_t SetValidDevices(Runtime&, const int* devices, int count) {
   if (count < 0 || count > 1 || (count == 1 && devices == nullptr)) return cudaErrorInvalidValue;
@@ -70,6 +74,10 @@ cudaError_t CanAccessPeer(Runtime&, int* can, int device, int peer) {
 
 // A device is not its own peer.
 cudaError_t NoSuchPeer(Runtime&) { return cudaErrorInvalidDevice; }
+
+cudaError_t EnablePeerAccess(Runtime&, int peer) {
+  return peer == 0 ? cudaErrorPeerAccessUnsupported : cudaErrorInvalidDevice;
+}
 
 cudaError_t DisablePeerAccess(Runtime&, int peer) {
   return peer == 0 ? cudaErrorPeerAccessNotEnabled : cudaErrorInvalidDevice;
@@ -148,7 +156,7 @@ std::vector<ApiRow> DeviceCalls() {
       Row<GetByBusId, kNothing>("cudaDeviceGetByPCIBusId"),
       Row<CanAccessPeer, kNothing>("cudaDeviceCanAccessPeer"),
       Row<NoSuchPeer, kNothing>("cudaDeviceGetP2PAttribute"),
-      Row<NoSuchPeer>("cudaDeviceEnablePeerAccess"),
+      Row<EnablePeerAccess>("cudaDeviceEnablePeerAccess"),
       Row<DisablePeerAccess>("cudaDeviceDisablePeerAccess"),
       Row<GetLimit>("cudaDeviceGetLimit"),
       Row<GetLimit>("cudaThreadGetLimit"),

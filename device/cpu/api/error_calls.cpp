@@ -4,17 +4,10 @@
 namespace cudacheck::cpu::cudart {
 namespace {
 
-cudaError_t PeekAtLastError() {
-  ApiScope scope(Needs::kNothing);
-  if (scope.refusal() != cudaSuccess) return scope.refusal();
-  return LastError() != cudaSuccess ? LastError() : scope.runtime().StickyError();
-}
+cudaError_t PeekAtLastError() { return LastError(); }
 
-cudaError_t GetLastError() {
-  cudaError_t status = PeekAtLastError();
-  LastError() = cudaSuccess;
-  return status;
-}
+// This clears a sticky error too, until the next call repeats it.
+cudaError_t GetLastError() { return std::exchange(LastError(), cudaSuccess); }
 
 }  // namespace
 

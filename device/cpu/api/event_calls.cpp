@@ -53,6 +53,7 @@ cudaError_t Synchronize(Runtime& runtime, cudaEvent_t handle) {
   std::shared_ptr<Event> event = runtime.events.Find(handle);
   if (event == nullptr) return cudaErrorInvalidResourceHandle;
   if (cudaError_t status = CheckNotCaptured(*event)) return status;
+  if (cudaError_t status = runtime.streams.CheckUnsafeCall()) return status;
   if (kOnlyAsks && !runtime.scheduler.HasRun(event->frontier)) return cudaErrorNotReady;
   return runtime.Await(event->frontier);
 }

@@ -38,8 +38,7 @@ cudaError_t PopConfiguration(dim3* grid, dim3* block, size_t* shared_bytes, cuda
 
 char InitModule(void** handle) {
   ApiScope scope(Needs::kNothing);
-  return static_cast<char>(scope.refusal() == cudaSuccess &&
-                           scope.runtime().modules.Initialize(handle) == cudaSuccess);
+  return static_cast<char>(scope.runtime().modules.Initialize(handle) == cudaSuccess);
 }
 
 // A kernel's handle is its stub.

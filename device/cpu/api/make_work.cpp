@@ -27,16 +27,19 @@ cudaError_t SymbolPart(Runtime& runtime, const void* symbol, size_t size, size_t
   return Give(&part, PointerTo(variable.begin + offset));
 }
 
-cudaError_t RowsOf(const cudaPitchedPtr& memory, const cudaPos& at, const cudaExtent& extent,
-                   Rows& rows) {
-  bool several_rows = extent.height > 1 || extent.depth > 1;
-  if (several_rows && extent.width > memory.pitch) return cudaErrorInvalidPitchValue;
-  if (extent.depth > 1 && extent.height > memory.ysize) return cudaErrorInvalidPitchValue;
-  if (several_rows && at.x + extent.width > memory.pitch) return cudaErrorInvalidValue;
-  if (extent.depth > 1 && at.y + extent.height > memory.ysize) return cudaErrorInvalidValue;
-  rows = {AddressOf(memory.ptr), memory.pitch, memory.pitch * memory.ysize};
+bool PitchesHold(const cudaPitchedPtr& memory, const cudaExtent& extent) {
+  return (extent.depth == 1 || extent.height <= memory.ysize) &&
+         ((extent.height == 1 && extent.depth == 1) || extent.width <= memory.pitch);
+}
+
+// A pitch that is not needed may be left 0.
+bool PlaceBox(const cudaPitchedPtr& memory, const cudaPos& at, const cudaExtent& extent,
+              Rows& rows) {
+  size_t pitch = memory.pitch != 0 ? memory.pitch : extent.width;
+  size_t height = memory.ysize != 0 ? memory.ysize : extent.height;
+  rows = {AddressOf(memory.ptr), pitch, pitch * height};
   rows.base = rows.At(at.y, at.z) + at.x;
-  return cudaSuccess;
+  return memory.ptr != nullptr && at.x + extent.width <= pitch && at.y + extent.height <= height;
 }
 
 bool IsWithin(const Dim3& size, const Dim3& limit) {
@@ -65,8 +68,8 @@ cudaError_t CheckShape(const Function& function, const Launch& launch, bool coop
 
 cudaError_t CheckCopy(Runtime& runtime, CopyWork& work) {
   cudaMemcpyKind kind = work.kind;
-  if (!IsKind(kind)) return cudaErrorInvalidMemcpyDirection;
   if (work.extent.IsEmpty()) return cudaSuccess;
+  if (!IsKind(kind)) return cudaErrorInvalidMemcpyDirection;
   bool both = kind == cudaMemcpyDeviceToDevice;
   if (!Fits(runtime, work.destination, work.extent, both || kind == cudaMemcpyHostToDevice) ||
       !Fits(runtime, work.source, work.extent, both || kind == cudaMemcpyDeviceToHost)) {
@@ -88,11 +91,12 @@ cudaError_t MakeCopy3D(Runtime& runtime, const cudaMemcpy3DParms* box, CopyWork&
   work = {.extent = {box->extent.width, box->extent.height, box->extent.depth}, .kind = box->kind};
   if (work.extent.IsEmpty()) return cudaSuccess;
   if (!IsKind(box->kind)) return cudaErrorInvalidMemcpyDirection;
-  if (box->srcPtr.ptr == nullptr || box->dstPtr.ptr == nullptr) return cudaErrorInvalidValue;
-  if (cudaError_t status = RowsOf(box->srcPtr, box->srcPos, box->extent, work.source))
-    return status;
-  if (cudaError_t status = RowsOf(box->dstPtr, box->dstPos, box->extent, work.destination)) {
-    return status;
+  if (!PitchesHold(box->srcPtr, box->extent) || !PitchesHold(box->dstPtr, box->extent)) {
+    return cudaErrorInvalidPitchValue;
+  }
+  if (!PlaceBox(box->srcPtr, box->srcPos, box->extent, work.source) ||
+      !PlaceBox(box->dstPtr, box->dstPos, box->extent, work.destination)) {
+    return cudaErrorInvalidValue;
   }
   return CheckCopy(runtime, work);
 }
@@ -124,7 +128,7 @@ cudaError_t CheckSet(Runtime& runtime, SetWork& work) {
   if (extent.IsEmpty()) return cudaSuccess;
   const Rows& rows = work.destination;
   if (((extent.height > 1 || extent.depth > 1) && extent.width > rows.pitch) ||
-      (extent.depth > 1 && extent.height * rows.pitch > rows.slice_pitch) ||
+
       !Fits(runtime, rows, extent, /*said_device=*/true)) {
     return cudaErrorInvalidValue;
   }

@@ -64,7 +64,8 @@ cudaError_t Advise(Runtime& runtime, const void* pointer, size_t size, int kind,
 
 cudaError_t AdviseFor(Runtime& runtime, const void* pointer, size_t size, int kind,
                       cudaMemLocation location) {
-  return Advise(runtime, pointer, size, kind, DeviceAt(location));
+  cudaError_t status = Advise(runtime, pointer, size, kind, DeviceAt(location));
+  return status == cudaErrorInvalidDevice ? cudaErrorInvalidValue : status;
 }
 
 cudaError_t RangeGetAttribute(Runtime& runtime, int* data, size_t data_size, int attribute,

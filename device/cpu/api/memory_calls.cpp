@@ -94,8 +94,7 @@ bool IsPageLocked(MemoryKind kind) {
 
 cudaError_t HostGetDevicePointer(Runtime& runtime, void** alias, void* pointer, unsigned flags) {
   std::optional<ObjectView> object = runtime.allocations.ObjectAt(AddressOf(pointer));
-  if (flags != 0 || !object ||
-      !(IsPageLocked(object->kind) || object->kind == MemoryKind::kManaged)) {
+  if (flags != 0 || !object || !IsPageLocked(object->kind)) {
     return cudaErrorInvalidValue;
   }
   return Give(alias, pointer);

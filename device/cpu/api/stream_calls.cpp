@@ -76,6 +76,7 @@ cudaError_t Synchronize(Runtime& runtime, Stream& stream) {
     return stream.point.capture->Invalidate(cudaErrorStreamCaptureUnsupported);
   }
   if (cudaError_t status = runtime.streams.CheckUse(stream)) return status;
+  if (cudaError_t status = runtime.streams.CheckUnsafeCall()) return status;
   const Frontier& frontier = runtime.streams.Order(stream);
   if (kOnlyAsks && !runtime.scheduler.HasRun(frontier)) return cudaErrorNotReady;
   return runtime.Await(frontier);

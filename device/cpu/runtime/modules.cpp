@@ -16,14 +16,21 @@ Gap GapFor(const absl::Status& status, const std::string& path) {
     gap.cause = path + " holds no PTX for its device code, and the CPU device runs only PTX";
     gap.way_out =
         "compile with -arch=sm_XX, or add code=compute_XX to -gencode (`cudacheck build` does so); "
-        "or run on a GPU";
+        "or run on a GPU.";
   } else {
     gap.cause =
         "the device code of " + path + " cannot be loaded: " + std::string(status.message());
-    gap.way_out = "run on a GPU";
+    gap.way_out = "run this program on a GPU, with device=gpu.";
   }
   if (Call* call = Call::Current()) gap.traces.push_back({Role::kHere, call->Stack()});
   return gap;
+}
+
+// Newer runtimes take an unknown address for a cudaKernel_t.
+cudaError_t NotAKernel(const void* stub) {
+  return stub != nullptr && Call::Current()->entry().library->RuntimeVersion() >= 12080
+             ? cudaErrorInvalidResourceHandle
+             : cudaErrorInvalidDeviceFunction;
 }
 
 }  // namespace
@@ -82,7 +89,7 @@ bool Modules::IsKernel(const void* stub) { return Find(stub, true) != nullptr; }
 
 cudaError_t Modules::FindFunction(const void* stub, Function*& function) {
   Symbol* symbol = Find(stub, true);
-  if (symbol == nullptr) return cudaErrorInvalidDeviceFunction;
+  if (symbol == nullptr) return NotAKernel(stub);
   if (symbol->function == nullptr || symbol->function->kernel == nullptr) {
     Module& module = *symbol->module;
     if (cudaError_t status = Load(module)) return status;

@@ -104,7 +104,7 @@ void Runtime::Reset() {
 
 cudaError_t Runtime::Unsupported(const std::string& feature) {
   context.sink.ReportGap({"the CPU device does not support " + feature,
-                          "run on a GPU",
+                          "run this program on a GPU, with device=gpu.",
                           {{Role::kHere, Call::Current()->Stack()}}});
   return cudaErrorNotSupported;
 }

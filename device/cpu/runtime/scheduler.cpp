@@ -205,11 +205,9 @@ void Scheduler::RunTask(TaskId id) {
   Effect effect;
   if (MayWaitForCaller(work)) {
     const auto* kernel = std::get_if<KernelWork>(&work);
-    if (kernel != nullptr) {
-      running_kernel_ = kernel;
-    } else {
-      Retire(task.after);  // a host function may use the results of the work before it
-    }
+    if (kernel != nullptr) running_kernel_ = kernel;
+    // The host may learn from this work that what came before it is done.
+    if (kernel == nullptr || kernel->function->contact == HostContact::kLikely) Retire(task.after);
     ++busy_helpers_;
     WakeHelper();
     mutex_.unlock();

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <span>
 
+#include "device/cpu/runtime/polling_x86.h"
 #include "device/cpu/runtime/single_step_x86.h"
 
 namespace cudacheck::cpu::cudart {
@@ -125,6 +126,10 @@ bool SyncWatch::Add(TaskId task, const Footprint& footprint, std::string_view ke
 
 void SyncWatch::Remove(TaskId task) {
   std::lock_guard lock(mutex_);
+  RemoveLocked(task);
+}
+
+void SyncWatch::RemoveLocked(TaskId task) {
   auto bases = regions_of_task_.extract(task);
   if (bases.empty()) return;
   for (Address base : bases.mapped()) {
@@ -142,18 +147,17 @@ bool SyncWatch::IsFull() const {
   return ranges_ > kMaxRanges || stretches_ > kMaxStretches;
 }
 
-// Names the latest work, since waiting for that one is the fix. Further accesses to the allocation
-// would be the same mistake, so it is opened.
-std::optional<UnsyncedAccess> SyncWatch::TakeConflict(Region& region, Range access, bool is_write) {
+// Names the latest work, since waiting for that one is the fix.
+std::optional<SyncWatch::Conflict> SyncWatch::FindConflict(const Region& region, Range access,
+                                                           bool is_write) {
   for (auto entry = region.uses.rbegin(); entry != region.uses.rend(); ++entry) {
     const Use& use = entry->second;
     std::optional<Address> address = FirstOverlap(use.bytes.written, access);
     bool work_writes = address.has_value();
     if (!address && is_write) address = FirstOverlap(use.bytes.read, access);
-    if (!address) continue;
-    UnsyncedAccess conflict{*address, is_write, work_writes, use.kernel, use.stack};
-    DropUses(region);
-    return conflict;
+    if (address) {
+      return Conflict{entry->first, {*address, is_write, work_writes, use.kernel, use.stack}};
+    }
   }
   return std::nullopt;
 }
@@ -171,8 +175,16 @@ PageFault SyncWatch::OnPageFault(Address address, bool is_write, ucontext_t& con
   }
   ++changes_;
   bool by_program = Call::Current() == nullptr;
-  if (by_program) {
-    if (auto conflict = TakeConflict(*region, {address, 1}, is_write)) return {true, conflict};
+  if (auto conflict = by_program ? FindConflict(*region, {address, 1}, is_write) : std::nullopt) {
+    if (is_write || !IsPolling(context, address)) {
+      DropUses(*region);  // further accesses would be the same mistake
+      return {true, conflict->access};
+    }
+    // Waiting for a flag is waiting for the work that sets it, and for what came before.
+    while (!regions_of_task_.empty() && regions_of_task_.begin()->first <= conflict->task) {
+      RemoveLocked(regions_of_task_.begin()->first);
+    }
+    return {.handled = true};
   }
   if (can_step_ && step_credit_ > 0 && steps.open_count < std::size(steps.open) &&
       sigismember(&context.uc_sigmask, SIGTRAP) == 0) {
@@ -202,7 +214,8 @@ std::optional<UnsyncedAccess> SyncWatch::OnSystemCall(Range buffer, bool is_writ
   std::lock_guard lock(mutex_);
   Region* region = RegionAt(buffer.begin);
   if (region == nullptr) return std::nullopt;
-  std::optional<UnsyncedAccess> conflict = TakeConflict(*region, buffer, is_write);
+  std::optional<Conflict> conflict = FindConflict(*region, buffer, is_write);
+  if (conflict) DropUses(*region);
   // For good, since another thread may queue work while the system call is under way.
   if (!region->pages.spares_shared_pages()) {
     for (const auto& [task, use] : region->uses) Count(*region, use, -1);
@@ -210,7 +223,7 @@ std::optional<UnsyncedAccess> SyncWatch::OnSystemCall(Range buffer, bool is_writ
     for (const auto& [task, use] : region->uses) Count(*region, use, 1);
     region->pages.Apply();
   }
-  return conflict;
+  return conflict ? std::optional(conflict->access) : std::nullopt;
 }
 
 }  // namespace cudacheck::cpu::cudart

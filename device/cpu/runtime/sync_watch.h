@@ -9,7 +9,6 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "device/cpu/engine/engine.h"
 #include "device/cpu/runtime/watched_pages.h"
 #include "device/device.h"
@@ -51,14 +50,20 @@ class SyncWatch {
     std::map<TaskId, Use> uses;
   };
 
+  struct Conflict {
+    TaskId task;
+    UnsyncedAccess access;
+  };
+
   Region* RegionAt(Address address);
   void Count(Region& region, const Use& use, int change);
   void DropUses(Region& region);
-  std::optional<UnsyncedAccess> TakeConflict(Region& region, Range access, bool is_write);
+  void RemoveLocked(TaskId task);
+  static std::optional<Conflict> FindConflict(const Region& region, Range access, bool is_write);
 
   mutable std::mutex mutex_;
   std::map<Address, Region> regions_;
-  absl::flat_hash_map<TaskId, std::vector<Address>> regions_of_task_;
+  std::map<TaskId, std::vector<Address>> regions_of_task_;
   int64_t ranges_ = 0, stretches_ = 0;
   int64_t step_credit_;
   const bool can_step_;
