@@ -1,3 +1,27 @@
-cudacheck_component(analyzer_types SOURCES finding.cpp stack_depot.cpp
-  USES absl::flat_hash_map absl::hash absl::strings)
-add_library(cudacheck_analyzer ALIAS cudacheck_analyzer_types)
+cudacheck_component(analyzer
+  SOURCES
+    advisor.cpp
+    aftermath.cpp
+    analyzer.cpp
+    analyzer_kernels.cpp
+    analyzer_transfers.cpp
+    checks/bounds_checks.cpp
+    checks/direction_checks.cpp
+    checks/free_checks.cpp
+    checks/host_access_checks.cpp
+    checks/kernel_access_checks.cpp
+    checks/kernel_flow_checks.cpp
+    checks/launch_checks.cpp
+    checks/leak_checks.cpp
+    checks/pointer_checks.cpp
+    checks/status_checks.cpp
+    checks/unwritten_checks.cpp
+    finding.cpp
+    host_events.cpp
+    place.cpp
+    range_set.cpp
+    shadow_map.cpp
+    stack_depot.cpp
+    wording.cpp
+  USES absl::btree absl::flat_hash_map absl::flat_hash_set absl::hash absl::inlined_vector
+       absl::node_hash_set absl::str_format absl::strings)

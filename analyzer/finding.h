@@ -83,6 +83,7 @@ struct Gap {
   std::string cause;
   std::string way_out;
   std::vector<Trace> traces;
+  bool program_can_go_on = false;  // else its results would be wrong on the CPU device: it is ended
 };
 
 struct TimelineEvent {

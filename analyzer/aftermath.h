@@ -1,0 +1,54 @@
+// What has gone wrong so far, so that a mere consequence gets no report of its own.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "analyzer/finding.h"
+#include "analyzer/host_events.h"
+
+namespace cudacheck {
+
+// Thread-safe. Its lock is a leaf.
+class Aftermath {
+ public:
+  // After a sticky error every call fails, until a reset.
+  bool context_lost() const { return context_lost_; }
+  void SetContextLost(bool lost) { context_lost_ = lost; }
+
+  // A program that gives up at a failed call does not reach its frees.
+  bool stopped_at_failure() const { return failure_is_last_; }
+  void OnFailure() { failure_is_last_ = true; }
+  void OnFree() { failure_is_last_.store(false, std::memory_order_relaxed); }
+
+  // A reported fault in a kernel accounts for the sticky error that follows.
+  bool has_kernel_fault() const { return has_kernel_fault_; }
+  void OnKernelFault() { has_kernel_fault_ = true; }
+
+  // What the launch should have written is not to be trusted.
+  void OnFaultyLaunch(StackId launch);
+  bool IsFaulty(StackId launch) const;
+
+  // `reported` says that the failure is a finding already.
+  void OnFailedAllocation(const AllocationEvent& failed, bool reported);
+  void OnAllocation(Address result_slot);
+
+  // Takes a finding about a null or wild pointer, and gives the one to report, if any.
+  std::optional<Finding> Trace(Address pointer, Finding finding);
+
+ private:
+  static constexpr size_t kMostBadPointers = 1024;
+
+  std::atomic<bool> context_lost_ = false, failure_is_last_ = false, has_kernel_fault_ = false;
+  std::atomic<Address> failed_slot_ = 0;
+
+  mutable std::mutex mutex_;
+  AllocationEvent failed_allocation_;  // counts while failed_slot_ is set
+  absl::flat_hash_set<StackId> faulty_launches_;
+  absl::flat_hash_map<Address, StackId> bad_pointers_;  // where each was first reported
+};
+
+}  // namespace cudacheck

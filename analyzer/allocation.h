@@ -1,0 +1,78 @@
+// What the shadow map knows of one piece of CUDA memory.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "analyzer/device_events.h"
+#include "analyzer/range_set.h"
+
+namespace cudacheck {
+
+enum class Lifetime : uint8_t { kLive, kFreed, kReset };
+
+struct PitchedLayout {
+  uint64_t pitch = 0;  // 0 if the allocation is flat
+  uint64_t width = 0;
+  uint64_t rows = 0;
+
+  bool HasPaddedRows() const { return pitch > width && rows > 1; }
+};
+
+// A plain value: checks work on copies, outside the map's lock.
+struct Allocation {
+  uint64_t id = 0;
+  Range range;
+  PitchedLayout layout;
+  std::string_view name;  // of a variable; it lives as long as the process
+  StackId allocated = StackId::kNone;
+  StackId launched = StackId::kNone;  // device heap: the launch that allocated it
+  StackId freed = StackId::kNone;
+  int16_t device = 0;
+  MemoryKind kind = MemoryKind::kDevice;
+  Lifetime lifetime = Lifetime::kLive;
+  bool released = false;       // freed and no longer held back: the address may be another's by now
+  bool library_owned = false;  // a library or a framework's pool made it
+  bool from_driver = false;
+
+  bool live() const { return lifetime == Lifetime::kLive; }
+  bool is_variable() const { return !name.empty(); }
+  bool IsHostMemory() const {
+    return kind == MemoryKind::kPinned || kind == MemoryKind::kRegistered;
+  }
+  bool HostCanReach() const { return IsHostMemory() || kind == MemoryKind::kManaged; }
+};
+
+// What has been done with an allocation.
+struct History {
+  struct Arrival {
+    Range range;
+    StackId stack = StackId::kNone;
+  };
+
+  RangeSet written;               // by copies and sets
+  std::vector<Arrival> arrivals;  // the latest copies into it, newest last
+  // Readings of the analyzer's count of launches and other writes that it cannot see.
+  uint64_t unseen_writes_at_birth = 0;
+  uint64_t unseen_writes_at_transfer = 0;
+  StackId last_launch = StackId::kNone;  // the latest that had it as an argument
+  bool holds_news = false;               // the device changed it after the last host transfer
+  bool used_as_device_memory = false;    // host memory, reached through its device pointer
+
+  // One mistake gives one report: these silence its consequences.
+  StackId blamed_use_after_free = StackId::kNone;
+  StackId blamed_too_small = StackId::kNone;
+  bool leak_excused = false;
+  bool unwritten_excused = false;
+};
+
+// The host's symbol for a __device__ or __constant__ variable.
+struct StandIn {
+  Range range;
+  std::string_view name;
+  MemoryKind kind = MemoryKind::kGlobalVariable;
+  Address device_address = 0;  // 0 until the module is loaded
+};
+
+}  // namespace cudacheck

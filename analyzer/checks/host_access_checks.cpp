@@ -1,0 +1,93 @@
+#include "analyzer/checks/host_access_checks.h"
+
+#include "absl/strings/str_format.h"
+#include "analyzer/checks/pointer_checks.h"
+#include "analyzer/wording.h"
+
+namespace cudacheck {
+namespace {
+
+Finding HostFinding(Check check, StackId stack, bool is_write, std::string_view what,
+                    const Place& place) {
+  Finding finding{
+      .check = check,
+      .message = absl::StrFormat("host code %s %s", is_write ? "writes to" : "reads", what),
+      .traces = {{Role::kHere, stack}}};
+  if (!place.known()) return finding;
+  const Allocation& allocation = place.allocation;
+  finding.details = {absl::StrFormat("The %s is %s %s.", is_write ? "write" : "read",
+                                     Position(place.offset(), 1, allocation.range.size),
+                                     Describe(place))};
+  finding.picture = AccessPicture{Noun(allocation), allocation.range.size, place.offset(), 1};
+  AddLifeOf(allocation, finding);
+  return finding;
+}
+
+Finding DeviceDereference(const HostFault& fault, StackId stack, const Place& place) {
+  Finding finding = HostFinding(Check::kHostDeref, stack, fault.is_write, "device memory", place);
+  if (!fault.inside_call.empty()) {
+    finding.details.push_back(absl::StrFormat(
+        "%s runs on the host, and one of its arguments leads there.", fault.inside_call));
+    finding.hint =
+        "the CPU cannot reach device memory. Use a host variable, then copy it with cudaMemcpy.";
+  } else if (fault.is_write) {
+    finding.hint =
+        "the CPU cannot reach device memory. Set the element with cudaMemset or cudaMemcpy, or in "
+        "a kernel.";
+  } else {
+    finding.hint =
+        "the CPU cannot reach device memory. Copy the value to the host with cudaMemcpy first.";
+  }
+  return finding;
+}
+
+}  // namespace
+
+std::optional<Finding> CheckHostFault(const HostFault& fault, StackId stack, const Place& place) {
+  const Allocation& allocation = place.allocation;
+  // A page next to an allocation, or one that was given back, may be the program's own guard page.
+  const bool certain = place.kind == Place::Kind::kForeign ||
+                       (allocation.range.Contains(fault.address) && !allocation.released);
+  if (place.IsCudaMemory() && (certain || !fault.program_has_handler)) {
+    if (!allocation.HostCanReach()) return DeviceDereference(fault, stack, place);
+    if (!allocation.live()) {
+      Finding finding =
+          HostFinding(Check::kUseAfterFree, stack, fault.is_write, "freed memory", place);
+      finding.hint = FixForUseAfterFree(allocation);
+      return finding;
+    }
+    if (!certain && allocation.kind != MemoryKind::kRegistered) {
+      Finding finding = HostFinding(Check::kHostOutOfBounds, stack, fault.is_write,
+                                    "memory outside its buffer", place);
+      finding.hint = "check the index, and that the allocation's size counts bytes, not elements.";
+      return finding;
+    }
+  }
+  if (fault.inside_call.empty() || fault.program_has_handler) return std::nullopt;
+  return Finding{
+      .check = Check::kInvalidPointer,
+      .message = absl::StrFormat("%s crashes on a host pointer", fault.inside_call),
+      .details = {absl::StrFormat("It cannot %s the address %#x.",
+                                  fault.is_write ? "write to" : "read", fault.address)},
+      .hint =
+          "check that each host pointer is set, and that its buffer is as large as the call says.",
+      .traces = {{Role::kHere, stack}}};
+}
+
+Finding Judge(const UnsyncedAccess& access, StackId stack, const Place& place) {
+  Finding finding = HostFinding(Check::kMissingSync, stack, access.host_writes,
+                                "memory that the GPU is still using", place);
+  const bool by_kernel = !access.kernel.empty();
+  finding.details.push_back(absl::StrFormat(
+      "%s %s it, and nothing has waited for that to finish.",
+      by_kernel ? "The kernel " + KernelName(access.kernel) : "An asynchronous copy",
+      access.work_writes ? "writes" : "reads"));
+  finding.hint =
+      "the call returns before the work is done. Call cudaStreamSynchronize or "
+      "cudaDeviceSynchronize first.";
+  finding.traces.insert(finding.traces.begin() + 1,
+                        {by_kernel ? Role::kLaunched : Role::kCopied, access.work});
+  return finding;
+}
+
+}  // namespace cudacheck

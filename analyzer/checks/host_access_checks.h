@@ -1,0 +1,14 @@
+// Host code that touches what it must not: host-deref, use-after-free and missing-sync.
+#pragma once
+
+#include <optional>
+
+#include "analyzer/checks/transfer.h"
+
+namespace cudacheck {
+
+// Empty if the fault has nothing to do with CUDA.
+std::optional<Finding> CheckHostFault(const HostFault& fault, StackId stack, const Place& place);
+Finding Judge(const UnsyncedAccess& access, StackId stack, const Place& place);
+
+}  // namespace cudacheck

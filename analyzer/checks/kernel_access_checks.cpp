@@ -1,0 +1,204 @@
+#include "analyzer/checks/kernel_access_checks.h"
+
+#include "absl/strings/str_format.h"
+#include "analyzer/checks/pointer_checks.h"
+#include "analyzer/wording.h"
+
+namespace cudacheck {
+namespace {
+
+using Origin = PointerOrigin::Kind;
+
+std::string PointerPhrase(const PointerOrigin& origin) {
+  if (origin.kind == Origin::kLoaded) return "A pointer that the kernel loads from memory";
+  if (origin.kind != Origin::kArgument) return "The pointer";
+  return absl::StrFormat("%s %d", origin.inside_argument ? "A pointer inside argument" : "Argument",
+                         origin.argument + 1);
+}
+
+std::string_view AccessNoun(AccessKind kind) {
+  if (kind == AccessKind::kAtomic) return "atomic update";
+  return kind == AccessKind::kRead ? "read" : "write";
+}
+
+Finding Explained(Check check, const BadAccess& access, std::string_view what, std::string detail,
+                  std::string hint) {
+  Finding finding =
+      KernelFinding(check, access.site, absl::StrFormat("a kernel %s %s", Verb(access.kind), what));
+  finding.details.insert(finding.details.begin(), std::move(detail));
+  finding.hint = std::move(hint);
+  return finding;
+}
+
+Finding InObject(Check check, const BadAccess& access, std::string_view what, const Range& object,
+                 const std::string& noun, std::string hint) {
+  const auto offset = static_cast<int64_t>(access.address - object.begin);
+  Finding finding =
+      Explained(check, access, what,
+                absl::StrFormat("The %d-byte %s is %s %s.", access.size, AccessNoun(access.kind),
+                                Position(offset, access.size, object.size), WithArticle(noun)),
+                std::move(hint));
+  finding.picture = AccessPicture{noun, object.size, offset, access.size};
+  return finding;
+}
+
+// Says why the index is wrong, where the numbers show it.
+void AddCause(const BadAccess& access, const Range& object, Finding& finding) {
+  const Launch& launch = access.site.launch;
+  const auto offset = static_cast<int64_t>(access.address - object.begin);
+  const uint64_t elements = object.size / access.size, index = offset / access.size;
+  const uint64_t per_block = launch.block.Volume();
+  const uint64_t threads =
+      access.space == Space::kGlobal ? launch.grid.Volume() * per_block : per_block;
+  const uint64_t entry_offset = access.origin.value - object.begin;
+  const bool dynamic = access.object && access.object->dynamic_shared;
+
+  if (dynamic && object.size == 0) {
+    finding.hint =
+        "give the size of the extern __shared__ array in the launch: kernel<<<blocks, threads, "
+        "bytes>>>.";
+  } else if (access.origin.kind == Origin::kArgument && !access.object &&
+             entry_offset > object.size) {
+    finding.details.push_back(PointerPhrase(access.origin) + " already points outside it.");
+    finding.hint = "check the offset added on the host. Adding to a T* counts elements, not bytes.";
+  } else if (offset < 0) {
+    finding.details.push_back(absl::StrFormat("That is index %d.", offset / access.size));
+    finding.hint =
+        "keep the index from going below 0. If it comes from a product, that may have "
+        "overflowed 32 bits: compute it in size_t.";
+  } else if (access.size > 1 && (dynamic || access.space == Space::kGlobal) && index < threads &&
+             object.size <= threads && threads - object.size < per_block) {
+    finding.details.push_back(
+        absl::StrFormat("%d threads were launched for %d bytes.", threads, object.size));
+    finding.hint = "the size looks like a number of elements: multiply it by sizeof(element).";
+  } else if (static_cast<uint64_t>(offset) < object.size) {
+    finding.hint = "the last access is only partly inside: handle the tail element by element.";
+  } else if (index == elements && threads > elements && access.site.threads == 1 &&
+             threads - elements > 1) {
+    finding.details.push_back(
+        absl::StrFormat("That is index %d of %s.", index, Count(elements, "element")));
+    finding.hint = "this is off by one: the last valid index is n - 1, so test i < n, not i <= n.";
+  } else if (index < threads && threads - elements < std::max(threads / 2, per_block) &&
+             access.space != Space::kLocal && access.space != Space::kConstant) {
+    finding.details.push_back(absl::StrFormat(
+        "%d threads were launched%s for %s.", threads,
+        access.space == Space::kGlobal ? "" : " in each block", Count(elements, "element")));
+    finding.hint = "let the extra threads do nothing: guard the access with if (i < n).";
+  } else {
+    finding.details.push_back(
+        absl::StrFormat("That is index %d of %s.", index, Count(elements, "element")));
+    finding.hint = "keep the index below the number of elements, or make the array larger.";
+  }
+}
+
+Finding OutsideOrMisaligned(const BadAccess& access, const Range& object, const std::string& noun) {
+  if (access.misaligned) {
+    Finding finding = InObject(
+        Check::kMisalignedAccess, access, "at a misaligned address", object, noun,
+        absl::StrFormat(
+            "a pointer cast to a wider type must be a multiple of its size: pad the data to "
+            "%d bytes, or access the parts one by one.",
+            access.size));
+    finding.details.push_back(
+        absl::StrFormat("Its address must be a multiple of %d, but is %d past one.", access.size,
+                        access.address % access.size));
+    return finding;
+  }
+  Finding finding = InObject(Check::kOutOfBounds, access, "out of bounds", object, noun, {});
+  AddCause(access, object, finding);
+  return finding;
+}
+
+Finding InAllocation(const BadAccess& access, const Allocation& allocation) {
+  // A GPU's faults arrive late, so the allocation may have been freed after an overrun.
+  const bool freed =
+      !allocation.live() && !access.misaligned && allocation.range.Contains(access.address);
+  Finding finding = freed ? InObject(Check::kUseAfterFree, access, "freed memory", allocation.range,
+                                     Noun(allocation), FixForUseAfterFree(allocation))
+                          : OutsideOrMisaligned(access, allocation.range, Noun(allocation));
+  if (freed && access.origin.kind == Origin::kLoaded) {
+    finding.hint =
+        "the pointer is stored in device memory and is stale: copy the new pointer there, "
+        "or free the memory after its last use.";
+  }
+  AddLifeOf(allocation, finding);
+  return finding;
+}
+
+Finding OnHost(const BadAccess& access, const AccessContext& context) {
+  const std::string pointer = PointerPhrase(access.origin);
+  if (access.origin.kind == Origin::kLoaded) {
+    return Explained(
+        Check::kShallowCopy, access, "through a host pointer inside copied data",
+        pointer + " holds a host address: a copy moves pointers, not what they point to.",
+        "copy what each pointer points to as well, and store those device addresses in the "
+        "data before you upload it. Or link the elements by index.");
+  }
+  // A kernel that loads a pointer from there was meant to get a struct or a table.
+  if (context.behind.known() && !access.origin.inside_argument && access.size != sizeof(Address) &&
+      access.address == access.origin.value) {
+    Finding finding =
+        Explained(Check::kAddressOfPointer, access, "through the address of a device pointer",
+                  absl::StrFormat("%s is a host variable that holds a pointer to %s.", pointer,
+                                  Describe(context.behind)),
+                  "pass the pointer itself: d_ptr, not &d_ptr.");
+    AddLifeOf(context.behind.allocation, finding);
+    return finding;
+  }
+  return Explained(
+      Check::kHostPointerInKernel, access, "host memory",
+      pointer + (access.went_ahead
+                     ? " points to ordinary host memory, which this GPU can reach but most cannot."
+                     : " points to ordinary host memory, which the GPU cannot reach."),
+      "pass a device pointer: cudaMalloc a buffer and cudaMemcpy the data to it. A parameter "
+      "that is a reference is a host pointer too.");
+}
+
+Finding ByPointer(const BadAccess& access, const AccessContext& context) {
+  const Place& place = context.pointer;
+  const std::string is =
+      absl::StrFormat("%s is %s.", PointerPhrase(access.origin), Describe(place));
+  switch (place.kind) {
+    case Place::Kind::kAllocation:
+      return InAllocation(access, place.allocation);
+    case Place::Kind::kHost:
+      return OnHost(access, context);
+    case Place::Kind::kStandIn:
+      return Explained(
+          Check::kSymbolMisuse, access, "through a device variable's host name",
+          is + " In host code that name is only a handle, not the variable's device address.",
+          "use the variable by name inside the kernel, or pass the address that "
+          "cudaGetSymbolAddress gives.");
+    case Place::Kind::kForeign:
+      return Explained(
+          access.misaligned ? Check::kMisalignedAccess : Check::kOutOfBounds, access,
+          access.misaligned ? "at a misaligned address" : "out of bounds",
+          absl::StrFormat("%s The %d-byte access is at %#x.", is, access.size, access.address),
+          "check the index, and the type that the pointer is cast to.");
+    default:
+      return Explained(
+          Check::kInvalidPointer, access,
+          place.kind == Place::Kind::kNull ? "through a null pointer"
+                                           : "through an invalid pointer",
+          is,
+          access.origin.kind == Origin::kLoaded
+              ? "store a device pointer there before the kernel runs, or test it for null."
+              : FixForBadPointer(place));
+  }
+}
+
+}  // namespace
+
+Finding Judge(const BadAccess& access, const AccessContext& context) {
+  Finding finding = access.object ? OutsideOrMisaligned(access, access.object->range,
+                                                        Noun(*access.object, access.space))
+                                  : ByPointer(access, context);
+  if (context.copied != StackId::kNone && finding.check != Check::kOutOfBounds) {
+    finding.traces.push_back({Role::kCopied, context.copied});
+  }
+  if (access.went_ahead && finding.check != Check::kSymbolMisuse)
+    finding.severity = Severity::kWarning;
+  return finding;
+}
+
+}  // namespace cudacheck

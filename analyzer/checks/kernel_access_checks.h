@@ -1,0 +1,18 @@
+// A kernel's bad access, named by where its pointer came from.
+#pragma once
+
+#include "analyzer/device_events.h"
+#include "analyzer/finding.h"
+#include "analyzer/place.h"
+
+namespace cudacheck {
+
+struct AccessContext {
+  Place pointer;                    // as it entered the kernel
+  Place behind;                     // for host memory: what the word there points to
+  StackId copied = StackId::kNone;  // the copy that brought a loaded pointer to the device
+};
+
+Finding Judge(const BadAccess& access, const AccessContext& context);
+
+}  // namespace cudacheck

@@ -1,0 +1,99 @@
+#include "analyzer/checks/kernel_flow_checks.h"
+
+#include "absl/strings/str_format.h"
+#include "analyzer/wording.h"
+
+namespace cudacheck {
+
+Finding Judge(const DataRace& race, const std::optional<Allocation>& allocation) {
+  const bool shared = race.space == Space::kShared;
+  Finding finding = KernelFinding(
+      Check::kDataRace, race.site,
+      race.lost_update
+          ? std::string("threads update the same memory at once, so updates are lost")
+          : absl::StrFormat("threads race on %s memory", shared ? "shared" : "global"));
+  std::string where = "the same place";
+  if (race.object) {
+    where = absl::StrFormat("byte %d of %s", race.address - race.object->range.begin,
+                            WithArticle(Noun(*race.object, race.space)));
+  } else if (allocation) {
+    where = absl::StrFormat("byte %d of %s", race.address - allocation->range.begin,
+                            WithArticle(Noun(*allocation)));
+  }
+  const bool other_known = race.other.stack != StackId::kNone;
+  finding.details.push_back(absl::StrFormat(
+      "It %s %s, which %s %s, with nothing to put the two in order.", Verb(race.kind), where,
+      other_known ? DescribeThread(race.other) : "another thread", Verb(race.other_kind)));
+  if (other_known)
+    finding.traces.insert(finding.traces.begin() + 1, {Role::kOtherAccess, race.other.stack});
+  if (allocation && !race.object) AddLifeOf(*allocation, finding);
+
+  if (race.warp_synchronous) {
+    finding.severity = Severity::kWarning;
+    finding.hint =
+        "since Volta the threads of a warp need not run in step, volatile or not: put "
+        "__syncwarp() between the accesses, or use __shfl_down_sync.";
+  } else if (race.lost_update) {
+    finding.hint = "use an atomic, such as atomicAdd, or give each thread a place of its own.";
+  } else if (shared) {
+    finding.hint =
+        "put __syncthreads() between the two accesses. To update in place, read into a "
+        "variable, synchronise, then write.";
+  } else {
+    finding.severity = Severity::kWarning;
+    finding.hint =
+        "write to a second buffer, or split the kernel in two: __syncthreads() orders "
+        "only the threads of one block.";
+  }
+  return finding;
+}
+
+Finding Judge(const BarrierDivergence& divergence) {
+  const KernelSite& site = divergence.site;
+  Finding finding =
+      KernelFinding(Check::kBarrierDivergence, site, "only part of a block reaches this barrier");
+  finding.details = {
+      absl::StrFormat("In %s, %s wait here, %s first, while %d wait at another barrier.",
+                      DescribeLaunch(site.launch), Count(site.threads, "thread"),
+                      DescribeThread(site), divergence.other_threads)};
+  finding.hint =
+      "every thread of a block must reach the same __syncthreads(): move it out of the "
+      "branch, and give all threads the same number of loop turns.";
+  if (divergence.other != StackId::kNone) {
+    finding.traces.insert(finding.traces.begin() + 1, {Role::kOtherAccess, divergence.other});
+  }
+  return finding;
+}
+
+Finding Judge(const KernelAbort& abort) {
+  Finding finding =
+      KernelFinding(Check::kKernelAbort, abort.site, "a kernel stops itself with a trap");
+  finding.hint = "see which condition leads here. Every later CUDA call fails.";
+  if (abort.kind == KernelAbort::Kind::kAssert) {
+    finding.message = "an assert fails in a kernel";
+    finding.details.insert(finding.details.begin(),
+                           absl::StrFormat("The condition is: %s", abort.text));
+  } else if (abort.kind == KernelAbort::Kind::kStackOverflow) {
+    finding.message = "a kernel overflows its stack";
+    finding.hint =
+        "end the recursion sooner, or raise the limit with cudaDeviceSetLimit(cudaLimitStackSize, "
+        "bytes).";
+  } else if (abort.kind == KernelAbort::Kind::kDeadlock) {
+    finding.check = Check::kDeadlock;
+    finding.message = "a kernel waits for something that cannot happen";
+    finding.hint =
+        "check that the threads it waits for can get there. Blocks do not all run at once, "
+        "so they cannot wait for each other outside a cooperative launch.";
+  }
+  return finding;
+}
+
+Gap ExplainBudget(const KernelAbort& abort) {
+  return {
+      .cause = absl::StrFormat("%s of %s used up its instruction budget",
+                               DescribeThread(abort.site), DescribeLaunch(abort.site.launch)),
+      .way_out = "if the loop here is endless, fix its condition; else raise instruction_budget.",
+      .traces = {{Role::kHere, abort.site.stack}, {Role::kLaunched, abort.site.launch.stack}}};
+}
+
+}  // namespace cudacheck

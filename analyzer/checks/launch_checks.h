@@ -1,0 +1,16 @@
+// Launches that cannot start: invalid-launch.
+#pragma once
+
+#include <optional>
+
+#include "analyzer/device_events.h"
+#include "analyzer/finding.h"
+#include "analyzer/kernel_info.h"
+
+namespace cudacheck {
+
+// Empty if the launch is within its limits.
+std::optional<Finding> CheckLaunch(const Launch& launch, const LaunchLimits& limits);
+Finding Judge(const BadChildLaunch& fault);
+
+}  // namespace cudacheck

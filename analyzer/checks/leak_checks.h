@@ -1,0 +1,30 @@
+// Memory that the program never freed, grouped by where it was allocated.
+#pragma once
+
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "analyzer/allocation.h"
+#include "analyzer/finding.h"
+
+namespace cudacheck {
+
+class LeakTally {
+ public:
+  // Takes an allocation that is live at the end, or that a reset has just freed.
+  void Add(const Allocation& allocation);
+  // Errors first, then the largest.
+  std::vector<Finding> Findings() const;
+
+ private:
+  struct Group {
+    Allocation first;
+    uint64_t count = 0, bytes = 0;
+  };
+  static Finding FindingFor(const Group& group);
+
+  std::map<std::tuple<Lifetime, StackId, MemoryKind>, Group> groups_;
+};
+
+}  // namespace cudacheck

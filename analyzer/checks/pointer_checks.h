@@ -1,0 +1,25 @@
+// Pointers that a call cannot use at all: symbol-misuse, address-of-pointer, use-after-free and
+// invalid-pointer.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "analyzer/checks/transfer.h"
+
+namespace cudacheck {
+
+std::optional<Finding> CheckStandIn(const CallSite& call, const Side& side);
+// `behind` is what the word at the side's address points to.
+std::optional<Finding> CheckAddressOfPointer(const CallSite& call, const Side& side,
+                                             const Place& behind);
+std::optional<Finding> CheckFreed(const CallSite& call, const Side& side);
+std::optional<Finding> CheckNullOrWild(const CallSite& call, const Side& side);
+
+// Why the runtime took `symbol` for none. `behind` is what the word there points to.
+Finding ExplainBadSymbol(const CallSite& call, const Place& symbol, const Place& behind);
+
+std::string FixForUseAfterFree(const Allocation& allocation);
+std::string FixForBadPointer(const Place& place);
+
+}  // namespace cudacheck

@@ -1,0 +1,18 @@
+// Memory that is read before anything wrote it: uninitialized-read.
+#pragma once
+
+#include <optional>
+
+#include "analyzer/checks/transfer.h"
+
+namespace cudacheck {
+
+// `origin` is the allocation that an undefined value was first loaded from, if it is known.
+std::optional<Finding> CheckDownload(const CopyEvent& copy, const Side& source,
+                                     const Definedness& bytes,
+                                     const std::optional<Allocation>& origin);
+Finding Judge(const UndefinedUse& use, const std::optional<Allocation>& origin);
+Finding ExplainUnwrittenArgument(const Launch& launch, size_t argument,
+                                 const Allocation& allocation);
+
+}  // namespace cudacheck

@@ -1,0 +1,93 @@
+#include "analyzer/place.h"
+
+#include <algorithm>
+
+#include "analyzer/shadow_map.h"
+
+namespace cudacheck {
+namespace {
+
+// Linux maps nothing below the first or, unless asked to, above the second.
+constexpr Address kNullPageEnd = 1 << 16;
+constexpr Address kUserSpaceEnd = Address{1} << 48;
+
+// An index scaled twice by an element's size is at most this far off.
+bool IsALittleOutside(const Range& range, Address address) {
+  const uint64_t reach = std::max<uint64_t>(range.size * 16, 1 << 20);
+  return address < range.begin ? range.begin - address <= reach : address - range.begin <= reach;
+}
+
+Place In(const Allocation& allocation, Address address) {
+  return {.kind = Place::Kind::kAllocation, .address = address, .allocation = allocation};
+}
+
+}  // namespace
+
+std::optional<MemoryKind> Locator::ForeignKind(Address address) const {
+  return device_ == Device::kBusy ? std::nullopt : surroundings_.ForeignKind(address);
+}
+
+bool Locator::IsStale(const Allocation& allocation, Address address) const {
+  // The byte after the program's own memory is more of its own.
+  if (allocation.kind == MemoryKind::kRegistered) return !allocation.range.Contains(address);
+  const bool may_be_anothers =
+      allocation.released || (!allocation.range.Contains(address) &&
+                              (allocation.HostCanReach() || allocation.is_variable()));
+  return may_be_anothers && (surroundings_.IsReadable(address) || ForeignKind(address));
+}
+
+Place Locator::Quickly(Address address) const {
+  if (address < kNullPageEnd) return {.kind = Place::Kind::kNull, .address = address};
+  if (address >= kUserSpaceEnd) return {.kind = Place::Kind::kWild, .address = address};
+  const std::optional<Allocation> allocation = map_.Find(address);
+  if (allocation && !IsStale(*allocation, address)) return In(*allocation, address);
+  return {.kind = Place::Kind::kHost, .address = address};
+}
+
+Place Locator::Thoroughly(Address address) const {
+  Place place = Quickly(address);
+  if (place.kind != Place::Kind::kHost) return place;
+  if (const std::optional<StandIn> stand_in = map_.FindStandIn(address)) {
+    place.kind = Place::Kind::kStandIn;
+    place.stand_in = *stand_in;
+  } else if (const std::optional<MemoryKind> kind = ForeignKind(address)) {
+    place.kind = Place::Kind::kForeign;
+    place.allocation.kind = *kind;
+  } else if (!surroundings_.IsReadable(address)) {
+    const std::optional<Allocation> near = map_.Nearest(address);
+    if (near && IsALittleOutside(near->range, address)) return In(*near, address);
+    place.kind = Place::Kind::kWild;
+  }
+  return place;
+}
+
+Place Locator::Symbol(Address symbol) const {
+  const std::optional<StandIn> stand_in = map_.FindStandIn(symbol);
+  // A managed variable has no stand-in: the host names it by its real address.
+  const Address address =
+      stand_in && stand_in->range.begin == symbol ? stand_in->device_address : symbol;
+  const std::optional<Allocation> variable = map_.Find(address);
+  if (variable && variable->is_variable() && variable->range.begin == address) {
+    return In(*variable, address);
+  }
+  return {.kind = Place::Kind::kWild, .address = symbol};
+}
+
+Place Locator::Behind(Address address) const {
+  const std::optional<Address> stored = surroundings_.ReadPointer(address);
+  if (!stored) return {.kind = Place::Kind::kWild};
+  if (const std::optional<StandIn> stand_in = map_.FindStandIn(*stored)) {
+    return {.kind = Place::Kind::kStandIn, .address = *stored, .stand_in = *stand_in};
+  }
+  return Quickly(*stored);
+}
+
+Place Locator::Narrowed(Place place) const {
+  if (!place.known() || !place.allocation.live()) return place;
+  if (const std::optional<Allocation> block = map_.FindPoolBlock(place.address)) {
+    place.allocation = *block;
+  }
+  return place;
+}
+
+}  // namespace cudacheck

@@ -1,0 +1,59 @@
+// What a pointer points to.
+#pragma once
+
+#include <cstdint>
+
+#include "analyzer/allocation.h"
+#include "analyzer/surroundings.h"
+
+namespace cudacheck {
+
+class ShadowMap;
+
+struct Place {
+  enum class Kind : uint8_t {
+    kNull,
+    kAllocation,  // inside one, or a little outside
+    kStandIn,
+    kForeign,  // CUDA memory that the shadow map does not know; only allocation.kind is set
+    kHost,
+    kWild,
+  };
+  Kind kind = Kind::kHost;
+  Address address = 0;
+  Allocation allocation;
+  StandIn stand_in;
+
+  bool known() const { return kind == Kind::kAllocation; }
+  bool IsCudaMemory() const { return known() || kind == Kind::kForeign; }
+  int64_t offset() const { return static_cast<int64_t>(address - allocation.range.begin); }
+};
+
+class Locator {
+ public:
+  // The device cannot be asked from its own callbacks, nor from a signal handler.
+  enum class Device : uint8_t { kMayBeAsked, kBusy };
+
+  Locator(const ShadowMap& map, Surroundings& surroundings, Device device)
+      : map_(map), surroundings_(surroundings), device_(device) {}
+
+  // Takes an unknown pointer for host memory, which costs no system or driver call.
+  Place Quickly(Address address) const;
+  Place Thoroughly(Address address) const;
+  // The device address of a symbol as the *Symbol calls take it; kWild if it is none.
+  Place Symbol(Address symbol) const;
+  // What the pointer stored in host memory at `address` points to; kWild if none can be read.
+  Place Behind(Address address) const;
+  // The marked pool block that a place lies in, else the place as it is.
+  Place Narrowed(Place place) const;
+
+ private:
+  std::optional<MemoryKind> ForeignKind(Address address) const;
+  bool IsStale(const Allocation& allocation, Address address) const;
+
+  const ShadowMap& map_;
+  Surroundings& surroundings_;
+  Device device_;
+};
+
+}  // namespace cudacheck

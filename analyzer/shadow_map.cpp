@@ -1,0 +1,168 @@
+#include "analyzer/shadow_map.h"
+
+namespace cudacheck {
+
+class ShadowMap::Lock {
+ public:
+  explicit Lock(const ShadowMap& map) : map_(map) {
+    map_.mutex_.lock();
+    map_.owner_.store(std::this_thread::get_id(), std::memory_order_relaxed);
+  }
+  ~Lock() {
+    map_.owner_.store({}, std::memory_order_relaxed);
+    map_.mutex_.unlock();
+  }
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
+
+ private:
+  const ShadowMap& map_;
+};
+
+ShadowMap::Entry* ShadowMap::Layer::Holding(Address address) const {
+  if (const auto exact = by_base_.find(address); exact != by_base_.end()) return exact->second;
+  const auto above = ordered_.upper_bound(address);
+  if (above == ordered_.begin()) return nullptr;
+  Entry* entry = std::prev(above)->second.get();
+  return address <= entry->allocation.range.end() ? entry : nullptr;
+}
+
+ShadowMap::Entry* ShadowMap::Layer::Nearest(Address address) const {
+  const auto above = ordered_.upper_bound(address);
+  Entry* next = above == ordered_.end() ? nullptr : above->second.get();
+  Entry* previous = above == ordered_.begin() ? nullptr : std::prev(above)->second.get();
+  if (next == nullptr || previous == nullptr) return next != nullptr ? next : previous;
+  // Overruns are far more common than underruns.
+  const uint64_t past = address - std::min(address, previous->allocation.range.end());
+  return past / 8 <= next->allocation.range.begin - address ? previous : next;
+}
+
+void ShadowMap::Layer::Insert(std::unique_ptr<Entry> entry) {
+  const Address base = entry->allocation.range.begin;
+  by_base_[base] = entry.get();
+  ordered_[base] = std::move(entry);
+}
+
+void ShadowMap::Layer::EraseOverlapping(Range range) {
+  auto entry = ordered_.lower_bound(range.begin);
+  if (entry != ordered_.begin() && std::prev(entry)->second->allocation.range.Overlaps(range)) {
+    --entry;
+  }
+  while (entry != ordered_.end() && entry->first < range.end()) {
+    by_base_.erase(entry->first);
+    entry = ordered_.erase(entry);
+  }
+}
+
+void ShadowMap::Layer::VisitAll(Visitor visitor) {
+  for (auto& [base, entry] : ordered_) visitor(entry->allocation, entry->history);
+}
+
+std::string_view ShadowMap::Keep(std::string_view name) {
+  return name.empty() ? std::string_view() : *names_.emplace(name).first;
+}
+
+void ShadowMap::EraseLocked(Range range) {
+  allocations_.EraseOverlapping(range);
+  pool_blocks_.EraseOverlapping(range);
+}
+
+uint64_t ShadowMap::Insert(Allocation allocation, uint64_t unseen_writes) {
+  auto entry = std::make_unique<Entry>();
+  entry->history.unseen_writes_at_birth = entry->history.unseen_writes_at_transfer = unseen_writes;
+  const Lock lock(*this);
+  allocation.id = ++last_id_;
+  allocation.name = Keep(allocation.name);
+  entry->allocation = allocation;
+  if (allocation.kind == MemoryKind::kPoolBlock) {
+    pool_blocks_.EraseOverlapping(allocation.range);
+    pool_blocks_.Insert(std::move(entry));
+  } else {
+    EraseLocked(allocation.range);
+    allocations_.Insert(std::move(entry));
+  }
+  return allocation.id;
+}
+
+void ShadowMap::Erase(Address base) {
+  const Lock lock(*this);
+  const Entry* entry = allocations_.Holding(base);
+  if (entry != nullptr && entry->allocation.range.begin == base)
+    EraseLocked(entry->allocation.range);
+}
+
+void ShadowMap::Release(Address base) {
+  const Lock lock(*this);
+  Entry* entry = allocations_.Holding(base);
+  if (entry == nullptr || entry->allocation.range.begin != base) return;
+  if (entry->allocation.is_variable()) return EraseLocked(entry->allocation.range);
+  if (entry->allocation.live()) return;
+  entry->allocation.released = true;
+  released_.emplace_back(base, entry->allocation.id);
+  if (released_.size() <= kMostReleased) return;
+  const auto [oldest_base, oldest_id] = released_.front();
+  released_.pop_front();
+  const Entry* oldest = allocations_.Holding(oldest_base);
+  if (oldest != nullptr && oldest->allocation.id == oldest_id)
+    EraseLocked(oldest->allocation.range);
+}
+
+std::optional<Allocation> ShadowMap::Find(Address address) const {
+  const Lock lock(*this);
+  const Entry* entry = allocations_.Holding(address);
+  return entry == nullptr ? std::nullopt : std::optional(entry->allocation);
+}
+
+std::optional<Allocation> ShadowMap::FindPoolBlock(Address address) const {
+  const Lock lock(*this);
+  const Entry* entry = pool_blocks_.Holding(address);
+  if (entry == nullptr || !entry->allocation.range.Contains(address)) return std::nullopt;
+  return entry->allocation;
+}
+
+std::optional<Allocation> ShadowMap::Nearest(Address address) const {
+  const Lock lock(*this);
+  const Entry* entry = allocations_.Nearest(address);
+  return entry == nullptr ? std::nullopt : std::optional(entry->allocation);
+}
+
+bool ShadowMap::Visit(Address address, Visitor visitor) {
+  const Lock lock(*this);
+  Entry* entry = allocations_.Holding(address);
+  if (entry != nullptr) visitor(entry->allocation, entry->history);
+  return entry != nullptr;
+}
+
+bool ShadowMap::VisitPoolBlock(Address address, Visitor visitor) {
+  const Lock lock(*this);
+  Entry* entry = pool_blocks_.Holding(address);
+  if (entry == nullptr || !entry->allocation.range.Contains(address)) return false;
+  visitor(entry->allocation, entry->history);
+  return true;
+}
+
+void ShadowMap::VisitAll(Visitor visitor) {
+  const Lock lock(*this);
+  allocations_.VisitAll(visitor);
+}
+
+void ShadowMap::AddStandIn(StandIn stand_in) {
+  const Lock lock(*this);
+  stand_in.name = Keep(stand_in.name);
+  stand_ins_[stand_in.range.begin] = stand_in;
+}
+
+void ShadowMap::EraseStandIn(Address begin) {
+  const Lock lock(*this);
+  stand_ins_.erase(begin);
+}
+
+std::optional<StandIn> ShadowMap::FindStandIn(Address address) const {
+  const Lock lock(*this);
+  const auto above = stand_ins_.upper_bound(address);
+  if (above == stand_ins_.begin()) return std::nullopt;
+  const StandIn& stand_in = std::prev(above)->second;
+  return stand_in.range.Contains(address) ? std::optional(stand_in) : std::nullopt;
+}
+
+}  // namespace cudacheck

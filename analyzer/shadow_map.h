@@ -1,0 +1,89 @@
+// Every allocation that the program has made, by address.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/node_hash_set.h"
+#include "absl/functional/function_ref.h"
+#include "analyzer/allocation.h"
+
+namespace cudacheck {
+
+// Thread-safe and logarithmic. The lock is a leaf, and the program's memory is never touched under
+// it, so a handler of the program's own faults may take it.
+class ShadowMap {
+ public:
+  // Freed allocations whose addresses are free for reuse are remembered up to this number.
+  static constexpr size_t kMostReleased = 4096;
+
+  using Visitor = absl::FunctionRef<void(Allocation&, History&)>;
+
+  // Drops what it overlaps, which must be stale. Pool blocks lie in a layer of their own.
+  // Gives the new id.
+  uint64_t Insert(Allocation allocation, uint64_t unseen_writes);
+  void Erase(Address base);
+  void Release(Address base);
+
+  // The allocation that holds the byte, else the one that it is just past.
+  std::optional<Allocation> Find(Address address) const;
+  std::optional<Allocation> FindPoolBlock(Address address) const;
+  // The allocation closest to a byte that lies in none.
+  std::optional<Allocation> Nearest(Address address) const;
+
+  // Visitors run under the lock. Says whether the byte has an allocation, as Find does.
+  bool Visit(Address address, Visitor visitor);
+  bool VisitPoolBlock(Address address, Visitor visitor);
+  void VisitAll(Visitor visitor);
+
+  void AddStandIn(StandIn stand_in);
+  void EraseStandIn(Address begin);
+  std::optional<StandIn> FindStandIn(Address address) const;
+
+  // For hooks of the C library, which the map's own work can reach.
+  bool HeldByThisThread() const {
+    return owner_.load(std::memory_order_relaxed) == std::this_thread::get_id();
+  }
+
+ private:
+  struct Entry {
+    Allocation allocation;
+    History history;
+  };
+  class Lock;
+
+  // Most pointers are an allocation's start, and those cost the same among a million as among ten.
+  class Layer {
+   public:
+    Entry* Holding(Address address) const;
+    Entry* Nearest(Address address) const;
+    void Insert(std::unique_ptr<Entry> entry);
+    void EraseOverlapping(Range range);
+    void VisitAll(Visitor visitor);
+
+   private:
+    absl::btree_map<Address, std::unique_ptr<Entry>> ordered_;
+    absl::flat_hash_map<Address, Entry*> by_base_;
+  };
+
+  std::string_view Keep(std::string_view name);
+  void EraseLocked(Range range);
+
+  mutable std::mutex mutex_;
+  mutable std::atomic<std::thread::id> owner_;
+  Layer allocations_, pool_blocks_;
+  absl::btree_map<Address, StandIn> stand_ins_;
+  absl::node_hash_set<std::string> names_;
+  std::deque<std::pair<Address, uint64_t>> released_;  // base and id, oldest first
+  uint64_t last_id_ = 0;
+};
+
+}  // namespace cudacheck

@@ -1,0 +1,200 @@
+#include "analyzer/wording.h"
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "absl/strings/str_format.h"
+
+namespace cudacheck {
+namespace {
+
+std::string_view KindNoun(MemoryKind kind) {
+  switch (kind) {
+    case MemoryKind::kDevice:
+      return "device allocation";
+    case MemoryKind::kManaged:
+      return "managed allocation";
+    case MemoryKind::kPinned:
+      return "pinned host allocation";
+    case MemoryKind::kRegistered:
+      return "registered host buffer";
+    case MemoryKind::kGlobalVariable:
+      return "__device__ variable";
+    case MemoryKind::kConstantVariable:
+      return "__constant__ variable";
+    case MemoryKind::kDeviceHeap:
+      return "device heap block";
+    case MemoryKind::kPoolBlock:
+      return "pool block";
+  }
+  return "allocation";
+}
+
+std::string_view SpaceNoun(Space space) {
+  switch (space) {
+    case Space::kGlobal:
+      return "__device__ variable";
+    case Space::kShared:
+      return "__shared__ array";
+    case Space::kLocal:
+      return "local array";
+    case Space::kConstant:
+      return "__constant__ variable";
+    case Space::kParameter:
+      return "kernel argument";
+  }
+  return "object";
+}
+
+// A function's static variables are mangled with the function's whole signature.
+std::string VariableName(std::string_view symbol) {
+  const std::string name = Demangled(symbol);
+  const size_t scope_end = name.rfind(")::");
+  return scope_end == std::string::npos ? name : name.substr(scope_end + 3);
+}
+
+// As many coordinates as the launch has dimensions.
+std::string Coordinates(const Dim3& index, const Dim3& size) {
+  if (size.z != 1) return absl::StrFormat("(%d, %d, %d)", index.x, index.y, index.z);
+  if (size.y != 1) return absl::StrFormat("(%d, %d)", index.x, index.y);
+  return std::to_string(index.x);
+}
+
+}  // namespace
+
+std::string Count(uint64_t number, std::string_view noun) {
+  return absl::StrFormat("%d %s%s", number, noun, number == 1 ? "" : "s");
+}
+
+std::string Demangled(std::string_view symbol) {
+  std::string mangled(symbol);
+  // A plain name such as "d" or "f" would be read as a type.
+  if (!symbol.starts_with("_Z")) return mangled;
+  const std::unique_ptr<char, decltype(&std::free)> plain(
+      abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), &std::free);
+  return plain ? plain.get() : mangled;
+}
+
+std::string KernelName(std::string_view symbol) {
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  std::string name = Demangled(symbol);
+  if (name.starts_with("void ")) name.erase(0, 5);
+  for (size_t at = 0; (at = name.find(kAnonymous)) != std::string::npos;) {
+    name.erase(at, kAnonymous.size());
+  }
+  return name.empty() ? "kernel" : name.substr(0, name.find_first_of("<("));
+}
+
+std::string ToString(const Dim3& size) { return Coordinates(size, size); }
+
+std::string Noun(const Allocation& allocation) {
+  const bool managed_variable = allocation.is_variable() && allocation.kind == MemoryKind::kManaged;
+  std::string noun =
+      absl::StrFormat("%d-byte %s", allocation.range.size,
+                      managed_variable ? "__managed__ variable" : KindNoun(allocation.kind));
+  if (allocation.is_variable())
+    absl::StrAppendFormat(&noun, " '%s'", VariableName(allocation.name));
+  if (allocation.device != 0) absl::StrAppendFormat(&noun, " on GPU %d", allocation.device);
+  return noun;
+}
+
+std::string Noun(const HostObject& object) {
+  switch (object.kind) {
+    case HostObject::Kind::kHeapBlock:
+      return absl::StrFormat("%d-byte host heap block", object.range.size);
+    case HostObject::Kind::kGlobal:
+      return absl::StrFormat("%d-byte host variable '%s'", object.range.size,
+                             VariableName(object.name));
+    case HostObject::Kind::kStackFrame:
+      return absl::StrFormat("local variable of at most %d bytes", object.range.size);
+  }
+  return "host object";
+}
+
+std::string Noun(const KernelObject& object, Space space) {
+  if (object.dynamic_shared) {
+    return absl::StrFormat("%d-byte area of dynamic shared memory", object.range.size);
+  }
+  const std::string noun = absl::StrFormat("%d-byte %s", object.range.size, SpaceNoun(space));
+  const bool named_by_compiler =
+      object.name.empty() || object.name.starts_with("__local_depot") || space == Space::kParameter;
+  return named_by_compiler ? noun : absl::StrFormat("%s '%s'", noun, VariableName(object.name));
+}
+
+std::string WithArticle(std::string_view noun) {
+  const size_t digits = noun.find_first_not_of("0123456789");
+  const bool vowel_sound = noun.starts_with('8') ||
+                           (digits % 3 == 2 && (noun.starts_with("11") || noun.starts_with("18")));
+  return absl::StrFormat("%s %s", vowel_sound ? "an" : "a", noun);
+}
+
+std::string Describe(const Place& place) {
+  switch (place.kind) {
+    case Place::Kind::kNull:
+      return "a null pointer";
+    case Place::Kind::kAllocation:
+      return WithArticle(Noun(place.allocation));
+    case Place::Kind::kStandIn:
+      return absl::StrFormat("the %s '%s'", KindNoun(place.stand_in.kind),
+                             VariableName(place.stand_in.name));
+    case Place::Kind::kForeign:
+      return absl::StrFormat("a library's %s", KindNoun(place.allocation.kind));
+    case Place::Kind::kHost:
+      return "host memory";
+    case Place::Kind::kWild:
+      return absl::StrFormat("%#x, where there is no memory", place.address);
+  }
+  return "memory";
+}
+
+std::string Position(int64_t offset, uint64_t size, uint64_t object_size) {
+  const auto start = static_cast<uint64_t>(offset);
+  if (offset < 0) return Count(-start, "byte") + " before the start of";
+  if (start == object_size) return absl::StrFormat("at byte %d, just past the end of", start);
+  if (start > object_size) {
+    return absl::StrFormat("at byte %d, %s past the end of", start,
+                           Count(start - object_size, "byte"));
+  }
+  if (size <= object_size - start) return absl::StrFormat("at byte %d of", start);
+  return absl::StrFormat("at byte %d and runs %s past the end of", start,
+                         Count(size - (object_size - start), "byte"));
+}
+
+void AddLifeOf(const Allocation& allocation, Finding& finding) {
+  if (allocation.freed != StackId::kNone)
+    finding.traces.push_back({Role::kFreed, allocation.freed});
+  if (allocation.allocated != StackId::kNone) {
+    finding.traces.push_back({Role::kAllocated, allocation.allocated});
+  }
+}
+
+std::string DescribeThread(const KernelSite& site) {
+  return absl::StrFormat("thread %s of block %s", Coordinates(site.thread, site.launch.block),
+                         Coordinates(site.block, site.launch.grid));
+}
+
+std::string DescribeLaunch(const Launch& launch) {
+  const std::string shared =
+      launch.dynamic_shared_bytes == 0 ? "" : absl::StrFormat(", %d", launch.dynamic_shared_bytes);
+  return absl::StrFormat("%s<<<%s, %s%s>>>", KernelName(launch.kernel), ToString(launch.grid),
+                         ToString(launch.block), shared);
+}
+
+Finding KernelFinding(Check check, const KernelSite& site, std::string message) {
+  std::string who = absl::StrFormat("In %s, %s", DescribeLaunch(site.launch), DescribeThread(site));
+  if (site.threads > 1)
+    absl::StrAppendFormat(&who, " and %s", Count(site.threads - 1, "other thread"));
+  return {.check = check,
+          .message = std::move(message),
+          .details = {who + " did this."},
+          .traces = {{Role::kHere, site.stack}, {Role::kLaunched, site.launch.stack}}};
+}
+
+std::string_view Verb(AccessKind kind) {
+  if (kind == AccessKind::kAtomic) return "updates";
+  return kind == AccessKind::kRead ? "reads" : "writes";
+}
+
+}  // namespace cudacheck

@@ -1,0 +1,41 @@
+// The phrases that several checks share.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "analyzer/allocation.h"
+#include "analyzer/finding.h"
+#include "analyzer/place.h"
+#include "analyzer/surroundings.h"
+
+namespace cudacheck {
+
+std::string Count(uint64_t number, std::string_view noun);  // "1 byte", "4 bytes"
+std::string Demangled(std::string_view symbol);
+std::string KernelName(std::string_view symbol);  // without its parameters
+std::string ToString(const Dim3& size);           // "256" or "(16, 16)"
+
+// Without an article: "4096-byte device allocation".
+std::string Noun(const Allocation& allocation);
+std::string Noun(const HostObject& object);
+std::string Noun(const KernelObject& object, Space space);
+// "a 4096-byte ..." or "an 80-byte ...".
+std::string WithArticle(std::string_view noun);
+// "host memory", "a 64-byte device allocation", ...
+std::string Describe(const Place& place);
+
+// "4 bytes past the end of", "at byte 12 of", ...; the object's noun follows.
+std::string Position(int64_t offset, uint64_t size, uint64_t object_size);
+
+// Adds the stacks that allocated and freed it, where there are any.
+void AddLifeOf(const Allocation& allocation, Finding& finding);
+
+// A finding with the place in device code, the launch, and a sentence on the threads at fault.
+Finding KernelFinding(Check check, const KernelSite& site, std::string message);
+std::string DescribeThread(const KernelSite& site);  // "thread 5 of block (1, 2)"
+std::string DescribeLaunch(const Launch& launch);    // "scan<<<4, 256>>>"
+std::string_view Verb(AccessKind kind);              // "reads", "writes", "updates"
+
+}  // namespace cudacheck
