@@ -1,0 +1,43 @@
+# What can be tested without being preloaded.
+cudacheck_component(preload_parts
+  SOURCES elf_file.cpp heap_map.cpp x86_64/patcher.cpp
+  USES cudacheck_analyzer absl::statusor PkgConfig::CUDACHECK_DW ${CUDACHECK_ZYDIS_LIBRARY})
+
+add_library(cudacheck_preload SHARED
+  entry_points.cpp
+  hooked_call.cpp
+  hooks/allocation.cpp
+  hooks/checked_calls.cpp
+  hooks/driver.cpp
+  hooks/launch.cpp
+  hooks/other_runtime.cpp
+  hooks/pool.cpp
+  hooks/registration.cpp
+  hooks/transfer.cpp
+  host_faults.cpp
+  host_heap.cpp
+  life_cycle.cpp
+  modules.cpp
+  patched_library.cpp
+  process_surroundings.cpp
+  session.cpp
+  signals.cpp
+  stack_capture.cpp)
+set_target_properties(cudacheck_preload PROPERTIES
+  OUTPUT_NAME cudacheck LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# libunwind exports _Unwind_* too. Behind libgcc_s it cannot take over the program's exceptions.
+target_link_libraries(cudacheck_preload PRIVATE
+  gcc_s cudacheck_preload_parts cudacheck_report cudacheck_options cudacheck_device cudacheck_cpu
+  PkgConfig::CUDACHECK_UNWIND ${CMAKE_DL_LIBS})
+target_link_options(cudacheck_preload PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,defs LINKER:-z,nodelete)
+if(TARGET cudacheck_gpu)
+  target_link_libraries(cudacheck_preload PRIVATE cudacheck_gpu)
+else()
+  target_sources(cudacheck_preload PRIVATE absent_back_ends.cpp)
+  set_property(SOURCE absent_back_ends.cpp APPEND PROPERTY COMPILE_DEFINITIONS NO_GPU)
+endif()
+if(NOT TARGET cudacheck_cpu_engine)
+  target_sources(cudacheck_preload PRIVATE absent_back_ends.cpp)
+  set_property(SOURCE absent_back_ends.cpp APPEND PROPERTY COMPILE_DEFINITIONS NO_ENGINE)
+endif()

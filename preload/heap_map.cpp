@@ -1,0 +1,72 @@
+#include "preload/heap_map.h"
+
+#include <sys/mman.h>
+
+#include <cerrno>
+
+namespace cudacheck {
+
+HeapMap::Leaf* HeapMap::MapLeaf(Address address) {
+  if (address >= kAddressSpace) return nullptr;
+  const int programs_errno = errno;
+  void* mapped = mmap(nullptr, sizeof(Leaf), PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapped != MAP_FAILED) madvise(mapped, sizeof(Leaf), MADV_NOHUGEPAGE);
+  errno = programs_errno;
+  if (mapped == MAP_FAILED) return nullptr;
+  Leaf* winner = nullptr;
+  if (leaves_[address / kLeafSpan].compare_exchange_strong(winner, static_cast<Leaf*>(mapped))) {
+    return static_cast<Leaf*>(mapped);
+  }
+  munmap(mapped, sizeof(Leaf));
+  return winner;
+}
+
+void HeapMap::MarkLarge(Range block, bool present) {
+  const uint64_t step = block.size < kHugeStep ? kPageStep : kHugeStep;
+  for (Address at = (block.begin + step - 1) / step * step; at < block.end(); at += step) {
+    Leaf* leaf = present ? MakeLeaf(at) : FindLeaf(at);
+    // Without its first mark a block could never be removed.
+    if (leaf == nullptr && present) return;
+    if (leaf == nullptr) continue;
+    leaf->LargeSlot(at, step).store(present ? (at - block.begin) << 32 | (block.end() - at) : 0,
+                                    std::memory_order_relaxed);
+  }
+}
+
+std::optional<size_t> HeapMap::RemoveLarge(Address begin) {
+  const std::optional<Range> block = FindLarge(begin);
+  if (!block || block->begin != begin) return std::nullopt;
+  MarkLarge(*block, false);
+  return block->size;
+}
+
+std::optional<Range> HeapMap::FindLarge(Address address) const {
+  for (const uint64_t step : {kPageStep, kHugeStep}) {
+    // A block is at least a step long, so it covers the boundary before the byte or the one after.
+    for (const Address at : {address / step * step, address / step * step + step}) {
+      Leaf* leaf = FindLeaf(at);
+      const uint64_t mark =
+          leaf == nullptr ? 0 : leaf->LargeSlot(at, step).load(std::memory_order_relaxed);
+      const Range block{at - (mark >> 32), (mark >> 32) + (mark & UINT32_MAX)};
+      if (block.Contains(address)) return block;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Range> HeapMap::Find(Address address) const {
+  if (const std::optional<Range> block = FindLarge(address)) return block;
+  if (FindLeaf(address) == nullptr) return std::nullopt;
+  for (Address at = address / kSmallStep * kSmallStep; address - at < kPageStep && at != 0;
+       at -= kSmallStep) {
+    Leaf* leaf = FindLeaf(at);
+    const uint16_t mark = leaf == nullptr ? 0 : leaf->SmallSlot(at).load(std::memory_order_relaxed);
+    if (mark == 0) continue;
+    const Range block{at, mark - 1U};
+    return address <= block.end() ? std::optional(block) : std::nullopt;
+  }
+  return FindLarge(address - 1);
+}
+
+}  // namespace cudacheck

@@ -1,0 +1,71 @@
+#include "preload/host_faults.h"
+
+#include <sys/mman.h>
+
+#include "absl/functional/function_ref.h"
+#include "preload/hooked_call.h"
+#include "preload/session.h"
+#include "preload/stack_capture.h"
+#include "preload/x86_64/abi.h"
+
+namespace cudacheck {
+namespace {
+
+constexpr size_t kReportStackBytes = 8 << 20;
+
+[[gnu::tls_model(
+    "initial-exec")]] constinit thread_local const absl::FunctionRef<void()>* work_on_large_stack =
+    nullptr;
+
+// The handler may be on a small alternate stack, and reading debug information needs a deep one.
+void RunOnLargeStack(absl::FunctionRef<void()> work) {
+  void* stack = mmap(nullptr, kReportStackBytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (stack == MAP_FAILED) return work();
+  // The contexts lie on the new stack too, at its far end.
+  auto* contexts = static_cast<ucontext_t*>(stack);
+  ucontext_t& there = contexts[0];
+  getcontext(&there);
+  there.uc_stack = {
+      .ss_sp = contexts + 2, .ss_flags = 0, .ss_size = kReportStackBytes - 2 * sizeof(ucontext_t)};
+  there.uc_link = &contexts[1];
+  work_on_large_stack = &work;
+  makecontext(
+      &there, [] { (*work_on_large_stack)(); }, 0);
+  swapcontext(&contexts[1], &there);
+  work_on_large_stack = nullptr;
+  munmap(stack, kReportStackBytes);
+}
+
+}  // namespace
+
+bool OnSegmentationFault(Session& session, const siginfo_t& info, ucontext_t& context,
+                         bool program_has_handler) {
+  if (work_on_large_stack != nullptr) return false;
+  const auto address = reinterpret_cast<Address>(info.si_addr);
+  const bool is_write = IsWriteFault(context);
+  const HookedCall* call = HookedCall::Current();
+  const auto stack = [&] {
+    return CaptureInterruptedStack(session.stacks(), context, call != nullptr ? call->caller() : 0);
+  };
+
+  if (info.si_code == SEGV_ACCERR) {
+    const PageFault fault = session.device().OnPageFault(address, is_write, context);
+    if (fault.unsynced)
+      RunOnLargeStack([&] { session.analyzer().OnUnsyncedAccess(*fault.unsynced, stack()); });
+    if (fault.handled) return true;
+  }
+  // A program that handles its own faults may take many, and anywhere, even inside malloc.
+  if (program_has_handler && !session.analyzer().FindForLibc(address)) return false;
+  RunOnLargeStack([&] {
+    // A launch takes no host buffer, so a crash in one is not the program's doing.
+    const bool blames_call = call != nullptr && !call->binding().Is(kLaunches);
+    const HostFault fault{address, is_write, program_has_handler,
+                          blames_call ? call->entry().name : ""};
+    if (!session.analyzer().OnHostFault(fault, stack)) return;
+    session.Stop();
+  });
+  return false;
+}
+
+}  // namespace cudacheck

@@ -1,0 +1,39 @@
+// A copy of the runtime, the driver or a library, with its entry points redirected to the hooks.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <span>
+#include <string>
+
+#include "absl/status/status.h"
+#include "device/call.h"
+#include "preload/elf_file.h"
+#include "preload/entry_points.h"
+
+namespace cudacheck {
+
+// Never destroyed: its functions may be called until the process ends.
+class PatchedLibrary final : public Library {
+ public:
+  // `functions` are the library's public ones, by address.
+  PatchedLibrary(Api api, std::span<const ElfSymbol> functions);
+
+  // Names the first function that could not be patched, and why.
+  const absl::Status& status() const { return status_; }
+
+  using Library::Original;
+  void* Original(std::string_view symbol) const override;
+  int RuntimeVersion() const override;
+
+ private:
+  std::map<std::string, void*, std::less<>> originals_;
+  std::deque<Binding> bindings_;
+  absl::Status status_;
+  mutable std::atomic<int> runtime_version_ = 0;
+};
+
+// The runtime's public functions among all the functions of a module that links it statically.
+std::span<const ElfSymbol> StaticRuntimeIn(std::span<const ElfSymbol> functions);
+
+}  // namespace cudacheck

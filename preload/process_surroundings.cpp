@@ -1,0 +1,58 @@
+#include "preload/process_surroundings.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "device/device.h"
+#include "preload/host_heap.h"
+#include "preload/modules.h"
+#include "preload/stack_capture.h"
+
+namespace cudacheck {
+
+// The kernel reads the signal set before it rejects the operation, and no sandbox forbids the call.
+bool ProcessSurroundings::IsReadable(Address address) {
+  constexpr Address kWord = sizeof(uint64_t);
+  const int programs_errno = errno;
+  const bool readable =
+      address >= kWord &&
+      syscall(SYS_rt_sigprocmask, ~0, address / kWord * kWord, nullptr, kWord) == -1 &&
+      errno == EINVAL;
+  errno = programs_errno;
+  return readable;
+}
+
+// Not instrumented by any sanitizer of the program's, so a redzone does no harm.
+std::optional<Address> ProcessSurroundings::ReadPointer(Address address) {
+  if (address % sizeof(Address) != 0 || !IsReadable(address)) return std::nullopt;
+  return *reinterpret_cast<const volatile Address*>(address);
+}
+
+std::optional<HostObject> ProcessSurroundings::FindHostObject(Range range) {
+  if (const std::optional<Range> block = FindHeapBlock(range.begin))
+    return HostObject{HostObject::Kind::kHeapBlock, *block};
+  if (const std::optional<Range> frame = FindOverrunFrame(range))
+    return HostObject{HostObject::Kind::kStackFrame, *frame};
+  return FindOverrunGlobal(range);
+}
+
+std::string_view ProcessSurroundings::HostBytes(Range range) {
+  return {reinterpret_cast<const char*>(range.begin), range.size};
+}
+
+std::optional<MemoryKind> ProcessSurroundings::ForeignKind(Address address) {
+  if (Call::Current() == nullptr) return std::nullopt;
+  const std::optional<ForeignMemory> memory = device_->Classify(address);
+  return memory ? std::optional(memory->kind) : std::nullopt;
+}
+
+std::optional<Definedness> ProcessSurroundings::DefinednessOf(Range range) {
+  return device_->DefinednessOf(range);
+}
+
+void ProcessSurroundings::AssumeWritten(Range range) { device_->AssumeWritten(range); }
+
+}  // namespace cudacheck

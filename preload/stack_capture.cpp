@@ -1,0 +1,92 @@
+#include "preload/stack_capture.h"
+
+#define UNW_LOCAL_ONLY
+#include <libunwind.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+namespace cudacheck {
+namespace {
+
+constexpr size_t kMostFrames = 48;
+// The largest scalars, which are copied often and never overrun.
+constexpr uint64_t kLargestUncheckedLocal = 16;
+
+struct ThreadStack {
+  Range extent;
+  std::array<Range, 4> fitting;  // unwinding by steps is slow, and loops repeat their copies
+  size_t next = 0;
+};
+[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadStack thread_stack;
+
+StackId InternFrom(StackDepot& stacks, std::span<const Address> frames, Address caller) {
+  const auto first = std::ranges::find(frames, caller);
+  // Without unwind tables the direct caller is all that is known.
+  return stacks.InternHost(first == frames.end() ? std::span(&caller, 1)
+                                                 : std::span(first, frames.end()));
+}
+
+Range ExtentOfThisStack() {
+  pthread_attr_t attributes;
+  void* lowest = nullptr;
+  size_t size = 0;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {1, 1};
+  pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  return {reinterpret_cast<Address>(lowest), size};
+}
+
+}  // namespace
+
+StackId CaptureStack(StackDepot& stacks, Address caller) {
+  std::array<void*, kMostFrames> pointers;
+  std::array<Address, kMostFrames> frames;
+  const int count = std::max(0, unw_backtrace(pointers.data(), pointers.size()));
+  std::transform(pointers.begin(), pointers.begin() + count, frames.begin(),
+                 [](void* pointer) { return reinterpret_cast<Address>(pointer); });
+  return InternFrom(stacks, std::span(frames).first(count), caller);
+}
+
+StackId CaptureInterruptedStack(StackDepot& stacks, ucontext_t& context, Address caller) {
+  std::array<Address, kMostFrames> frames;
+  size_t count = 0;
+  unw_cursor_t cursor;
+  if (unw_init_local2(&cursor, &context, UNW_INIT_SIGNAL_FRAME) != 0) return StackId::kNone;
+  do {
+    unw_word_t address = 0;
+    unw_get_reg(&cursor, UNW_REG_IP, &address);
+    // The report takes every frame for a return address, and looks at the byte before it.
+    frames[count] = count == 0 ? address + 1 : address;
+  } while (++count < frames.size() && unw_step(&cursor) > 0);
+  return InternFrom(stacks, std::span(frames).first(count), caller != 0 ? caller : frames[0]);
+}
+
+std::optional<Range> FindOverrunFrame(Range range) {
+  if (range.size <= kLargestUncheckedLocal) return std::nullopt;
+  ThreadStack& stack = thread_stack;
+  if (stack.extent.size == 0) stack.extent = ExtentOfThisStack();
+  if (!stack.extent.Contains(range.begin) ||
+      std::ranges::find(stack.fitting, range) != stack.fitting.end()) {
+    return std::nullopt;
+  }
+  unw_context_t context;
+  unw_cursor_t cursor;
+  unw_word_t lower = 0, upper = 0;
+  if (unw_getcontext(&context) != 0 || unw_init_local(&cursor, &context) != 0) return std::nullopt;
+  for (unw_get_reg(&cursor, UNW_REG_SP, &lower); unw_step(&cursor) > 0; lower = upper) {
+    unw_get_reg(&cursor, UNW_REG_SP, &upper);
+    // Coroutines and signal stacks break the order of frames.
+    if (!stack.extent.Contains(lower) || range.begin < lower || !stack.extent.Contains(upper))
+      break;
+    if (range.begin >= upper) continue;
+    if (range.size > upper - range.begin) return Range{range.begin, upper - range.begin};
+    break;
+  }
+  stack.fitting[stack.next++ % stack.fitting.size()] = range;
+  return std::nullopt;
+}
+
+}  // namespace cudacheck

@@ -1,0 +1,24 @@
+// What the preload assumes of x86-64's calling convention and signal frames.
+#pragma once
+
+#include <ucontext.h>
+
+#include <array>
+#include <cstdint>
+
+namespace cudacheck {
+
+// No CUDA entry point takes floating-point arguments, so six registers and the caller's next
+// stack words hold all the arguments of any of them. Reading more words than were passed is
+// harmless.
+using Word = uint64_t;
+struct StackWords {
+  std::array<Word, 12> words;
+};
+
+inline bool IsWriteFault(const ucontext_t& context) {
+  constexpr int kWriteBit = 2;
+  return (context.uc_mcontext.gregs[REG_ERR] & kWriteBit) != 0;
+}
+
+}  // namespace cudacheck
