@@ -1,0 +1,32 @@
+add_executable(judge case_file.cpp judge.cpp)
+target_link_libraries(judge PRIVATE
+  cudacheck_settings absl::str_format absl::strings CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(judge PRIVATE CUDACHECK_INCLUDE_FOLDER="${PROJECT_SOURCE_DIR}/include")
+target_compile_options(judge PRIVATE -O0 -g0)
+
+set(CUDACHECK_SECOND_NVCC "" CACHE FILEPATH "The nvcc of another toolkit, to run the cases with too")
+
+# Registers the case as PREFIX.GROUP.NAME. Further arguments go to the judge.
+function(add_case prefix labels source)
+  get_filename_component(name ${source} NAME_WE)
+  get_filename_component(group ${source} DIRECTORY)
+  get_filename_component(group ${group} NAME)
+  add_test(NAME ${prefix}.${group}.${name} COMMAND judge ${ARGN} ${source})
+  set_tests_properties(${prefix}.${group}.${name} PROPERTIES
+    LABELS "${labels}" SKIP_RETURN_CODE 77 TIMEOUT 600)
+endfunction()
+
+file(GLOB cases CONFIGURE_DEPENDS cases/*/*.cu ${PROJECT_SOURCE_DIR}/samples/*.cu)
+foreach(source IN LISTS cases)
+  add_case(cpu e2e ${source} --nvcc ${CUDACHECK_NVCC} --device cpu)
+  add_case(gpu "e2e;gpu" ${source} --nvcc ${CUDACHECK_NVCC} --device gpu)
+  if(CUDACHECK_SECOND_NVCC)
+    add_case(second_toolkit "e2e;second_toolkit" ${source} --nvcc ${CUDACHECK_SECOND_NVCC} --device cpu)
+  endif()
+endforeach()
+
+# A shared runtime is found in another way than a static one.
+file(GLOB samples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/samples/*.cu)
+foreach(source IN LISTS samples)
+  add_case(shared_runtime e2e ${source} --nvcc ${CUDACHECK_NVCC} --flag=-cudart=shared)
+endforeach()
