@@ -22,7 +22,8 @@ add_library(cudacheck_preload SHARED
   process_surroundings.cpp
   session.cpp
   signals.cpp
-  stack_capture.cpp)
+  stack_capture.cpp
+  system_calls.cpp)
 set_target_properties(cudacheck_preload PROPERTIES
   OUTPUT_NAME cudacheck LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # libunwind exports _Unwind_* too. Behind libgcc_s it cannot take over the program's exceptions.
