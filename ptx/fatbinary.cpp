@@ -76,6 +76,8 @@ absl::StatusOr<std::vector<FatbinaryEntry>> ReadEntries(std::span<const std::byt
   return entries;
 }
 
+}  // namespace
+
 const FatbinaryEntry* BestPtx(const std::vector<FatbinaryEntry>& entries, uint32_t newest) {
   const auto rank = [&](const FatbinaryEntry& entry) {
     const int64_t architecture = entry.architecture;
@@ -88,8 +90,6 @@ const FatbinaryEntry* BestPtx(const std::vector<FatbinaryEntry>& entries, uint32
   }
   return best;
 }
-
-}  // namespace
 
 absl::StatusOr<std::vector<std::vector<FatbinaryEntry>>> ReadFatbinaries(
     std::span<const std::byte> bytes) {
@@ -140,7 +140,7 @@ absl::StatusOr<std::string> Unpack(const FatbinaryEntry& entry) {
   return plain;
 }
 
-absl::StatusOr<std::vector<std::string>> PtxOfWrapper(const void* wrapper, uint32_t newest) {
+absl::StatusOr<std::vector<std::span<const std::byte>>> FatbinariesOfWrapper(const void* wrapper) {
   const auto fields = Load<Wrapper>(wrapper);
   if (fields.magic != kWrapperMagic) return Damaged("its wrapper's magic number is wrong");
   std::vector<const std::byte*> starts;
@@ -149,13 +149,23 @@ absl::StatusOr<std::vector<std::string>> PtxOfWrapper(const void* wrapper, uint3
   } else {
     starts.push_back(fields.fatbinary);
   }
-  std::vector<std::string> texts;
+  std::vector<std::span<const std::byte>> fatbinaries;
   for (const std::byte* start : starts) {
     const auto header = Load<Header>(start);
     if (header.magic != kFatbinaryMagic) return Damaged("its magic number is wrong");
-    const auto entries = ReadEntries({start + header.header_size, header.size});
+    fatbinaries.emplace_back(start, header.header_size + header.size);
+  }
+  return fatbinaries;
+}
+
+absl::StatusOr<std::vector<std::string>> PtxOfWrapper(const void* wrapper, uint32_t newest) {
+  const auto fatbinaries = FatbinariesOfWrapper(wrapper);
+  if (!fatbinaries.ok()) return fatbinaries.status();
+  std::vector<std::string> texts;
+  for (const std::span<const std::byte> fatbinary : *fatbinaries) {
+    const auto entries = ReadFatbinaries(fatbinary);
     if (!entries.ok()) return entries.status();
-    const FatbinaryEntry* best = BestPtx(*entries, newest);
+    const FatbinaryEntry* best = entries->empty() ? nullptr : BestPtx(entries->front(), newest);
     if (best == nullptr) continue;
     absl::StatusOr<std::string> text = Unpack(*best);
     if (!text.ok()) return text.status();

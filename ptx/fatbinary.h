@@ -31,6 +31,12 @@ absl::StatusOr<std::vector<std::vector<FatbinaryEntry>>> ReadFatbinaries(
 // PTX comes without its trailing zero bytes.
 absl::StatusOr<std::string> Unpack(const FatbinaryEntry& entry);
 
+// The fatbinary behind a __fatBinC_Wrapper_t or, under -rdc, those that were linked to make it.
+absl::StatusOr<std::vector<std::span<const std::byte>>> FatbinariesOfWrapper(const void* wrapper);
+
+// The PTX for the newest architecture up to `newest`, else for the oldest; null if there is none.
+const FatbinaryEntry* BestPtx(const std::vector<FatbinaryEntry>& entries, uint32_t newest);
+
 // The PTX behind a __fatBinC_Wrapper_t: one text, or one for each source file under -rdc. Takes
 // the newest architecture up to `newest`, else the oldest. NotFound if there is no PTX.
 absl::StatusOr<std::vector<std::string>> PtxOfWrapper(const void* wrapper, uint32_t newest);

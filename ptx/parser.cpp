@@ -28,6 +28,14 @@ class Parser {
     return std::move(module_);
   }
 
+  absl::StatusOr<std::vector<Statement>> RunOnStatements() {
+    std::vector<Statement> body;
+    ParseUpToBrace(body);
+    if (!in_.AtEnd()) in_.Fail("expected a statement");
+    if (!in_.status().ok()) return in_.status();
+    return body;
+  }
+
  private:
   void ParseItem() {
     if (in_.Accept(';') || ParseFile()) return;
@@ -238,6 +246,11 @@ class Parser {
 
   void ParseScope(std::vector<Statement>& body) {
     const Scanner::Nesting nesting(in_);
+    ParseUpToBrace(body);
+    in_.Expect('}');
+  }
+
+  void ParseUpToBrace(std::vector<Statement>& body) {
     while (!in_.AtEnd() && in_.Peek() != '}') {
       if (in_.Accept('{')) {
         body.emplace_back(ScopeBegin{});
@@ -249,7 +262,6 @@ class Parser {
         ParseLabelOrInstruction(body);
       }
     }
-    in_.Expect('}');
   }
 
   void ParseDirective(std::vector<Statement>& body) {
@@ -334,6 +346,10 @@ absl::StatusOr<Module> Parse(std::string_view text) {
         absl::StrCat("the PTX is over the limit of ", kMaxTextBytes >> 20, " MiB"));
   }
   return Parser(text).Run();
+}
+
+absl::StatusOr<std::vector<Statement>> ParseStatements(std::string_view text) {
+  return Parser(text).RunOnStatements();
 }
 
 }  // namespace cudacheck::ptx

@@ -1,0 +1,74 @@
+// What the analyses need to know of single instructions.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "ptx/module.h"
+
+namespace cudacheck::ptx {
+
+bool IsOneOf(const Instruction& instruction, std::initializer_list<std::string_view> opcodes);
+
+// The first and the last type among the modifiers; they differ in cvt.
+std::optional<Type> ResultType(const Instruction& instruction);
+std::optional<Type> SourceType(const Instruction& instruction);
+bool IsInteger(Type type);  // untyped bits count
+bool IsSigned(Type type);
+std::optional<StateSpace> SpaceOf(const Instruction& instruction);
+// The bytes that a load or store moves: its type's size times its vector's width.
+uint32_t TransferSize(const Instruction& instruction);
+
+// Whether the first operand is written. Unknown instructions are taken to write it.
+bool HasDestination(const Instruction& instruction);
+// Its results depend on its operands alone, and it has no other effect.
+bool IsPure(const Instruction& instruction);
+// It neither branches nor needs other threads to run the same copy of it.
+bool IsThreadLocal(const Instruction& instruction);
+// A load that may see another thread's store without a barrier.
+bool IsSynchronizingLoad(const Instruction& instruction);
+
+struct MemoryAccess {
+  enum class Kind : uint8_t { kRead, kWrite, kAtomic };
+  Kind kind = Kind::kRead;
+  size_t operand = 0;               // the address
+  std::optional<StateSpace> space;  // empty for a generic address
+  uint32_t size = 0;
+};
+
+// Accesses of one thread, of a known size, outside the parameter space.
+std::vector<MemoryAccess> AccessesOf(const Instruction& instruction);
+
+// A call's operands; the lists are null if they are left out.
+struct CallParts {
+  const Operand* results = nullptr;
+  const Operand* callee = nullptr;
+  const Operand* arguments = nullptr;
+};
+std::optional<CallParts> PartsOfCall(const Instruction& instruction);
+
+// Visits the operand and its parts, if they have a name. `O` may be const.
+template <typename O, typename Visit>
+void ForEachNamed(O& operand, Visit&& visit) {
+  if (!operand.name.empty()) visit(operand);
+  for (auto& part : operand.parts) ForEachNamed(part, visit);
+}
+
+template <typename I, typename Visit>
+void ForEachDestination(I& instruction, Visit&& visit) {
+  if (HasDestination(instruction)) ForEachNamed(instruction.operands[0], visit);
+}
+
+// The guard is no operand, and is not visited.
+template <typename I, typename Visit>
+void ForEachSource(I& instruction, Visit&& visit) {
+  for (size_t i = HasDestination(instruction) ? 1 : 0; i < instruction.operands.size(); ++i) {
+    ForEachNamed(instruction.operands[i], visit);
+  }
+}
+
+}  // namespace cudacheck::ptx
