@@ -1,0 +1,22 @@
+// A wrapper drops cudaMalloc's status, so a size that overflowed goes unnoticed.
+// Build with -DFIXED for the corrected program.
+// says: the result of a failed cudaMalloc is used
+#include <cstdio>
+
+int* device_ints(int count) {
+  int* d_v = nullptr;
+  cudaMalloc(&d_v, count * sizeof(int));  // expect: api-error
+  return d_v;
+}
+
+int main() {
+  const int first = 100, last = 356;
+#ifdef FIXED
+  int* d_v = device_ints(last - first);
+#else
+  int* d_v = device_ints(first - last);
+#endif
+  const bool cleared = cudaMemset(d_v, 0, (last - first) * sizeof(int)) == cudaSuccess;
+  cudaFree(d_v);
+  puts(cleared ? "ok" : "wrong");
+}
