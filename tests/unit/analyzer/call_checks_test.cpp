@@ -1,0 +1,226 @@
+#include "tests/unit/analyzer/fixture.h"
+
+namespace cudacheck {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using Action = Verdict::Action;
+using Direction = AnalyzerTest;
+using Extent = AnalyzerTest;
+using Frees = AnalyzerTest;
+using Unwritten = AnalyzerTest;
+using Statuses = AnalyzerTest;
+
+TEST_F(Direction, HistoryTellsSwappedArgumentsFromAWrongKind) {
+  const Address fresh = Allocate(64), other_fresh = Allocate(64), result = Allocate(64),
+                other_result = Allocate(64);
+  LaunchWith(result);
+  LaunchWith(other_result);
+  Copy({kHost}, {fresh}, {64}, CopyKind::kHostToDevice);
+  Copy({other_fresh}, {kHost}, {64}, CopyKind::kDeviceToHost);
+  Copy({kHost}, {result}, {64}, CopyKind::kHostToDevice);
+  Copy({other_result}, {kHost}, {64}, CopyKind::kDeviceToHost);
+  EXPECT_THAT(Taken(), ElementsAre("swapped-memcpy-args", "wrong-memcpy-kind", "wrong-memcpy-kind",
+                                   "swapped-memcpy-args"));
+}
+
+TEST_F(Direction, AnInputThatAKernelOnlyReadHoldsNothingNew) {
+  const Address input = Allocate(64);
+  Upload(input, 64);
+  LaunchWith(input, PointerUse::kOnlyRead);
+  Copy({kHost}, {input}, {64}, CopyKind::kHostToDevice);
+  EXPECT_THAT(Taken(), ElementsAre("swapped-memcpy-args"));
+}
+
+TEST_F(Direction, ManagedMappedAndForeignMemoryFit) {
+  const Address managed = Allocate(64, MemoryKind::kManaged),
+                pinned = Allocate(64, MemoryKind::kPinned);
+  foreign = {0x6000'0000'0000, 64};
+  Copy({managed}, {kHost}, {64}, CopyKind::kHostToHost);
+  Upload(managed, 64);
+  Upload(foreign.begin, 64);
+  EXPECT_THAT(Taken(), IsEmpty());
+  Upload(pinned, 64);
+  EXPECT_THAT(Taken(), ElementsAre("wrong-memcpy-kind"));
+  analyzer.OnDevicePointerTaken(pinned);
+  Upload(pinned, 64);
+  EXPECT_THAT(Taken(), IsEmpty());
+}
+
+TEST_F(Direction, TheAddressOfAPointerIsNamedBeforeTheKind) {
+  host_words[kHost + 64] = Allocate(64);
+  EXPECT_EQ(Upload(kHost + 64, 8).action, Action::kReject);
+  EXPECT_THAT(Taken(), ElementsAre("address-of-pointer"));
+}
+
+TEST_F(Extent, TheLastByteFitsAndTheNextDoesNot) {
+  const Address buffer = Allocate(100);
+  EXPECT_EQ(Upload(buffer + 99, 1).action, Action::kProceed);
+  EXPECT_EQ(Upload(buffer + 100, 0).action, Action::kProceed);
+  EXPECT_THAT(Taken(), IsEmpty());
+  for (const Range range : {Range{buffer + 99, 2},
+                            {buffer + 100, 1},
+                            {buffer - 4, 4},
+                            {buffer + 4000, 4},
+                            {buffer + 1, ~uint64_t{0}}}) {
+    EXPECT_EQ(Upload(range.begin, range.size).action, Action::kReject);
+    EXPECT_THAT(Taken(), ElementsAre("out-of-bounds"));
+  }
+}
+
+TEST_F(Extent, AMissingSizeofIsReportedOnce) {
+  const Address buffer = Allocate(100);
+  Upload(buffer, 400);
+  EXPECT_THAT(LastText(), HasSubstr("lacks its sizeof"));
+  Download(buffer, 400);
+  EXPECT_THAT(Taken(), ElementsAre("out-of-bounds"));
+}
+
+TEST_F(Extent, AHostOverrunIsCutShort) {
+  heap_block = {kHost - 16, 56};
+  const Verdict verdict = Upload(Allocate(100), 44);
+  EXPECT_EQ(verdict.action, Action::kShorten);
+  EXPECT_EQ(verdict.safe_bytes, 40);
+  EXPECT_THAT(Taken(), ElementsAre("host-out-of-bounds"));
+}
+
+TEST_F(Extent, Pitches) {
+  const Address rows = Allocate(512 * 8, MemoryKind::kDevice, {512, 100, 8});
+  Copy({rows, 0, 512}, {kHost, 0, 100}, {100, 8}, CopyKind::kHostToDevice);
+  Copy({rows, 0, 1024}, {kHost, 0, 100}, {100, 4}, CopyKind::kHostToDevice);
+  Upload(rows, 512 * 8);
+  EXPECT_THAT(Taken(), IsEmpty());
+  Upload(rows, 800);
+  Copy({rows, 0, 100}, {kHost, 0, 100}, {100, 8}, CopyKind::kHostToDevice);
+  Copy({rows, 0, 512}, {kHost, 0, 25}, {100, 8}, CopyKind::kHostToDevice);
+  heap_block = {kHost, 800};
+  Copy({rows, 0, 512}, {kHost, 0, 512}, {100, 8}, CopyKind::kHostToDevice);
+  EXPECT_THAT(Taken(), ElementsAre("pitch-mismatch warning", "pitch-mismatch warning",
+                                   "pitch-mismatch", "pitch-mismatch"));
+}
+
+TEST_F(Extent, ColumnsOfOneMatrixDoNotOverlap) {
+  const Address matrix = Allocate(400);
+  Copy({matrix + 4, 0, 40}, {matrix, 0, 40}, {4, 10}, CopyKind::kDeviceToDevice);
+  Copy({matrix + 200}, {matrix}, {200}, CopyKind::kDeviceToDevice);
+  EXPECT_THAT(Taken(), IsEmpty());
+  Copy({matrix + 40, 0, 40}, {matrix, 0, 40}, {4, 9}, CopyKind::kDeviceToDevice);
+  Copy({matrix + 199}, {matrix}, {200}, CopyKind::kDeviceToDevice);
+  EXPECT_THAT(Taken(), ElementsAre("overlapping-copy", "overlapping-copy"));
+}
+
+TEST_F(Extent, PoolBlocksAreObjectsButTheWholePoolMayBeCleared) {
+  const Address pool = Allocate(1024);
+  analyzer.OnAllocation({Site(), MemoryKind::kPoolBlock, {pool, 64}});
+  Upload(pool, 1024);
+  Upload(pool, 64);
+  EXPECT_THAT(Taken(), IsEmpty());
+  Upload(pool, 68);
+  EXPECT_TRUE(analyzer.OnPoolFree({Site(), FreeEvent::Family::kDevice, pool}));
+  Upload(pool, 64);
+  EXPECT_FALSE(analyzer.OnPoolFree({Site(), FreeEvent::Family::kDevice, pool}));
+  EXPECT_THAT(Taken(), ElementsAre("out-of-bounds", "use-after-free", "double-free"));
+}
+
+TEST_F(Frees, EachMistakeHasItsNameAndNoLeakFollows) {
+  const Address twice = Allocate(64), inside = Allocate(64),
+                pinned = Allocate(64, MemoryKind::kPinned);
+  EXPECT_EQ(Free(twice).action, Action::kProceed);
+  EXPECT_EQ(Free(0).action, Action::kProceed);
+  EXPECT_EQ(Free(twice).action, Action::kReject);
+  Free(inside + 4);
+  Free(pinned);
+  analyzer.OnExit(0);
+  EXPECT_THAT(Taken(), ElementsAre("double-free", "invalid-free", "mismatched-free"));
+}
+
+TEST_F(Frees, AReleasedAddressMayBelongToALibraryNow) {
+  const Address buffer = Allocate(64);
+  Free(buffer);
+  analyzer.OnAddressReleased(buffer);
+  foreign = {buffer, 64};
+  Upload(buffer, 64);
+  EXPECT_THAT(Taken(), IsEmpty());
+  foreign = {};
+  Upload(buffer, 64);
+  EXPECT_THAT(Taken(), ElementsAre("use-after-free"));
+}
+
+TEST_F(Frees, WhatIsLeftToAResetIsAWarningAfterTheLeaks) {
+  Allocate(1000);
+  analyzer.OnReset(Site("cudaDeviceReset"), 0);
+  Allocate(10);
+  analyzer.OnAllocation(
+      {{"cudaMalloc", StackId{99}, true}, MemoryKind::kDevice, {0x6000'0000'0000, 8}, kHost});
+  EXPECT_THAT(Taken(), IsEmpty());
+  analyzer.OnExit(0);
+  EXPECT_THAT(Taken(), ElementsAre("leak", "leak warning"));
+}
+
+TEST_F(Frees, AProgramThatGivesUpAtAnErrorHasNoLeaks) {
+  Allocate(10);
+  analyzer.OnFailure(Site("cudaSetDevice"), {101}, false);
+  analyzer.OnExit(1);
+  EXPECT_THAT(Taken(), ElementsAre("api-error"));
+}
+
+TEST_F(Unwritten, NoneIsAnErrorAHoleAWarningAndATailNothing) {
+  const Address empty = Allocate(8192), holed = Allocate(8192), part = Allocate(8192);
+  Upload(holed, 4);
+  Upload(holed + 8188, 4);
+  Upload(part, 100);
+  for (const Address buffer : {empty, holed, part}) Download(buffer, 8192);
+  EXPECT_THAT(Taken(), ElementsAre("uninitialized-read", "uninitialized-read warning"));
+}
+
+TEST_F(Unwritten, AnyLaunchMayHaveWrittenIt) {
+  const Address buffer = Allocate(64);
+  LaunchWith(Allocate(64));
+  Download(buffer, 64);
+  LaunchWith(buffer, PointerUse::kOnlyRead);
+  EXPECT_THAT(Taken(), IsEmpty());
+  LaunchWith(Allocate(64), PointerUse::kOnlyRead);
+  EXPECT_THAT(Taken(), ElementsAre("uninitialized-read warning"));
+}
+
+TEST_F(Statuses, OutOfMemoryIsAFindingOnlyOnceItsResultIsUsed) {
+  analyzer.OnFailedAllocation({Site("cudaMalloc"), MemoryKind::kDevice, {0, 1 << 30}, kHost + 8},
+                              {2});
+  EXPECT_THAT(Taken(), IsEmpty());
+  Upload(0, 4);
+  Download(0, 4);
+  EXPECT_THAT(Taken(), ElementsAre("api-error"));
+}
+
+TEST_F(Statuses, AStickyErrorIsReportedOnce) {
+  analyzer.OnFailure(Site(), {700}, true);
+  analyzer.OnFailure(Site(), {700}, false);
+  EXPECT_THAT(Taken(), ElementsAre("api-error"));
+}
+
+class Advice : public AnalyzerTest {
+ protected:
+  Advice() : AnalyzerTest({.detect_leaks = false, .advice = true}) {}
+};
+
+TEST_F(Advice, OnlyUnchangedDataIsARedundantCopy) {
+  const Address buffer = Allocate(8192);
+  const CallSite site = Site();
+  Copy({buffer}, {kHost}, {8192}, CopyKind::kHostToDevice, site);
+  host_data = "other data";
+  Copy({buffer}, {kHost}, {8192}, CopyKind::kHostToDevice, site);
+  LaunchWith(buffer);
+  Copy({buffer}, {kHost}, {8192}, CopyKind::kHostToDevice, site);
+  LaunchWith(buffer, PointerUse::kOnlyRead);
+  Copy({buffer}, {kHost}, {8192}, CopyKind::kHostToDevice, site);
+  Allocate(8);
+  analyzer.OnExit(0);
+  EXPECT_THAT(Taken(), ElementsAre("redundant-copy", "unused-allocation", "memory-traffic"));
+  EXPECT_THAT(findings[0].message, HasSubstr("1 copy here moved 8192 bytes"));
+  EXPECT_THAT(LastText(), HasSubstr("Host to device: 32768 bytes in 4 copies."));
+}
+
+}  // namespace
+}  // namespace cudacheck

@@ -1,0 +1,1 @@
+cudacheck_unit_test(preload SOURCES heap_map_test.cpp patcher_test.cpp USES cudacheck_preload_parts)
