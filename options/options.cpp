@@ -44,7 +44,7 @@ struct Row {
                Path, Patterns>
       field;
   std::string_view help;
-  bool is_internal = false;
+  OptionScope scope = OptionScope::kEverywhere;
 };
 
 constexpr auto kDevices = std::to_array<std::string_view>({"auto", "gpu", "cpu"});
@@ -86,9 +86,15 @@ constexpr auto kRows = std::to_array<Row>({
     {"instrument", Switch{&Options::instrument}, "Check the accesses inside kernels (GPU)"},
     {"kernels", Patterns{&Options::kernels}, "Check inside these kernels only (GPU)"},
     {"skip_kernels", Patterns{&Options::skip_kernels}, "Do not check inside these kernels (GPU)"},
+    {"timeout", Number<uint64_t>{&Options::timeout, 1 << 30},
+     "End the run after this many seconds; 0 is no limit", OptionScope::kCommand},
+    {"require_launch", Switch{&Options::require_launch},
+     "Call a run incomplete unless it launches a kernel", OptionScope::kCommand},
     {"help", Switch{&Options::help}, "List the options"},
-    {"verdict_json", Path{&Options::verdict_json}, "The command's copy of the JSON Lines", true},
-    {"break_on_error", Switch{&Options::break_on_error}, "Stop in gdb at each error", true},
+    {"verdict_json", Path{&Options::verdict_json}, "The command's copy of the JSON Lines",
+     OptionScope::kInternal},
+    {"break_on_error", Switch{&Options::break_on_error}, "Stop in gdb at each error",
+     OptionScope::kInternal},
 });
 
 absl::StatusOr<size_t> IndexAmong(Names names, const std::string& value, const std::string& valid) {
@@ -218,7 +224,7 @@ absl::Status Apply(const Setting& setting, Options& options) {
   if (row == kRows.end()) {
     std::vector<std::string_view> keys;
     for (const Row& known : kRows) {
-      if (!known.is_internal) keys.push_back(known.key);
+      if (known.scope != OptionScope::kInternal) keys.push_back(known.key);
     }
     return absl::InvalidArgumentError(
         absl::StrFormat("unknown option '%s'; did you mean '%s'? (help=1 lists the options)",
@@ -233,12 +239,21 @@ absl::Status Apply(const Setting& setting, Options& options) {
                       status.message(), holds_another ? " (colons separate options)" : ""));
 }
 
+bool IsForCommand(const Setting& setting) {
+  const auto row = std::ranges::find(kRows, setting.key, &Row::key);
+  return row != kRows.end() && row->scope == OptionScope::kCommand;
+}
+
 absl::StatusOr<Options> ParseOptions(std::string_view text) {
   const absl::StatusOr<std::vector<Setting>> settings = SplitSettings(text);
   if (!settings.ok()) return settings.status();
   Options options;
   for (const Setting& setting : *settings) {
     if (absl::Status status = Apply(setting, options); !status.ok()) return status;
+    if (IsForCommand(setting)) {
+      return absl::InvalidArgumentError(
+          setting.key + " is an option of the cudacheck command, not of the library");
+    }
   }
   return options;
 }
@@ -250,7 +265,7 @@ std::vector<OptionDescription> DescribeOptions() {
         std::visit([](auto field) { return Describe(field); }, row.field);
     description.key = row.key;
     description.help = row.help;
-    description.is_internal = row.is_internal;
+    description.scope = row.scope;
     descriptions.push_back(std::move(description));
   }
   return descriptions;
@@ -259,7 +274,7 @@ std::vector<OptionDescription> DescribeOptions() {
 std::string OptionsHelp() {
   std::string text = "cudacheck " CUDACHECK_VERSION ": CUDACHECK_OPTIONS=key=value:key=value\n";
   for (const OptionDescription& option : DescribeOptions()) {
-    if (option.is_internal) continue;
+    if (option.scope != OptionScope::kEverywhere) continue;
     absl::StrAppendFormat(&text, "  %-26s %s", option.key + "=" + option.value_name, option.help);
     text += option.default_value.empty() ? "\n" : " [" + option.default_value + "]\n";
   }

@@ -34,6 +34,8 @@ struct Options {
   std::string skip_programs;  // comma-separated patterns
   std::string verdict_json;   // the command's own copy of the JSON Lines
   bool break_on_error = false;
+  uint64_t timeout = 0;  // seconds; 0 is no limit
+  bool require_launch = false;
 
   bool advice = false;
   bool timeline = false;
@@ -62,8 +64,16 @@ absl::StatusOr<Options> ParseOptions(std::string_view text);
 absl::StatusOr<std::vector<Setting>> SplitSettings(std::string_view text);
 absl::Status Apply(const Setting& setting, Options& options);
 
+bool IsForCommand(const Setting& setting);
+
 // The inverse of SplitSettings.
 std::string JoinSettings(const std::vector<Setting>& settings);
+
+enum class OptionScope : uint8_t {
+  kEverywhere,
+  kCommand,   // the library alone cannot honour it
+  kInternal,  // set by the command, not by people
+};
 
 struct OptionDescription {
   std::string key;
@@ -72,7 +82,7 @@ struct OptionDescription {
   std::string help;
   bool is_switch = false;
   bool is_path = false;
-  bool is_internal = false;  // set by the command, not by people
+  OptionScope scope = OptionScope::kEverywhere;
 };
 std::vector<OptionDescription> DescribeOptions();
 

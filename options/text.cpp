@@ -1,6 +1,7 @@
 #include "options/text.h"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 #include <vector>
 
@@ -103,6 +104,18 @@ std::string Printable(std::string_view text, size_t most) {
     text.remove_prefix(std::max<size_t>(length, 1));
   }
   return text.empty() ? shown : shown + "...";
+}
+
+std::string PrintableLines(std::string_view text) {
+  std::string shown;
+  for (const std::string_view line : SplitLines(text)) shown += Printable(line, SIZE_MAX) + "\n";
+  if (!shown.empty() && !text.ends_with('\n')) shown.pop_back();
+  return shown;
+}
+
+std::string SignalName(int signal) {
+  const char* name = sigabbrev_np(signal);
+  return name != nullptr ? std::string("SIG") + name : "signal " + std::to_string(signal);
 }
 
 std::string Counted(uint64_t count, std::string_view noun, std::string_view plural) {

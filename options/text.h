@@ -29,6 +29,12 @@ std::string_view Nearest(std::string_view word, std::span<const std::string_view
 // One line of valid UTF-8 that a terminal shows rather than obeys, cut to about `most` bytes.
 std::string Printable(std::string_view text, size_t most = 400);
 
+// The same for text of several lines, uncut.
+std::string PrintableLines(std::string_view text);
+
+// "SIGSEGV".
+std::string SignalName(int signal);
+
 // "1 error", "2 errors". `plural` is for nouns that need more than an s.
 std::string Counted(uint64_t count, std::string_view noun, std::string_view plural = "");
 

@@ -3,3 +3,5 @@ cudacheck_component(report
           records.cpp reporter.cpp suppressions.cpp symbolizer.cpp text_format.cpp user_frames.cpp
   USES cudacheck_analyzer_types cudacheck_options nlohmann_json::nlohmann_json
        PkgConfig::CUDACHECK_DW)
+
+add_subdirectory(formats)

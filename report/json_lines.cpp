@@ -100,6 +100,8 @@ void Fields(RunRecord& run, auto& io) {
   io.Usual("command", run.command);
   io.Usual("status", run.status);
   io.Required("built", run.built);
+  io.Optional("timed_out", run.timed_out);
+  io.Optional("cuda_is_optional", run.cuda_is_optional);
   io.Required("shortfalls", run.shortfalls);
   io.Optional("build_log", run.build_log);
 }

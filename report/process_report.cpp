@@ -26,6 +26,14 @@ size_t KindOf(const FindingRecord& finding) {
   return finding.in_baseline ? 3 : static_cast<size_t>(finding.severity);
 }
 
+Address FirstReturnAddress(const std::vector<StackRecord>& stacks) {
+  for (const StackRecord& stack : stacks) {
+    if (!stack.frames.empty() && stack.frames[0].return_address != 0)
+      return stack.frames[0].return_address;
+  }
+  return 0;
+}
+
 void AddSources(std::vector<StackRecord>& stacks) {
   for (StackRecord& stack : stacks) {
     if (!stack.frames.empty()) {
@@ -94,7 +102,7 @@ std::vector<StackRecord> ProcessReport::Resolve(const std::vector<Trace>& traces
   return stacks;
 }
 
-bool ProcessReport::Report(const Finding& finding) {
+std::optional<Address> ProcessReport::Report(const Finding& finding) {
   std::vector<uint32_t> key = {static_cast<uint32_t>(finding.check),
                                static_cast<uint32_t>(finding.severity)};
   for (const Trace& trace : finding.traces) key.push_back(static_cast<uint32_t>(trace.stack));
@@ -109,7 +117,7 @@ bool ProcessReport::Report(const Finding& finding) {
   const Fate& fate = entry->second;
   if (fate.place) ++places_[*fate.place].count;
   if (fate.suppression) ++suppression_uses_[*fate.suppression];
-  return summary_.errors > errors_before;
+  return summary_.errors > errors_before ? std::optional(fate.return_address) : std::nullopt;
 }
 
 ProcessReport::Fate ProcessReport::Judge(const Finding& finding) {
@@ -123,15 +131,18 @@ ProcessReport::Fate ProcessReport::Judge(const Finding& finding) {
                        .stacks = Resolve(finding.traces),
                        .picture = finding.picture};
   for (size_t i = 0; i < settings_.suppressions.size(); ++i) {
-    if (settings_.suppressions[i].Hides(record)) return {.suppression = i};
+    if (!settings_.suppressions[i].Hides(record)) continue;
+    NoteUncounted(record);
+    return {.suppression = i};
   }
   const std::string key = PlaceKey(record);
   if (const auto known = place_by_key_.find(key); known != place_by_key_.end()) {
     return {.place = known->second};
   }
   record.in_baseline = settings_.baseline.Holds(record);
-  Count(record);
-  if (places_by_kind_[KindOf(record)] > kMostPlaces) {
+  if (record.in_baseline) NoteUncounted(record);
+  AddToTally(record, summary_);
+  if (++places_by_kind_[KindOf(record)] > kMostPlaces) {
     ++places_not_shown_;
     return {};
   }
@@ -140,12 +151,13 @@ ProcessReport::Fate ProcessReport::Judge(const Finding& finding) {
   place_by_key_[key] = record.id;
   places_.push_back(
       {.name = record.check + " at " + ShortPlace(record.stacks), .is_shown = Show(record)});
-  return {.place = record.id};
+  return {.place = record.id, .return_address = FirstReturnAddress(record.stacks)};
 }
 
-void ProcessReport::Count(const FindingRecord& finding) {
-  ++places_by_kind_[KindOf(finding)];
-  AddToTally(finding, summary_);
+void ProcessReport::NoteUncounted(const FindingRecord& finding) {
+  if (!EndsTheProgram(finding)) return;
+  ReportGap({.cause = "the program ends early at a " + finding.check + " that is not counted",
+             .way_out = "correct the code at " + ShortPlace(finding.stacks) + "."});
 }
 
 bool ProcessReport::Show(const FindingRecord& finding) {

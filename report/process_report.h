@@ -37,8 +37,8 @@ class ProcessReport {
 
   void Start(std::string_view device, std::string_view description);
   void RememberModules() { symbolizer_.RememberModules(); }
-  // True for a new error that counts.
-  bool Report(const Finding& finding);
+  // For a new error that counts, gives the return address in the user's code, or 0.
+  std::optional<Address> Report(const Finding& finding);
   void ReportGap(const Gap& gap);
   void Record(const TimelineEvent& event);
   void Note(std::string_view text);
@@ -56,6 +56,7 @@ class ProcessReport {
   struct Fate {
     std::optional<size_t> place;
     std::optional<size_t> suppression;
+    Address return_address = 0;
   };
 
   void Begin();
@@ -63,7 +64,7 @@ class ProcessReport {
   std::vector<StackRecord> Resolve(const std::vector<Trace>& traces);
   std::vector<SourceFrame> FramesOf(StackId id);
   Fate Judge(const Finding& finding);
-  void Count(const FindingRecord& finding);
+  void NoteUncounted(const FindingRecord& finding);
   bool Show(const FindingRecord& finding);
   void HintAtLineTables(const std::vector<StackRecord>& stacks);
   std::string FormatRepeats() const;

@@ -23,6 +23,14 @@ std::string NewProcessId() {
   return absl::StrCat(getpid(), "-", absl::Hex(std::chrono::nanoseconds(now).count()));
 }
 
+bool CountsAsError(const FindingRecord& finding) {
+  return finding.severity == Severity::kError && !finding.in_baseline;
+}
+
+bool EndsTheProgram(const FindingRecord& finding) {
+  return finding.check == NameOf(Check::kHostDeref);
+}
+
 void AddToTally(const FindingRecord& finding, SummaryRecord& summary) {
   ++(finding.in_baseline                      ? summary.in_baseline
      : finding.severity == Severity::kError   ? summary.errors

@@ -19,6 +19,7 @@ struct SourceFrame {
   uint64_t offset = 0;  // of a host frame in its module
   // Not the user's code. Such frames are kept only where a stack has no others.
   bool foreign = false;
+  Address return_address = 0;  // known only inside the process
 };
 
 // The lines around a stack's innermost frame. They travel with the finding, because it may be read
@@ -97,6 +98,8 @@ struct RunRecord {
   std::string command;
   int status = 0;
   bool built = true;
+  bool timed_out = false;
+  bool cuda_is_optional = false;
   std::vector<std::string> shortfalls;  // why the run is incomplete
   std::string build_log;
 };
@@ -108,6 +111,10 @@ struct Record {
 
 // For Record::process.
 std::string NewProcessId();
+
+bool CountsAsError(const FindingRecord& finding);
+// Whether the program cannot go on after it, even if it is suppressed.
+bool EndsTheProgram(const FindingRecord& finding);
 
 // Counts the finding under its severity, or as part of the baseline.
 void AddToTally(const FindingRecord& finding, SummaryRecord& summary);

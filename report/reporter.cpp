@@ -47,8 +47,10 @@ class SharedReporter final : public Reporter {
     Locked([](ProcessReport& report) { report.RememberModules(); });
   }
   void Report(const Finding& finding) override {
-    if (!Locked([&](ProcessReport& report) { return report.Report(finding); })) return;
-    if (settings_.options.break_on_error) raise(kBreakSignal);
+    const std::optional<Address> error =
+        Locked([&](ProcessReport& report) { return report.Report(finding); });
+    if (!error) return;
+    StopInDebugger(*error);
     if (settings_.options.halt_on_error && halt_) halt_();
   }
   void ReportGap(const Gap& gap) override {
@@ -71,6 +73,7 @@ class SharedReporter final : public Reporter {
     Process& process = *process_.load();
     if (process.id != getpid()) return;
     const Unnoticed unnoticed;
+    StopInDebugger(0);
     // The dying thread itself may hold the lock.
     for (int attempt = 0; attempt < 100; ++attempt) {
       if (const std::unique_lock lock(process.mutex, std::try_to_lock); lock) {
@@ -86,6 +89,12 @@ class SharedReporter final : public Reporter {
     ProcessReport report;
     std::mutex mutex;
   };
+
+  void StopInDebugger(Address return_address) const {
+    if (!settings_.options.break_on_error) return;
+    pthread_sigqueue(pthread_self(), kBreakSignal,
+                     {.sival_ptr = reinterpret_cast<void*>(return_address)});
+  }
 
   Process* NewProcess() { return new Process{getpid(), {settings_, standard_error_}}; }
 

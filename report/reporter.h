@@ -15,7 +15,8 @@
 
 namespace cudacheck {
 
-// Raised at each error under break_on_error. Without a debugger it is ignored.
+// Raised at each error under break_on_error, with the return address in the user's code as its
+// value. Without a debugger it is ignored.
 inline constexpr int kBreakSignal = SIGURG;
 
 struct RunTotals {

@@ -37,6 +37,15 @@ bool Suppression::Hides(const FindingRecord& finding) const {
          });
 }
 
+absl::Status NamesACheck(std::string_view pattern) {
+  if (std::ranges::any_of(CheckNames(), [&](auto name) { return Matches(pattern, name); })) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrFormat("unknown check '%s'; did you mean '%s'?",
+                                                    Printable(pattern, 60),
+                                                    Nearest(pattern, CheckNames())));
+}
+
 absl::StatusOr<std::vector<Suppression>> ParseSuppressions(std::string_view text) {
   const absl::StatusOr<std::string_view> utf8 = AsUtf8(text);
   if (!utf8.ok()) return utf8.status();
@@ -53,10 +62,8 @@ absl::StatusOr<std::vector<Suppression>> ParseSuppressions(std::string_view text
           absl::StrFormat("line %d: expected check:pattern, such as leak:main, but found '%s'",
                           number, Printable(whole_line, 60)));
     }
-    if (std::ranges::none_of(CheckNames(), [&](auto name) { return Matches(check, name); })) {
-      return absl::InvalidArgumentError(
-          absl::StrFormat("line %d: unknown check '%s'; did you mean '%s'?", number,
-                          Printable(check, 60), Nearest(check, CheckNames())));
+    if (const absl::Status known = NamesACheck(check); !known.ok()) {
+      return absl::InvalidArgumentError(absl::StrFormat("line %d: %s", number, known.message()));
     }
     suppressions.push_back({check, pattern});
   }

@@ -18,6 +18,9 @@ struct Suppression {
   bool Hides(const FindingRecord& finding) const;
 };
 
+// Fails, naming the nearest check, unless `pattern` fits one.
+absl::Status NamesACheck(std::string_view pattern);
+
 // An error names the line.
 absl::StatusOr<std::vector<Suppression>> ParseSuppressions(std::string_view text);
 absl::StatusOr<std::vector<Suppression>> ReadSuppressions(const std::string& path);

@@ -125,7 +125,7 @@ class Symbolizer::Module {
 
   std::vector<SourceFrame> LookUp(Address pc) {
     if (session_ == nullptr) Open();
-    SourceFrame frame{.module = name_, .offset = pc - bias_};
+    SourceFrame frame{.module = name_, .offset = pc - bias_, .return_address = pc + 1};
     if (elf_ == nullptr) return {frame};
 
     std::vector<SourceFrame> frames;

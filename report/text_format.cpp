@@ -151,6 +151,13 @@ std::string Tally(const SummaryRecord& summary) {
   return text;
 }
 
+std::string Activity(const SummaryRecord& summary) {
+  const std::string text = Counted(summary.calls, "CUDA call") + " and " +
+                           Counted(summary.launches, "launch", "launches");
+  if (summary.device == "cpu") return text + " on the CPU device, where timings mean nothing";
+  return summary.device == "gpu" ? text + " on the GPU" : text;
+}
+
 std::vector<std::string> Caveats(const SummaryRecord& summary) {
   std::vector<std::string> caveats;
   if (summary.unchecked_launches > 0) {
@@ -192,14 +199,8 @@ std::string FormatSummary(const SummaryRecord& summary, const TextStyle& style) 
   const Tone tone = summary.errors > 0 ? Tone::kError
                     : summary.complete ? Tone::kGood
                                        : Tone::kWarning;
-  const std::string_view where = summary.device == "cpu"
-                                     ? " on the CPU device, where timings mean nothing"
-                                 : summary.device == "gpu" ? " on the GPU"
-                                                           : "";
-  std::string text = absl::StrFormat(
-      "cudacheck: %s (%s and %s%s)\n",
-      Paint((summary.complete ? "" : "incomplete: ") + Tally(summary), tone, style),
-      Counted(summary.calls, "CUDA call"), Counted(summary.launches, "launch", "launches"), where);
+  const std::string tally = (summary.complete ? "" : "incomplete: ") + Tally(summary);
+  std::string text = "cudacheck: " + Paint(tally, tone, style) + " (" + Activity(summary) + ")\n";
   for (const std::string& caveat : Caveats(summary)) text += "  " + caveat + "\n";
   return text;
 }

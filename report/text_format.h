@@ -34,6 +34,9 @@ std::string_view LabelOfRole(std::string_view role);
 // "2 errors, 1 warning", or "no memory errors found".
 std::string Tally(const SummaryRecord& summary);
 
+// "12 CUDA calls and 2 launches on the GPU".
+std::string Activity(const SummaryRecord& summary);
+
 // Sentences on what a run left out: checks, kernels, suppressed findings.
 std::vector<std::string> Caveats(const SummaryRecord& summary);
 

@@ -1,0 +1,160 @@
+// One page that needs no other file and runs no script.
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "options/text.h"
+#include "report/formats/formats.h"
+#include "report/formats/html_pictures.h"
+#include "report/function_names.h"
+
+namespace cudacheck::report {
+namespace {
+
+constexpr size_t kMostTimelines = 16;
+
+constexpr std::string_view kStyleSheet =
+#include "page.css.inc"
+    ;
+
+std::string Element(std::string_view tag, std::string_view text, std::string_view style = "") {
+  const std::string attribute = style.empty() ? "" : absl::StrFormat(R"( class="%s")", style);
+  return absl::StrFormat("<%s%s>%s</%s>", tag, attribute, EscapeMarkup(text), tag);
+}
+
+std::string List(const std::vector<std::string>& items) {
+  std::string list;
+  for (const std::string& item : items) list += Element("li", item);
+  return items.empty() ? "" : "<ul>" + list + "</ul>";
+}
+
+std::string VerdictBadge(const MergedRun& run) {
+  const Verdict verdict = run.verdict();
+  return Element("span", NameOf(verdict),
+                 verdict == Verdict::kClean        ? "badge clean"
+                 : verdict == Verdict::kIncomplete ? "badge warning"
+                                                   : "badge error");
+}
+
+std::string Place(const SourceFrame& frame, const TextStyle& style) {
+  if (frame.line == 0) return ShortPlace(frame);
+  return absl::StrFormat("%s:%d in %s", RelativeTo(style.folder, frame.file), frame.line,
+                         Abbreviate(frame.function));
+}
+
+std::string Source(const StackRecord& stack, uint32_t context) {
+  std::string rows;
+  const int64_t marked = stack.frames.front().line;
+  int64_t number = stack.source.first_line;
+  for (const std::string& line : stack.source.lines) {
+    if (std::abs(number - marked) <= context) {
+      absl::StrAppendFormat(&rows, R"(<span class="%s"><i>%d</i>%s</span>)",
+                            number == marked ? "line marked" : "line", number, EscapeMarkup(line));
+    }
+    ++number;
+  }
+  return rows.empty() ? "" : "<pre>" + rows + "</pre>";
+}
+
+std::string Stack(const StackRecord& stack, bool is_headline, const TextStyle& style) {
+  std::string html =
+      is_headline ? R"(<div class="stack first"><p>)"
+                  : R"(<div class="stack"><p>)" + Element("b", LabelOfRole(stack.role)) + " ";
+  html += Element("code", Place(stack.frames.front(), style)) + "</p>";
+  html += Source(stack, is_headline ? 4 : 1);
+  for (size_t i = 1; i < stack.frames.size(); ++i) {
+    html += R"(<p class="caller">called from )" + Element("code", Place(stack.frames[i], style)) +
+            "</p>";
+  }
+  return html + "</div>";
+}
+
+// `explanation` goes between the place itself and the places that led to it.
+std::string Stacks(const std::vector<StackRecord>& stacks, const std::string& explanation,
+                   const std::string& fix, const TextStyle& style) {
+  const StackRecord* headline = HeadlineStack(stacks);
+  std::string html = (headline != nullptr ? Stack(*headline, true, style) : "") + explanation;
+  for (const StackRecord& stack : stacks) {
+    if (&stack != headline && !stack.frames.empty()) html += Stack(stack, false, style);
+  }
+  return fix.empty() ? html : html + R"(<p class="fix"><b>Fix:</b> )" + EscapeMarkup(fix) + "</p>";
+}
+
+std::string Card(const MergedFinding& merged, size_t number, const TextStyle& style) {
+  const FindingRecord& finding = merged.record;
+  const std::string_view kind = finding.in_baseline ? "baseline" : NameOf(finding.severity);
+  std::string explanation;
+  for (const std::string& detail : finding.details) explanation += Element("p", detail);
+  if (merged.times > 1) {
+    explanation += Element("p", absl::StrFormat("It happened %d times in %s.", merged.times,
+                                                Counted(merged.processes, "process", "processes")));
+  }
+  if (finding.picture) explanation += DrawAccess(*finding.picture);
+  return absl::StrFormat(R"(<article id="finding-%d"><h3>#%d %s %s %s</h3>%s</article>)", number,
+                         number, Element("span", kind, "badge " + std::string(kind)),
+                         EscapeMarkup(finding.message), Element("code", finding.check, "check"),
+                         Stacks(finding.stacks, explanation, finding.hint, style));
+}
+
+std::string Header(const MergedRun& run) {
+  std::vector<std::string> notes = run.ReasonsIncomplete();
+  std::ranges::move(Caveats(run.totals), std::back_inserter(notes));
+  std::string html = "<header><h1>cudacheck " + VerdictBadge(run) + "</h1>";
+  html += "<p>" + Element("code", run.name) + "</p>";
+  if (run.built) html += Element("p", Tally(run.totals) + " (" + Activity(run.totals) + ")");
+  html += List(notes) + "</header>";
+  return run.built ? html : html + Element("pre", run.build_log, "log");
+}
+
+std::string RunsTable(const std::vector<MergedRun>& runs) {
+  std::string rows;
+  for (const MergedRun& run : runs) {
+    rows += "<tr>" + Element("td", run.name) + "<td>" + VerdictBadge(run) + "</td>" +
+            Element("td", run.built ? Tally(run.totals) : "") + "</tr>";
+  }
+  return "<h2>Runs</h2><table>" + rows + "</table>";
+}
+
+std::string TimelineSection(const Timeline& timeline, const MergedRun& run) {
+  std::string rows;
+  for (const EventRecord& event : timeline.events) {
+    rows +=
+        "<tr>" + Element("td", ShortPlace(event.place)) + Element("td", Describe(event)) + "</tr>";
+  }
+  return absl::StrFormat(
+      "<article>%s%s<details><summary>The calls as a list</summary><table>%s</table></details>"
+      "</article>",
+      Element("h3", timeline.program), DrawTimeline(timeline, run), rows);
+}
+
+}  // namespace
+
+std::string WriteHtml(const Document& document) {
+  const MergedRun& run = document.all;
+  std::string body = Header(run);
+  if (document.runs.size() > 1) body += RunsTable(document.runs);
+  if (!run.findings.empty()) body += "<h2>Findings</h2>";
+  for (size_t i = 0; i < run.findings.size(); ++i) {
+    body += Card(run.findings[i], i + 1, document.style) + "\n";
+  }
+  if (!run.gaps.empty()) body += "<h2>Not checked</h2>";
+  for (const GapRecord& gap : run.gaps) {
+    body += "<article>" + Element("h3", gap.cause) +
+            Stacks(gap.stacks, "", gap.way_out, document.style) + "</article>\n";
+  }
+  if (!run.timelines.empty()) body += "<h2>Timeline</h2>";
+  for (size_t i = 0; i < std::min(run.timelines.size(), kMostTimelines); ++i) {
+    body += TimelineSection(run.timelines[i], run) + "\n";
+  }
+  if (run.timelines.size() > kMostTimelines) {
+    body += Element("p", Counted(run.timelines.size() - kMostTimelines, "timeline") + " left out.");
+  }
+  return absl::StrFormat(
+      "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+      "<meta http-equiv=\"Content-Security-Policy\" "
+      "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+      "<title>cudacheck: %s</title>\n<style>%s</style></head>\n<body>%s</body></html>\n",
+      NameOf(run.verdict()), kStyleSheet, body);
+}
+
+}  // namespace cudacheck::report

@@ -1,0 +1,192 @@
+#include "report/formats/html_pictures.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "absl/strings/str_format.h"
+#include "options/text.h"
+#include "report/formats/formats.h"
+#include "report/function_names.h"
+
+namespace cudacheck::report {
+namespace {
+
+constexpr double kWidth = 900;
+
+std::string Box(std::string_view kind, double x, double y, double width, double height,
+                std::string_view tooltip = "") {
+  return absl::StrFormat(
+      R"(<rect class="%s" x="%.1f" y="%.1f" width="%.1f" height="%.1f" rx="2"><title>%s</title></rect>)",
+      kind, x, y, width, height, EscapeMarkup(tooltip));
+}
+
+std::string Label(double x, double y, std::string_view anchor, std::string_view text) {
+  return absl::StrFormat(R"(<text x="%.1f" y="%.1f" text-anchor="%s">%s</text>)", x, y, anchor,
+                         EscapeMarkup(text));
+}
+
+std::string Svg(double height, std::string_view description, const std::string& shapes) {
+  return absl::StrFormat(R"(<svg viewBox="0 0 %.0f %.0f" role="img" aria-label="%s">%s</svg>)",
+                         kWidth, height, EscapeMarkup(description), shapes);
+}
+
+// Byte offsets to x. The object is to scale; what lies outside it is squeezed into the margins, so
+// that one byte too far and a gigabyte too far can both be seen.
+class Ruler {
+ public:
+  static constexpr double kLeft = 170;
+  static constexpr double kRight = kWidth - 170;
+
+  explicit Ruler(double object_size) : size_(std::max(object_size, 1.0)) {}
+
+  double operator()(double offset) const {
+    if (offset < 0) return kLeft - Outside(-offset);
+    if (offset > size_) return kRight + Outside(offset - size_);
+    return kLeft + (kRight - kLeft) * offset / size_;
+  }
+
+ private:
+  double Outside(double distance) const { return 8 + 140 * distance / (distance + size_ / 4); }
+  double size_;
+};
+
+class TimelineDrawing {
+ public:
+  static constexpr size_t kMostEvents = 200;
+  static constexpr size_t kMostAllocations = 30;
+
+  explicit TimelineDrawing(const Timeline& timeline)
+      : events_(timeline.events.data(), std::min(timeline.events.size(), kMostEvents)),
+        step_((kWidth - kLeft - 20) / static_cast<double>(events_.size() + 1)) {
+    AddLabel(0, "kernels");
+    for (size_t i = 0; i < events_.size(); ++i) AddEvent(i);
+    for (const auto& [allocation, lane] : lanes_) AddLifetime(lane);
+  }
+
+  void AddMark(const Timeline::Mark& mark, const FindingRecord& finding) {
+    if (mark.events_before > events_.size() || finding.in_baseline) return;
+    const double x = X(mark.events_before) - step_ / 2;
+    absl::StrAppendFormat(
+        &marks_, R"(<a href="#finding-%d">%s%s</a>)", mark.finding + 1,
+        Box(NameOf(finding.severity), x - 1, 16, 2, Y(lanes_.size() + 1) - 16, finding.message),
+        marks_at_[mark.events_before]++ == 0
+            ? Label(x, 12, "middle", absl::StrFormat("#%d", mark.finding + 1))
+            : "");
+  }
+
+  std::string Finish() const {
+    const double bottom = Y(lanes_.size() + 1) + 12;
+    constexpr auto kLegend =
+        std::to_array<std::pair<std::string_view, std::string_view>>({{"object", "allocated"},
+                                                                      {"copy", "copy"},
+                                                                      {"set", "set"},
+                                                                      {"launch", "launch"},
+                                                                      {"error", "finding"}});
+    std::string legend;
+    double x = kLeft;
+    for (const auto& [kind, name] : kLegend) {
+      legend += Box(kind, x, bottom, 12, 12) + Label(x + 18, bottom + 11, "start", name);
+      x += 110;
+    }
+    return Svg(bottom + 20, "Allocations, copies and launches in the order of the calls",
+               lifetimes_ + shapes_ + marks_ + legend);
+  }
+
+ private:
+  static constexpr double kLeft = 250;
+
+  struct Lane {
+    size_t row = 0;
+    size_t allocated = 0;
+    std::optional<size_t> freed;
+  };
+
+  double X(size_t event) const { return kLeft + step_ * static_cast<double>(event + 1); }
+  static double Y(size_t row) { return 22 + 24 * static_cast<double>(row); }
+
+  void AddLabel(size_t row, const std::string& text) {
+    shapes_ += Label(kLeft - 8, Y(row) + 13, "end", Printable(text, 36));
+  }
+
+  void AddEvent(size_t index) {
+    const EventRecord& event = events_[index];
+    auto lane = lanes_.find(event.allocation);
+    if (event.what == "allocate") {
+      if (lanes_.size() == kMostAllocations || lane != lanes_.end()) return;
+      lanes_[event.allocation] = {lanes_.size() + 1, index};
+      AddLabel(lanes_.size(), ShortPlace(event.place) + ", " + Counted(event.bytes, "byte"));
+    } else if (event.what == "free") {
+      if (lane != lanes_.end() && !lane->second.freed) lane->second.freed = index;
+    } else if (event.what == "launch" || lane != lanes_.end()) {
+      const size_t row = event.what == "launch" ? 0 : lane->second.row;
+      const std::string_view kind = row == 0 ? "launch" : event.what == "set" ? "set" : "copy";
+      const double width = std::clamp(step_ * 0.7, 2.0, 16.0);
+      shapes_ += Box(kind, X(index) - width / 2, Y(row), width, 18,
+                     Describe(event) + " at " + ShortPlace(event.place));
+    }
+  }
+
+  void AddLifetime(const Lane& lane) {
+    const double start = X(lane.allocated);
+    lifetimes_ += Box("object", start, Y(lane.row) + 3,
+                      (lane.freed ? X(*lane.freed) : kWidth - 2) - start, 12,
+                      lane.freed ? "freed at " + ShortPlace(events_[*lane.freed].place)
+                                 : "not freed in this picture");
+  }
+
+  std::span<const EventRecord> events_;
+  double step_;
+  std::map<uint64_t, Lane> lanes_;
+  std::map<size_t, int> marks_at_;
+  std::string lifetimes_;
+  std::string shapes_;
+  std::string marks_;
+};
+
+}  // namespace
+
+std::string DrawAccess(const AccessPicture& picture) {
+  const Ruler x_of(static_cast<double>(picture.object_size));
+  const auto first = static_cast<double>(picture.offset);
+  const double begin = x_of(first);
+  const double end = std::max(x_of(first + static_cast<double>(picture.size)), begin + 4);
+  const bool strays = first < 0 || first + static_cast<double>(picture.size) >
+                                       static_cast<double>(picture.object_size);
+
+  std::string shapes = Box("object", Ruler::kLeft, 24, Ruler::kRight - Ruler::kLeft, 30);
+  shapes += Box("error", begin, 30, end - begin, 18);
+  const double inside_begin = std::max(begin, Ruler::kLeft);
+  const double inside_end = std::min(end, Ruler::kRight);
+  if (strays && inside_begin < inside_end) {
+    shapes += Box("copy", inside_begin, 30, inside_end - inside_begin, 18);
+  }
+  const std::string access =
+      absl::StrFormat("%s at offset %d", Counted(picture.size, "byte"), picture.offset);
+  shapes += Label(std::clamp((begin + end) / 2, 130.0, kWidth - 130), 16, "middle", access);
+  shapes += Label(Ruler::kLeft, 70, "middle", "0");
+  shapes += Label(kWidth / 2, 70, "middle", Printable(picture.object, 60));
+  shapes += Label(Ruler::kRight, 70, "middle", std::to_string(picture.object_size));
+  return Svg(78, access + " of the " + picture.object, shapes);
+}
+
+std::string DrawTimeline(const Timeline& timeline, const MergedRun& run) {
+  TimelineDrawing drawing(timeline);
+  for (const Timeline::Mark& mark : timeline.marks) {
+    drawing.AddMark(mark, run.findings[mark.finding].record);
+  }
+  std::string picture = drawing.Finish();
+  const uint64_t calls = timeline.events.size() + timeline.omitted_events;
+  if (calls > TimelineDrawing::kMostEvents) {
+    absl::StrAppendFormat(&picture, "<p>The picture shows the first %d of %d calls.</p>",
+                          TimelineDrawing::kMostEvents, calls);
+  }
+  return picture;
+}
+
+std::string Describe(const EventRecord& event) {
+  std::string text = event.what + (event.label.empty() ? "" : " " + Abbreviate(event.label));
+  return event.bytes == 0 ? text : text + ", " + Counted(event.bytes, "byte");
+}
+
+}  // namespace cudacheck::report

@@ -1,0 +1,63 @@
+// The records of many processes as one result, with one verdict.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/baseline.h"
+#include "report/records.h"
+#include "report/suppressions.h"
+
+namespace cudacheck::report {
+
+enum class Verdict : uint8_t { kClean, kErrors, kIncomplete, kDidNotBuild };
+std::string_view NameOf(Verdict verdict);
+
+struct MergedFinding {
+  FindingRecord record;
+  uint64_t times = 0;
+  uint64_t processes = 0;
+};
+
+struct Timeline {
+  struct Mark {
+    size_t events_before = 0;
+    size_t finding = 0;  // in MergedRun::findings
+  };
+  std::string program;
+  std::vector<EventRecord> events;
+  std::vector<Mark> marks;
+  uint64_t omitted_events = 0;
+};
+
+struct MergedRun {
+  std::string name;
+  std::vector<MergedFinding> findings;  // one for each place, in the order of discovery
+  std::vector<GapRecord> gaps;
+  std::vector<std::string> shortfalls;  // the other reasons why the run is incomplete
+  std::vector<Timeline> timelines;
+  SummaryRecord totals;
+  uint64_t processes = 0;
+  bool built = true;
+  std::string build_log;
+
+  Verdict verdict() const;
+  // The gaps and the shortfalls, a sentence each.
+  std::vector<std::string> ReasonsIncomplete() const;
+};
+
+struct MergeRules {
+  Baseline baseline;
+  std::vector<Suppression> suppressions;
+  bool require_launch = false;
+};
+
+MergedRun Merge(std::string name, const std::vector<Record>& records, const MergeRules& rules);
+
+// One result for several. Each stays answerable for itself: if one saw no CUDA call, the whole is
+// incomplete.
+MergedRun Combine(const std::vector<MergedRun>& runs);
+
+}  // namespace cudacheck::report

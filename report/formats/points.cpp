@@ -1,0 +1,47 @@
+#include "report/formats/points.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "options/text.h"
+
+namespace cudacheck::report {
+
+absl::StatusOr<PointsRule> ParsePointsRule(std::string_view text) {
+  const std::string whole = Printable(text);
+  PointsRule rule{.checks = std::string(Trim(TakeUntil(text, '=')))};
+  if (rule.checks.empty() || !absl::SimpleAtod(std::string(text), &rule.points) ||
+      !std::isfinite(rule.points) || rule.points < 0) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("bad points '%s': write CHECKS=NUMBER, such as leak=2.5", whole));
+  }
+  for (std::string_view rest = rule.checks; !rest.empty();) {
+    if (absl::Status known = NamesACheck(Trim(TakeUntil(rest, ','))); !known.ok()) return known;
+  }
+  return rule;
+}
+
+std::vector<Score> ScoresOf(const MergedRun& run, const std::vector<PointsRule>& rules) {
+  std::vector<Score> scores;
+  for (const PointsRule& rule : rules) {
+    const std::string what = rule.checks != "*" ? absl::StrReplaceAll(rule.checks, {{",", ", "}})
+                             : scores.empty()   ? "memory errors"
+                                                : "other memory errors";
+    scores.push_back({"No " + what, run.built ? rule.points : 0, rule.points});
+  }
+  for (const MergedFinding& finding : run.findings) {
+    if (!CountsAsError(finding.record)) continue;
+    const auto rule = std::ranges::find_if(
+        rules, [&](const PointsRule& r) { return MatchesAny(r.checks, finding.record.check); });
+    if (rule == rules.end()) continue;
+    Score& score = scores[rule - rules.begin()];
+    score.points = 0;
+    score.errors.push_back(&finding);
+  }
+  return scores;
+}
+
+}  // namespace cudacheck::report

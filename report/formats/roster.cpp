@@ -1,0 +1,55 @@
+// A CSV table with a row for each submission.
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "options/text.h"
+#include "report/formats/formats.h"
+
+namespace cudacheck::report {
+namespace {
+
+// A spreadsheet would run a cell that starts like a formula, quoted or not.
+std::string TextCell(std::string_view text) {
+  const std::string shown = Printable(Trim(text), 1000);
+  const std::string guard = shown.find_first_of("=+-@") == 0 ? "'" : "";
+  return '"' + guard + absl::StrReplaceAll(shown, {{"\"", "\"\""}}) + '"';
+}
+
+std::string Row(const MergedRun& run, const std::vector<PointsRule>& rules) {
+  std::set<std::string> checks;
+  std::string first_error;
+  for (const MergedFinding& finding : run.findings) {
+    if (!CountsAsError(finding.record)) continue;
+    checks.insert(finding.record.check);
+    if (first_error.empty()) {
+      first_error = finding.record.message + " at " + ShortPlace(finding.record.stacks);
+    }
+  }
+  double points = 0;
+  for (const Score& score : ScoresOf(run, rules)) points += score.points;
+  const bool needs_review = run.built && !run.totals.complete;
+  const std::string note =
+      needs_review ? "look at it: " + absl::StrJoin(run.ReasonsIncomplete(), "; ") : "";
+  return absl::StrJoin({TextCell(run.name), TextCell(NameOf(run.verdict())),
+                        rules.empty() || needs_review ? std::string() : absl::StrCat(points),
+                        absl::StrCat(run.totals.errors), absl::StrCat(run.totals.warnings),
+                        absl::StrCat(run.totals.launches), TextCell(absl::StrJoin(checks, " ")),
+                        TextCell(first_error), TextCell(note)},
+                       ",");
+}
+
+}  // namespace
+
+std::string WriteRoster(const Document& document) {
+  std::string table =
+      "submission,verdict,points,errors,warnings,launches,checks,first_error,note\r\n";
+  for (const MergedRun& run : document.runs) table += Row(run, document.points) + "\r\n";
+  // Excel reads UTF-8 only after a byte-order mark.
+  const bool is_ascii = std::ranges::all_of(table, [](unsigned char byte) { return byte < 0x80; });
+  return is_ascii ? table : "\uFEFF" + table;
+}
+
+}  // namespace cudacheck::report

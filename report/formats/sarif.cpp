@@ -1,0 +1,134 @@
+// SARIF 2.1.0, with what GitHub code scanning needs.
+#include <algorithm>
+#include <array>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "options/text.h"
+#include "report/formats/check_guide.h"
+#include "report/formats/formats.h"
+#include "report/function_names.h"
+
+namespace cudacheck::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr size_t kMostResults = 25000;  // GitHub refuses more
+
+std::string UriOf(std::string_view file, const std::string& repository) {
+  const std::string_view path = RelativeTo(repository, file);
+  std::string uri = path.starts_with('/') ? "file://" : "";
+  for (const unsigned char byte : path) {
+    const bool is_plain =
+        absl::ascii_isalnum(byte) || std::string_view("/-._~").find(byte) != path.npos;
+    uri += is_plain ? std::string(1, byte) : absl::StrFormat("%%%02X", byte);
+  }
+  return uri;
+}
+
+// In a message, brackets make a link and braces a placeholder.
+Json Message(std::string_view text) {
+  std::string escaped;
+  for (const char letter : text) {
+    if (letter == '[' || letter == ']' || letter == '\\') escaped += '\\';
+    if (letter == '{' || letter == '}') escaped += letter;
+    escaped += letter;
+  }
+  return {{"text", escaped}};
+}
+
+// GitHub drops a result without a location, so a frame without a line names its module.
+Json Location(const SourceFrame& frame, const std::string& repository) {
+  const std::string& file = frame.line != 0 ? frame.file : frame.module;
+  Json place;
+  place["artifactLocation"]["uri"] = UriOf(file.empty() ? "unknown" : file, repository);
+  place["region"]["startLine"] = std::max(frame.line, 1U);
+  return {{"physicalLocation", place}};
+}
+
+Json Rule(const std::string& check) {
+  CheckGuide guide = GuideTo(check);
+  if (guide.markdown.empty()) guide = {check, check};
+  Json rule = {{"id", check}};
+  rule["shortDescription"]["text"] = guide.summary;
+  rule["fullDescription"]["text"] = guide.markdown.substr(0, guide.markdown.find("\n\n"));
+  rule["help"] = {{"text", guide.markdown}, {"markdown", guide.markdown}};
+  return rule;
+}
+
+// Stays the same when lines move.
+std::string Fingerprint(const FindingRecord& finding, const StackRecord& stack) {
+  const std::string function = stack.frames.empty() ? "" : BareName(stack.frames[0].function);
+  return absl::StrFormat("%s|%s|%s", finding.check, function, Trim(SourceLine(stack)));
+}
+
+Json Result(const MergedFinding& merged, const std::string& repository,
+            std::map<std::string, int>& fingerprints) {
+  constexpr std::array kLevels = {"error", "warning", "note"};  // indexed by Severity
+  const FindingRecord& finding = merged.record;
+  std::string text = finding.message + ".";
+  for (const std::string& detail : finding.details) text += " " + detail;
+  if (!finding.hint.empty()) text += "\nFix: " + finding.hint;
+
+  const StackRecord nowhere{.frames = {{}}};
+  const StackRecord* headline = HeadlineStack(finding.stacks);
+  if (headline == nullptr) headline = &nowhere;
+  const std::string fingerprint = Fingerprint(finding, *headline);
+  Json result = {{"ruleId", finding.check}};
+  result["level"] = finding.in_baseline ? "note" : kLevels[static_cast<size_t>(finding.severity)];
+  result["message"] = Message(text);
+  result["locations"].push_back(Location(headline->frames.front(), repository));
+  result["partialFingerprints"]["cudacheckPlace/v1"] =
+      absl::StrFormat("%s|%d", fingerprint, ++fingerprints[fingerprint]);
+  result["occurrenceCount"] = merged.times;
+  if (finding.in_baseline) result["baselineState"] = "unchanged";
+
+  for (const StackRecord& stack : finding.stacks) {
+    for (const SourceFrame& frame : stack.frames) {
+      if (&frame == &headline->frames.front() || frame.line == 0) continue;
+      const bool is_first = &frame == &stack.frames.front();
+      Json related = Location(frame, repository);
+      related["id"] = result["relatedLocations"].size();
+      related["message"] = Message(absl::StrFormat(
+          "%s %s", is_first ? LabelOfRole(stack.role) : "called from", Abbreviate(frame.function)));
+      result["relatedLocations"].push_back(related);
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string WriteSarif(const Document& document) {
+  const MergedRun& all = document.all;
+  Json results = Json::array();
+  Json rules = Json::array();
+  std::map<std::string, int> fingerprints;
+  std::set<std::string> checks;
+  for (const MergedFinding& finding : all.findings) {
+    if (results.size() == kMostResults) break;
+    if (checks.insert(finding.record.check).second) rules.push_back(Rule(finding.record.check));
+    results.push_back(Result(finding, document.repository, fingerprints));
+  }
+
+  Json invocation = {{"executionSuccessful", all.totals.complete}};
+  std::vector<std::string> reasons = all.ReasonsIncomplete();
+  if (!all.built) reasons.emplace_back(NameOf(Verdict::kDidNotBuild));
+  for (const std::string& reason : reasons) {
+    invocation["toolExecutionNotifications"].push_back(
+        {{"level", "error"}, {"message", Message(reason)}});
+  }
+
+  Json run;
+  run["tool"]["driver"] = {{"name", "cudacheck"}, {"version", CUDACHECK_VERSION}, {"rules", rules}};
+  run["invocations"].push_back(invocation);
+  run["results"] = results;
+  Json log = {{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"}, {"version", "2.1.0"}};
+  log["runs"].push_back(run);
+  return log.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace cudacheck::report
