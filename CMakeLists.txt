@@ -29,6 +29,8 @@ add_subdirectory(ptx)
 add_subdirectory(report)
 add_subdirectory(device)
 add_subdirectory(preload)
+add_subdirectory(cli)
+include(cmake/Install.cmake)
 
 if(CUDACHECK_BUILD_TESTS)
   enable_testing()

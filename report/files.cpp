@@ -40,6 +40,22 @@ absl::StatusOr<std::string_view> AsUtf8(std::string_view bytes) {
   return bytes.substr(bytes.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
 }
 
+absl::Status ForEachEntry(std::string_view bytes,
+                          const std::function<absl::Status(std::string_view)>& read) {
+  const absl::StatusOr<std::string_view> text = AsUtf8(bytes);
+  size_t number = 0;
+  for (std::string_view line : SplitLines(text.value_or(""))) {
+    ++number;
+    // A lambda's name has a # too, but not after a space.
+    line = Trim(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
+    if (line.empty() || line.starts_with('#')) continue;
+    if (const absl::Status status = read(line); !status.ok()) {
+      return {status.code(), absl::StrFormat("line %d: %s", number, status.message())};
+    }
+  }
+  return text.status();
+}
+
 absl::Status InFile(const std::string& path, const absl::Status& error) {
   return {error.code(), absl::StrFormat("%s: %s", Printable(path), error.message())};
 }

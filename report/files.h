@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,11 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, size_t most);
 
 // Drops a UTF-8 byte-order mark, and refuses UTF-16 by name.
 absl::StatusOr<std::string_view> AsUtf8(std::string_view bytes);
+
+// Hands `read` each line of a file that people write, without comments, blank lines and the spaces
+// around it. An error gets the line's number.
+absl::Status ForEachEntry(std::string_view bytes,
+                          const std::function<absl::Status(std::string_view)>& read);
 
 // The same error, with the file's name before it.
 absl::Status InFile(const std::string& path, const absl::Status& error);

@@ -22,12 +22,6 @@ bool Fits(const std::string& pattern, const SourceFrame& frame) {
          fits_path(frame.file) || fits_path(absl::StrFormat("%s:%d", frame.file, frame.line));
 }
 
-// A lambda's name has a # too, but not after a space.
-std::string_view WithoutComment(std::string_view line) {
-  if (line.starts_with('#')) return "";
-  return Trim(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
-}
-
 }  // namespace
 
 bool Suppression::Hides(const FindingRecord& finding) const {
@@ -47,26 +41,18 @@ absl::Status NamesACheck(std::string_view pattern) {
 }
 
 absl::StatusOr<std::vector<Suppression>> ParseSuppressions(std::string_view text) {
-  const absl::StatusOr<std::string_view> utf8 = AsUtf8(text);
-  if (!utf8.ok()) return utf8.status();
   std::vector<Suppression> suppressions;
-  size_t number = 0;
-  for (const std::string_view whole_line : SplitLines(*utf8)) {
-    ++number;
-    std::string_view line = WithoutComment(Trim(whole_line));
-    if (line.empty()) continue;
-    const std::string check(Trim(TakeUntil(line, ':')));
-    const std::string pattern(Trim(line));
-    if (pattern.empty()) {
-      return absl::InvalidArgumentError(
-          absl::StrFormat("line %d: expected check:pattern, such as leak:main, but found '%s'",
-                          number, Printable(whole_line, 60)));
+  const absl::Status status = ForEachEntry(text, [&](std::string_view line) {
+    std::string_view rest = line;
+    const std::string check(Trim(TakeUntil(rest, ':')));
+    if (Trim(rest).empty()) {
+      return absl::InvalidArgumentError("expected check:pattern, such as leak:main, but found '" +
+                                        Printable(line, 60) + "'");
     }
-    if (const absl::Status known = NamesACheck(check); !known.ok()) {
-      return absl::InvalidArgumentError(absl::StrFormat("line %d: %s", number, known.message()));
-    }
-    suppressions.push_back({check, pattern});
-  }
+    suppressions.push_back({check, std::string(Trim(rest))});
+    return NamesACheck(check);
+  });
+  if (!status.ok()) return status;
   return suppressions;
 }
 

@@ -1,6 +1,8 @@
 // The log that ctest -T memcheck reads. It counts a line that has the prefix, one space and a
 // capitalised word, and takes the whole line for the category. So only constant headlines have the
 // prefix, and the user's text never has.
+#include <cstdlib>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
@@ -12,8 +14,9 @@ namespace {
 
 std::string Headline(const FindingRecord& finding) {
   if (finding.check == NameOf(Check::kLeak)) {
-    return absl::StrFormat("Leaked %d bytes at %s", finding.picture ? finding.picture->size : 0,
-                           ShortPlace(finding.stacks));
+    // A leak's message starts with its size.
+    const uint64_t bytes = std::strtoull(finding.message.c_str(), nullptr, 10);
+    return absl::StrFormat("Leaked %d bytes at %s", bytes, ShortPlace(finding.stacks));
   }
   std::string category = Printable(finding.check);
   if (!category.empty()) category[0] = absl::ascii_toupper(category[0]);

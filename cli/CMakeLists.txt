@@ -1,0 +1,23 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+
+cudacheck_component(command
+  SOURCES arguments.cpp binary_facts.cpp build.cpp compile.cpp compiler_flags.cpp configuration.cpp
+          debugger.cpp doctor.cpp explain.cpp installation.cpp outputs.cpp process_tree.cpp
+          report.cpp run.cpp sanitizer_flags.cpp
+  USES cudacheck_formats cudacheck_ptx CLI11::CLI11 absl::cleanup ${CMAKE_DL_LIBS})
+cudacheck_embed(cudacheck_command stop_at_errors.gdb)
+# Optimising these templates would double the time to build the command, and gain nothing.
+set_source_files_properties(arguments.cpp compiler_flags.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(cudacheck_cli main.cpp)
+target_link_libraries(cudacheck_cli PRIVATE cudacheck_command)
+set_target_properties(cudacheck_cli PROPERTIES OUTPUT_NAME cudacheck)
+add_executable(cudacheck::cudacheck ALIAS cudacheck_cli)
+
+add_library(cudacheck_build_hook MODULE build_hook.cpp)
+target_link_libraries(cudacheck_build_hook PRIVATE cudacheck_settings)
+set_target_properties(cudacheck_build_hook PROPERTIES PREFIX "" OUTPUT_NAME build_hook
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cudacheck)
+
+add_subdirectory(stand_in)
+add_dependencies(cudacheck_cli cudacheck_preload cudacheck_build_hook cudacheck_stand_in)

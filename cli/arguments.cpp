@@ -1,0 +1,216 @@
+#include "cli/arguments.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/str_replace.h"
+#include "cli/outputs.h"
+#include "cli/refusal.h"
+#include "cli/sanitizer_flags.h"
+#include "options/text.h"
+
+namespace cudacheck::cli {
+namespace {
+
+struct Usage {
+  std::string_view name;
+  std::string_view text;
+  std::string_view options;  // the patterns of the keys that it has flags for
+};
+
+// Indexed by Subcommand.
+constexpr auto kUsages = std::to_array<Usage>({
+    {"", R"(cudacheck finds CUDA memory misuse, with a GPU or without one.
+
+  cudacheck [flags] ./app [args...]          check a program and its child processes
+  cudacheck [flags] app.cu [more sources and nvcc flags] [-- args...]
+                                             compile with line tables, then check
+  cudacheck build -- make ...                run a build so that reports show source lines
+  cudacheck report [flags] FILE.jsonl...     merge recorded runs, in any format
+  cudacheck explain [CHECK]                  learn about a mistake, with examples
+  cudacheck doctor [./app]                   see what can be checked here
+
+The exit status is the program's own if it failed; else 1 after an error; else 125 if the run
+could not be checked in full; else 0. Flags outrank CUDACHECK_OPTIONS, which outranks the nearest
+cudacheck.conf. A switch is turned off as in --no-detect-leaks. compute-sanitizer's flags are
+accepted too.)",
+     "*"},
+    {"build", R"(cudacheck build [flags] -- COMMAND...
+
+Runs a build with line tables and PTX added, and with architectures that nvcc rejects as too old
+replaced. It edits no file. Afterwards it says which programs a stale build left without them.)",
+     ""},
+    {"report", R"(cudacheck report [flags] FILE.jsonl|FOLDER...
+
+Merges recorded runs. A format without a file name goes to stdout; the default is --text.
+The exit status is that of the verdict: 0, 1 after an error, or 125 if anything is incomplete.)",
+     "baseline,suppressions,require_launch,exitcode,color"},
+    {"explain", R"(cudacheck explain [CHECK]
+
+Teaches a mistake with a wrong and a right example. Without a name, lists the checks.)",
+     ""},
+    {"doctor", R"(cudacheck doctor [flags] [./app]
+
+Says what is on this machine and in that program, and what would go unchecked.)",
+     "device"},
+});
+
+Subcommand TakeSubcommand(std::vector<std::string>& words) {
+  const auto usage = std::ranges::find(kUsages, words.front(), &Usage::name);
+  if (usage == kUsages.end()) return Subcommand::kRun;
+  words.erase(words.begin());
+  return static_cast<Subcommand>(usage - kUsages.begin());
+}
+
+// `cudacheck report --roster a.jsonl b.jsonl` must not write over a.jsonl.
+void SendBareFormatsToStdout(std::vector<std::string>& words) {
+  for (size_t i = 0; i < words.size(); ++i) {
+    const bool is_format = std::ranges::any_of(
+        report::Formats(),
+        [&](const report::Format& format) { return words[i] == "--" + std::string(format.name); });
+    if (is_format &&
+        (i + 1 == words.size() || words[i + 1].starts_with("--") || LooksLikeInput(words[i + 1]))) {
+      words[i] += "=-";
+    }
+  }
+}
+
+class Parser {
+ public:
+  explicit Parser(Subcommand subcommand) : arguments_{.subcommand = subcommand} {
+    const Usage& usage = kUsages[static_cast<size_t>(subcommand)];
+    const bool is_run = subcommand == Subcommand::kRun;
+    app_.description(std::string(usage.text));
+    app_.allow_extras();
+    app_.prefix_command(is_run || subcommand == Subcommand::kBuild);
+    app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    app_.set_version_flag("--version", "cudacheck " CUDACHECK_VERSION, "Print the version");
+
+    if (is_run) AddRunFlags();
+    if (is_run || subcommand == Subcommand::kBuild) {
+      app_.add_option("--save", arguments_.save, "Record the outcome in a fresh JSON Lines file")
+          ->type_name("FILE");
+    }
+    if (!usage.options.empty()) AddOptionFlags(usage.options);
+    if (is_run || subcommand == Subcommand::kReport) AddFormatFlags();
+  }
+
+  std::optional<Arguments> Parse(std::vector<std::string> words) {
+    // What follows the first -- is never ours.
+    const auto dashes = std::ranges::find(words, "--");
+    std::vector<std::string> reversed(std::make_reverse_iterator(dashes), words.rend());
+    try {
+      app_.parse(reversed);
+    } catch (const CLI::CallForHelp&) {
+      std::string help = app_.help();
+      const size_t usage = help.find("Usage:");  // the description has a better one
+      std::fputs(help.erase(usage, help.find('\n', usage) + 1 - usage).c_str(), stdout);
+      return std::nullopt;
+    } catch (const CLI::CallForVersion& version) {
+      std::puts(version.what());
+      return std::nullopt;
+    } catch (const CLI::ParseError& error) {
+      throw Refusal(Printable(error.what()));
+    }
+    std::vector<std::string>& operands = arguments_.operands = app_.remaining();
+    for (const std::string& operand : operands) {
+      if (operand.starts_with('-')) RefuseFlag(operand);
+      if (app_.get_prefix_command()) break;
+    }
+    const bool keeps_dashes = app_.get_prefix_command() && !operands.empty();
+    if (dashes != words.end())
+      operands.insert(operands.end(), dashes + (keeps_dashes ? 0 : 1), words.end());
+    return arguments_;
+  }
+
+ private:
+  template <typename Action>
+  CLI::Option* AddValue(const std::string& names, std::string_view help, Action action) {
+    return app_.add_option(names)->description(std::string(help))->each(action);
+  }
+
+  void AddRunFlags() {
+    app_.add_flag("--gdb", arguments_.gdb, "Stop in gdb at the first error");
+    app_.add_option("--expect", arguments_.expect, "Succeed only if this check has a finding")
+        ->type_name("CHECK");
+    for (const SanitizerFlag& flag : SanitizerFlags()) {
+      AddValue("--" + std::string(flag.name), "", [this, &flag](const std::string& value) {
+        ApplySanitizerFlag(flag, value, arguments_);
+      })->group("");
+    }
+  }
+
+  void AddOptionFlags(std::string_view keys) {
+    app_.add_option("--config", arguments_.config, "Take options from this file")
+        ->type_name("FILE");
+    app_.add_flag("--no-config", arguments_.no_config, "Do not look for cudacheck.conf");
+    for (const OptionDescription& option : DescribeOptions()) {
+      if (option.scope == OptionScope::kInternal || option.key == "help" ||
+          !MatchesAny(keys, option.key)) {
+        continue;
+      }
+      const std::string name = absl::StrReplaceAll(option.key, {{"_", "-"}});
+      const std::string help =
+          option.help + (option.default_value.empty() ? "" : " [" + option.default_value + "]");
+      const auto set = [this, key = option.key](const std::string& value) {
+        arguments_.settings.push_back({key, value});
+      };
+      if (option.is_switch) {
+        app_.add_flag("--" + name)->description(help)->each(set);
+        app_.add_flag_callback("--no-" + name, [set] { set("0"); })->group("");
+      } else {
+        AddValue("--" + name, help, set)->type_name(option.value_name);
+      }
+    }
+  }
+
+  void AddFormatFlags() {
+    for (const report::Format& format : report::Formats()) {
+      AddValue("--" + std::string(format.name), format.help,
+               [this, &format](const std::string& path) {
+                 arguments_.outputs.push_back({&format, path});
+               })
+          ->type_name("FILE")
+          ->group("Formats");
+    }
+    AddValue("--points", "Points for avoiding these errors, as in leak=2 or '*=5'; repeatable",
+             [this](const std::string& rule) {
+               arguments_.points.push_back(OrRefuse(report::ParsePointsRule(rule)));
+             })
+        ->type_name("CHECKS=N")
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->group("Formats");
+  }
+
+  [[noreturn]] void RefuseFlag(std::string_view flag) {
+    std::vector<std::string_view> names;
+    for (const CLI::Option* option : app_.get_options()) {
+      names.insert(names.end(), option->get_lnames().begin(), option->get_lnames().end());
+    }
+    flag = TakeUntil(flag, '=');
+    const std::string_view name = flag.substr(std::min(flag.find_first_not_of('-'), flag.size()));
+    throw Refusal("unknown flag " + Printable(flag) + "; did you mean --" +
+                  std::string(Nearest(name, names)) + "?");
+  }
+
+  CLI::App app_;
+  Arguments arguments_;
+};
+
+}  // namespace
+
+std::optional<Arguments> ParseArguments(std::vector<std::string> words) {
+  if (words.empty()) words = {"--"};
+  if (words.front() == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+  const Subcommand subcommand = TakeSubcommand(words);
+  if (subcommand == Subcommand::kReport) SendBareFormatsToStdout(words);
+  return Parser(subcommand).Parse(std::move(words));
+}
+
+}  // namespace cudacheck::cli

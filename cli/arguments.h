@@ -1,0 +1,41 @@
+// The command line, taken apart.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "options/options.h"
+#include "report/formats/formats.h"
+
+namespace cudacheck::cli {
+
+enum class Subcommand : uint8_t { kRun, kBuild, kReport, kExplain, kDoctor };
+
+struct OutputRequest {
+  const report::Format* format = nullptr;
+  std::string path;  // "-" is stdout
+};
+
+struct Arguments {
+  Subcommand subcommand = Subcommand::kRun;
+  std::vector<std::string> operands;
+  std::vector<Setting> settings;
+  std::string config;
+  bool no_config = false;
+
+  std::vector<OutputRequest> outputs;
+  std::vector<report::PointsRule> points;
+  std::string save;
+
+  std::string expect;
+  bool gdb = false;
+  bool cuda_is_optional = false;
+  bool ignore_program_status = false;
+};
+
+// Empty if it has printed the help or the version.
+std::optional<Arguments> ParseArguments(std::vector<std::string> words);
+
+}  // namespace cudacheck::cli

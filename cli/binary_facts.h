@@ -1,0 +1,31 @@
+// What a program's file says about how well it can be checked.
+#pragma once
+
+#include <cstddef>
+#include <set>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace cudacheck::cli {
+
+struct BinaryFacts {
+  bool is_dynamic = false;  // else nothing can be preloaded into it
+  bool has_symbols = false;
+  bool has_static_runtime = false;     // by its symbols
+  bool has_host_lines = false;         // for main and for every .cu file
+  std::set<std::string> libraries;     // those that it names itself
+  std::set<std::string> driver_calls;  // imported from libcuda
+
+  size_t device_modules = 0;
+  size_t modules_without_ptx = 0;
+  size_t modules_without_lines = 0;
+  std::set<std::string> architectures;  // "sm_75", "compute_75"
+  bool uses_textures = false;
+  bool uses_tensor_cores = false;
+};
+
+// Fails unless the file is an executable or a shared library.
+absl::StatusOr<BinaryFacts> ReadBinaryFacts(const std::string& path);
+
+}  // namespace cudacheck::cli

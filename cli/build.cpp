@@ -1,0 +1,137 @@
+// `cudacheck build -- make`: an existing build, with what the checker needs added.
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+
+#include "absl/strings/str_join.h"
+#include "cli/binary_facts.h"
+#include "cli/build_hook.h"
+#include "cli/compile.h"
+#include "cli/compiler_flags.h"
+#include "cli/outputs.h"
+#include "cli/process_tree.h"
+#include "cli/refusal.h"
+#include "cli/subcommands.h"
+#include "options/text.h"
+#include "report/files.h"
+
+namespace cudacheck::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Names the folder where wrapped compilers list their outputs and their notes.
+constexpr char kJournalVariable[] = "CUDACHECK_BUILD_JOURNAL";
+
+std::set<std::string> DistinctLines(const std::string& path) {
+  const std::string text = report::ReadFile(path, 64 << 20).value_or("");
+  const std::vector<std::string_view> lines = SplitLines(text);
+  return {lines.begin(), lines.end()};
+}
+
+// Where the programs of a build that had nothing to do may be.
+std::set<std::string> ExecutablesNearby() {
+  constexpr int kDeepest = 3;
+  constexpr int kMostEntries = 20000;
+  std::set<std::string> found;
+  std::error_code error;
+  fs::recursive_directory_iterator entry(fs::current_path(),
+                                         fs::directory_options::skip_permission_denied);
+  for (int seen = 0; entry != fs::end(entry) && seen < kMostEntries;
+       entry.increment(error), ++seen) {
+    const std::string name = entry->path().filename();
+    if (entry.depth() == kDeepest || MatchesAny(".*,CMakeFiles", name))
+      entry.disable_recursion_pending();
+    if (!FindProgram(entry->path()).empty()) found.insert(entry->path());
+  }
+  return found;
+}
+
+// Says whether the file is a CUDA program.
+bool Inspect(const std::string& path, bool is_new) {
+  const absl::StatusOr<BinaryFacts> facts = ReadBinaryFacts(path);
+  if (!facts.ok() || facts->device_modules == 0) return false;
+  std::vector<std::string> missing;
+  if (facts->modules_without_ptx > 0) missing.emplace_back("PTX");
+  if (facts->modules_without_lines > 0) missing.emplace_back("device line tables");
+  if (!facts->has_host_lines) missing.emplace_back("host line tables");
+  if (!facts->has_symbols) missing.emplace_back("symbols");
+  const std::string name = Printable(fs::proximate(path).native());
+  if (missing.empty()) {
+    Say(name + " is ready to be checked");
+  } else {
+    Say(name + " lacks " + absl::StrJoin(missing, " and ") +
+        (!is_new              ? ": this build did not remake it"
+         : facts->has_symbols ? ": parts of it are left from an earlier build"
+                              : ": the build strips it") +
+        (facts->has_symbols ? ". Clean first, or use make -B." : ""));
+  }
+  return true;
+}
+
+void InspectOutputs(const std::set<std::string>& outputs) {
+  const auto inspect_all = [](const std::set<std::string>& paths, bool is_new) {
+    return std::ranges::count_if(paths, [&](const std::string& path) {
+      return path.find("/CMakeFiles/") == path.npos && Inspect(path, is_new);
+    });
+  };
+  if (inspect_all(outputs, true) == 0 && inspect_all(ExecutablesNearby(), false) == 0) {
+    Say("this build linked no CUDA program. If it had nothing to do, clean first, or use make -B.");
+  }
+}
+
+}  // namespace
+
+int Build(const Arguments& arguments) {
+  if (arguments.operands.empty())
+    throw Refusal("name the build to run, as in: cudacheck build -- make");
+  const Scratch scratch;
+  const Job job{
+      .command = arguments.operands,
+      .environment = {{"LD_PRELOAD",
+                       Appended("LD_PRELOAD", scratch.Library("cudacheck/build_hook.so"))},
+                      {kWrapperVariable, report::ExecutablePath()},
+                      {kJournalVariable, scratch / ""},
+                      {"CCACHE_DISABLE", "1"}},  // it would not see the added flags
+      .output_file = arguments.save.empty() ? "" : scratch / "build.log"};
+  const Outcome outcome = RunTree(job);
+  if (!outcome.start_failure.empty()) {
+    throw Refusal("cannot run " + Printable(job.command.front()) + ": " + outcome.start_failure);
+  }
+  report::RunRecord run{.command = CommandText(job.command), .status = outcome.status};
+  NoteBuild(outcome.status == 0, job.output_file, run);
+  WriteRecords(arguments.save, {RecordOf(run)});
+  for (const std::string& note : DistinctLines(scratch / "notes")) Say(note);
+  if (run.built) {
+    InspectOutputs(DistinctLines(scratch / "outputs"));
+  } else {
+    Say("verdict: did not build");
+  }
+  return outcome.status;
+}
+
+void WrapCompiler(const std::string& compiler, std::vector<std::string> command) {
+  unsetenv(kWrapperVariable);  // nvcc passes our flags on to its host compiler
+  const std::vector<std::string> flags(command.begin() + 1, command.end());
+  const Rewritten rewritten = BaseName(compiler).ends_with("nvcc")
+                                  ? RewriteForNvcc(flags, ToolkitOf(compiler))
+                                  : Rewritten{RewriteForHostCompiler(flags)};
+  // A daemon that the build started may outlive the journal.
+  if (const char* journal = std::getenv(kJournalVariable);
+      journal != nullptr && fs::exists(journal)) {
+    const std::string output = OutputNamedBy(flags);
+    const bool links = std::ranges::none_of(
+        flags, [](auto& flag) { return MatchesAny("-c,-dc,-E,-M,-MM,--version", flag); });
+    if (links) {
+      WriteFile(fs::path(journal) / "outputs",
+                fs::absolute(output.empty() ? "a.out" : output).native() + "\n", "a");
+    }
+    for (const std::string& note : rewritten.notes)
+      WriteFile(fs::path(journal) / "notes", note + "\n", "a");
+  }
+  command.resize(1);
+  command.insert(command.end(), rewritten.flags.begin(), rewritten.flags.end());
+  Execute(compiler, command);
+}
+
+}  // namespace cudacheck::cli

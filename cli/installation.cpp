@@ -1,0 +1,104 @@
+#include "cli/installation.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include "cli/refusal.h"
+#include "options/text.h"
+#include "report/files.h"
+
+namespace cudacheck::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+// LD_PRELOAD is split at these, and has no way to quote them.
+bool SuitsLoader(const fs::path& path) {
+  return path.native().find_first_of(" :;$") == std::string::npos;
+}
+
+bool IsExecutable(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+}
+
+bool Holds(const std::string& list, const std::string& entry) {
+  return (":" + list + ":").find(":" + entry + ":") != std::string::npos;
+}
+
+}  // namespace
+
+fs::path LibraryFolder() {
+  return fs::path(report::ExecutablePath()).parent_path().parent_path() / "lib";
+}
+
+Scratch::Scratch() {
+  const fs::path chosen = Variable("TMPDIR");
+  const fs::path parent = chosen.is_absolute() && SuitsLoader(chosen) ? chosen : "/tmp";
+  std::string name = parent / "cudacheck-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) {
+    throw Refusal("cannot make a folder in " + Printable(parent.native()) + ": " +
+                  std::strerror(errno) + "; set TMPDIR to another");
+  }
+  folder_ = name;
+}
+
+Scratch::~Scratch() {
+  std::error_code ignored;
+  fs::remove_all(folder_, ignored);
+}
+
+fs::path Scratch::Library(const std::string& name) const {
+  fs::path path = LibraryFolder() / name;
+  if (!fs::exists(path))
+    throw Refusal(Printable(path.native()) + " is missing; keep bin/ and lib/ together");
+  if (SuitsLoader(path)) return path;
+  // A link to the folder, so that the library still finds its neighbours.
+  if (!fs::exists(folder_ / "lib")) fs::create_directory_symlink(LibraryFolder(), folder_ / "lib");
+  return folder_ / "lib" / name;
+}
+
+std::string Prepended(const char* name, const std::string& entry) {
+  const std::string list = Variable(name);
+  return list.empty() ? entry : Holds(list, entry) ? list : entry + ":" + list;
+}
+
+std::string Appended(const char* name, const std::string& entry) {
+  const std::string list = Variable(name);
+  return list.empty() ? entry : Holds(list, entry) ? list : list + ":" + entry;
+}
+
+fs::path FindProgram(const std::string& name) {
+  if (name.find('/') != name.npos) return IsExecutable(name) ? name : "";
+  const std::string folders = std::getenv("PATH") != nullptr ? Variable("PATH") : "/bin:/usr/bin";
+  for (std::string_view rest = folders; !rest.empty();) {
+    fs::path path = fs::path(TakeUntil(rest, ':')) / name;
+    if (IsExecutable(path)) return path;
+  }
+  return {};
+}
+
+fs::path FindNvcc() {
+  if (const std::string named = Variable("NVCC"); !named.empty()) return FindProgram(named);
+  for (const std::string& name : {std::string("nvcc"), Variable("CUDA_HOME") + "/bin/nvcc",
+                                  std::string("/usr/local/cuda/bin/nvcc")}) {
+    if (fs::path path = FindProgram(name); !path.empty()) return path;
+  }
+  return {};
+}
+
+bool HasDriver() {
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  return driver != nullptr && dlsym(driver, "cudacheck_stand_in_driver") == nullptr;
+}
+
+}  // namespace cudacheck::cli

@@ -1,0 +1,21 @@
+#include <array>
+#include <exception>
+
+#include "cli/build_hook.h"
+#include "cli/refusal.h"
+#include "cli/subcommands.h"
+
+using namespace cudacheck::cli;
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  if (words.size() > 2 && words[0] == kWrapCompilerWord) {
+    WrapCompiler(words[1], {words.begin() + 2, words.end()});
+  }
+  constexpr std::array kSubcommands = {Run, Build, Report, Explain, Doctor};  // by Subcommand
+  const std::optional<Arguments> arguments = ParseArguments(words);
+  return arguments ? kSubcommands[static_cast<size_t>(arguments->subcommand)](*arguments) : 0;
+} catch (const std::exception& error) {
+  Say(error.what());
+  return cudacheck::kIncompleteStatus;
+}

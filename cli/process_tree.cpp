@@ -1,0 +1,203 @@
+#include "cli/process_tree.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <sstream>
+#include <utility>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
+#include "cli/refusal.h"
+#include "options/text.h"
+#include "report/files.h"
+
+namespace cudacheck::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+constexpr auto kGracePeriod = 2s;  // between SIGTERM and SIGKILL
+constexpr timespec kTick = {.tv_nsec = 100'000'000};
+
+struct Process {
+  pid_t id = 0;
+  pid_t parent = 0;
+  pid_t session = 0;
+  std::string name;
+};
+
+std::vector<Process> LivingDescendants() {
+  std::vector<Process> all;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    Process process;
+    if (!absl::SimpleAtoi(entry.path().filename().native(), &process.id)) continue;
+    // "id (name) state parent group session", where the name may hold anything.
+    const std::string line = report::ReadFile(entry.path() / "stat", 1 << 20).value_or("");
+    const size_t name_end = line.rfind(')');
+    if (name_end == line.npos) continue;
+    process.name = line.substr(line.find('(') + 1, name_end - line.find('(') - 1);
+    char state = 0;
+    pid_t group = 0;
+    std::istringstream(line.substr(name_end + 1)) >> state >> process.parent >> group >>
+        process.session;
+    all.push_back(process);
+  }
+  std::vector<Process> found = {{.id = getpid()}};
+  for (size_t i = 0; i < found.size(); ++i) {
+    for (const Process& process : all) {
+      if (process.parent == found[i].id) found.push_back(process);
+    }
+  }
+  found.erase(found.begin());
+  return found;
+}
+
+void SignalDescendants(int signal) {
+  for (const Process& process : LivingDescendants()) kill(process.id, signal);
+}
+
+std::vector<char*> ArgumentVector(const std::vector<std::string>& command) {
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+  return words;
+}
+
+class Supervisor {
+ public:
+  explicit Supervisor(const Job& job) : job_(job) {
+    sigemptyset(&watched_);
+    for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
+      // What our parent ignores, as nohup does, stays ignored.
+      struct sigaction action {};
+      sigaction(signal, nullptr, &action);
+      if (signal == SIGCHLD || action.sa_handler != SIG_IGN) sigaddset(&watched_, signal);
+    }
+    std::signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &watched_, &mask_before_);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);  // orphans become our children
+  }
+  ~Supervisor() { sigprocmask(SIG_SETMASK, &mask_before_, nullptr); }
+
+  Outcome Run() {
+    Start();
+    const Clock::time_point started = Clock::now();
+    while (Reap() && !OnlyDaemonsRemain()) {
+      siginfo_t info{};
+      if (sigtimedwait(&watched_, &info, &kTick) > 0 && info.si_signo != SIGCHLD) Forward(info);
+      const auto overtime = Clock::now() - started - job_.timeout;
+      if (job_.timeout == 0s || overtime < 0s) continue;
+      if (!std::exchange(outcome_.timed_out, true)) SignalDescendants(SIGTERM);
+      if (overtime > kGracePeriod) SignalDescendants(SIGKILL);
+    }
+    return outcome_;
+  }
+
+ private:
+  void Start() {
+    std::array<int, 2> failure{};
+    if (pipe2(failure.data(), O_CLOEXEC) != 0 || (root_ = fork()) < 0) {
+      throw Refusal(std::string("cannot start a process: ") + std::strerror(errno));
+    }
+    int error = 0;
+    if (root_ == 0) {
+      BecomeCommand();
+      error = errno;
+      _exit(write(failure[1], &error, sizeof error) > 0 ? 127 : 126);
+    }
+    close(failure[1]);
+    if (read(failure[0], &error, sizeof error) > 0) outcome_.start_failure = std::strerror(error);
+    close(failure[0]);
+  }
+
+  // Returns only on failure.
+  void BecomeCommand() const {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // an endless kernel must not outlive a killed cudacheck
+    sigprocmask(SIG_SETMASK, &mask_before_, nullptr);
+    for (const auto& [name, value] : job_.environment) setenv(name.c_str(), value.c_str(), 1);
+    if (!job_.output_file.empty()) {
+      const int file =
+          open(job_.output_file.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+      if (file < 0 || dup2(file, STDOUT_FILENO) < 0 || dup2(file, STDERR_FILENO) < 0) return;
+    }
+    execvp(job_.command.front().c_str(), ArgumentVector(job_.command).data());
+  }
+
+  // Says whether children remain.
+  bool Reap() {
+    int status = 0;
+    pid_t child = 0;
+    while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
+      if (child != root_) continue;
+      root_ended_ = Clock::now();
+      outcome_.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+      outcome_.status = WIFSIGNALED(status) ? 128 + outcome_.signal : WEXITSTATUS(status);
+    }
+    return child == 0;
+  }
+
+  bool OnlyDaemonsRemain() {
+    if (!root_ended_ || outcome_.timed_out) return false;
+    for (const Process& process : LivingDescendants()) {
+      if (process.session != getsid(0)) continue;
+      if (Clock::now() - *root_ended_ > kGracePeriod && !std::exchange(said_waiting_, true)) {
+        Say("waiting for " + Printable(process.name) + ", which still runs in the background");
+      }
+      return false;
+    }
+    return true;
+  }
+
+  void Forward(const siginfo_t& info) {
+    const int signal = info.si_signo;
+    if (signal != SIGUSR1 && signal != SIGUSR2) outcome_.interrupted_by = signal;
+    if (root_ended_) {
+      // Background jobs of a shell ignore SIGINT.
+      SignalDescendants(signal == SIGINT ? SIGTERM : signal);
+    } else if (info.si_code != SI_KERNEL) {  // a terminal has signalled the whole group
+      kill(root_, signal);
+    }
+  }
+
+  const Job& job_;
+  sigset_t watched_{};
+  sigset_t mask_before_{};
+  pid_t root_ = 0;
+  std::optional<Clock::time_point> root_ended_;
+  bool said_waiting_ = false;
+  Outcome outcome_;
+};
+
+}  // namespace
+
+Outcome RunTree(const Job& job) { return Supervisor(job).Run(); }
+
+std::optional<std::string> OutputOf(const std::vector<std::string>& command) {
+  const Scratch scratch;
+  const Job job{.command = command, .output_file = scratch / "output"};
+  if (RunTree(job).status != 0) return std::nullopt;
+  return OrRefuse(report::ReadFile(job.output_file, 16 << 20));
+}
+
+void Execute(const std::string& program, const std::vector<std::string>& command) {
+  execv(program.c_str(), ArgumentVector(command).data());
+  throw Refusal("cannot run " + Printable(program) + ": " + std::strerror(errno));
+}
+
+std::string CommandText(const std::vector<std::string>& command) {
+  return absl::StrJoin(command, " ", [](std::string* text, const std::string& word) {
+    *text += word.empty() || word.find(' ') != word.npos ? "'" + word + "'" : word;
+  });
+}
+
+}  // namespace cudacheck::cli

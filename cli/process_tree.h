@@ -1,0 +1,41 @@
+// Running a command, with all the processes that it starts.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/installation.h"
+
+namespace cudacheck::cli {
+
+struct Job {
+  std::vector<std::string> command;
+  Environment environment;
+  std::chrono::seconds timeout{};  // 0 is none
+  std::string output_file;         // takes stdout and stderr, if given
+};
+
+struct Outcome {
+  int status = 0;  // as a shell gives it: 128 + the signal after a signal
+  int signal = 0;
+  bool timed_out = false;
+  int interrupted_by = 0;  // a signal to us that asks for the end
+  std::string start_failure;
+};
+
+// Forwards signals. Waits for background processes too, except for daemons, which have a session
+// of their own. A timeout ends all of them.
+Outcome RunTree(const Job& job);
+
+// What a short command prints; empty if it fails.
+std::optional<std::string> OutputOf(const std::vector<std::string>& command);
+
+// Replaces this process.
+[[noreturn]] void Execute(const std::string& program, const std::vector<std::string>& command);
+
+// For people: words with spaces are quoted.
+std::string CommandText(const std::vector<std::string>& command);
+
+}  // namespace cudacheck::cli

@@ -1,0 +1,62 @@
+// `cudacheck report`: recorded runs, merged.
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/configuration.h"
+#include "cli/outputs.h"
+#include "cli/refusal.h"
+#include "cli/subcommands.h"
+#include "options/text.h"
+#include "report/json_lines.h"
+
+namespace cudacheck::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<std::string> FilesNamedBy(const std::vector<std::string>& operands) {
+  std::vector<std::string> files;
+  for (const std::string& operand : operands) {
+    const size_t first = files.size();
+    if (std::error_code ignored; !fs::is_directory(operand, ignored)) {
+      files.push_back(operand);
+      continue;
+    }
+    for (const auto& entry : fs::recursive_directory_iterator(operand)) {
+      if (entry.path().extension() == ".jsonl") files.push_back(entry.path());
+    }
+    if (files.size() == first) throw Refusal("there is no .jsonl file in " + Printable(operand));
+    std::sort(files.begin() + first, files.end());
+  }
+  return files;
+}
+
+// A file that is missing or damaged is an incomplete run: one of a class must not stop the rest.
+report::MergedRun ReadRun(const std::string& file, const report::MergeRules& rules) {
+  absl::StatusOr<report::JsonLines> lines = report::ReadJsonLines(file);
+  if (!lines.ok()) lines = report::JsonLines{.damage = lines.status()};
+  if (!lines->damage.ok()) {
+    lines->records.push_back(RecordOf({.shortfalls = {std::string(lines->damage.message())}}));
+  }
+  return report::Merge(file, lines->records, rules);
+}
+
+}  // namespace
+
+int Report(const Arguments& arguments) {
+  if (arguments.operands.empty())
+    throw Refusal("name the recorded runs, as in: cudacheck report run.jsonl");
+  const Options options = Configure(arguments).options;
+  const report::MergeRules rules = RulesOf(options);
+  std::vector<report::MergedRun> runs;
+  for (const std::string& file : FilesNamedBy(arguments.operands))
+    runs.push_back(ReadRun(file, rules));
+
+  std::vector<OutputRequest> outputs = arguments.outputs;
+  if (outputs.empty()) outputs.push_back({&report::Formats().front(), "-"});
+  const report::MergedRun all =
+      WriteOutputs(outputs, arguments.points, std::move(runs), options.color);
+  return ExitStatus(options, 0, all.totals.errors > 0, all.totals.complete);
+}
+
+}  // namespace cudacheck::cli

@@ -1,0 +1,24 @@
+set exec-wrapper env LD_PRELOAD="$CUDACHECK_GDB_PRELOAD"
+set print thread-events off
+
+# The checker takes faults first. If one is a plain crash, it stops here by the signal below.
+handle SIGSEGV nostop noprint pass
+
+# It also single-steps over accesses to pages that it watches.
+catch signal SIGTRAP
+commands
+  silent
+  signal SIGTRAP
+end
+
+# An error. The signal carries the return address in the user's code.
+catch signal SIGURG
+commands
+  silent
+  echo cudacheck: stopped. `backtrace` shows the stack and `continue` goes on.\n
+  set $cudacheck_place = (unsigned long) $_siginfo._sifields._rt.si_sigval.sival_ptr
+  while $cudacheck_place != 0 && $cudacheck_place - (unsigned long) $pc > 1
+    up-silently
+  end
+  frame
+end
