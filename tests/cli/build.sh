@@ -1,0 +1,93 @@
+# shellcheck shell=bash disable=SC2154,SC2016
+# Compiling, wrapping builds, and looking at programs.
+
+test_source_in_one_step() {
+  exits 1 cudacheck "$programs/scenarios.cu" -O1 -- deref
+  says "scenarios.cu:$(line_of 'data[7]')" "verdict: errors"
+}
+
+test_source_that_does_not_build() {
+  echo 'int main() { return missing; }' >bad.cu
+  exits 125 cudacheck --save run.jsonl bad.cu
+  says '"missing" is undefined' "verdict: did not build"
+  exits 125 cudacheck report run.jsonl
+  says '"missing" is undefined'
+  exits 125 cudacheck bad.cu --device cpu
+  says "put --device before the source"
+}
+
+test_old_makefile() {
+  cp "$programs/scenarios.cu" .
+  echo 'void unused() {}' >host.cpp
+  printf '%s\n' 'app: scenarios.o host.o' $'\t$(NVCC) -Xlinker -s $^ -o $@' \
+    'scenarios.o: scenarios.cu' $'\t$(NVCC) -O2 -gencode arch=compute_30,code=sm_30 -c $<' >Makefile
+  exits 0 cudacheck build -- make NVCC="$(command -v nvcc)"
+  says "no longer has sm_30" "app is ready to be checked"
+  exits 0 readelf -S host.o
+  says .debug_line
+  exits 1 cudacheck ./app overrun
+  says "scenarios.cu:$(line_of atomicExch)"
+}
+
+test_stale_build() {
+  scenarios -O2
+  echo 'app:' >Makefile
+  exits 0 cudacheck build -- make
+  says "app lacks device line tables and host line tables" "make -B"
+}
+
+test_doctor() {
+  scenarios
+  exits 0 cudacheck doctor ./app
+  says "CPU device" "static" "compute_" "No obstacle"
+  strip app
+  exits 125 cudacheck doctor ./app
+  says "stripped" "-cudart shared"
+  scenarios -gencode arch=compute_80,code=sm_80
+  exits 125 cudacheck doctor ./app
+  says "no PTX" "-g -lineinfo"
+  exits 125 cudacheck doctor "$programs/scenarios.cu"
+  says "not a compiled program"
+}
+
+test_explain() {
+  exits 0 cudacheck explain '[host-deref]'
+  says "Wrong:" "    d[n - 1] = 0;" "Right:"
+  exits 125 cudacheck explain leek
+  says "did you mean 'leak'?"
+}
+
+# All examples of docs/checks.md, as one program that runs the one named by its arguments.
+examples_program() {
+  awk '
+    BEGIN { print "#include <cassert>\n#include <cstdio>\n#include <cstdlib>\n#include <string>" }
+    /^### / { check = $2 }
+    /^(Wrong|Right):$/ { side = $1 }
+    /^```cuda/ { inside = 1; head = body = ""; next }
+    /^```$/ && inside {
+      inside = 0; name = "example" ++count
+      printf "namespace %s {\n%svoid run(float* h, float* d, int n, size_t bytes) {\n%s}\n}\n", name, head, body
+      calls = calls sprintf("if (which == \"%s %s\") %s::run(h, d, n, bytes), found = true;\n", check, side, name)
+    }
+    inside { if ($0 == "") { head = body; body = "" } else body = body $0 "\n" }
+    END {
+      print "int main(int, char** argv) {\nstd::string which = argv[1];\nbool found = false;"
+      print "const int n = 100;\nconst size_t bytes = n * sizeof(float);\nfloat *h = new float[n](), *d;"
+      print "cudaMalloc(&d, bytes);\ncudaMemset(d, 0, bytes);\n" calls
+      print "cudaDeviceSynchronize();\ncudaFree(d);\nreturn found ? 0 : 2;\n}"
+    }' "$root/docs/checks.md"
+}
+
+test_every_check_has_true_examples() {
+  examples_program >examples.cu
+  nvcc -g -lineinfo examples.cu -o examples
+  local checks check
+  checks=$(cudacheck explain | cut -d' ' -f1)
+  [[ $checks == *leak* ]] || fail "no list of checks"
+  for check in $checks; do
+    exits 0 cudacheck --advice --expect "$check" ./examples "$check Wrong:"
+    exits 0 cudacheck --advice ./examples "$check Right:"
+    lacks "warning:"
+    [[ $check == memory-traffic ]] || lacks "[$check]"
+  done
+}

@@ -1,0 +1,77 @@
+# shellcheck shell=bash disable=SC2154
+# The formats, read back by other tools.
+
+test_junit() {
+  needs xmllint
+  scenarios
+  exits 1 cudacheck --junit out.xml ./app set-overrun leak
+  [[ $(xmllint --xpath 'count(//testcase/failure)' out.xml) == 2 ]] || fail "$(cat out.xml)"
+  exits 0 xmllint --xpath 'string(//failure)' out.xml
+  says '&& "</pre><script>"'
+  exits 125 cudacheck --junit out.xml true
+  [[ $(xmllint --xpath 'count(//testcase/error)' out.xml) == 1 ]] || fail "$(cat out.xml)"
+}
+
+test_sarif() {
+  scenarios
+  exits 1 cudacheck --save run.jsonl ./app set-overrun
+  (cd "$programs" && cudacheck report --sarif "$folder/out.sarif" "$folder/run.jsonl") || true
+  holds '.[0] | .version == "2.1.0" and (.runs[0]
+         | (.tool.driver.rules[0] | .id == "out-of-bounds" and (.help.text | contains("Wrong:")))
+         and (.results[0] | .level == "error" and (.partialFingerprints | length == 1)
+           and (.locations[0].physicalLocation | .region.startLine == '"$(line_of '(count + 1)')"'
+             and (.artifactLocation.uri | test("^(tests/cli/programs/)?scenarios.cu$")))))' out.sarif
+}
+
+test_html_in_a_browser() {
+  needs chromium
+  scenarios
+  exits 1 cudacheck --html page.html ./app copy set-overrun leak
+  local flags=(--headless --disable-gpu --no-first-run --disable-background-networking
+    --disable-component-update --disable-sync --user-data-dir="$PWD/profile")
+  ((EUID != 0)) || flags+=(--no-sandbox)
+  exits 0 chromium "${flags[@]}" --dump-dom "file://$PWD/page.html"
+  says '&lt;/pre&gt;&lt;script&gt;' 'class="line marked"' '36 bytes at offset 0' 'Timeline' '<rect class="copy"'
+  lacks '<script'
+}
+
+test_roster() {
+  scenarios
+  exits 0 cudacheck --save class/ada.jsonl ./app
+  exits 1 cudacheck --save '=bob.jsonl' ./app leak
+  exits 125 cudacheck --save class/cy.jsonl true
+  exits 1 cudacheck build --save class/di.jsonl -- false
+  head -c 150 class/ada.jsonl >class/ed.jsonl
+  exits 1 cudacheck report --points leak=1 --points '*=2' --roster class =bob.jsonl missing.jsonl
+  says '"class/ada.jsonl","clean",3,0' "\"'=bob.jsonl\",\"errors\",2,1" '"class/cy.jsonl","incomplete",,' \
+    '"class/di.jsonl","did not build",0,' '"class/ed.jsonl","incomplete",,' '"missing.jsonl","incomplete",,' \
+    "look at it: no CUDA call"
+}
+
+test_report_never_overwrites_its_input() {
+  scenarios
+  exits 0 cudacheck --save run.json ./app
+  cp run.json before
+  exits 0 cudacheck report --junit run.json
+  cmp run.json before
+}
+
+test_report_merges_and_applies_a_baseline() {
+  scenarios
+  exits 1 cudacheck --json all.jsonl ./app staff-leak
+  cp all.jsonl staff.jsonl
+  exits 1 cudacheck --json all.jsonl ./app staff-leak
+  exits 1 cudacheck report all.jsonl
+  says "2 times in 2 processes" "(1 error; 2 processes)"
+  exits 0 cudacheck report --baseline staff.jsonl all.jsonl
+}
+
+test_sanitizer_flags() {
+  scenarios
+  JOB=7 exits 5 cudacheck --tool=racecheck --leak-check full --error-exitcode=5 --padding 32 \
+    --launch-timeout 0 --target-processes all --log-file 'log-%q{JOB}' ./app leak
+  says "--padding 32 has no effect"
+  lacks "--target-processes"
+  grep -q '^========= Leaked 16 bytes at' log-7 || fail "no leak in the log"
+  exits 0 cudacheck --leak-check=no ./app leak
+}

@@ -1,0 +1,170 @@
+# shellcheck shell=bash disable=SC2154,SC2016
+# Running programs: the verdict, the process tree, options.
+
+test_clean_run_keeps_stdin_and_stdout() {
+  scenarios
+  [[ $(echo x | cudacheck ./app copy echo 2>output) == x ]] || fail "stdout is not the program's alone"
+  says "no memory errors found" "timings mean nothing" "verdict: clean"
+}
+
+test_verdict_survives_a_hidden_status() {
+  scenarios
+  exits 1 cudacheck sh -c './app set-overrun; ./app copy; exit 0'
+  says "verdict: errors (1 error; 2 processes)"
+  exits 7 cudacheck --exitcode 7 sh -c './app set-overrun hide-status; true'
+}
+
+test_own_failure_is_kept() {
+  scenarios
+  exits 3 cudacheck --no-detect-leaks ./app fail
+  says "verdict: clean" "failed, with status 3"
+  exits 0 cudacheck --no-detect-leaks --check-exit-code no ./app fail
+}
+
+test_crashes_are_incomplete() {
+  scenarios
+  exits 139 cudacheck ./app crash
+  says "verdict: incomplete" "died of SIGSEGV"
+  exits 125 cudacheck sh -c './app kill; true'
+  says "verdict: incomplete" "app was killed"
+  exits 1 cudacheck sh -c './app set-overrun kill; true'
+}
+
+test_no_cuda_call_is_no_pass() {
+  scenarios
+  exits 125 cudacheck true
+  says "no CUDA call was seen"
+  exits 125 cudacheck sh -c 'env -i ./app; true'
+  exits 0 cudacheck --require-cuda-init no true
+  exits 125 cudacheck app
+  says "did you mean ./app?"
+}
+
+test_require_launch() {
+  scenarios
+  exits 125 cudacheck --require-launch --save run.jsonl ./app copy
+  says "no kernel was launched"
+  exits 125 cudacheck report run.jsonl
+  exits 0 cudacheck --require-launch ./app launch
+}
+
+test_background_child_is_waited_for() {
+  scenarios
+  exits 1 cudacheck sh -c '(sleep 0.3; ./app leak) & exit 0'
+  says "[leak]"
+}
+
+test_timeout_ends_the_tree_and_keeps_findings() {
+  scenarios
+  exits 125 cudacheck --timeout 1 sh -c 'trap "" TERM; ./app wait & wait'
+  says "ended after 1 second" "verdict: incomplete"
+  exits 1 cudacheck --timeout 3 ./app set-overrun wait
+}
+
+test_signals_are_forwarded() {
+  scenarios
+  mkfifo ready
+  cudacheck --junit out.xml ./app wait >ready 2>output &
+  read -r <ready
+  grep -q "stopped before the end" out.xml || fail "a killed run would leave no result"
+  kill -TERM $!
+  local status=0
+  wait $! || status=$?
+  [[ $status == 143 ]] || fail "status $status"
+  says "app died of SIGTERM"
+}
+
+test_program_filter() {
+  scenarios
+  cp app reference
+  exits 0 cudacheck --skip-programs 'ref*' sh -c './reference; ./app'
+  lacks "2 processes"
+  exits 125 cudacheck --programs other sh -c './app; true'
+}
+
+test_arguments_reach_the_program() {
+  exits 0 cudacheck --require-cuda-init=no printf '[%s]' --help -- '' 'a b' --device
+  says "[--help][--][][a b][--device]"
+}
+
+test_bad_flags_are_refused() {
+  exits 125 cudacheck --devcie cpu true
+  says "did you mean --device?"
+  exits 125 cudacheck --device cpx true
+  says "did you mean 'cpu'?"
+  exits 125 cudacheck --suppressions missing.txt true
+  says "missing.txt"
+  exits 125 cudacheck --html /proc/none/report.html true
+  says "cannot write"
+  exits 0 cudacheck --help
+  says "--halt-on-error" "cudacheck build"
+  exits 0 cudacheck --version
+}
+
+test_config_file_ranks_lowest() {
+  scenarios
+  printf '\xef\xbb\xbf# course\r\nexitcode = 9 \r\n\r\nsuppressions = "known: leaks"\r\n' >cudacheck.conf
+  echo 'leak:staff_code' >'known: leaks'
+  mkdir below && cd below || exit
+  exits 9 cudacheck ../app staff-leak set-overrun
+  says "suppressed 1 time: leak:staff_code" "cudacheck.conf"
+  CUDACHECK_OPTIONS=device=cpu:exitcode=8 exits 8 cudacheck ../app leak
+  CUDACHECK_OPTIONS=device=cpu:exitcode=8 exits 7 cudacheck --exitcode=7 ../app leak
+  exits 1 cudacheck --no-config ../app staff-leak
+  echo 'devise = cpu' >cudacheck.conf
+  exits 125 cudacheck ../app
+  says "line 1" "did you mean 'device'?"
+}
+
+test_baseline_lists_without_counting() {
+  scenarios
+  exits 1 cudacheck --save staff.jsonl ./app staff-leak
+  scenarios -O2 # another build, without lines
+  exits 0 cudacheck --baseline staff.jsonl ./app staff-leak
+  says "in the baseline, not counted" "verdict: clean"
+  exits 1 cudacheck --baseline staff.jsonl ./app staff-leak leak
+}
+
+test_uncounted_crash_is_not_clean() {
+  scenarios
+  echo 'host-deref:*' >hide
+  exits 125 cudacheck --suppressions hide sh -c './app deref; true'
+  says "verdict: incomplete"
+}
+
+test_expect() {
+  scenarios
+  exits 0 cudacheck --expect host-deref ./app deref
+  exits 1 cudacheck --expect host-deref ./app leak
+  exits 1 cudacheck --expect leak ./app
+}
+
+test_stand_in_driver() {
+  nvcc -g "$programs/driver.cpp" -lcuda -o driver
+  if ldd driver | grep -q 'libcuda.so.1 => /'; then echo "skipped: there is a real driver" && exit 77; fi
+  CUDACHECK_OPTIONS="" exits 0 cudacheck ./driver
+  says "warp of 32" "CPU device"
+  exits 125 cudacheck ./driver more
+  says "cuModuleLoad" "verdict: incomplete"
+  exits 125 cudacheck doctor ./driver
+  says "driver API (cuModuleLoad)"
+}
+
+test_gdb_stops_in_the_users_frame() {
+  needs gdb
+  scenarios
+  printf 'print count\ncontinue\nprint what\ncontinue\n' >commands
+  exits 1 cudacheck --gdb ./app set-overrun deref <commands
+  says "scenarios.cu:$(line_of '(count + 1)')" '$1 = 8' '$2 = "deref"'
+}
+
+test_mpirun() {
+  needs mpirun
+  scenarios
+  export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+  exits 0 mpirun -n 3 cudacheck --exitcode 0 --save 'ranks/%q{OMPI_COMM_WORLD_RANK}.jsonl' ./app leak
+  exits 1 cudacheck report ranks
+  says "3 times in 3 processes" "ranks/2.jsonl"
+  exits 1 cudacheck --exitcode 1 mpirun -n 1 ./app : -n 1 sh -c './app leak; true'
+  says "verdict: errors (1 error; 2 processes)"
+}
