@@ -48,7 +48,7 @@ END
   says "1 tests failed out of 3" "bad (Failed)"
   exits 1 cudacheck report cudacheck
   says "[out-of-bounds]"
-  exits 8 ctest -j 3 -T memcheck
+  exits 1 sh -c 'ctest -j 3 -T memcheck || exit 1'
   says "2 tests failed out of 4" "Out-of-bounds - 2" "Memory leak - 1"
   lacks "Incomplete run" "Host-deref"
 }

@@ -119,7 +119,7 @@ test_config_file_ranks_lowest() {
 test_baseline_lists_without_counting() {
   scenarios
   exits 1 cudacheck --save staff.jsonl ./app staff-leak
-  scenarios -O2 # another build, without lines
+  scenarios -O2 -g -lineinfo -Xcompiler -fno-pie,-no-pie # another build, which inlines it
   exits 0 cudacheck --baseline staff.jsonl ./app staff-leak
   says "in the baseline, not counted" "verdict: clean"
   exits 1 cudacheck --baseline staff.jsonl ./app staff-leak leak
