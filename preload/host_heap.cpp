@@ -30,8 +30,13 @@ constinit std::atomic<bool> watching = false, keeping_sizes = false;
 constinit std::atomic<bool> has_registered_memory = false;
 
 void* Keep(void* block, size_t size) {
-  if (keeping_sizes.load(std::memory_order_relaxed) && block != nullptr)
+  // dlsym frees the message of an earlier failure, so free must be known before there is one.
+  next_free.get();
+  // What is allocated inside a CUDA call is the checker's or the runtime's, and is never copied.
+  if (keeping_sizes.load(std::memory_order_relaxed) && block != nullptr &&
+      Call::Current() == nullptr) {
     heap_map.Add(reinterpret_cast<Address>(block), size);
+  }
   return block;
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstring>
 #include <list>
 #include <mutex>
 #include <vector>
@@ -117,6 +118,25 @@ void NoteLibraryCode(Range range) {
   registry.library_code = ranges;
 }
 
+// Every runtime loads the driver itself. Asked of the module in memory, this spares most modules
+// the opening of their file.
+bool ImportsDlopen(const Module& module) {
+  const auto dynamic =
+      std::ranges::find(module.segments, ElfW(Word){PT_DYNAMIC}, &ElfW(Phdr)::p_type);
+  if (dynamic == module.segments.end()) return false;
+  Range names;
+  for (const auto* entry = reinterpret_cast<const ElfW(Dyn)*>(module.bias + dynamic->p_vaddr);
+       entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_STRTAB) names.begin = entry->d_un.d_ptr;
+    if (entry->d_tag == DT_STRSZ) names.size = entry->d_un.d_val;
+  }
+  // The loader relocates the entry, unless the section is read-only.
+  if (!module.range.Contains(names.begin)) names.begin += module.bias;
+  constexpr char kName[] = "dlopen";
+  return memmem(reinterpret_cast<const void*>(names.begin), names.size, kName, sizeof kName) !=
+         nullptr;
+}
+
 void Patch(const Module& module, Api api, std::span<const ElfSymbol> functions, Moment moment) {
   Session* session = Session::Prepare();
   if (session == nullptr || functions.empty()) return;
@@ -146,17 +166,17 @@ void Inspect(const Module& module, Moment moment) {
     NoteLibraryCode(module.range);
     Session::NoteUnseenWriter();
   }
+  const bool is_driver = path.find("/libcuda.so") != path.npos;
+  if (!is_math_library && !is_driver && !ImportsDlopen(module)) return;
   const ElfFile file(module.path, module.bias);
   if (!file.Matches(module.segments)) return;
   if (is_math_library)
     return Patch(module, Api::kLibrary, file.Symbols(Table::kDynamic, STT_FUNC), moment);
-  if (path.find("/libcuda.so") != path.npos) {
+  if (is_driver) {
     if (file.Mentions(Table::kDynamic, "cudacheck_stand_in_driver")) return;
     NoteLibraryCode(module.range);
     return Patch(module, Api::kDriver, file.Symbols(Table::kDynamic, STT_FUNC), moment);
   }
-  // Every runtime loads the driver itself, which spares most modules a look at their symbols.
-  if (!file.Mentions(Table::kDynamic, "dlopen")) return;
   const bool is_shared_runtime = path.find("/libcudart") != path.npos;
   const Table table = is_shared_runtime ? Table::kDynamic : Table::kFull;
   if (file.Mentions(table, "cudaRuntimeGetVersion")) {

@@ -51,6 +51,8 @@ Finding Overrun(Check check, const CallSite& call, const Side& side, const Range
   } else if (offset > 0 && static_cast<uint64_t>(offset) > object.size) {
     finding.hint =
         "check the offset. Adding to a T* counts elements, not bytes, so it needs no sizeof.";
+  } else if (static_cast<uint64_t>(offset) == object.size) {
+    finding.hint = "this is off by one: the last of n elements is at index n - 1.";
   } else if (offset > 0) {
     finding.hint = absl::StrFormat(
         "after this offset the buffer has room for %s. Lower the size or the offset.",

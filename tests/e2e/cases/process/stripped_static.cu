@@ -1,0 +1,6 @@
+// Without symbols the static runtime cannot be found, and the run must not look clean.
+// nvcc: -Xlinker -s
+// devices: cpu
+// status: 125
+// says: do not strip it
+int main() { return cudaFree(nullptr) != cudaSuccess; }

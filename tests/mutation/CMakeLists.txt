@@ -1,0 +1,5 @@
+# Every mutant is compiled, so the suite takes two samples; docs/checks.md has the command for all.
+add_test(NAME mutation.samples
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE:cudacheck_preload> ${CUDACHECK_NVCC}
+                 ${PROJECT_SOURCE_DIR}/samples/saxpy_no_upload.cu ${PROJECT_SOURCE_DIR}/samples/scan.cu)
+set_tests_properties(mutation.samples PROPERTIES LABELS e2e TIMEOUT 600)
