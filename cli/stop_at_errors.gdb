@@ -18,7 +18,10 @@ commands
   silent
   echo cudacheck: stopped. `backtrace` shows the stack and `continue` goes on.\n
   set $cudacheck_place = (unsigned long) $_siginfo._sifields._rt.si_sigval.sival_ptr
-  while $cudacheck_place != 0 && $cudacheck_place - (unsigned long) $pc > 1
+  # A leak, or a fault in an earlier kernel, has no frame on the stack.
+  set $cudacheck_found = 0
+  frame apply all -s -q set $cudacheck_found |= $cudacheck_place - (unsigned long) $pc <= 1
+  while $cudacheck_found && $cudacheck_place - (unsigned long) $pc > 1
     up-silently
   end
   frame

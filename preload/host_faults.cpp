@@ -19,6 +19,8 @@ constexpr size_t kReportStackBytes = 8 << 20;
 
 // The handler may be on a small alternate stack, and reading debug information needs a deep one.
 void RunOnLargeStack(absl::FunctionRef<void()> work) {
+  // gdb could not find its way back from another stack to the program's frames.
+  if (Session::TheOptions().break_on_error) return work();
   void* stack = mmap(nullptr, kReportStackBytes, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (stack == MAP_FAILED) return work();

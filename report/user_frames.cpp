@@ -13,12 +13,14 @@ constexpr std::string_view kForeignModules =
     "libc.so*, libc-2.*, libpthread*, ld-linux*, libstdc++*, libgcc_s*, libgomp*, libasan*,"
     "libcudart*, libcuda.so*, libcudacheck.so*, linux-vdso*";
 
+// Users have a cuda/include/ and an include/cuda_utils.h too, so these go by the toolkit's names.
 constexpr std::string_view kForeignFiles =
     "/usr/include/*, /usr/lib/*/include/*, */include/c++/*, */targets/*-linux/include/*,"
-    "*/cuda/include/*, */cuda-1*/include/*, */nvidia/*/include/*, */include/cccl/*,"
-    "*/include/thrust/*, */include/cub/*, */include/cuda/*, */include/crt/*,"
-    "*/include/cooperative_groups*, */include/cuda_*, */include/device_*functions.h*,"
-    "*/include/sm_*, *.cudafe1.stub.c";
+    "/usr/local/cuda*/include/*, */site-packages/nvidia/*, */include/cccl/*, */include/thrust/*,"
+    "*/include/cub/*, */include/cuda/std/*, */include/cuda/__*, */include/crt/*,"
+    "*/include/cooperative_groups*, */include/cuda_runtime.h, */include/cuda_fp*.hpp,"
+    "*/include/cuda_bf16.hpp, */include/device_atomic_functions.hpp, */include/sm_*.hpp,"
+    "*.cudafe1.stub.c";
 
 // Users name their own functions cudaSomething too, so those of cuda_runtime.h are listed.
 constexpr std::string_view kStubFunctions =

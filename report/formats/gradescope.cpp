@@ -1,6 +1,7 @@
 // Gradescope's results.json: a test for each rule of points.
 #include <nlohmann/json.hpp>
 
+#include "absl/strings/str_join.h"
 #include "report/formats/formats.h"
 
 namespace cudacheck::report {
@@ -30,6 +31,9 @@ std::string WriteGradescope(const Document& document) {
     for (const MergedFinding* error : score.errors) output += FormatMerged(*error, document.style);
     if (!run.built) output = "The submission did not build.";
     const bool passed = output.empty();
+    if (passed && !score.checks_not_run.empty()) {
+      output = "These checks did not run: " + absl::StrJoin(score.checks_not_run, ", ") + ".";
+    }
     if (passed && needs_review) output = "Provisional: the run was not checked in full.";
     tests.push_back(test(score.title, passed, output));
     tests.back()["score"] = score.points;

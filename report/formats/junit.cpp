@@ -55,14 +55,14 @@ std::string Suite(const MergedRun& run, const TextStyle& style, Counts& total) {
       add(name, Output(text));
     }
   }
-  const std::string text = WriteText({.runs = {run}, .all = run, .style = style});
   if (run.totals.complete) {
     add("the run was checked in full", Output(FormatVerdict(run, style)));
   } else {
     count(&Counts::errors);
     const std::string why =
         run.built ? absl::StrJoin(run.ReasonsIncomplete(), "; ") : "did not build";
-    add("the run was checked in full", Outcome("error", why, text));
+    add("the run was checked in full",
+        Outcome("error", why, WriteText({.runs = {run}, .all = run, .style = style})));
   }
   return absl::StrFormat("  <testsuite name=\"%s\" %s>\n%s  </testsuite>\n", EscapeMarkup(run.name),
                          counts.Attributes(), cases);

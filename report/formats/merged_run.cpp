@@ -79,7 +79,7 @@ class Merger {
     MergedRun& run = all_.run();
     for (auto& [id, process] : processes_) {
       if (process.is_open && !process.has_gap && !was_cut_short_) {
-        AddShortfall(process, "was killed, or left by _exit or exec, before its leak check");
+        AddShortfall(process, "was killed, or replaced by exec, before its checks were done");
       }
       if (!process.timeline.events.empty()) run.timelines.push_back(std::move(process.timeline));
     }

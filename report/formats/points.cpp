@@ -32,14 +32,19 @@ std::vector<Score> ScoresOf(const MergedRun& run, const std::vector<PointsRule>&
                                                 : "other memory errors";
     scores.push_back({"No " + what, run.built ? rule.points : 0, rule.points});
   }
+  const auto score_for = [&](const std::string& check) {
+    const auto rule =
+        std::ranges::find_if(rules, [&](auto& r) { return MatchesAny(r.checks, check); });
+    return rule != rules.end() ? &scores[rule - rules.begin()] : nullptr;
+  };
   for (const MergedFinding& finding : run.findings) {
-    if (!CountsAsError(finding.record)) continue;
-    const auto rule = std::ranges::find_if(
-        rules, [&](const PointsRule& r) { return MatchesAny(r.checks, finding.record.check); });
-    if (rule == rules.end()) continue;
-    Score& score = scores[rule - rules.begin()];
-    score.points = 0;
-    score.errors.push_back(&finding);
+    Score* score = CountsAsError(finding.record) ? score_for(finding.record.check) : nullptr;
+    if (score == nullptr) continue;
+    score->points = 0;
+    score->errors.push_back(&finding);
+  }
+  for (const std::string& check : run.totals.checks_not_run) {
+    if (Score* score = score_for(check)) score->checks_not_run.push_back(check);
   }
   return scores;
 }

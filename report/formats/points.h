@@ -23,6 +23,7 @@ struct Score {
   double points = 0;
   double most = 0;
   std::vector<const MergedFinding*> errors;
+  std::vector<std::string> checks_not_run;
 };
 
 // One for each rule. An error costs the points of the first rule that it fits; code that did not

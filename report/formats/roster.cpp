@@ -31,8 +31,9 @@ std::string Row(const MergedRun& run, const std::vector<PointsRule>& rules) {
   double points = 0;
   for (const Score& score : ScoresOf(run, rules)) points += score.points;
   const bool needs_review = run.built && !run.totals.complete;
-  const std::string note =
-      needs_review ? "look at it: " + absl::StrJoin(run.ReasonsIncomplete(), "; ") : "";
+  const std::string note = needs_review
+                               ? "look at it: " + absl::StrJoin(run.ReasonsIncomplete(), "; ")
+                               : absl::StrJoin(Caveats(run.totals), "; ");
   return absl::StrJoin({TextCell(run.name), TextCell(NameOf(run.verdict())),
                         rules.empty() || needs_review ? std::string() : absl::StrCat(points),
                         absl::StrCat(run.totals.errors), absl::StrCat(run.totals.warnings),

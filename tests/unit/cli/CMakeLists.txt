@@ -1,0 +1,2 @@
+cudacheck_unit_test(cli SOURCES compiler_flags_test.cpp USES cudacheck_command)
+target_compile_options(cli_test PRIVATE -O0)
