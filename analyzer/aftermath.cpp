@@ -1,17 +1,20 @@
 #include "analyzer/aftermath.h"
 
+#include <algorithm>
+
 #include "analyzer/checks/status_checks.h"
 
 namespace cudacheck {
 
-void Aftermath::OnFaultyLaunch(StackId launch) {
+void Aftermath::OnDamage(StackId launch, Damage damage) {
   const std::lock_guard lock(mutex_);
-  faulty_launches_.insert(launch);
+  damage_[launch] = std::max(damage_[launch], damage);
 }
 
-bool Aftermath::IsFaulty(StackId launch) const {
+Aftermath::Damage Aftermath::DamageOf(StackId launch) const {
   const std::lock_guard lock(mutex_);
-  return faulty_launches_.contains(launch);
+  const auto known = damage_.find(launch);
+  return known == damage_.end() ? Damage::kNone : known->second;
 }
 
 void Aftermath::OnFailedAllocation(const AllocationEvent& failed, bool reported) {

@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "analyzer/finding.h"
 #include "analyzer/host_events.h"
 
@@ -28,9 +27,15 @@ class Aftermath {
   bool has_kernel_fault() const { return has_kernel_fault_; }
   void OnKernelFault() { has_kernel_fault_ = true; }
 
-  // What the launch should have written is not to be trusted.
-  void OnFaultyLaunch(StackId launch);
-  bool IsFaulty(StackId launch) const;
+  // What a reported fault did to the launches from one place. Each includes those before it.
+  enum class Damage : uint8_t {
+    kNone,
+    kLostWrites,  // its outputs may be unwritten
+    kDisorder,    // its threads may read before others have written
+    kDerailed,    // its threads did not run together, or not to the end
+  };
+  void OnDamage(StackId launch, Damage damage);
+  Damage DamageOf(StackId launch) const;
 
   // `reported` says that the failure is a finding already.
   void OnFailedAllocation(const AllocationEvent& failed, bool reported);
@@ -47,7 +52,7 @@ class Aftermath {
 
   mutable std::mutex mutex_;
   AllocationEvent failed_allocation_;  // counts while failed_slot_ is set
-  absl::flat_hash_set<StackId> faulty_launches_;
+  absl::flat_hash_map<StackId, Damage> damage_;
   absl::flat_hash_map<Address, StackId> bad_pointers_;  // where each was first reported
 };
 

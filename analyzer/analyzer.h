@@ -84,6 +84,8 @@ class Analyzer final : public DeviceObserver {
   void OnAddressReleased(Address base) override { map_.Release(base); }
 
  private:
+  using Damage = Aftermath::Damage;
+
   void Record(std::string_view what, std::string_view label, uint64_t bytes, uint64_t id,
               StackId stack);
   bool TryFree(const FreeEvent& free);

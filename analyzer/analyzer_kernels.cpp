@@ -72,7 +72,7 @@ void Analyzer::BeforeLaunch(const LaunchEvent& event) {
 
 bool Analyzer::OnFailedLaunch(const Launch& launch, const LaunchLimits& limits) {
   if (aftermath_.context_lost()) return true;
-  aftermath_.OnFaultyLaunch(launch.stack);
+  aftermath_.OnDamage(launch.stack, Damage::kLostWrites);
   std::vector<Allocation> arguments;
   map_.VisitAll([&](Allocation& allocation, History& history) {
     if (history.last_launch == launch.stack && !history.unwritten_excused)
@@ -93,7 +93,7 @@ void Analyzer::OnKernelFault(const KernelFault& fault) {
 void Analyzer::Report(const BadAccess& access) {
   if (!access.went_ahead) aftermath_.OnKernelFault();
   if (access.kind != AccessKind::kRead && !access.went_ahead)
-    aftermath_.OnFaultyLaunch(access.site.launch.stack);
+    aftermath_.OnDamage(access.site.launch.stack, Damage::kLostWrites);
   AccessContext context;
   if (!access.object) {
     const bool has_origin = access.origin.kind != PointerOrigin::Kind::kUnknown;
@@ -113,30 +113,31 @@ void Analyzer::Report(const BadAccess& access) {
 }
 
 void Analyzer::Report(const UndefinedUse& use) {
-  if (aftermath_.IsFaulty(use.origin.site.launch.stack)) return;
+  if (aftermath_.DamageOf(use.origin.site.launch.stack) >= Damage::kDisorder) return;
   sink_.Report(Judge(use, map_.Find(use.origin.address)));
 }
 
 void Analyzer::Report(const DataRace& race) {
   // Threads that passed different barriers race as a matter of course.
-  if (aftermath_.IsFaulty(race.site.launch.stack)) return;
+  if (aftermath_.DamageOf(race.site.launch.stack) == Damage::kDerailed) return;
+  if (!race.warp_synchronous) aftermath_.OnDamage(race.site.launch.stack, Damage::kDisorder);
   sink_.Report(Judge(race, map_.Find(race.address)));
 }
 
 void Analyzer::Report(const BarrierDivergence& divergence) {
-  aftermath_.OnFaultyLaunch(divergence.site.launch.stack);
+  aftermath_.OnDamage(divergence.site.launch.stack, Damage::kDerailed);
   sink_.Report(Judge(divergence));
 }
 
 void Analyzer::Report(const KernelAbort& abort) {
   aftermath_.OnKernelFault();
-  aftermath_.OnFaultyLaunch(abort.site.launch.stack);
+  aftermath_.OnDamage(abort.site.launch.stack, Damage::kDerailed);
   if (abort.kind == KernelAbort::Kind::kBudget) return sink_.ReportGap(ExplainBudget(abort));
   sink_.Report(Judge(abort));
 }
 
 void Analyzer::Report(const BadChildLaunch& launch) {
-  aftermath_.OnFaultyLaunch(launch.site.launch.stack);
+  aftermath_.OnDamage(launch.site.launch.stack, Damage::kLostWrites);
   sink_.Report(Judge(launch));
 }
 

@@ -256,10 +256,12 @@ void Analyzer::CheckDownloaded(const CopyEvent& copy, const Side& source) {
   const auto& origin = definedness->computed_from;
   const std::optional<Finding> finding =
       CheckDownload(copy, source, *definedness, origin ? map_.Find(origin->address) : std::nullopt);
-  if (finding && !aftermath_.IsFaulty(last_launch) &&
-      !(origin && aftermath_.IsFaulty(origin->site.launch.stack))) {
-    sink_.Report(*finding);
-  }
+  if (!finding) return;
+  const bool is_consequence =
+      finding->traces.back().role == Role::kCopied && origin
+          ? aftermath_.DamageOf(origin->site.launch.stack) >= Damage::kDisorder
+          : aftermath_.DamageOf(last_launch) >= Damage::kLostWrites;
+  if (!is_consequence) sink_.Report(*finding);
 }
 
 void Analyzer::Advise(const CopyEvent& copy, const Transfer& transfer, CopyKind direction) {

@@ -82,6 +82,22 @@ TEST_F(Kernels, RacesHaveTheirSeverities) {
               ElementsAre("data-race", "data-race warning", "data-race", "data-race warning"));
 }
 
+TEST_F(Kernels, AnOverrunHidesNoOtherFaultButADivergedBarrierDoes) {
+  const BadAccess overrun{.site = InKernel(),
+                          .kind = AccessKind::kWrite,
+                          .address = 64,
+                          .size = 4,
+                          .object = KernelObject{"tile", {0, 64}}};
+  const DataRace race{.site = overrun.site, .space = Space::kShared};
+  analyzer.OnKernelFault(overrun);
+  analyzer.OnKernelFault(UndefinedUse{.site = overrun.site, .origin = {overrun.site}});
+  analyzer.OnKernelFault(race);
+  analyzer.OnKernelFault(BarrierDivergence{overrun.site});
+  analyzer.OnKernelFault(race);
+  EXPECT_THAT(Taken(), ElementsAre("out-of-bounds", "uninitialized-read", "data-race",
+                                   "barrier-divergence"));
+}
+
 TEST_F(Kernels, ASpentBudgetIsAGapAndNoFinding) {
   analyzer.OnKernelFault(KernelAbort{KernelAbort::Kind::kBudget, InKernel()});
   EXPECT_THAT(Taken(), IsEmpty());
