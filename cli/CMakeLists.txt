@@ -1,10 +1,11 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 
+cudacheck_component(processes SOURCES compiler_flags.cpp installation.cpp process_tree.cpp
+  USES cudacheck_report ${CMAKE_DL_LIBS})
 cudacheck_component(command
-  SOURCES arguments.cpp binary_facts.cpp build.cpp compile.cpp compiler_flags.cpp configuration.cpp
-          debugger.cpp doctor.cpp explain.cpp installation.cpp outputs.cpp process_tree.cpp
-          report.cpp run.cpp sanitizer_flags.cpp
-  USES cudacheck_formats cudacheck_ptx CLI11::CLI11 absl::cleanup ${CMAKE_DL_LIBS})
+  SOURCES arguments.cpp binary_facts.cpp build.cpp compile.cpp configuration.cpp debugger.cpp
+          doctor.cpp explain.cpp outputs.cpp report.cpp run.cpp sanitizer_flags.cpp
+  USES cudacheck_processes cudacheck_formats cudacheck_ptx CLI11::CLI11 absl::cleanup)
 cudacheck_embed(cudacheck_command stop_at_errors.gdb)
 # Optimising these templates would double the time to build the command, and gain nothing.
 set_source_files_properties(arguments.cpp compiler_flags.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -7,6 +7,8 @@ target_include_directories(cudacheck_headers INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 
 if(NOT PROJECT_IS_TOP_LEVEL)
+  # The checker must be fast even where the project around it is built for debugging.
+  target_compile_options(cudacheck_settings INTERFACE -O2)
   return()
 endif()
 

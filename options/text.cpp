@@ -5,6 +5,8 @@
 #include <numeric>
 #include <vector>
 
+#include "absl/strings/ascii.h"
+
 namespace cudacheck {
 namespace {
 
@@ -41,9 +43,16 @@ size_t PrintableLength(std::string_view text) {
 }  // namespace
 
 std::string_view Trim(std::string_view text) {
-  constexpr std::string_view kSpaces = " \t\r\n\v\f";
-  text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
-  return text.substr(0, text.find_last_not_of(kSpaces) + 1);
+  // No-break spaces come with text that is copied from a web page.
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
+  for (size_t before = 0; before != text.size();) {
+    before = text.size();
+    while (!text.empty() && absl::ascii_isspace(text.front())) text.remove_prefix(1);
+    while (!text.empty() && absl::ascii_isspace(text.back())) text.remove_suffix(1);
+    if (text.starts_with(kNoBreakSpace)) text.remove_prefix(kNoBreakSpace.size());
+    if (text.ends_with(kNoBreakSpace)) text.remove_suffix(kNoBreakSpace.size());
+  }
+  return text;
 }
 
 std::string_view BaseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }

@@ -1,7 +1,8 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 
+cudacheck_component(merge SOURCES merged_run.cpp USES cudacheck_report)
 cudacheck_component(formats
   SOURCES check_guide.cpp formats.cpp gradescope.cpp html.cpp html_pictures.cpp junit.cpp
-          merged_run.cpp points.cpp roster.cpp sanitizer_log.cpp sarif.cpp text.cpp
-  USES cudacheck_report)
+          points.cpp roster.cpp sanitizer_log.cpp sarif.cpp text.cpp
+  USES cudacheck_merge)
 cudacheck_embed(cudacheck_formats ${PROJECT_SOURCE_DIR}/docs/checks.md page.css)

@@ -1,4 +1,4 @@
-// Uses the driver API as course libraries do: cuInit and queries. With an argument, it goes further.
+// Like course libraries, calls cuInit and queries of the driver API; with an argument, more.
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 

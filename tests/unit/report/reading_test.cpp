@@ -73,7 +73,7 @@ TEST(Suppressions, MatchFunctionsFilesLinesAndModules) {
 
 TEST(Suppressions, FilesFromWindowsMeanTheSame) {
   const auto rules =
-      ParseSuppressions("\xEF\xBB\xBFleak:a::b \r\n\r\n  # why\r\n * : c\t# staff\r\n");
+      ParseSuppressions("\xEF\xBB\xBFleak:a::b \r\n\r\n  # why\r\n * :\u00A0c\t# staff\r\n");
   ASSERT_TRUE(rules.ok()) << rules.status();
   ASSERT_EQ(rules->size(), 2);
   EXPECT_EQ((*rules)[0].Text(), "leak:a::b");
