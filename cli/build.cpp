@@ -76,7 +76,9 @@ void InspectOutputs(const std::set<std::string>& outputs) {
     });
   };
   if (inspect_all(outputs, true) == 0 && inspect_all(ExecutablesNearby(), false) == 0) {
-    Say("this build linked no CUDA program. If it had nothing to do, clean first, or use make -B.");
+    Say(outputs.empty()
+            ? "this build linked nothing. If it had nothing to do, clean first, or use make -B."
+            : "this build linked no program with kernels");
   }
 }
 

@@ -1,6 +1,7 @@
 #include "cli/compile.h"
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 
 #include "absl/strings/str_replace.h"
@@ -14,6 +15,14 @@ namespace cudacheck::cli {
 namespace {
 
 constexpr size_t kLongestBuildLog = 32 << 10;  // the first errors are the ones that matter
+
+// Failures whose cause is not in the line that the compiler points at.
+constexpr auto kHints = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"\"cudaThreadSynchronize\" is undefined",
+     "CUDA 13 removed cudaThreadSynchronize; write cudaDeviceSynchronize, or use a 12.x nvcc"},
+    {"Unresolved extern function",
+     "device code calls a function of another file; add -rdc=true after the sources"},
+});
 
 void RefuseMisplacedWords(const std::vector<std::string>& words) {
   for (const OptionDescription& option : DescribeOptions()) {
@@ -65,7 +74,11 @@ void NoteBuild(bool succeeded, const std::string& log_file, report::RunRecord& r
     kept += line.substr(0, kLongestBuildLog - kept.size());
   }
   run.built = succeeded;
-  if (!succeeded) run.build_log = kept;
+  if (succeeded) return;
+  run.build_log = kept;
+  for (const auto& [symptom, hint] : kHints) {
+    if (kept.find(symptom) != kept.npos) Say(std::string(hint));
+  }
 }
 
 }  // namespace cudacheck::cli

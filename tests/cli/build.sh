@@ -7,6 +7,9 @@ test_source_in_one_step() {
 }
 
 test_source_that_does_not_build() {
+  echo '__device__ int f(); __global__ void k(int* p) { *p = f(); } int main() {}' >split.cu
+  exits 125 cudacheck split.cu
+  says "add -rdc=true"
   echo 'int main() { return missing; }' >bad.cu
   exits 125 cudacheck --save run.jsonl bad.cu
   says '"missing" is undefined' "verdict: did not build"
