@@ -1,0 +1,188 @@
+#include "device/gpu/catalog.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "device/gpu/last_error.h"
+#include "ptx/argument_use.h"
+#include "ptx/fatbinary.h"
+#include "ptx/parser.h"
+
+namespace cudacheck::gpu {
+namespace {
+
+uint32_t CurrentArchitecture(const Driver& driver) {
+  return DeviceAttribute(driver, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
+         DeviceAttribute(driver, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+// The machine code that the driver picks: the newest of this GPU's generation. 0 if there is none.
+uint32_t BestCubin(const std::vector<ptx::FatbinaryEntry>& entries, uint32_t architecture) {
+  uint32_t best = 0;
+  for (const ptx::FatbinaryEntry& entry : entries) {
+    if (entry.kind == ptx::FatbinaryEntry::Kind::kCubin && entry.architecture <= architecture &&
+        entry.architecture / 10 == architecture / 10) {
+      best = std::max(best, entry.architecture);
+    }
+  }
+  return best;
+}
+
+PointerUse ToPointerUse(ptx::WordUse use) {
+  if (use == ptx::WordUse::kOnlyRead) return PointerUse::kOnlyRead;
+  return use == ptx::WordUse::kUnused ? PointerUse::kUnused : PointerUse::kUnknown;
+}
+
+void DescribeFromPtx(const Program& program, const ptx::Function& function, KernelInfo& info) {
+  const ptx::ArgumentUses uses = ptx::UsesOfArguments(function, program.modules());
+  uint32_t offset = 0;
+  for (size_t i = 0; i < function.parameters.size(); ++i) {
+    const uint32_t alignment = function.parameters[i].Alignment();
+    KernelParameter& parameter = info.parameters.emplace_back();
+    parameter.offset = (offset + alignment - 1) / alignment * alignment;
+    parameter.size = function.parameters[i].Size();
+    for (const ptx::WordUse use : uses.words[i]) parameter.uses.push_back(ToPointerUse(use));
+    offset = parameter.offset + parameter.size;
+  }
+  info.parameters_known = true;
+  info.writes_only_through_arguments = uses.writes_only_through_arguments;
+}
+
+}  // namespace
+
+absl::StatusOr<ModuleCode> ReadModule(const Registration& registration, uint32_t architecture) {
+  const auto fatbinaries = ptx::FatbinariesOfWrapper(registration.wrapper);
+  if (!fatbinaries.ok()) return fatbinaries.status();
+  ModuleCode code;
+  std::vector<ptx::Module> modules;
+  for (const std::span<const std::byte> fatbinary : *fatbinaries) {
+    const auto entries = ptx::ReadFatbinaries(fatbinary);
+    if (!entries.ok()) return entries.status();
+    const ptx::FatbinaryEntry* best =
+        entries->empty() ? nullptr : ptx::BestPtx(entries->front(), architecture);
+    if (best == nullptr) continue;
+    // Code for another architecture may differ by __CUDA_ARCH__ from what the program would run.
+    const bool usable = best->architecture <= architecture &&
+                        best->architecture >= BestCubin(entries->front(), architecture);
+    if (!usable && fatbinaries->size() == 1) break;
+    const absl::StatusOr<std::string> text = ptx::Unpack(*best);
+    if (!text.ok()) return text.status();
+    if (absl::StrContains(*text, "cuda_device_runtime_cu")) {
+      code.device_runtime = fatbinary;
+    } else if (usable) {
+      absl::StatusOr<ptx::Module> module = ptx::Parse(*text);
+      if (!module.ok()) return module.status();
+      modules.push_back(*std::move(module));
+    }
+  }
+  if (modules.empty()) {
+    return absl::NotFoundError(
+        absl::StrCat("it was built without PTX for this GPU (add -arch=sm_", architecture, ")"));
+  }
+  absl::flat_hash_set<std::string> registered;
+  for (const RegisteredVariable& variable : registration.variables)
+    registered.insert(variable.name);
+  code.program = std::make_unique<Program>(std::move(modules), std::move(registered));
+  return code;
+}
+
+CUfunction OriginalFunction(const KnownKernel& kernel) {
+  if (kernel.module->registration == nullptr) return nullptr;
+  const Library& runtime = *kernel.module->registration->runtime;
+  auto* find = runtime.Original<cudaError_t(CUfunction*, const void*)>("cudaGetFuncBySymbol");
+  const LastErrorKeeper keeper(runtime);
+  CUfunction function = nullptr;
+  return find != nullptr && find(&function, kernel.stub) == cudaSuccess ? function : nullptr;
+}
+
+void Catalog::Add(const Registration& registration) { modules_.push_back({&registration}); }
+
+void Catalog::Remove(const Registration& registration) {
+  // Modules leave in the reverse order of their coming.
+  const auto module = std::ranges::find(modules_.rbegin(), modules_.rend(), &registration,
+                                        &KnownModule::registration);
+  if (module == modules_.rend()) return;
+  module->registration = nullptr;
+  for (const RegisteredKernel& kernel : registration.kernels) {
+    if (const auto found = stubs_.find(kernel.stub);
+        found != stubs_.end() && found->second.first == &*module) {
+      stubs_.erase(found);
+      described_.erase(kernel.stub);
+    }
+  }
+  for (const RegisteredVariable& variable : registration.variables)
+    stand_ins_.erase(variable.stand_in);
+}
+
+void Catalog::AddHandle(const void* handle, const void* stub) { handles_[handle] = stub; }
+
+void Catalog::Index() {
+  for (; indexed_ < modules_.size(); ++indexed_) {
+    KnownModule& module = modules_[indexed_];
+    if (module.registration == nullptr) continue;
+    const Registration& registration = *module.registration;
+    for (size_t i = 0; i < registration.kernels.size(); ++i) {
+      stubs_.try_emplace(registration.kernels[i].stub, &module, i);
+    }
+    for (size_t i = 0; i < registration.variables.size(); ++i) {
+      stand_ins_.try_emplace(registration.variables[i].stand_in, &module, i);
+    }
+  }
+}
+
+KnownKernel* Catalog::FindKernel(const void* function) {
+  if (const auto handle = handles_.find(function); handle != handles_.end())
+    function = handle->second;
+  if (const auto known = described_.find(function); known != described_.end()) return known->second;
+  Index();
+  const auto found = stubs_.find(function);
+  if (found == stubs_.end()) return nullptr;
+  const auto [module, index] = found->second;
+  KnownKernel& kernel = kernels_.emplace_back(
+      KnownKernel{module, function, {.name = module->registration->kernels[index].name}});
+  Describe(kernel);
+  return described_[function] = &kernel;
+}
+
+KnownKernel* Catalog::FindKernel(KnownModule& module, const std::string& name) {
+  for (const RegisteredKernel& kernel : module.registration->kernels) {
+    if (name == kernel.name) return FindKernel(kernel.stub);
+  }
+  return nullptr;
+}
+
+std::pair<KnownModule*, const RegisteredVariable*> Catalog::FindVariable(const void* stand_in) {
+  Index();
+  const auto found = stand_ins_.find(stand_in);
+  if (found == stand_ins_.end()) return {};
+  const auto [module, index] = found->second;
+  return {module, &module->registration->variables[index]};
+}
+
+const absl::StatusOr<ModuleCode>& Catalog::CodeOf(KnownModule& module) {
+  if (!module.code) module.code = ReadModule(*module.registration, CurrentArchitecture(driver_));
+  return *module.code;
+}
+
+void Catalog::Describe(KnownKernel& kernel) {
+  CUfunction function = OriginalFunction(kernel);  // it also makes the runtime pick its context
+  if (function == nullptr) return;
+  if (reads_ptx_) {
+    const absl::StatusOr<ModuleCode>& code = CodeOf(*kernel.module);
+    const Symbol* symbol = code.ok() ? code->program->Find(kernel.info.name) : nullptr;
+    if (symbol != nullptr && symbol->function != nullptr && symbol->function->defined) {
+      return DescribeFromPtx(*code->program, *symbol->function, kernel.info);
+    }
+  }
+  if (driver_.parameter_info == nullptr) return;
+  std::vector<KernelParameter>& parameters = kernel.info.parameters;
+  size_t offset = 0, size = 0;
+  while (driver_.parameter_info(function, parameters.size(), &offset, &size) == CUDA_SUCCESS) {
+    parameters.push_back({static_cast<uint32_t>(offset), static_cast<uint32_t>(size)});
+  }
+  kernel.info.parameters_known = true;
+}
+
+}  // namespace cudacheck::gpu

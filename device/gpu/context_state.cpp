@@ -1,0 +1,134 @@
+#include "device/gpu/context_state.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cstddef>
+#include <utility>
+
+namespace cudacheck::gpu {
+namespace {
+
+constexpr size_t kLeastTableCapacity = 4096;
+
+template <typename T>
+Address AddressOf(const T* pointer) {
+  return reinterpret_cast<Address>(pointer);
+}
+
+std::atomic_ref<uint32_t> Shared(uint32_t& word) { return std::atomic_ref(word); }
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<ContextState>> ContextState::Create(const Driver& driver) {
+  // Our own pages, so that they stay readable whatever becomes of the context.
+  void* log =
+      mmap(nullptr, sizeof(HostLog), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (log == MAP_FAILED) return absl::ResourceExhaustedError("there is no memory for the checks");
+  std::unique_ptr<ContextState> state(new ContextState(driver, *static_cast<HostLog*>(log)));
+  CUdeviceptr memory = 0, log_on_device = 0;
+  CUresult result = driver.current_context(&state->context_);
+  const auto then = [&](auto function, auto... arguments) {
+    if (result == CUDA_SUCCESS) result = function(arguments...);
+  };
+  then(driver.register_host, log, sizeof(HostLog), CU_MEMHOSTREGISTER_DEVICEMAP);
+  then(driver.device_pointer, &log_on_device, log, 0);
+  then(driver.create_stream, &state->stream_, CU_STREAM_NON_BLOCKING);
+  then(driver.allocate, &memory, sizeof(DeviceState));
+  then(driver.set, memory, 0, sizeof(DeviceState), state->stream_);
+  state->state_ = memory;
+  absl::Status status = driver.Check(result, "setting up the checks");
+  if (status.ok()) {
+    status = state->Copy(memory + offsetof(DeviceState, log), AddressOf(&log_on_device),
+                         sizeof log_on_device);
+  }
+  if (!status.ok()) return status;
+  return state;
+}
+
+absl::Status ContextState::Copy(Address to, Address from, size_t bytes) {
+  const RelaxedCapture relaxed(driver_);
+  CUresult result = driver_.copy(to, from, bytes, stream_);
+  if (result == CUDA_SUCCESS) result = driver_.synchronize_stream(stream_);
+  return driver_.Check(result, "a copy for the checks");
+}
+
+absl::Status ContextState::Upload(const ObjectTable& table) {
+  const uint64_t version = table.version();
+  if (version == table_version_) return absl::OkStatus();
+  std::vector<TableEntry> entries = table.Snapshot();
+  const bool resized = entries.size() != uploaded_.size();
+  if (entries.size() > table_capacity_) {
+    // The old table stays: running kernels read it, and a free would wait for them.
+    const RelaxedCapture relaxed(driver_);
+    const size_t capacity = std::max(std::bit_ceil(entries.size()), kLeastTableCapacity);
+    CUdeviceptr larger = 0;
+    const CUresult result = driver_.allocate(&larger, capacity * sizeof(TableEntry));
+    if (result != CUDA_SUCCESS) return driver_.Check(result, "growing the table of allocations");
+    table_ = larger;
+    table_capacity_ = capacity;
+    uploaded_.clear();
+  }
+  const size_t same = std::ranges::mismatch(entries, uploaded_).in1 - entries.begin();
+  absl::Status status;
+  if (same < entries.size()) {
+    status = Copy(table_ + same * sizeof(TableEntry), AddressOf(&entries[same]),
+                  (entries.size() - same) * sizeof(TableEntry));
+  }
+  const uint64_t header[] = {table_, entries.size()};
+  if (status.ok() && resized) {
+    status = Copy(state_ + offsetof(DeviceState, table), AddressOf(header), sizeof header);
+  }
+  if (!status.ok()) return status;
+  uploaded_ = std::move(entries);
+  table_version_ = version;
+  return status;
+}
+
+bool ContextState::HasNews() const { return Shared(log_.written).load() != 0 || has_open_probes_; }
+
+std::vector<RecordedFault> ContextState::TakeFaults(bool failed) {
+  if (Shared(log_.written).exchange(0) == 0 && !failed) return {};
+  const RelaxedCapture relaxed(driver_);
+  CUcontext previous = nullptr;
+  driver_.current_context(&previous);
+  driver_.set_context(context_);
+  const bool dead = driver_.synchronize_stream(stream_) != CUDA_SUCCESS;
+  std::vector<RecordedFault> faults;
+  has_open_probes_ = false;
+  for (auto* ring : {&log_.faults, &log_.probes}) {
+    for (FaultRecord& record : *ring) {
+      const uint32_t state = Shared(record.state).load();
+      if (state == FaultRecord::kEmpty) continue;
+      if (state == FaultRecord::kProbing && !dead) {
+        has_open_probes_ = true;
+        continue;
+      }
+      faults.push_back({record});
+      Shared(record.state).store(FaultRecord::kEmpty);
+    }
+  }
+  if (!dead) CountAndReset(faults);
+  driver_.set_context(previous);
+  return faults;
+}
+
+// Empty slots let later launches report the same sites.
+void ContextState::CountAndReset(std::vector<RecordedFault>& faults) {
+  const auto has_slot = [](const RecordedFault& f) {
+    return f.record.state < FaultRecord::kProbing;
+  };
+  if (std::ranges::none_of(faults, has_slot)) return;
+  std::vector<FaultSlot> slots(DeviceState::kSlots);
+  const Address on_device = state_ + offsetof(DeviceState, slots);
+  if (!Copy(AddressOf(slots.data()), on_device, sizeof DeviceState::slots).ok()) return;
+  for (RecordedFault& fault : faults) {
+    if (has_slot(fault)) fault.count = slots[fault.record.slot % DeviceState::kSlots].count;
+  }
+  driver_.set(on_device, 0, sizeof DeviceState::slots, stream_);
+  driver_.synchronize_stream(stream_);
+}
+
+}  // namespace cudacheck::gpu

@@ -1,0 +1,49 @@
+// The memory through which one context's checked kernels and the host talk.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "device/gpu/driver.h"
+#include "device/gpu/fault_decoder.h"
+#include "device/gpu/instrument/layout.h"
+#include "device/gpu/object_table.h"
+
+namespace cudacheck::gpu {
+
+// It works through a stream of its own, so it never waits for the program's work. The caller
+// serialises calls. Its memory goes with the context.
+class ContextState {
+ public:
+  // For the current context.
+  static absl::StatusOr<std::unique_ptr<ContextState>> Create(const Driver& driver);
+
+  CUcontext context() const { return context_; }
+  Address address() const { return state_; }
+
+  // These two need the context to be current. A copy's ends may lie anywhere.
+  absl::Status Copy(Address to, Address from, size_t bytes);
+  absl::Status Upload(const ObjectTable& table);
+
+  bool HasNews() const;
+  // `failed` says that the program's call failed, which a dead context would explain.
+  std::vector<RecordedFault> TakeFaults(bool failed);
+
+ private:
+  ContextState(const Driver& driver, HostLog& log) : driver_(driver), log_(log) {}
+  void CountAndReset(std::vector<RecordedFault>& faults);
+
+  const Driver& driver_;
+  HostLog& log_;
+  CUcontext context_ = nullptr;
+  CUstream stream_ = nullptr;
+  Address state_ = 0, table_ = 0;
+  size_t table_capacity_ = 0;
+  uint64_t table_version_ = 0;
+  std::vector<TableEntry> uploaded_;
+  bool has_open_probes_ = false;
+};
+
+}  // namespace cudacheck::gpu

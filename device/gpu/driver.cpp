@@ -1,0 +1,87 @@
+#include "device/gpu/driver.h"
+
+#include <dlfcn.h>
+
+#include <iterator>
+
+#include "absl/strings/str_cat.h"
+#include "device/call.h"
+
+namespace cudacheck::gpu {
+
+Driver::Symbol Driver::Optional(const char* name) const { return {dlsym(library_, name)}; }
+
+Driver::Symbol Driver::Required(const char* name) {
+  const Symbol symbol = Optional(name);
+  if (symbol.address == nullptr) missing_ = name;
+  return symbol;
+}
+
+absl::StatusOr<Driver> Driver::Open() {
+  void* library = dlopen("libcuda.so.1", RTLD_LAZY);
+  if (library == nullptr || dlsym(library, "cudacheck_stand_in_driver") != nullptr) {
+    dlerror();  // the program must not find our error
+    return absl::NotFoundError("NVIDIA's driver (libcuda.so.1) is not installed");
+  }
+  Driver driver(library);
+  dlerror();
+  if (!driver.missing_.empty()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the driver is older than CUDA 11.8: it has no ", driver.missing_));
+  }
+  if (absl::Status status = driver.Check(driver.init(0), "starting the driver"); !status.ok()) {
+    return status;
+  }
+  int count = 0;
+  driver.device_count(&count);
+  if (count == 0) return absl::NotFoundError("the driver sees no GPU");
+  return driver;
+}
+
+absl::Status Driver::Check(CUresult result, const char* doing) const {
+  if (result == CUDA_SUCCESS) return absl::OkStatus();
+  const char* name = nullptr;
+  error_name(result, &name);
+  return absl::UnavailableError(absl::StrCat(doing, " gave ", name != nullptr ? name : "an error"));
+}
+
+CUstream StreamInCall(CUstream stream) {
+  return stream == nullptr && Call::Current()->entry().per_thread_stream ? CU_STREAM_PER_THREAD
+                                                                         : stream;
+}
+
+bool IsCapturing(const Driver& driver, CUstream stream) {
+  if (stream == nullptr || stream == CU_STREAM_LEGACY) return false;
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return driver.is_capturing(stream, &status) == CUDA_SUCCESS &&
+         status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+int DeviceAttribute(const Driver& driver, CUdevice_attribute attribute) {
+  CUdevice device = 0;
+  driver.context_device(&device);
+  int value = 0;
+  driver.device_attribute(&value, attribute, device);
+  return value;
+}
+
+int FunctionAttribute(const Driver& driver, CUfunction function, CUfunction_attribute attribute) {
+  int value = 0;
+  driver.function_attribute(&value, attribute, function);
+  return value;
+}
+
+std::optional<PointerFacts> AskAbout(const Driver& driver, uint64_t address) {
+  unsigned type = 0, managed = 0;
+  CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                      CU_POINTER_ATTRIBUTE_IS_MANAGED};
+  void* values[] = {&type, &managed};
+  if (driver.pointer_attributes(std::size(attributes), attributes, values, address) !=
+          CUDA_SUCCESS ||
+      type == 0) {
+    return std::nullopt;
+  }
+  return PointerFacts{.on_host = type == CU_MEMORYTYPE_HOST, .managed = managed != 0};
+}
+
+}  // namespace cudacheck::gpu

@@ -1,0 +1,135 @@
+// The functions of libcuda that the GPU device calls. The library is opened, never linked.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace cudacheck::gpu {
+
+class Driver {
+  // These come first: the functions below are initialised from them.
+  struct Symbol {
+    void* address;
+    template <typename Function>
+    operator Function*() const {  // NOLINT(google-explicit-constructor)
+      return reinterpret_cast<Function*>(address);
+    }
+  };
+  Symbol Optional(const char* name) const;
+  Symbol Required(const char* name);
+  explicit Driver(void* library) : library_(library) {}
+
+  void* library_;
+  std::string missing_;
+
+ public:
+  // Fails if there is no driver or no GPU.
+  static absl::StatusOr<Driver> Open();
+
+  absl::Status Check(CUresult result, const char* doing) const;
+
+  decltype(&cuInit) init = Required("cuInit");
+  decltype(&cuGetErrorName) error_name = Required("cuGetErrorName");
+  decltype(&cuDeviceGetCount) device_count = Required("cuDeviceGetCount");
+  decltype(&cuDeviceGetName) device_name = Required("cuDeviceGetName");
+  decltype(&cuDeviceGetAttribute) device_attribute = Required("cuDeviceGetAttribute");
+  decltype(&cuCtxGetCurrent) current_context = Required("cuCtxGetCurrent");
+  decltype(&cuCtxSetCurrent) set_context = Required("cuCtxSetCurrent");
+  CUresult (*context_id)(CUcontext, unsigned long long*) = Optional("cuCtxGetId");  // since 12.0
+  CUresult (*context_device)(CUdevice*) = Required("cuCtxGetDevice");
+  CUresult (*synchronize)() = Required("cuCtxSynchronize");
+  decltype(&cuDevicePrimaryCtxGetState) primary_context_state =
+      Required("cuDevicePrimaryCtxGetState");
+  decltype(&cuDevicePrimaryCtxRetain) retain_primary_context = Required("cuDevicePrimaryCtxRetain");
+  decltype(&cuDevicePrimaryCtxRelease) release_primary_context =
+      Required("cuDevicePrimaryCtxRelease_v2");
+  decltype(&cuCtxGetLimit) limit = Required("cuCtxGetLimit");
+  decltype(&cuCtxSetLimit) set_limit = Required("cuCtxSetLimit");
+  decltype(&cuThreadExchangeStreamCaptureMode) exchange_capture_mode =
+      Required("cuThreadExchangeStreamCaptureMode");
+
+  decltype(&cuStreamCreate) create_stream = Required("cuStreamCreate");
+  decltype(&cuStreamSynchronize) synchronize_stream = Required("cuStreamSynchronize");
+  decltype(&cuStreamIsCapturing) is_capturing = Required("cuStreamIsCapturing");
+  decltype(&cuEventCreate) create_event = Required("cuEventCreate");
+  decltype(&cuEventRecord) record_event = Required("cuEventRecord");
+  decltype(&cuEventQuery) query_event = Required("cuEventQuery");
+  decltype(&cuEventSynchronize) synchronize_event = Required("cuEventSynchronize");
+  decltype(&cuEventDestroy) destroy_event = Required("cuEventDestroy_v2");
+
+  decltype(&cuMemAlloc) allocate = Required("cuMemAlloc_v2");
+  decltype(&cuMemFree) free = Required("cuMemFree_v2");
+  decltype(&cuMemFreeAsync) free_async = Required("cuMemFreeAsync");
+  decltype(&cuMemHostRegister) register_host = Required("cuMemHostRegister_v2");
+  decltype(&cuMemHostGetDevicePointer) device_pointer = Required("cuMemHostGetDevicePointer_v2");
+  decltype(&cuMemFreeHost) free_host = Required("cuMemFreeHost");
+  decltype(&cuMemGetInfo) memory_info = Required("cuMemGetInfo_v2");
+  decltype(&cuMemcpyAsync) copy = Required("cuMemcpyAsync");
+  decltype(&cuMemsetD8Async) set = Required("cuMemsetD8Async");
+  decltype(&cuPointerGetAttributes) pointer_attributes = Required("cuPointerGetAttributes");
+
+  decltype(&cuModuleLoadDataEx) load_module = Required("cuModuleLoadDataEx");
+  decltype(&cuModuleGetFunction) module_function = Required("cuModuleGetFunction");
+  decltype(&cuModuleGetGlobal) module_variable = Required("cuModuleGetGlobal_v2");
+  decltype(&cuLinkCreate) create_link = Required("cuLinkCreate_v2");
+  decltype(&cuLinkAddData) add_to_link = Required("cuLinkAddData_v2");
+  decltype(&cuLinkComplete) complete_link = Required("cuLinkComplete");
+  decltype(&cuLinkDestroy) destroy_link = Required("cuLinkDestroy");
+  decltype(&cuFuncGetModule) function_module = Required("cuFuncGetModule");
+  decltype(&cuFuncGetAttribute) function_attribute = Required("cuFuncGetAttribute");
+  decltype(&cuFuncSetAttribute) set_function_attribute = Required("cuFuncSetAttribute");
+  CUresult (*parameter_info)(CUfunction, size_t, size_t*,
+                             size_t*) = Optional("cuFuncGetParamInfo");  // since 12.4
+
+  decltype(&cuLaunchKernel) launch = Required("cuLaunchKernel");
+  decltype(&cuLaunchKernelEx) launch_extended = Required("cuLaunchKernelEx");
+  decltype(&cuLaunchCooperativeKernel) launch_cooperative = Required("cuLaunchCooperativeKernel");
+
+  // The first version of CUDA_KERNEL_NODE_PARAMS, which every driver takes.
+  struct KernelNode {
+    CUfunction function;
+    unsigned grid[3], block[3], shared_bytes;
+    void **arguments, **extra;
+  };
+  CUresult (*kernel_node)(CUgraphNode, KernelNode*) = Required("cuGraphKernelNodeGetParams");
+  CUresult (*set_kernel_node)(CUgraphNode,
+                              const KernelNode*) = Required("cuGraphKernelNodeSetParams");
+  CUresult (*set_executable_kernel_node)(CUgraphExec, CUgraphNode, const KernelNode*) =
+      Required("cuGraphExecKernelNodeSetParams");
+};
+
+// Lets the thread allocate and wait for its own stream while the program captures a graph.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(const Driver& driver) : driver_(driver) {
+    driver_.exchange_capture_mode(&mode_);
+  }
+  ~RelaxedCapture() { driver_.exchange_capture_mode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+ private:
+  const Driver& driver_;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+// What a stream argument of the current Call means to the driver.
+CUstream StreamInCall(CUstream stream);
+bool IsCapturing(const Driver& driver, CUstream stream);
+
+// Of the current context's device, else of the first.
+int DeviceAttribute(const Driver& driver, CUdevice_attribute attribute);
+int FunctionAttribute(const Driver& driver, CUfunction function, CUfunction_attribute attribute);
+
+// Empty if the driver does not know the address.
+struct PointerFacts {
+  bool on_host = false, managed = false;
+};
+std::optional<PointerFacts> AskAbout(const Driver& driver, uint64_t address);
+
+}  // namespace cudacheck::gpu

@@ -1,0 +1,46 @@
+// From the records that instrumented kernels write to the analyzer's events.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analyzer/device_events.h"
+#include "analyzer/stack_depot.h"
+#include "device/gpu/instrument/instrumenter.h"
+#include "device/gpu/instrument/layout.h"
+
+namespace cudacheck::gpu {
+
+struct RecordedFault {
+  FaultRecord record;
+  uint64_t count = 0;  // of the accesses that competed for its slot; 0 if not known
+};
+
+class FaultDecoder {
+ public:
+  explicit FaultDecoder(StackDepot& stacks) : stacks_(stacks) {}
+
+  // Returns the number of the module's first site. The module must live as long as the process.
+  // `binary` names it in frames.
+  uint32_t Add(const InstrumentedModule& module, std::string binary);
+
+  // One event for each place of each launch, about its lowest thread; the earliest come first.
+  std::vector<BadAccess> Decode(std::vector<RecordedFault> faults) const;
+
+ private:
+  struct Known {
+    const InstrumentedModule* module;
+    std::string binary;
+  };
+
+  std::optional<BadAccess> Decode(const RecordedFault& fault) const;
+
+  StackDepot& stacks_;
+  std::map<uint32_t, Known> modules_;  // by first site
+  uint32_t sites_ = 0;
+};
+
+}  // namespace cudacheck::gpu

@@ -1,0 +1,13 @@
+// Places the checks. Accesses run as they were written after a few inline comparisons, merged and
+// made early; if one fails, the thread runs a copy of the code that examines each access exactly.
+#pragma once
+
+#include "device/gpu/instrument/code.h"
+#include "device/gpu/instrument/function_entry.h"
+
+namespace cudacheck::gpu {
+
+// Control must not run off the end of `code`: the copies are placed there.
+Code PlaceChecks(const Code& code, FunctionEntry& entry, Builder& builder, CheckCounts& counts);
+
+}  // namespace cudacheck::gpu

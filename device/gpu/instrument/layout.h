@@ -1,0 +1,104 @@
+// The data that the host and the checks inside kernels exchange. device_routines.cpp reads it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace cudacheck::gpu {
+
+// A pointer's object, in generic addresses. The inline checks compare `size` as a signed number,
+// so kExamine sends every access to the exact check.
+struct ObjectBounds {
+  static constexpr uint64_t kExamine = uint64_t{1} << 63;
+  static constexpr uint64_t kFreed = uint64_t{1} << 62;
+  static constexpr uint64_t kUnknown = uint64_t{1} << 61;  // `low` is the pointer itself
+  // The pointer may just as well be the end of the object before this one.
+  static constexpr uint64_t kAbuts = uint64_t{1} << 60;
+  static constexpr uint64_t kPadded = uint64_t{1} << 59;  // kPadding unused bytes follow
+  // Less aligned than the inline checks assume. It also keeps their subtraction from wrapping.
+  static constexpr uint64_t kMisaligned = uint64_t{1} << 58;
+  static constexpr uint64_t kSizeMask = kMisaligned - 1;
+  static constexpr uint64_t kEverything = kSizeMask;  // a size, for memory of unknown extent
+
+  uint64_t low = 0;
+  uint64_t size = 0;
+
+  bool operator==(const ObjectBounds&) const = default;
+};
+
+inline constexpr uint64_t kPadding = 256;
+
+// Where a pointer came from. It travels beside the bounds, for reports.
+struct OriginNote {
+  static constexpr int kKindShift = 60;
+  static constexpr uint64_t kLoaded = 0;    // the rest is the address it was loaded from, or 0
+  static constexpr uint64_t kArgument = 1;  // ... the parameter's index * 2, + 1 inside a struct
+  static constexpr uint64_t kVariable = 2;  // ... an index into InstrumentedModule::objects
+};
+
+// A checked kernel's added last parameter starts with this; one ObjectBounds for each of its
+// pointer arguments follows.
+struct LaunchWord {
+  uint32_t sequence = 0;  // counts launches
+  uint32_t stack = 0;
+};
+
+// The table of allocations, sorted by `from`. An entry covers pointers up to the next `from`.
+struct TableEntry {
+  ObjectBounds bounds;
+  uint64_t from = 0;
+  // The first launches to which it is known, and freed: earlier ones may still be waiting to run.
+  uint32_t born = 0, freed = 0;
+
+  bool operator==(const TableEntry&) const = default;
+};
+
+// In host memory, where it outlives a dead context.
+struct alignas(16) FaultRecord {
+  enum State : uint32_t { kEmpty, kOutside, kMisaligned, kProbing, kSurvived };
+  uint32_t state;   // written last
+  uint32_t ticket;  // in order of arrival
+  uint32_t site, slot;
+  uint64_t address;
+  ObjectBounds bounds;
+  uint64_t note;
+  LaunchWord launch;
+  uint64_t calls;  // the call sites that led here, innermost lowest
+  uint64_t rank;   // of the thread in its grid
+  uint32_t block[3], thread[3], grid_size[3], block_size[3];
+  uint32_t dynamic_shared_bytes;
+};
+
+struct HostLog {
+  static constexpr uint32_t kRecords = 4096;  // in each ring
+  alignas(16) uint32_t written;               // set after each record
+  FaultRecord faults[kRecords];
+  // A pointer that no table knows is tried, and the hardware judges it. A record that is still
+  // kProbing when the context has died is the access that killed it.
+  FaultRecord probes[kRecords];
+};
+
+// Threads compete for their site's slot, so that only a new lowest thread writes a record.
+struct FaultSlot {
+  uint64_t best;  // the complement of launch and rank; 0 when empty
+  uint64_t count;
+};
+
+// In device memory, one for each context.
+struct DeviceState {
+  static constexpr uint32_t kSlots = 16384, kPages = 16384;
+  static constexpr int kPageShift = 21;
+  uint64_t table, table_size;
+  uint64_t log;
+  uint32_t fault_tickets, probe_tickets;
+  uint64_t probed_byte;
+  alignas(16) FaultSlot slots[kSlots];
+  uint64_t probe_slots[kPages];
+  uint64_t good_pages[kPages];  // page number + 1, of pages that survived a probe
+};
+
+// A module's constant array, which the host fills after loading it.
+inline constexpr char kLinksName[] = "__cudacheck_links";
+enum Link : uint8_t { kStateLink, kFirstSiteLink, kFirstVariableLink };
+
+}  // namespace cudacheck::gpu

@@ -1,0 +1,119 @@
+#include "device/gpu/object_table.h"
+
+#include <iterator>
+
+namespace cudacheck::gpu {
+
+void ObjectTable::Erase(Map& map, Range range) {
+  auto next = map.lower_bound(range.begin);
+  if (next != map.begin() && std::prev(next)->second.range.Overlaps(range)) --next;
+  while (next != map.end() && next->first < range.end()) {
+    const Range gone = next->second.range;
+    padding_bytes_ -= next->second.padding_cost;
+    next = map.erase(next);
+    if (&map == &allocations_) Erase(blocks_, gone);
+  }
+  ++version_;
+}
+
+void ObjectTable::Add(Object object) {
+  if (object.range.size == 0) return;
+  const std::lock_guard lock(mutex_);
+  Map& map = object.kind == MemoryKind::kPoolBlock ? blocks_ : allocations_;
+  Erase(map, object.range);
+  object.born = launches_;
+  padding_bytes_ += object.padding_cost;
+  map.emplace(object.range.begin, object);
+}
+
+std::optional<Object> ObjectTable::MarkFreed(Map& map, Address base) {
+  const std::lock_guard lock(mutex_);
+  const auto found = map.find(base);
+  if (found == map.end() || found->second.is_freed) return std::nullopt;
+  const Object before = found->second;
+  found->second.is_freed = true;
+  found->second.freed = launches_;
+  if (&map == &allocations_) Erase(blocks_, before.range);
+  ++version_;
+  return before;
+}
+
+std::optional<Object> ObjectTable::MarkFreed(Address base) { return MarkFreed(allocations_, base); }
+void ObjectTable::MarkBlockFreed(Address base) { MarkFreed(blocks_, base); }
+
+std::optional<Object> ObjectTable::Remove(Address base) {
+  const std::lock_guard lock(mutex_);
+  const auto found = allocations_.find(base);
+  if (found == allocations_.end()) return std::nullopt;
+  const Object before = found->second;
+  Erase(allocations_, before.range);
+  return before;
+}
+
+void ObjectTable::RemoveContext(uint64_t context) {
+  const std::lock_guard lock(mutex_);
+  std::vector<Range> gone;
+  for (const auto& [base, object] : allocations_) {
+    if (object.context == context) gone.push_back(object.range);
+  }
+  for (const Range& range : gone) Erase(allocations_, range);
+}
+
+ObjectBounds ObjectTable::Describe(const Map& map, Map::const_iterator at) {
+  const Object& object = at->second;
+  if (object.unbounded) return {0, ObjectBounds::kEverything};
+  ObjectBounds bounds{object.range.begin, object.range.size};
+  if (object.is_freed) bounds.size |= ObjectBounds::kExamine | ObjectBounds::kFreed;
+  if (object.padded) bounds.size |= ObjectBounds::kPadded;
+  // Variables and registered memory lie among things that we do not know.
+  const bool in_a_crowd = object.kind == MemoryKind::kGlobalVariable ||
+                          object.kind == MemoryKind::kConstantVariable ||
+                          object.kind == MemoryKind::kRegistered;
+  if (in_a_crowd || (at != map.begin() && std::prev(at)->second.range.end() == at->first)) {
+    bounds.size |= ObjectBounds::kAbuts;
+  }
+  return bounds;
+}
+
+ObjectTable::Map::const_iterator ObjectTable::Holding(const Map& map, Address pointer) {
+  auto found = map.upper_bound(pointer);
+  if (found == map.begin()) return map.end();
+  const Object& object = (--found)->second;
+  return pointer - found->first < object.range.size + (object.padded ? 1 : 0) ? found : map.end();
+}
+
+std::optional<ObjectBounds> ObjectTable::BoundsOf(Address pointer) const {
+  const std::lock_guard lock(mutex_);
+  for (const Map* map : {&blocks_, &allocations_}) {
+    const auto found = Holding(*map, pointer);
+    if (found == map->end()) continue;
+    ObjectBounds bounds = Describe(*map, found);
+    if (pointer != bounds.low) bounds.size &= ~ObjectBounds::kAbuts;
+    return bounds;
+  }
+  return std::nullopt;
+}
+
+std::vector<TableEntry> ObjectTable::Snapshot() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<TableEntry> entries;
+  entries.reserve(std::min(allocations_.size() + 2 * blocks_.size(), kMostEntries));
+  const auto add = [&](const Map& map, Map::const_iterator object, Address from) {
+    if (!entries.empty() && entries.back().from == from) entries.pop_back();
+    // An entry for everything would also answer for the gap behind it.
+    if (object->second.unbounded || entries.size() == kMostEntries) return;
+    entries.push_back({Describe(map, object), from, object->second.born, object->second.freed});
+  };
+  for (auto object = allocations_.begin(); object != allocations_.end(); ++object) {
+    add(allocations_, object, object->first);
+    const Address end = object->second.range.end();
+    for (auto block = blocks_.lower_bound(object->first);
+         block != blocks_.end() && block->first < end; ++block) {
+      add(blocks_, block, block->first);
+      if (block->second.range.end() <= end) add(allocations_, object, block->second.range.end());
+    }
+  }
+  return entries;
+}
+
+}  // namespace cudacheck::gpu

@@ -1,0 +1,66 @@
+// The objects that kernels may touch, as the GPU device knows them.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "analyzer/device_events.h"
+#include "device/gpu/instrument/layout.h"
+
+namespace cudacheck::gpu {
+
+struct Object {
+  Range range;
+  MemoryKind kind = MemoryKind::kDevice;
+  bool padded = false;
+  bool stream_ordered = false;  // from a memory pool
+  bool unbounded = false;       // it may go without our knowing, so accesses are not judged
+  bool is_freed = false;
+  uint32_t padding_cost = 0;     // device memory that the padding takes
+  uint32_t born = 0, freed = 0;  // launch numbers; see TableEntry
+  uint64_t context = 0;
+};
+
+// Thread-safe. Its lock is a leaf.
+class ObjectTable {
+ public:
+  // Snapshots leave out what is past this; such pointers are then probed, not bounded.
+  static constexpr size_t kMostEntries = 1 << 19;
+
+  uint32_t NextLaunch() { return launches_.fetch_add(1, std::memory_order_relaxed); }
+
+  // Whatever it overlaps is forgotten. A pool block only displaces pool blocks.
+  void Add(Object object);
+  // These concern the allocation that starts at the address, and return it as it was.
+  std::optional<Object> MarkFreed(Address base);
+  std::optional<Object> Remove(Address base);
+  void MarkBlockFreed(Address base);
+  void RemoveContext(uint64_t context);
+
+  // As the device's own look-up answers, for a launch that is made now.
+  std::optional<ObjectBounds> BoundsOf(Address pointer) const;
+  uint64_t padding_bytes() const { return padding_bytes_.load(std::memory_order_relaxed); }
+
+  // It changes whenever a snapshot would.
+  uint64_t version() const { return version_.load(std::memory_order_acquire); }
+  std::vector<TableEntry> Snapshot() const;
+
+ private:
+  using Map = absl::btree_map<Address, Object>;
+
+  static ObjectBounds Describe(const Map& map, Map::const_iterator object);
+  static Map::const_iterator Holding(const Map& map, Address pointer);
+  void Erase(Map& map, Range range);
+  std::optional<Object> MarkFreed(Map& map, Address base);
+
+  mutable std::mutex mutex_;
+  Map allocations_, blocks_;
+  std::atomic<uint32_t> launches_ = 0;
+  std::atomic<uint64_t> version_ = 1, padding_bytes_ = 0;
+};
+
+}  // namespace cudacheck::gpu

@@ -1,0 +1,293 @@
+#include "device/gpu/twins.h"
+
+#include <cxxabi.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "absl/strings/str_format.h"
+#include "device/gpu/allocator.h"
+#include "device/gpu/jit.h"
+#include "options/text.h"
+
+namespace cudacheck::gpu {
+namespace {
+
+constexpr size_t kMostNotes = 3;
+// Frames grow by the bounds that they hold, and a recursion's depth is not known.
+constexpr size_t kStackGrowth = 4;
+
+// Those that a program can set.
+constexpr CUfunction_attribute kSettableAttributes[] = {
+    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+    CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+    CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
+    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
+    CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE};
+
+// "ns::scale" for void ns::scale<float>(float*).
+std::string PlainName(const std::string& mangled) {
+  char* demangled = abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr);
+  std::string name = demangled != nullptr ? demangled : mangled;
+  std::free(demangled);
+  if (name.starts_with("void ")) name.erase(0, 5);
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  for (size_t at = 0; (at = name.find(kAnonymous)) != std::string::npos;)
+    name.erase(at, kAnonymous.size());
+  return name.substr(0, name.find_first_of("<("));
+}
+
+}  // namespace
+
+Twins::Twins(const Driver& driver, const DeviceContext& context, Catalog& catalog,
+             ObjectTable& table)
+    : driver_(driver),
+      context_(context),
+      catalog_(catalog),
+      table_(table),
+      decoder_(context.stacks) {}
+
+bool Twins::IsWanted(const std::string& kernel) const {
+  const Options& options = context_.options;
+  const auto matches = [&](const std::string& patterns) {
+    return !patterns.empty() &&
+           (MatchesAny(patterns, kernel) || MatchesAny(patterns, PlainName(kernel)));
+  };
+  return options.instrument && (options.kernels.empty() || matches(options.kernels)) &&
+         !matches(options.skip_kernels);
+}
+
+void Twins::NoteUnchecked(const KnownKernel& kernel, const absl::Status& why) {
+  if (noted_.size() >= kMostNotes || !noted_.emplace(why.message()).second) return;
+  context_.sink.Note(absl::StrFormat("the kernel %s runs without inner checks: %s",
+                                     PlainName(kernel.info.name), why.message()));
+}
+
+const Twin& Twins::Find(const KnownKernel& kernel) {
+  uint64_t context = CurrentContextId(driver_);
+  if (context == 0) {  // a new thread's first call
+    OriginalFunction(kernel);
+    context = CurrentContextId(driver_);
+  }
+  const auto [entry, first] = twins_.try_emplace({&kernel, context}, Twin{&kernel});
+  Twin& twin = entry->second;
+  if (first && context != 0) {
+    const RelaxedCapture relaxed(driver_);
+    if (const absl::Status status = Load(kernel, context); !status.ok())
+      NoteUnchecked(kernel, status);
+  }
+  if (twin.checked != nullptr && std::exchange(twin.settings, settings_) != settings_) {
+    if (const absl::Status status = ApplySettings(twin, contexts_[context]); !status.ok()) {
+      NoteUnchecked(kernel, status);
+      twin.checked = nullptr;
+    }
+  }
+  return twin;
+}
+
+absl::Status Twins::Load(const KnownKernel& kernel, uint64_t context) {
+  KnownModule& owner = *kernel.module;
+  CUfunction original = context_.options.instrument ? OriginalFunction(kernel) : nullptr;
+  if (original == nullptr) return absl::OkStatus();  // the launch will say why
+  const absl::StatusOr<ModuleCode>& code = catalog_.CodeOf(owner);
+  if (!code.ok()) return code.status();
+  absl::StatusOr<Excerpt> excerpt = code->program->ExcerptFor(kernel.info.name);
+  if (!excerpt.ok()) return excerpt.status();
+  if (excerpt->needs_device_runtime && code->device_runtime.empty()) {
+    return absl::NotFoundError("it calls a function that was built without PTX");
+  }
+
+  absl::flat_hash_map<std::string, Twin*> members;
+  absl::flat_hash_map<std::string, uint32_t> registers;
+  bool wanted = false;
+  for (const Symbol* symbol : excerpt->kernels) {
+    const std::string& name = symbol->function->name;
+    const KnownKernel* member =
+        name == kernel.info.name ? &kernel : catalog_.FindKernel(owner, name);
+    if (member == nullptr) continue;
+    Twin& twin = twins_[{member, context}] = {member, OriginalFunction(*member)};
+    twin.most_threads =
+        FunctionAttribute(driver_, twin.original, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    registers[name] = FunctionAttribute(driver_, twin.original, CU_FUNC_ATTRIBUTE_NUM_REGS);
+    members[name] = &twin;
+    wanted |= IsWanted(name);
+  }
+  if (!wanted) return absl::OkStatus();
+
+  std::unique_ptr<ContextState>& state = contexts_[context].state;
+  if (state == nullptr) {
+    absl::StatusOr<std::unique_ptr<ContextState>> created = ContextState::Create(driver_);
+    if (!created.ok()) return created.status();
+    state = *std::move(created);
+  }
+  absl::StatusOr<InstrumentedModule> made =
+      Instrument(*code->program, *std::move(excerpt), registers);
+  if (!made.ok()) return made.status();
+  InstrumentedModule& module = modules_.emplace_back(*std::move(made));
+  const absl::StatusOr<CUmodule> checked = Compile(
+      driver_, std::exchange(module.ptx, {}),
+      module.excerpt.needs_device_runtime ? code->device_runtime : std::span<const std::byte>());
+  if (!checked.ok()) return checked.status();
+  CUmodule original_module = nullptr;
+  driver_.function_module(&original_module, original);
+  if (absl::Status status = Link(owner, module, original_module, *checked, *state); !status.ok()) {
+    return status;
+  }
+  for (const CheckedKernel& layout : module.kernels) {
+    Twin* twin = members[layout.name];
+    if (twin == nullptr) continue;
+    twin->layout = &layout;
+    twin->module = &module;
+    twin->state = state.get();
+    driver_.module_function(&twin->checked, *checked, layout.name.c_str());
+    by_checked_[twin->checked] = twin;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Twins::Link(const KnownModule& owner, const InstrumentedModule& module,
+                         CUmodule original, CUmodule checked, ContextState& state) {
+  absl::Status status;
+  const auto find = [&](CUmodule in, const std::string& name) {
+    CUdeviceptr address = 0;
+    size_t size = 0;
+    if (driver_.module_variable(&address, &size, in, name.c_str()) != CUDA_SUCCESS) {
+      status.Update(absl::NotFoundError("the driver does not show its variable " + name));
+    }
+    return Range{address, size};
+  };
+  const std::string& path = owner.registration->module_path;
+  std::vector<uint64_t> links = {state.address(), decoder_.Add(module, path)};
+  for (const Symbol* symbol : module.excerpt.linked) {
+    const ptx::Variable& variable = *symbol->variable;
+    const Range range = find(original, variable.name);
+    links.push_back(range.begin);
+    Announce(owner, variable.name,
+             variable.space == ptx::StateSpace::kConst ? MemoryKind::kConstantVariable
+             : variable.managed                        ? MemoryKind::kManaged
+                                                       : MemoryKind::kGlobalVariable,
+             range);
+  }
+  const Range array = find(checked, kLinksName);
+  if (!status.ok()) return status;
+  status = state.Copy(array.begin, reinterpret_cast<Address>(links.data()), array.size);
+  for (const Symbol* symbol : module.excerpt.reseeded) {
+    const Range to = find(original, symbol->variable->name);
+    const Range from = find(checked, SeedName(symbol->variable->name));
+    if (status.ok()) status = state.Copy(to.begin, from.begin, to.size);
+  }
+  return status;
+}
+
+absl::Status Twins::ApplySettings(const Twin& twin, Context& context) {
+  for (const CUfunction_attribute attribute : kSettableAttributes) {
+    const int value = FunctionAttribute(driver_, twin.original, attribute);
+    // If this fails, so will a launch that needs it, and the original then runs.
+    if (value != FunctionAttribute(driver_, twin.checked, attribute)) {
+      driver_.set_function_attribute(twin.checked, attribute, value);
+    }
+  }
+  size_t stack_bytes = 0;
+  driver_.limit(&stack_bytes, CU_LIMIT_STACK_SIZE);
+  if (!twin.module->excerpt.recursive || stack_bytes == context.stack_bytes)
+    return absl::OkStatus();
+  const RelaxedCapture relaxed(driver_);
+  const CUresult result = driver_.set_limit(CU_LIMIT_STACK_SIZE, stack_bytes * kStackGrowth);
+  if (result == CUDA_SUCCESS) driver_.limit(&context.stack_bytes, CU_LIMIT_STACK_SIZE);
+  // With function pointers the original is no way out.
+  if (twin.module->excerpt.uses_function_pointers) return absl::OkStatus();
+  return driver_.Check(result, "enlarging the stack for its recursion");
+}
+
+const Twin* Twins::FindByChecked(CUfunction function) const {
+  const auto found = by_checked_.find(function);
+  return found != by_checked_.end() ? found->second : nullptr;
+}
+
+void Twins::Announce(const KnownModule& module, const std::string& name, MemoryKind kind,
+                     Range range) {
+  const uint64_t context = CurrentContextId(driver_);
+  if (range.size == 0 ||
+      !variables_.try_emplace(range.begin, Variable{module.registration, context}).second) {
+    return;
+  }
+  const std::vector<RegisteredVariable>& registered = module.registration->variables;
+  const auto known =
+      std::ranges::find_if(registered, [&](const auto& v) { return name == v.name; });
+  table_.Add({.range = range, .kind = MemoryKind::kGlobalVariable, .context = context});
+  context_.observer.OnVariable(
+      *names_.insert(name).first, kind, range,
+      known != registered.end() ? reinterpret_cast<Address>(known->stand_in) : 0);
+}
+
+void Twins::PrepareVariable(KnownModule& module, const std::string& name) {
+  if (!context_.options.instrument) return;
+  const absl::StatusOr<ModuleCode>& code = catalog_.CodeOf(module);
+  const Symbol* symbol = code.ok() ? code->program->KernelToReseed(name) : nullptr;
+  if (symbol == nullptr) return;
+  if (const KnownKernel* kernel = catalog_.FindKernel(module, symbol->function->name))
+    Find(*kernel);
+}
+
+void Twins::RemoveModule(const Registration& registration) {
+  absl::erase_if(variables_, [&](const auto& entry) {
+    if (entry.second.registration != &registration) return false;
+    table_.Remove(entry.first);
+    context_.observer.OnAddressReleased(entry.first);
+    return true;
+  });
+}
+
+void Twins::ForgetContext(uint64_t context) {
+  absl::erase_if(variables_, [&](const auto& entry) {
+    if (entry.second.context == context) context_.observer.OnAddressReleased(entry.first);
+    return entry.second.context == context;
+  });
+  absl::erase_if(by_checked_, [&](const auto& entry) {
+    return entry.second->state == contexts_[context].state.get();
+  });
+  absl::erase_if(twins_, [&](const auto& entry) { return entry.first.second == context; });
+  contexts_.erase(context);
+}
+
+std::vector<ContextState*> Twins::States() const {
+  std::vector<ContextState*> states;
+  for (const auto& [id, context] : contexts_) {
+    if (context.state != nullptr) states.push_back(context.state.get());
+  }
+  return states;
+}
+
+ContextState* Twins::CurrentState() const {
+  const auto found = contexts_.find(CurrentContextId(driver_));
+  return found != contexts_.end() ? found->second.state.get() : nullptr;
+}
+
+// A probe also survives in the device's heap, and in the variables of other modules.
+bool Twins::IsOrdinaryHostMemory(Address address) const {
+  char byte = 0;
+  const iovec here{&byte, 1}, there{reinterpret_cast<void*>(address), 1};
+  return !AskAbout(driver_, address) && process_vm_readv(getpid(), &here, 1, &there, 1, 0) == 1 &&
+         DeviceAttribute(driver_, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0;
+}
+
+std::vector<BadAccess> Twins::TakeFaults(bool failed) {
+  std::vector<RecordedFault> faults;
+  for (const auto& [id, context] : contexts_) {
+    if (context.state == nullptr || !context.state->HasNews()) continue;
+    for (const RecordedFault& fault : context.state->TakeFaults(failed)) {
+      if (fault.record.state != FaultRecord::kSurvived ||
+          IsOrdinaryHostMemory(fault.record.address)) {
+        faults.push_back(fault);
+      }
+    }
+  }
+  if (faults.empty()) return {};
+  return decoder_.Decode(std::move(faults));
+}
+
+}  // namespace cudacheck::gpu

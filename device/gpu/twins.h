@@ -1,0 +1,92 @@
+// The checked twins of the program's kernels: made at first use, loaded beside the originals.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/container/node_hash_map.h"
+#include "absl/container/node_hash_set.h"
+#include "device/device.h"
+#include "device/gpu/catalog.h"
+#include "device/gpu/context_state.h"
+#include "device/gpu/fault_decoder.h"
+#include "device/gpu/object_table.h"
+
+namespace cudacheck::gpu {
+
+// One kernel in one context. It lives as long as that context.
+struct Twin {
+  const KnownKernel* kernel = nullptr;
+  CUfunction original = nullptr;
+  CUfunction checked = nullptr;  // null if the original has to do
+  const CheckedKernel* layout = nullptr;
+  const InstrumentedModule* module = nullptr;
+  ContextState* state = nullptr;
+  int most_threads = 0;  // of the original
+  uint64_t settings = 0;
+};
+
+// The caller serialises calls, and is in a Call.
+class Twins {
+ public:
+  Twins(const Driver& driver, const DeviceContext& context, Catalog& catalog, ObjectTable& table);
+
+  // For the current context, with the original's attributes.
+  const Twin& Find(const KnownKernel& kernel);
+  // Null unless the function is a checked one.
+  const Twin* FindByChecked(CUfunction function) const;
+  // The program has changed a kernel's attributes or a limit.
+  void OnSettingsChanged() { ++settings_; }
+
+  // Tells the table and the observer where a variable is.
+  void Announce(const KnownModule& module, const std::string& name, MemoryKind kind, Range range);
+  // Before the host reads a variable, its function pointers must be those of the checked kernels.
+  void PrepareVariable(KnownModule& module, const std::string& name);
+  void RemoveModule(const Registration& registration);
+  void ForgetContext(uint64_t context);
+
+  // Of all contexts that have checked kernels.
+  std::vector<ContextState*> States() const;
+  ContextState* CurrentState() const;
+  std::vector<BadAccess> TakeFaults(bool failed);
+
+ private:
+  struct Context {
+    std::unique_ptr<ContextState> state;
+    size_t stack_bytes = 0;  // the limit as we last set it
+  };
+  struct Variable {
+    const Registration* registration;
+    uint64_t context;
+  };
+
+  bool IsWanted(const std::string& kernel) const;
+  absl::Status Load(const KnownKernel& kernel, uint64_t context);
+  absl::Status Link(const KnownModule& owner, const InstrumentedModule& module, CUmodule original,
+                    CUmodule checked, ContextState& state);
+  absl::Status ApplySettings(const Twin& twin, Context& context);
+  void NoteUnchecked(const KnownKernel& kernel, const absl::Status& why);
+  bool IsOrdinaryHostMemory(Address address) const;
+
+  const Driver& driver_;
+  const DeviceContext context_;
+  Catalog& catalog_;
+  ObjectTable& table_;
+  FaultDecoder decoder_;
+  std::deque<InstrumentedModule> modules_;
+  absl::node_hash_map<std::pair<const KnownKernel*, uint64_t>, Twin> twins_;
+  absl::flat_hash_map<CUfunction, const Twin*> by_checked_;
+  absl::flat_hash_map<uint64_t, Context> contexts_;
+  absl::flat_hash_map<Address, Variable> variables_;
+  absl::flat_hash_set<std::string> noted_;
+  absl::node_hash_set<std::string> names_;  // the observer keeps views of them
+  uint64_t settings_ = 1;
+};
+
+}  // namespace cudacheck::gpu
