@@ -97,6 +97,9 @@ class Device {
     return std::nullopt;
   }
 
+  // A call has failed: hands over the kernel faults that may be the cause.
+  virtual void OnFailedCall() {}
+
   // Hands over the kernel faults still pending. Runs without a Call, when the program starts to
   // exit and the real runtime is still alive; calls may follow it.
   virtual void Drain() = 0;

@@ -85,6 +85,7 @@ cudaError_t HookedCall::Reject() {
 void HookedCall::OnFailure(int status) {
   // Polling loops must stay fast.
   if (status == cudaErrorNotReady) return;
+  device().OnFailedCall();
   analyzer().OnFailure(Site(), Describe(status), explained_ || binding_.Is(kProbe));
 }
 

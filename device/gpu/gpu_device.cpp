@@ -85,7 +85,7 @@ class GpuDevice final : public Device {
   PageFault OnPageFault(Address, bool, ucontext_t&) override { return {}; }
   bool OnTrap(ucontext_t&) override { return false; }
 
-  void AfterWait(bool failed) override { parts_.launcher.Collect(failed); }
+  void OnFailedCall() override { parts_.launcher.Collect(true); }
 
   void Drain() override {
     std::optional<OwnCall> call;

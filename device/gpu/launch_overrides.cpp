@@ -1,4 +1,4 @@
-// Calls that launch kernels, put them in graphs, or change their settings.
+// Calls that launch kernels, put them in graphs, change their settings, or wait for them.
 #include <array>
 
 #include "device/gpu/overrides.h"
@@ -154,6 +154,13 @@ cudaError_t ChangeSetting(Arguments... arguments) {
   return status;
 }
 
+template <typename... Arguments>
+cudaError_t Wait(Arguments... arguments) {
+  const cudaError_t status = CallOriginal(arguments...);
+  if (status == cudaSuccess) parts->launcher.Collect(false);
+  return status;
+}
+
 }  // namespace
 
 std::span<const Override> LaunchOverrides() {
@@ -173,6 +180,17 @@ std::span<const Override> LaunchOverrides() {
       {"__cudaGetKernel", &GetKernel},
       {"cudaFuncSetAttribute", &ChangeSetting<const void*, int, int>},
       {"cudaDeviceSetLimit", &ChangeSetting<int, size_t>},
+      {"cudaDeviceSynchronize", &Wait<>},
+      {"cudaThreadSynchronize", &Wait<>},
+      {"cudaStreamSynchronize", &Wait<CUstream>},
+      {"cudaStreamQuery", &Wait<CUstream>},
+      {"cudaEventSynchronize", &Wait<CUevent>},
+      {"cudaEventQuery", &Wait<CUevent>},
+      {"cudaMemcpy", &Wait<void*, const void*, size_t, int>},
+      {"cudaMemcpy2D", &Wait<void*, size_t, const void*, size_t, size_t, size_t, int>},
+      {"cudaMemcpy3D", &Wait<const void*>},
+      {"cudaMemcpyFromSymbol", &Wait<void*, const void*, size_t, size_t, int>},
+      {"cuMemcpyDtoH_v2", &Wait<void*, const void*, size_t>},
   });
   return rows;
 }

@@ -53,7 +53,10 @@ cudaError_t Allocate3D(cudaPitchedPtr* result, cudaExtent extent) {
 
 template <bool kOnHost>
 cudaError_t Free(void* pointer) {
-  return parts->allocator.Free(AddressOf(pointer), kOnHost, [&] { return CallOriginal(pointer); });
+  const cudaError_t status =
+      parts->allocator.Free(AddressOf(pointer), kOnHost, [&] { return CallOriginal(pointer); });
+  if (status == cudaSuccess) parts->launcher.Collect(false);
+  return status;
 }
 
 cudaError_t FreeAsync(void* pointer, CUstream stream) {
