@@ -18,6 +18,9 @@ constexpr std::string_view kCodeFlags = "-code,--gpu-code";
 constexpr std::string_view kPairFlags = "-gencode,--generate-code";
 constexpr std::string_view kPassingFlags = "-X*,--*-options";  // their values are not nvcc's flags
 
+// A function that ends in a CUDA call would otherwise be missing from the stack.
+constexpr char kKeepFrames[] = "-fno-optimize-sibling-calls";
+
 // The kind, the number and the suffix of sm_90a.
 const std::regex& ArchitecturePattern() {
   static const std::regex pattern("(sm|compute|lto)_([0-9]{2,3})([af]?)");
@@ -143,6 +146,7 @@ Rewritten RewriteForNvcc(const Words& flags, const Toolkit& toolkit) {
   if (!HasAny(flags, "-G,--device-debug,-lineinfo,--generate-line-info"))
     result.flags.emplace_back("-lineinfo");
   if (!HasAny(flags, "-g,--debug")) result.flags.emplace_back("-g");
+  result.flags.push_back(std::string("-Xcompiler=") + kKeepFrames);
   result.notes.erase(std::unique(result.notes.begin(), result.notes.end()), result.notes.end());
   return result;
 }
@@ -153,7 +157,7 @@ Words RewriteForHostCompiler(Words flags) {
     flags.erase(flags.begin() + i);
     if (i > 0 && flags[i - 1] == "-Xlinker") flags.erase(flags.begin() + --i);
   }
-  flags.emplace_back("-g");
+  flags.insert(flags.end(), {"-g", kKeepFrames});
   return flags;
 }
 

@@ -44,7 +44,8 @@ std::string BareName(std::string_view function) {
 
 std::string Abbreviate(const std::string& function) {
   constexpr size_t kLongestWhole = 90;
-  return function.size() <= kLongestWhole ? function : BareName(function) + "(...)";
+  const std::string name = absl::StrReplaceAll(function, {{"(anonymous namespace)::", ""}});
+  return name.size() <= kLongestWhole ? name : BareName(function) + "(...)";
 }
 
 }  // namespace cudacheck::report

@@ -39,13 +39,14 @@ void AddToTally(const FindingRecord& finding, SummaryRecord& summary) {
 }
 
 const StackRecord* HeadlineStack(const std::vector<StackRecord>& stacks) {
-  const StackRecord* first_with_frames = nullptr;
-  for (const StackRecord& stack : stacks) {
-    if (stack.frames.empty()) continue;
-    if (!stack.frames.front().foreign) return &stack;
-    if (first_with_frames == nullptr) first_with_frames = &stack;
-  }
-  return first_with_frames;
+  const auto first =
+      std::ranges::find_if(stacks, [](auto& stack) { return !stack.frames.empty(); });
+  if (first == stacks.end()) return nullptr;
+  const auto launch = std::find_if(first, stacks.end(), [](const StackRecord& stack) {
+    return stack.role == NameOf(Role::kLaunched) && !stack.frames.empty() &&
+           !stack.frames.front().foreign;
+  });
+  return first->frames.front().foreign && launch != stacks.end() ? &*launch : &*first;
 }
 
 std::string SourceLine(const StackRecord& stack) {

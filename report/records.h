@@ -119,7 +119,7 @@ bool EndsTheProgram(const FindingRecord& finding);
 // Counts the finding under its severity, or as part of the baseline.
 void AddToTally(const FindingRecord& finding, SummaryRecord& summary);
 
-// The stack that a headline names: the first in the user's code, else the first with frames.
+// The stack that a headline names: the first with frames, or the launch of a library's kernel.
 const StackRecord* HeadlineStack(const std::vector<StackRecord>& stacks);
 
 // The line of source at the stack's innermost frame; empty if it is not known.

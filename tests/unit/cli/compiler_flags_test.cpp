@@ -10,7 +10,9 @@ namespace {
 
 std::string ForNvcc(const std::string& flags) {
   const Toolkit toolkit = {[] { return 75; }, [] { return 86; }};
-  return absl::StrJoin(RewriteForNvcc(absl::StrSplit(flags, ' '), toolkit).flags, " ");
+  std::vector<std::string> rewritten = RewriteForNvcc(absl::StrSplit(flags, ' '), toolkit).flags;
+  EXPECT_EQ(std::erase(rewritten, "-Xcompiler=-fno-optimize-sibling-calls"), 1);
+  return absl::StrJoin(rewritten, " ");
 }
 
 TEST(Nvcc, GetsLineTablesOnce) {
@@ -39,7 +41,7 @@ TEST(Nvcc, PtxIsAddedOnlyWhereItIsMissing) {
 TEST(Compilers, KeepSymbols) {
   EXPECT_EQ(ForNvcc("-g -G -Xlinker -s -Xptxas -arch=sm_20"), "-g -G -Xptxas -arch=sm_20");
   EXPECT_EQ(absl::StrJoin(RewriteForHostCompiler({"-s", "a.o", "-Xlinker", "-s", "-shared"}), " "),
-            "a.o -shared -g");
+            "a.o -shared -g -fno-optimize-sibling-calls");
 }
 
 }  // namespace

@@ -56,6 +56,15 @@ TEST(Frames, AStackIsNeverLeftEmpty) {
   EXPECT_TRUE(frames[0].foreign);
 }
 
+TEST(Frames, OnlyALaunchStandsInForAForeignPlace) {
+  const StackRecord here = {"here", {{.function = "cub::Sort", .foreign = true}}};
+  const StackRecord allocated = {"allocated", {{"main"}}};
+  const std::vector<StackRecord> of_kernel = {here, allocated, {"launched", {{"main"}}}};
+  const std::vector<StackRecord> of_call = {here, allocated};
+  EXPECT_EQ(HeadlineStack(of_kernel)->role, "launched");
+  EXPECT_EQ(HeadlineStack(of_call)->role, "here");
+}
+
 TEST(Suppressions, MatchFunctionsFilesLinesAndModules) {
   const FindingRecord finding{
       .check = "leak",
