@@ -4,14 +4,6 @@ set print thread-events off
 # The checker takes faults first. If one is a plain crash, it stops here by the signal below.
 handle SIGSEGV nostop noprint pass
 
-# It also single-steps over accesses to pages that it watches, by x86's trap flag.
-catch signal SIGTRAP
-condition $bpnum ($eflags & 0x100) != 0
-commands
-  silent
-  signal SIGTRAP
-end
-
 # An error. The signal carries the return address in the user's code.
 catch signal SIGURG
 commands

@@ -171,8 +171,10 @@ bool ProcessReport::Show(const FindingRecord& finding) {
     text += "  to suppress it: " + Printable(SuppressionFor(finding).Text()) + "\n";
   }
   WriteText(text);
-  if (!finding.in_baseline) HintAtLineTables(finding.stacks);
-  return !finding.in_baseline;
+  if (finding.in_baseline) return false;
+  HintAtLineTables(finding.stacks);
+  HintAtStaleProgram(finding.stacks);
+  return true;
 }
 
 void ProcessReport::HintAtLineTables(const std::vector<StackRecord>& stacks) {
@@ -183,6 +185,22 @@ void ProcessReport::HintAtLineTables(const std::vector<StackRecord>& stacks) {
   hinted_at_line_tables_ = true;
   Note(
       "to see files and lines, compile with nvcc -g -lineinfo, or run: cudacheck build -- make -B");
+}
+
+void ProcessReport::HintAtStaleProgram(const std::vector<StackRecord>& stacks) {
+  const StackRecord* stack = HeadlineStack(stacks);
+  if (hinted_at_stale_program_ || stack == nullptr || stack->source.lines.empty()) return;
+  const SourceFrame& frame = stack->frames.front();
+  std::error_code ignored;
+  const auto written = [&](const std::string& path) {
+    return std::filesystem::last_write_time(path, ignored);
+  };
+  if (frame.module != BaseName(ExecutablePath()) ||
+      written(frame.file) <= written("/proc/self/exe"))
+    return;
+  hinted_at_stale_program_ = true;
+  Note(std::string(BaseName(frame.file)) +
+       " is newer than the program, so its lines may have moved; rebuild");
 }
 
 void ProcessReport::ReportGap(const Gap& gap) {

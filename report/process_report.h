@@ -67,6 +67,7 @@ class ProcessReport {
   void NoteUncounted(const FindingRecord& finding);
   bool Show(const FindingRecord& finding);
   void HintAtLineTables(const std::vector<StackRecord>& stacks);
+  void HintAtStaleProgram(const std::vector<StackRecord>& stacks);
   std::string FormatRepeats() const;
   void WriteText(std::string_view text);
   void WriteJson(decltype(report::Record::body) body);
@@ -82,6 +83,7 @@ class ProcessReport {
   std::string process_;  // empty until the process has something to say
   bool finished_ = false;
   bool hinted_at_line_tables_ = false;
+  bool hinted_at_stale_program_ = false;
   SummaryRecord summary_{.complete = true};
   std::vector<Place> places_;
   absl::flat_hash_map<std::string, size_t> place_by_key_;

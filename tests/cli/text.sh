@@ -50,7 +50,10 @@ test_odd_paths_and_deleted_source() {
   printf '#include <cuda_runtime.h>\r\nint main() {\r\n  void* p; cudaMalloc(&p, 8);  // gr\xf6\xdfe \e[2J\r\n}\r\n' >'übung 1/größe.cpp'
   exits 1 cudacheck --json run.jsonl 'übung 1/größe.cpp' -o app
   says "--> übung 1/größe.cpp:3 in main" "cudaMalloc(&p, 8);"
-  lacks $'\e' $'\r'
+  lacks $'\e' $'\r' "is newer"
+  touch -d '1 hour' 'übung 1/größe.cpp'
+  exits 1 cudacheck ./app
+  says "größe.cpp is newer than the program"
   holds 'any(.check == "leak")' run.jsonl
   rm -r 'übung 1'
   exits 1 cudacheck ./app
