@@ -25,4 +25,3 @@ cudacheck_component(analyzer
     wording.cpp
   USES absl::btree absl::flat_hash_map absl::flat_hash_set absl::hash absl::inlined_vector
        absl::node_hash_set absl::str_format absl::strings)
-add_library(cudacheck_analyzer_types ALIAS cudacheck_analyzer)

@@ -180,7 +180,9 @@ DeviceContents Analyzer::ContentsOf(const Side& side, const Shape& shape) {
 
 Transfer Analyzer::BeforeCopy(const CopyEvent& copy) {
   Transfer transfer;
-  auto& [verdict, destination, source] = transfer;
+  Verdict& verdict = transfer.verdict;
+  Side& destination = transfer.destination;
+  Side& source = transfer.source;
   if (copy.shape.empty() || aftermath_.context_lost()) return transfer;
   const bool named = IsValid(copy.kind) && copy.kind != CopyKind::kDefault;
   const bool to_device = named && (static_cast<int>(copy.kind) & 1) != 0;

@@ -111,8 +111,9 @@ Finding OutsideOrMisaligned(const BadAccess& access, const Range& object, const 
 
 Finding InAllocation(const BadAccess& access, const Allocation& allocation) {
   // A GPU's faults arrive late, so the allocation may have been freed after an overrun.
-  const bool freed =
-      !allocation.live() && !access.misaligned && allocation.range.Contains(access.address);
+  const bool freed = !allocation.live() && !access.misaligned &&
+                     allocation.range.Contains(access.address) &&
+                     allocation.range.Contains(access.address + access.size - 1);
   Finding finding = freed ? InObject(Check::kUseAfterFree, access, "freed memory", allocation.range,
                                      Noun(allocation), FixForUseAfterFree(allocation))
                           : OutsideOrMisaligned(access, allocation.range, Noun(allocation));
