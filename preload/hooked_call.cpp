@@ -75,11 +75,10 @@ void* HookedCall::Resolve() {
   return function;
 }
 
-cudaError_t HookedCall::Reject() {
+cudaError_t HookedCall::Reject(cudaError_t status) {
   explained_ = true;
   // The driver keeps no last error, and its CUDA_ERROR_INVALID_VALUE has the same number.
-  return binding_.api == Api::kRuntime ? device().Fail(cudaErrorInvalidValue)
-                                       : cudaErrorInvalidValue;
+  return binding_.api == Api::kRuntime ? device().Fail(status) : cudaErrorInvalidValue;
 }
 
 void HookedCall::OnFailure(int status) {

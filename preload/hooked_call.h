@@ -43,8 +43,8 @@ class HookedCall final : public Call {
     return reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...);
   }
 
-  // Fails the call with "invalid value" without passing it on.
-  cudaError_t Reject();
+  // Fails the call without passing it on.
+  cudaError_t Reject(cudaError_t status = cudaErrorInvalidValue);
   // The call's failure has been reported, or is the hook's to judge.
   void MarkExplained() { explained_ = true; }
   void OnStatus(int status) {

@@ -9,6 +9,19 @@ AllocationEvent NewAllocation(HookedCall& call, MemoryKind kind) {
   return {.call = call.Site(), .kind = kind, .from_driver = call.binding().api == Api::kDriver};
 }
 
+// The runtime looks at pitches, then at the kind, and only then at the pointers.
+cudaError_t StatusOfBadCopy(const CopyEvent& copy) {
+  const Shape& shape = copy.shape;
+  for (const Operand& side : {copy.destination, copy.source}) {
+    if ((!shape.flat() && shape.width > side.pitch) ||
+        (shape.depth > 1 && shape.height * side.pitch > side.slice_pitch)) {
+      return cudaErrorInvalidPitchValue;
+    }
+  }
+  const bool has_kind = copy.kind >= CopyKind::kHostToHost && copy.kind <= CopyKind::kDefault;
+  return has_kind ? cudaErrorInvalidValue : cudaErrorInvalidMemcpyDirection;
+}
+
 }  // namespace
 
 cudaError_t CheckedAllocation(HookedCall& call, const AllocationRequest& request,
@@ -68,7 +81,7 @@ cudaError_t CheckedCopy(HookedCall& call, CopyEvent copy,
   const Transfer transfer = call.analyzer().BeforeCopy(copy);
   const Verdict& verdict = transfer.verdict;
   if (verdict.explained) call.MarkExplained();
-  if (verdict.action == Verdict::Action::kReject) return call.Reject();
+  if (verdict.action == Verdict::Action::kReject) return call.Reject(StatusOfBadCopy(copy));
   if (verdict.action == Verdict::Action::kShorten) {
     if (verdict.safe_bytes == 0) return cudaSuccess;
     copy.shape.width = verdict.safe_bytes;

@@ -117,9 +117,14 @@ absl::Status Move(const Decoder& decoder, Emitter& out) {
       out.Bytes({0xE9});
     } else if (group == (two_byte ? 0x80 : 0x70)) {
       out.Bytes({0x0F, static_cast<uint8_t>(0x80 | (instruction.opcode & 0x0F))});
+    } else if (instruction.mnemonic == ZYDIS_MNEMONIC_CALL) {
+      // A call is the last to be moved, so it can return to its old place, which can be unwound.
+      out.Bytes({0xFF, 0x35, 5, 0, 0, 0, 0xE9});  // push [rip + 5]; jmp
+      out.Relative(decoder.BranchTarget());
+      out.Put(decoder.next());
+      return absl::OkStatus();
     } else {
-      // A moved call would leave a return address that has no unwind table.
-      return absl::FailedPreconditionError("it starts with a call or a loop");
+      return absl::FailedPreconditionError("it starts with a loop");
     }
     out.Relative(decoder.BranchTarget());
     return absl::OkStatus();

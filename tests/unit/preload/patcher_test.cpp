@@ -49,6 +49,14 @@ TEST(Patcher, WidensAShortBranch) {
   EXPECT_EQ(function(3), 1003);
 }
 
+// CUDA 12.0 has such prologues.
+TEST(Patcher, MovesACall) {
+  // push rbx; call +4; pop rbx; inc eax; ret; mov eax, edi; ret
+  EXPECT_EQ(
+      Patched({0x53, 0xE8, 4, 0, 0, 0, 0x5B, 0xFF, 0xC0, 0xC3, 0x89, 0xF8, 0xC3}, 10).value()(5),
+      1006);
+}
+
 TEST(Patcher, RefusesWhatItCannotMove) {
   const auto why = [](const std::vector<uint8_t>& code) {
     return std::string(Patched(code, code.size()).status().message());
@@ -57,7 +65,7 @@ TEST(Patcher, RefusesWhatItCannotMove) {
   // xor eax, eax; inc eax; dec edi; jne -6; ret
   EXPECT_THAT(why({0x31, 0xC0, 0xFF, 0xC0, 0xFF, 0xCF, 0x75, 0xFA, 0xC3}),
               testing::HasSubstr("branches back"));
-  EXPECT_THAT(why({0xE8, 0, 0, 0, 0, 0xC3}), testing::HasSubstr("starts with a call"));
+  EXPECT_THAT(why({0xE2, 3, 0x90, 0x90, 0x90, 0xC3}), testing::HasSubstr("starts with a loop"));
 }
 
 }  // namespace
