@@ -230,7 +230,7 @@ absl::Status Apply(const Setting& setting, Options& options) {
         absl::StrFormat("unknown option '%s'; did you mean '%s'? (help=1 lists the options)",
                         Printable(setting.key), Nearest(setting.key, keys)));
   }
-  const absl::Status status =
+  absl::Status status =
       std::visit([&](auto field) { return Set(field, setting.value, options); }, row->field);
   if (status.ok()) return status;
   const bool holds_another = setting.value.find('=') != std::string::npos;

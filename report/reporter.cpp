@@ -128,8 +128,9 @@ absl::Status Load(const std::string& path_template, absl::StatusOr<T> read(const
   const absl::StatusOr<std::string> path = ExpandPath(path_template);
   if (!path.ok()) return path.status();
   absl::StatusOr<T> value = read(*path);
-  if (value.ok()) into = *std::move(value);
-  return value.status();
+  if (!value.ok()) return value.status();
+  into = *std::move(value);
+  return absl::OkStatus();
 }
 
 }  // namespace
