@@ -98,6 +98,18 @@ Verdict Analyzer::BeforeFree(const FreeEvent& free) {
   return {.action = Verdict::Action::kReject, .explained = true};
 }
 
+void Analyzer::OnRefusedFree(const FreeEvent& free, const FailedStatus& status) {
+  // The memory goes with a runtime that is unloading, or with a context that is lost.
+  if (IsRoutine(status) || IsSticky(status)) return;
+  map_.Visit(free.pointer, [&](Allocation& allocation, History& history) {
+    if (allocation.range.begin != free.pointer || allocation.freed != free.call.stack) return;
+    allocation.lifetime = Lifetime::kLive;
+    allocation.freed = StackId::kNone;
+    allocation.released = false;
+    history.leak_excused = history.unwritten_excused = true;
+  });
+}
+
 bool Analyzer::OnPoolFree(const FreeEvent& free) {
   std::optional<Allocation> block;
   map_.VisitPoolBlock(free.pointer, [&](Allocation& allocation, History&) {

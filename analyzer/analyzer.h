@@ -43,6 +43,8 @@ class Analyzer final : public DeviceObserver {
   void OnFailedAllocation(const AllocationEvent& event, const FailedStatus& status);
   // Counts a proper free as done at once, before another thread can be given the address.
   Verdict BeforeFree(const FreeEvent& free);
+  // The runtime failed a free that was counted as done.
+  void OnRefusedFree(const FreeEvent& free, const FailedStatus& status);
   // Says whether it was a proper one.
   bool OnPoolFree(const FreeEvent& free);
   // The memory is no longer the checker's to follow.

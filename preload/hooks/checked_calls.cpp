@@ -48,8 +48,10 @@ cudaError_t CheckedAllocation(HookedCall& call, const AllocationRequest& request
 cudaError_t CheckedFree(HookedCall& call, FreeEvent::Family family, void* pointer,
                         Forwarder forward) {
   const FreeEvent free{call.Site(), family, AddressOf(pointer), call.binding().api == Api::kDriver};
-  return call.analyzer().BeforeFree(free).action == Verdict::Action::kReject ? call.Reject()
-                                                                             : forward();
+  if (call.analyzer().BeforeFree(free).action == Verdict::Action::kReject) return call.Reject();
+  const cudaError_t status = forward();
+  if (status != cudaSuccess) call.analyzer().OnRefusedFree(free, call.Describe(status));
+  return status;
 }
 
 cudaError_t HostRegister(HookedCall& call, void* host, size_t size, unsigned flags) {

@@ -136,6 +136,15 @@ TEST_F(Frees, EachMistakeHasItsNameAndNoLeakFollows) {
   EXPECT_THAT(Taken(), ElementsAre("double-free", "invalid-free", "mismatched-free"));
 }
 
+TEST_F(Frees, MemoryWhoseFreeWasRefusedIsStillLive) {
+  const FreeEvent free{Site("cudaFree"), FreeEvent::Family::kDevice, Allocate(64)};
+  analyzer.BeforeFree(free);
+  analyzer.OnRefusedFree(free, {900});
+  Upload(free.pointer, 64);
+  EXPECT_EQ(Free(free.pointer).action, Action::kProceed);
+  EXPECT_THAT(Taken(), IsEmpty());
+}
+
 TEST_F(Frees, AReleasedAddressMayBelongToALibraryNow) {
   const Address buffer = Allocate(64);
   Free(buffer);
