@@ -93,6 +93,9 @@ class Engine {
   virtual RunResult Run(Kernel& kernel, const Launch& launch, std::span<const std::byte> parameters,
                         bool cooperative) = 0;
 
+  // Whether the running kernel does nothing but poll memory that the host can write. Thread-safe.
+  virtual bool WaitsForHost() const = 0;
+
   virtual EngineLimits& limits() = 0;
   // Frees the device heap, as cudaDeviceReset does.
   virtual void Reset() = 0;

@@ -35,19 +35,22 @@ class ByteSet {
     return from < to ? from : to;
   }
 
-  void Insert(uint64_t offset, uint64_t size) const {
-    ForEachWord(offset, size, [](std::atomic_ref<uint64_t> word, uint64_t bits) {
-      if (bits == ~uint64_t{0}) {
-        word.store(bits, std::memory_order_relaxed);
-      } else if ((word.load(std::memory_order_relaxed) & bits) != bits) {
-        word.fetch_or(bits, std::memory_order_relaxed);
-      }
-    });
+  // `alone` says that no other thread changes the set, which saves a locked instruction.
+  void InsertBits(uint64_t word, uint64_t bits, bool alone) const {
+    if (alone || bits == ~uint64_t{0}) {
+      std::atomic_ref(words_[word]).store(Load(word) | bits, std::memory_order_relaxed);
+    } else if ((Load(word) & bits) != bits) {
+      std::atomic_ref(words_[word]).fetch_or(bits, std::memory_order_relaxed);
+    }
+  }
+
+  void Insert(uint64_t offset, uint64_t size, bool alone = false) const {
+    ForEachWord(offset, size, [&](uint64_t word, uint64_t bits) { InsertBits(word, bits, alone); });
   }
 
   void Erase(uint64_t offset, uint64_t size) const {
-    ForEachWord(offset, size, [](std::atomic_ref<uint64_t> word, uint64_t bits) {
-      if (word.load(std::memory_order_relaxed) & bits) word.fetch_and(~bits);
+    ForEachWord(offset, size, [&](uint64_t word, uint64_t bits) {
+      if ((Load(word) & bits) != 0) std::atomic_ref(words_[word]).fetch_and(~bits);
     });
   }
 
@@ -59,7 +62,7 @@ class ByteSet {
   template <typename Change>
   void ForEachWord(uint64_t offset, uint64_t size, Change change) const {
     for (const uint64_t end = offset + size; offset < end; offset = (offset | 63) + 1) {
-      change(std::atomic_ref(words_[offset / 64]), LowBits(end - offset) << (offset % 64));
+      change(offset / 64, LowBits(end - offset) << (offset % 64));
     }
   }
 

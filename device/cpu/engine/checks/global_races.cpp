@@ -1,0 +1,143 @@
+#include "device/cpu/engine/checks/global_races.h"
+
+#include <algorithm>
+
+#include "device/cpu/engine/checks/race_rules.h"
+#include "device/cpu/engine/run/block.h"
+#include "device/cpu/engine/run/launch_state.h"
+
+namespace cudacheck::cpu {
+namespace {
+
+constexpr uint32_t kWriteBit = 1, kPartShift = 1, kThreadShift = 4;
+constexpr uint64_t kChunkBytes = 4 * RaceChunk::kWords;
+
+// Whether each of 32 words in a row is untouched, or was last touched by its own lane. Gives the
+// union of their stamps.
+bool EmptyOrOwn(const uint32_t* stamps, uint32_t first_stamp, uint32_t& all) {
+  uint32_t foreign = 0, sum = 0;
+  for (uint32_t lane = 0; lane < kLanes; ++lane) {
+    foreign |=
+        -uint32_t(stamps[lane] != 0) & (stamps[lane] ^ (first_stamp + (lane << kThreadShift)));
+    sum |= stamps[lane];
+  }
+  all = sum;
+  return foreign >> kThreadShift == 0;
+}
+
+}  // namespace
+
+GlobalRaces::GlobalRaces(LaunchState& launch)
+    : launch_(launch),
+      time_bits_(16 - std::clamp<int>(std::bit_width(launch.code.global_sites), 1, 9)),
+      block_period_(
+          std::min(launch.blocks, LowBits(32 - kThreadShift) / launch.threads_per_block)) {}
+
+// An entry is the launch's serial number and the chunk's index.
+RaceChunk& GlobalRaces::ChunkOf(Object& object, uint64_t offset) {
+  constexpr int kIndexBits = 28;
+  ChunkPool& pool = launch_.services.race_chunks;
+  const std::atomic_ref entry(
+      object.race_chunks.Get(object.range.size / kChunkBytes + 1)[offset / kChunkBytes]);
+  uint64_t seen = entry.load(std::memory_order_acquire);
+  if (seen >> kIndexBits != launch_.serial) {
+    const uint32_t index = chunks_++;
+    pool[index].stamps = {};
+    const uint64_t fresh = launch_.serial << kIndexBits | index;
+    if (entry.compare_exchange_strong(seen, fresh)) seen = fresh;
+  }
+  return pool[seen & LowBits(kIndexBits)];
+}
+
+void GlobalRaces::OnRelease(const Block& block) {
+  std::atomic_ref(released_.Get(block_period_)[block.index() % block_period_])
+      .store(block.global_clock.released());
+}
+
+std::optional<uint32_t> GlobalRaces::Meet(Warp& warp, const Op& op, const AccessGroup& group,
+                                          int lane, const std::byte* stored, uint32_t stamp,
+                                          uint16_t detail) {
+  const AccessInfo& access = op.info->access;
+  const bool reads = access.kind == AccessKind::kRead, was_write = (stamp & kWriteBit) != 0;
+  const uint32_t part = PartOf(group.offsets[lane], group.bytes);
+  if (reads && !was_write && !access.updates) return part;
+
+  const uint32_t grid_thread = (stamp >> kThreadShift) - 1, time = detail & LowBits(time_bits_);
+  EarlierAccess earlier{launch_.code.site_numbers[0].OpOf(detail >> time_bits_),
+                        grid_thread / launch_.threads_per_block,
+                        grid_thread % launch_.threads_per_block, stamp >> kPartShift & 7};
+  if (earlier.op == &op && access.kind == AccessKind::kAtomic) return std::nullopt;
+  const RaceClock& clock = warp.block->global_clock;
+  if (earlier.block == warp.block->index() % block_period_) {
+    earlier.block = warp.block->index();
+    if (clock.Orders(time, earlier.thread, warp.Thread(lane))) return part;
+  } else if (uint32_t* released = released_.IfPresent(); released && clock.has_acquired()) {
+    if (time < std::atomic_ref(released[earlier.block]).load()) return part;
+  }
+  Verdict verdict = Verdict::kHarmless;
+  if ((was_write || !reads) && PartsOverlap(part, earlier.part)) {
+    verdict = JudgeRace(warp, op, group, lane, stored, earlier);
+  }
+  if (reads) return std::nullopt;
+  return verdict == Verdict::kAgrees ? kAgreed : part;
+}
+
+void GlobalRaces::OnAccess(Warp& warp, const Op& op, const AccessGroup& group,
+                           const Payload* payload) {
+  Block& block = *warp.block;
+  const uint32_t writes = op.info->access.kind != AccessKind::kRead ? kWriteBit : 0;
+  const uint64_t position =
+      block.index() < block_period_ ? block.index() : block.index() % block_period_;
+  const uint32_t first_stamp =
+      (position * launch_.threads_per_block + warp.Thread(0) + 1) << kThreadShift | writes;
+  const uint16_t detail = launch_.code.site_numbers[0].NumberOf(op, 16 - time_bits_) << time_bits_ |
+                          block.global_clock.Stamp(LowBits(time_bits_));
+
+  // A store's bytes reach memory before its stamp, since another worker compares them on seeing it.
+  uint64_t chunk_number = group.offsets[FirstLane(group.lanes)] / kChunkBytes;
+  RaceChunk* chunk = &ChunkOf(*group.object, chunk_number * kChunkBytes);
+  if (group.contiguous && group.bytes == 4 && group.offsets.back() / kChunkBytes == chunk_number) {
+    const uint32_t word = group.offsets[0] / 4 % RaceChunk::kWords;
+    if (uint32_t all = 0; EmptyOrOwn(&chunk->stamps[word], first_stamp, all)) {
+      if (writes == 0 && (all & kWriteBit) != 0) return;
+      if (payload != nullptr) Commit(group, *payload);
+      std::fill_n(&chunk->details[word], kLanes, detail);
+      std::atomic_thread_fence(std::memory_order_release);
+      for (uint32_t lane = 0; lane < kLanes; ++lane) {
+        chunk->stamps[word + lane] = (first_stamp + (lane << kThreadShift)) | kWholeWord
+                                                                                  << kPartShift;
+      }
+      return;
+    }
+  }
+
+  for (const int lane : Lanes(group.lanes)) {
+    const uint64_t offset = group.offsets[lane];
+    if (offset / kChunkBytes != chunk_number) {
+      chunk_number = offset / kChunkBytes;
+      chunk = &ChunkOf(*group.object, offset);
+    }
+    const std::byte* stored = payload != nullptr ? payload->Of(lane) : nullptr;
+    const uint32_t own = first_stamp + (lane << kThreadShift);
+    const uint32_t first_word = offset / 4 % RaceChunk::kWords, words = (group.bytes + 3) / 4;
+    std::array<std::optional<uint32_t>, 8> parts;
+    for (uint32_t i = 0; i < words; ++i) {
+      const uint32_t stamp = chunk->stamps[first_word + i];
+      std::atomic_thread_fence(std::memory_order_acquire);
+      if (stamp != 0 && (stamp ^ own) >> kThreadShift != 0) {
+        parts[i] = Meet(warp, op, group, lane, stored, stamp, chunk->details[first_word + i]);
+      } else if (writes != 0 || (stamp & kWriteBit) == 0) {
+        parts[i] = PartOf(offset, group.bytes);
+      }
+    }
+    if (stored != nullptr) CopyElement(group.At(lane), stored, group.bytes);
+    for (uint32_t i = 0; i < words; ++i) {
+      if (!parts[i]) continue;
+      chunk->details[first_word + i] = detail;
+      std::atomic_thread_fence(std::memory_order_release);
+      chunk->stamps[first_word + i] = own | *parts[i] << kPartShift;
+    }
+  }
+}
+
+}  // namespace cudacheck::cpu

@@ -1,0 +1,51 @@
+// The race check of one block's shared memory. Each word remembers a write and a read.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "device/cpu/engine/checks/race_clock.h"
+#include "device/cpu/engine/code/op.h"
+#include "device/cpu/engine/run/access_group.h"
+
+namespace cudacheck::cpu {
+
+class SharedMemory;
+
+// Most variables are only read between two barriers. Such reads cannot race yet, so they are merely
+// listed, and reach the words only if a write follows before the next barrier.
+class SharedRaces {
+ public:
+  void Prepare(const SharedMemory& shared);
+  void StartBlock(RaceClock& clock);
+  void OnBarrier() { listed_ = 0; }
+
+  void OnRead(Warp& warp, const Op& op, const AccessGroup& group);
+  // Carries out a store's payload too. An atomic has none.
+  void OnWrite(Warp& warp, const Op& op, const AccessGroup& group, const Payload* payload);
+
+ private:
+  // stamp: time, thread. detail: site, part.
+  struct Plane {
+    std::vector<uint32_t> stamps;
+    std::vector<uint16_t> details;
+  };
+  struct Read {
+    Row<uint32_t> offsets;
+    LaneMask lanes;
+    uint32_t stamp;  // of lane 0
+    uint16_t site;
+    uint8_t bytes;
+    bool contiguous, yields;
+  };
+
+  void Record(const Read& read, const RaceClock& clock);
+  void RecordListed(const RaceClock& clock);
+
+  Plane writes_, reads_;
+  std::vector<uint32_t> last_write_;  // a time for each variable
+  std::vector<Read> list_;
+  uint32_t listed_ = 0;
+};
+
+}  // namespace cudacheck::cpu

@@ -1,0 +1,40 @@
+// Picks the best compiled form of a handler for this processor. The engine's only x86-64 code.
+#pragma once
+
+#include "device/cpu/engine/code/op.h"
+
+namespace cudacheck::cpu {
+
+// Tests turn this off to run the portable handlers. It counts when a kernel is decoded.
+inline bool use_wide_vectors = true;
+
+#if defined(__x86_64__)
+
+template <Handler Body>
+[[gnu::target("avx2,fma,bmi,bmi2,popcnt"), gnu::flatten]] const Op* WithAvx2(Warp& warp,
+                                                                             const Op* op) {
+  return Body(warp, op);
+}
+
+inline bool HasAvx2() {
+  __builtin_cpu_init();
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+         __builtin_cpu_supports("bmi2");
+}
+
+// `Body` is plain C++, with loops over the lanes that the compiler can vectorise.
+template <Handler Body>
+Handler Vectorised() {
+  return use_wide_vectors && HasAvx2() ? WithAvx2<Body> : Body;
+}
+
+#else
+
+template <Handler Body>
+Handler Vectorised() {
+  return Body;
+}
+
+#endif
+
+}  // namespace cudacheck::cpu

@@ -1,0 +1,36 @@
+// What happens to a function between lowering and running, in this order.
+#pragma once
+
+#include <vector>
+
+#include "device/cpu/engine/decode/ir.h"
+
+namespace cudacheck::cpu {
+
+class Builder;
+
+// Drops unreachable blocks and sorts the rest: a loop is contiguous, and otherwise a block follows
+// its predecessors.
+void OrderBlocks(Body& body);
+
+// In positions: instruction n reads at 2n and writes at 2n + 1.
+struct Lifetime {
+  uint32_t first = ~0u, last = 0;
+  bool live_at_entry = false;
+  bool interrupted = false;  // other lanes may run meanwhile
+};
+std::vector<Lifetime> LifetimesOf(Body& body);
+
+// Gives a first value to registers that may be read before they are written.
+void InitialiseRegisters(Builder& builder);
+void CountUses(Body& body);
+void PropagateCopies(Body& body);
+// Finds the accesses that synchronise, and those that read and write one place.
+void ClassifyAccesses(Body& body, KernelCode& kernel, bool is_kernel);
+// Adds the tags that say where each pointer came from.
+void TrackPointers(Builder& builder);
+void RemoveDeadCode(Body& body);
+// False if the registers do not fit a frame.
+bool EmitOps(Body& body, FunctionCode& function, KernelCode& kernel);
+
+}  // namespace cudacheck::cpu

@@ -1,0 +1,173 @@
+// atom, red and fences.
+#include <algorithm>
+
+#include "device/cpu/engine/checks/undefined_values.h"
+#include "device/cpu/engine/code/dispatch.h"
+#include "device/cpu/engine/instructions/accessing.h"
+#include "device/cpu/engine/instructions/instructions.h"
+#include "device/cpu/engine/instructions/small_floats.h"
+#include "device/cpu/engine/run/worker.h"
+
+namespace cudacheck::cpu {
+namespace {
+
+// Each takes the old value as `a` and gives the new one.
+
+uint64_t Add(const LaneOperands& in) { return in.a + in.b; }
+uint64_t Replace(const LaneOperands& in) { return in.b; }
+uint64_t AddHalf(const LaneOperands& in) { return AddHalves(Type(in.mode.variant), in.a, in.b); }
+
+uint64_t AddDouble(const LaneOperands& in) {
+  return std::bit_cast<uint64_t>(std::bit_cast<double>(in.a) + std::bit_cast<double>(in.b));
+}
+
+// In global memory the hardware flushes subnormal values.
+uint64_t AddFloat(const LaneOperands& in) {
+  const auto flushed = [&](uint32_t bits) {
+    return (bits & 0x7F80'0000) == 0 && in.mode.flush ? bits & 0x8000'0000 : bits;
+  };
+  const float sum = std::bit_cast<float>(flushed(in.a)) + std::bit_cast<float>(flushed(in.b));
+  return sum == sum ? flushed(std::bit_cast<uint32_t>(sum)) : kSingle.NaN();
+}
+
+bool IsLess(uint64_t a, uint64_t b, Mode mode) {
+  return mode.is_signed ? SignExtend(a, mode.bits) < SignExtend(b, mode.bits) : a < b;
+}
+
+constexpr std::pair<std::string_view, LaneFunction> kOperations[] = {
+    {"add", Add},
+    {"inc", [](const LaneOperands& in) { return in.a >= in.b ? 0 : in.a + 1; }},
+    {"dec", [](const LaneOperands& in) { return in.a == 0 || in.a > in.b ? in.b : in.a - 1; }},
+    {"exch", Replace},
+    {"cas",
+     [](const LaneOperands& in) { return in.a == (in.b & LowBits(in.mode.bits)) ? in.c : in.a; }},
+    {"min", [](const LaneOperands& in) { return IsLess(in.b, in.a, in.mode) ? in.b : in.a; }},
+    {"max", [](const LaneOperands& in) { return IsLess(in.a, in.b, in.mode) ? in.b : in.a; }},
+    {"and", [](const LaneOperands& in) { return in.a & in.b; }},
+    {"or", [](const LaneOperands& in) { return in.a | in.b; }},
+    {"xor", [](const LaneOperands& in) { return in.a ^ in.b; }},
+};
+constexpr int kAccumulating = 3;  // the first rows
+
+[[gnu::noinline]] void SpreadUndefined(Warp& warp, const Op& op, const AccessGroup& group) {
+  for (const int lane : Lanes(group.lanes)) {
+    const Undefined old = UndefinedInMemory(warp, op, group, lane, 0, group.bytes);
+    const Undefined operand = UndefinedIn(warp, warp.At<std::byte>(op.slots[1]), lane);
+    SetUndefined(warp, warp.At<std::byte>(op.slots[0]), lane, old);
+    if (op.function == Replace) {
+      group.object->Define(group.offsets[lane], group.bytes);
+      SetUndefinedInMemory(*group.object, group.offsets[lane], group.bytes, operand);
+    } else if (old || operand) {
+      group.object->Undefine(group.offsets[lane], group.bytes,
+                             {(old ? old : operand).taint.origin, 1});
+    }
+  }
+}
+
+// Only one host thread works on a block's shared and local memory.
+template <typename T>
+bool UpdateInPlace(Warp& warp, const Op& op, const AccessGroup& group) {
+  using Register = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+  Register* results = warp.At<Register>(op.slots[0]);
+  const Register *operands = warp.At<Register>(op.slots[1]),
+                 *others = warp.At<Register>(op.slots[2]);
+  LaneOperands in{.mode = op.mode};
+  in.mode.flush &= group.space == Space::kGlobal;
+  bool changed = false;
+  for (const int lane : Lanes(group.lanes)) {
+    in.b = operands[lane];
+    in.c = others[lane];
+    if (group.space == Space::kLocal) {
+      in.a = warp.local.Read(lane, group.offsets[lane], sizeof(T));
+      warp.local.Write(lane, group.offsets[lane], sizeof(T), op.function(in));
+    } else if (T* place = reinterpret_cast<T*>(group.At(lane)); group.space == Space::kShared) {
+      in.a = *place;
+      *place = op.function(in);
+      changed |= *place != in.a;
+    } else {
+      changed |= UpdateAtomically(*place, op.function, in);
+    }
+    results[lane] = in.a;
+  }
+  return changed;
+}
+
+void Atomic(Warp& warp, const Op& op, const AccessGroup& group) {
+  const auto update = [&] {
+    return group.bytes == 4   ? UpdateInPlace<uint32_t>(warp, op, group)
+           : group.bytes == 8 ? UpdateInPlace<uint64_t>(warp, op, group)
+                              : UpdateInPlace<uint16_t>(warp, op, group);
+  };
+  if (group.space == Space::kLocal) return void(update());
+  const LaunchState& launch = *warp.launch;
+  const bool acquires = op.info->access.acquires;
+  const bool undefined = warp.tainted || !AllDefined(group);
+  if (undefined) SpreadUndefined(warp, op, group);
+  warp.block->Release(warp);
+  CheckWrite(warp, op, group, nullptr);
+  if (!acquires && group.bytes == 4 && group.space == Space::kGlobal && !launch.code.polls &&
+      op.slots[1] == op.slots[2] && !group.object->host_visible &&
+      launch.UsesOf(*group.object) == UseBit(AccessKind::kAtomic) &&
+      warp.block->worker().reductions.Add(op, group, warp.At<uint32_t>(op.slots[1]))) {
+    warp.acted = true;
+    return;
+  }
+  warp.acted |= update();
+  if (acquires) NotePoll(warp, group);
+}
+
+const Op* Fence(Warp& warp, const Op* op) {
+  warp.block->Release(warp);
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  return op + 1;
+}
+
+}  // namespace
+
+void LowerAtomic(Builder& b) {
+  TakeOrdering(b);
+  b.Take("noftz");
+  b.TakeAllStartingWith("L2::");
+  const auto* row =
+      std::ranges::find_if(kOperations, [&](auto& each) { return b.Take(each.first); });
+  const Type type = b.TakeType();
+  if (row == std::end(kOperations) || BitsOf(type) < 16 || BitsOf(type) > 64 ||
+      (IsFloat(type) && row->second != Add && row->second != Replace)) {
+    return b.Refuse();
+  }
+  const size_t first = b.opcode() == "atom";
+  const uint8_t size = ptx::SizeOf(type);
+  Location location = b.Locate(b.operand(first), b.TakeSpace(), size);
+  const Value operand = b.Source(first + 1, type), old = b.Temporary(WidthOf(type));
+  const Value other = row->first == "cas" ? b.Source(first + 2, type) : operand;
+
+  const bool is_shared = location.kind == Location::Kind::kShared;
+  const Ordering ordering =
+      row - kOperations < kAccumulating ? Ordering::kAccumulate : Ordering::kFlag;
+  Instruction& atomic = EmitAccess(
+      b,
+      is_shared ? Vectorised<ForEachGroup<true, Atomic>>()
+                : Vectorised<ForEachGroup<false, Atomic>>(),
+      location, {.kind = AccessKind::kAtomic, .ordering = ordering, .element_bytes = size});
+  b.Bind(atomic, 0, old, true);
+  b.Bind(atomic, 1, operand, false);
+  b.Bind(atomic, 2, other, false);
+  atomic.op.function = row->second;
+  if (row->second == Add && IsFloat(type)) {
+    atomic.op.function = IsHalf(type) ? AddHalf : type == Type::kF32 ? AddFloat : AddDouble;
+  }
+  atomic.op.mode = {.bits = uint8_t(8 * size),
+                    .variant = uint8_t(type),
+                    .is_signed = IsSigned(type),
+                    .flush = true};
+  if (size == 8 && !IsFloat(type) && ordering == Ordering::kFlag)
+    atomic.derivation = Derivation::kLoad;
+  if (first != 0) b.Copy(b.Result(0, type), old);
+}
+
+void LowerFence(Builder& b) {
+  b.TakeAllStartingWith("");
+  b.EmitEffect(Fence);
+}
+
+}  // namespace cudacheck::cpu

@@ -1,0 +1,154 @@
+// Each check on a few lines of PTX, beside the correct code that looks most like it.
+#include "tests/unit/engine/rig.h"
+
+namespace cudacheck::cpu {
+namespace {
+
+// The body finds its thread's number in t, and in a and b two pointers; at and bt are &a[t], &b[t].
+std::string KernelWith(const std::string& body) {
+  return R"(.version 8.0 .target sm_80 .address_size 64
+    .visible .entry k(.param .u64 first, .param .u64 second) {
+    .reg .b64 a, b, at, bt, q; .reg .b32 t, x, y, st; .reg .pred p;
+    .shared .align 4 .b8 s[256]; .shared .align 4 .b8 beside[256];
+    ld.param.u64 a, [first]; ld.param.u64 b, [second];
+    mov.u32 x, %ctaid.x; mov.u32 y, %ntid.x; mov.u32 t, %tid.x;
+    mov.u32 st, s; mad.lo.u32 st, t, 4, st; mad.lo.u32 t, x, y, t;
+    mad.wide.u32 at, t, 4, a; mad.wide.u32 bt, t, 4, b;
+  )" + body +
+         "\nret; }";
+}
+
+class EngineTest : public testing::Test {
+ protected:
+  Outcome Run(const std::string& body, uint32_t blocks = 1, uint32_t threads = 64) {
+    rig.faults.clear();
+    return rig.Run(KernelWith(body), "k", blocks, threads, {zeros, unwritten});
+  }
+  bool IsClean(const std::string& body, uint32_t blocks = 1, uint32_t threads = 64) {
+    return Run(body, blocks, threads) == Outcome::kDone && rig.faults.empty();
+  }
+  template <typename Fault>
+  Fault OnlyFault(const std::string& body, uint32_t blocks = 1, uint32_t threads = 64) {
+    Run(body, blocks, threads);
+    const Fault* fault = rig.faults.size() == 1 ? std::get_if<Fault>(&rig.faults.front()) : nullptr;
+    EXPECT_NE(fault, nullptr) << rig.faults.size() << " faults in " << body;
+    return fault != nullptr ? *fault : Fault{};
+  }
+
+  Rig rig{{.instruction_budget = 50'000'000, .cpu_threads = 1}};
+  const Address zeros = rig.Zeros(1000), unwritten = rig.Allocate(1000);
+};
+
+TEST_F(EngineTest, AnOverrunHasItsFirstThreadAndCount) {
+  const auto bad = OnlyFault<BadAccess>("st.global.u32 [at], t;", 4, 256);
+  EXPECT_EQ(bad.address, zeros + 4000);
+  EXPECT_EQ(bad.site.block.x, 3u);
+  EXPECT_EQ(bad.site.thread.x, 232u);
+  EXPECT_EQ(bad.site.threads, 24u);
+  EXPECT_EQ(rig.Read(zeros, 1000)[999], 999u);
+}
+
+TEST_F(EngineTest, APointerKeepsItsObjectThroughTheStack) {
+  const auto bad = OnlyFault<BadAccess>(
+      ".local .align 8 .b8 slot[8]; add.s64 q, a, " + std::to_string(unwritten - zeros) +
+      "; st.local.u64 [slot], q; ld.local.u64 q, [slot]; st.u32 [q], 1;");
+  EXPECT_EQ(bad.address, unwritten);
+  EXPECT_EQ(bad.origin.value, zeros);
+}
+
+TEST_F(EngineTest, ADifferenceOfPointersMayLeadToTheOtherObject) {
+  EXPECT_TRUE(IsClean("sub.s64 q, b, a; add.s64 q, at, q; st.global.u32 [q], t;"));
+}
+
+TEST_F(EngineTest, PoolBlocksAreObjects) {
+  rig.memory->AddPoolBlock({zeros, 128});
+  rig.memory->AddPoolBlock({zeros + 128, 128});
+  EXPECT_EQ(OnlyFault<BadAccess>("st.global.u32 [at], t;").site.threads, 32u);
+}
+
+TEST_F(EngineTest, SharedArraysHaveTheirOwnBounds) {
+  const auto bad = OnlyFault<BadAccess>("st.shared.u32 [beside], 0; st.shared.u32 [st+4], t;");
+  EXPECT_EQ(bad.object.value_or(KernelObject{}).name, "s");
+}
+
+TEST_F(EngineTest, MisalignmentAndNullAreToldApart) {
+  EXPECT_TRUE(OnlyFault<BadAccess>("ld.global.u32 x, [at+2];").misaligned);
+  EXPECT_EQ(Run("mov.u64 q, 0; st.u32 [q], 0;"), Outcome::kIllegalAddress);
+}
+
+TEST_F(EngineTest, AnUndefinedValueIsAnErrorOnlyOnceItDecides) {
+  const std::string load = "ld.global.u32 x, [bt];", decide = "setp.eq.u32 p, x, 0; @p ret;";
+  EXPECT_TRUE(IsClean(load + "and.b32 x, x, 0xF0; or.b32 x, x, 5; and.b32 x, x, 7;" + decide));
+  EXPECT_TRUE(IsClean(load + "setp.lt.u32 p, t, 99; selp.b32 x, t, x, p;" + decide));
+  EXPECT_TRUE(IsClean(load + "st.global.u32 [at], x;"));
+  EXPECT_FALSE(rig.memory->DefinednessOf({zeros, 256}).computed_from);
+  EXPECT_TRUE(IsClean(load + "add.u32 x, x, 1; st.global.u32 [at], x;"));
+  EXPECT_TRUE(rig.memory->DefinednessOf({zeros, 256}).computed_from);
+  EXPECT_EQ(OnlyFault<UndefinedUse>("ld.global.u32 x, [at];" + decide).origin.address, unwritten);
+}
+
+TEST_F(EngineTest, SharedRacesNeedABarrier) {
+  const std::string write = "st.shared.u32 [st], t;",
+                    read = "xor.b32 y, st, 128; ld.shared.u32 x, [y];";
+  EXPECT_EQ(OnlyFault<DataRace>(write + read).space, Space::kShared);
+  EXPECT_TRUE(IsClean(write + "bar.sync 0;" + read));
+  EXPECT_TRUE(IsClean("st.shared.u32 [s], 7; ld.shared.u32 x, [s];"));
+}
+
+TEST_F(EngineTest, VolatileCodeWithinAWarpIsToldApart) {
+  const std::string write = "st.volatile.shared.u32 [st], t;",
+                    read = "xor.b32 y, st, 4; ld.volatile.shared.u32 x, [y];";
+  EXPECT_TRUE(OnlyFault<DataRace>(write + read).warp_synchronous);
+  EXPECT_TRUE(IsClean(write + "bar.warp.sync -1;" + read));
+}
+
+TEST_F(EngineTest, GlobalRaces) {
+  const std::string increment = "ld.global.u32 x, [a]; add.u32 x, x, 1; st.global.u32 [a], x;";
+  EXPECT_TRUE(OnlyFault<DataRace>(increment, 2, 1).lost_update);
+  EXPECT_FALSE(OnlyFault<DataRace>("st.global.u32 [a], t;").lost_update);
+  EXPECT_TRUE(IsClean("st.global.u32 [a], 0;", 3));
+  EXPECT_TRUE(IsClean("cvt.u64.u32 q, t; add.s64 q, b, q; st.global.u8 [q], t;", 3));
+  EXPECT_TRUE(
+      IsClean("lock: atom.global.cas.b32 y, [a+4], 0, 1; setp.ne.u32 p, y, 0; @p bra lock;" +
+                  increment + "membar.gl; atom.global.exch.b32 y, [a+4], 0;",
+              3));
+  EXPECT_EQ(rig.Read(zeros, 1)[0], 192u);
+}
+
+TEST_F(EngineTest, BarriersMayBeSkippedOnlyByReturning) {
+  EXPECT_EQ(OnlyFault<BarrierDivergence>("setp.lt.u32 p, t, 40; @p bar.sync 0; bar.sync 0;")
+                .other_threads,
+            24u);
+  EXPECT_TRUE(IsClean("setp.lt.u32 p, t, 40; @p ret; bar.sync 0;"));
+}
+
+TEST_F(EngineTest, BlocksMayWaitForLaterOnesButNotForever) {
+  const std::string wait =
+      "wait: ld.volatile.global.u32 x, [a]; setp.lt.u32 p, x, 20; @p bra wait;";
+  EXPECT_EQ(Run(wait, 20, 1), Outcome::kDeadlock);
+  EXPECT_TRUE(IsClean("red.global.add.u32 [a], 1;" + wait, 20, 1));
+}
+
+TEST_F(EngineTest, TheBudgetEndsAnEndlessLoop) {
+  rig.options.instruction_budget = 1000;
+  EXPECT_EQ(Run("again: add.u32 t, t, 2; setp.ne.u32 p, t, 1; @p bra again;", 1, 1),
+            Outcome::kBudget);
+}
+
+TEST_F(EngineTest, WhatIsUnsupportedIsAGapOnlyIfReached) {
+  EXPECT_TRUE(IsClean("setp.lt.u32 p, t, 99; @p ret; wmma.mma.sync x;"));
+  EXPECT_EQ(Run("add.unheard.u32 x, x, 1;"), Outcome::kUnsupported);
+  EXPECT_EQ(rig.gaps, std::vector<std::string>{
+                          "the CPU device does not support the PTX instruction add.unheard.u32"});
+}
+
+TEST(Workers, AtomicsFromAllThreadsAddUp) {
+  Rig rig({.cpu_threads = 4});
+  const Address sum = rig.Zeros(1);
+  EXPECT_EQ(rig.Run(KernelWith("red.global.add.u32 [a], 1;"), "k", 2000, 96, {sum, 0}),
+            Outcome::kDone);
+  EXPECT_EQ(rig.Read(sum, 1)[0], 2000u * 96);
+}
+
+}  // namespace
+}  // namespace cudacheck::cpu

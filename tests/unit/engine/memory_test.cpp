@@ -1,0 +1,69 @@
+#include <filesystem>
+#include <fstream>
+
+#include "device/cpu/engine/run/progress.h"
+#include "device/cpu/engine/run/usable_cores.h"
+#include "tests/unit/engine/rig.h"
+
+namespace cudacheck::cpu {
+namespace {
+
+TEST(DeviceMemory, KnowsLiveAndFreedObjectsToTheByte) {
+  Rig rig;
+  const Address base = rig.Allocate(25);
+  EXPECT_EQ(rig.memory->Find(base + 99).value_or(ObjectView{}).range, (Range{base, 100}));
+  EXPECT_FALSE(rig.memory->Find(base + 100));
+  EXPECT_EQ(rig.memory->LiveBytes(), 100u);
+  rig.memory->Free(base);
+  EXPECT_TRUE(rig.memory->Find(base).value_or(ObjectView{}).freed);
+  EXPECT_NE(rig.Allocate(25), base);
+  EXPECT_FALSE(rig.memory->Allocate(uint64_t{1} << 50, MemoryKind::kDevice));
+}
+
+TEST(DeviceMemory, ReleasesTheOldestFreedAddressFirst) {
+  Rig rig;
+  const Address first = rig.Allocate(1);
+  rig.memory->Free(first);
+  while (rig.released.empty()) rig.memory->Free(rig.Allocate(1));
+  EXPECT_EQ(rig.released, std::vector{first});
+}
+
+TEST(DeviceMemory, ManagedBytesAreTheHosts) {
+  Rig rig;
+  const Address base = rig.memory->Allocate(8, MemoryKind::kManaged).value_or(0);
+  rig.memory->Set(base, 7, 8);
+  EXPECT_EQ(reinterpret_cast<const char*>(base)[7], 7);
+}
+
+TEST(DeviceMemory, UnwrittenStretchesTravelWithAnOverlappingCopy) {
+  Rig rig;
+  const Address base = rig.Allocate(100);
+  rig.memory->Set(base, 0, 100);
+  rig.memory->Set(base + 200, 0, 200);
+  rig.memory->Copy(base + 50, base, 300);
+  EXPECT_EQ(rig.memory->DefinednessOf({base, 400}).never_written,
+            (std::vector<Range>{{base + 150, 100}}));
+}
+
+TEST(UsableCores, TakesTheTightestQuotaAboveTheGroup) {
+  const std::filesystem::path root =
+      testing::TempDir() + "cudacheck_cgroup_" + std::to_string(getpid());
+  std::filesystem::create_directories(root / "proc/self");
+  std::filesystem::create_directories(root / "sys/fs/cgroup/job/step");
+  std::ofstream(root / "proc/self/cgroup") << "0::/job/step\n";
+  std::ofstream(root / "sys/fs/cgroup/job/step/cpu.max") << "max 100000\n";
+  EXPECT_EQ(CgroupCores(root), std::nullopt);
+  std::ofstream(root / "sys/fs/cgroup/job/cpu.max") << "250000 100000\n";
+  EXPECT_EQ(CgroupCores(root), 3u);
+  std::filesystem::remove_all(root);
+}
+
+TEST(Progress, ProjectsTheTimeAndAdvisesOnAHopelessSize) {
+  EXPECT_TRUE(DescribeProgress("_Z4scanPi", 2, 100, 200).ends_with("about 2 s to go"));
+  EXPECT_EQ(DescribeProgress("_Z4scanPi", 2, 1, 1801),
+            "kernel scan has run for 2 s on the CPU: 1 of 1801 blocks are done, about 60 minutes "
+            "to go; try a smaller input, or a GPU");
+}
+
+}  // namespace
+}  // namespace cudacheck::cpu

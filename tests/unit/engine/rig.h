@@ -1,0 +1,68 @@
+// Runs hand-written PTX on the engine and keeps what it reports.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "device/cpu/engine/engine.h"
+#include "gtest/gtest.h"
+#include "ptx/parser.h"
+
+namespace cudacheck::cpu {
+
+class Rig : public DeviceObserver, public FindingSink {
+ public:
+  explicit Rig(Options chosen = {})
+      : options(std::move(chosen)),
+        memory(*DeviceMemory::Create(options, *this)),
+        engine(Engine::Create(options, *memory, stacks, *this, *this)) {}
+
+  // Without contents the memory is undefined.
+  template <typename T = uint32_t>
+  Address Allocate(size_t count, const std::vector<T>& contents = {}) {
+    const Address address = memory->Allocate(count * sizeof(T), MemoryKind::kDevice).value_or(0);
+    memory->Copy(address, reinterpret_cast<Address>(contents.data()), contents.size() * sizeof(T));
+    return address;
+  }
+  Address Zeros(size_t count) { return Allocate(count, std::vector<uint32_t>(count)); }
+
+  template <typename T = uint32_t>
+  std::vector<T> Read(Address address, size_t count) {
+    std::vector<T> values(count);
+    memory->Copy(reinterpret_cast<Address>(values.data()), address, count * sizeof(T));
+    return values;
+  }
+
+  Outcome Run(const std::string& text, const char* kernel, uint32_t blocks, uint32_t threads,
+              const std::vector<uint64_t>& arguments) {
+    absl::StatusOr<ptx::Module> module = ptx::Parse(text);
+    EXPECT_TRUE(module.ok()) << module.status();
+    if (!module.ok()) return Outcome::kUnsupported;
+    const std::unique_ptr<Program> program = *engine->Load({*module}, "test");
+    return engine
+        ->Run(*program->FindKernel(kernel), {kernel, {blocks}, {threads}},
+              std::as_bytes(std::span(arguments)), false)
+        .outcome;
+  }
+
+  void OnKernelFault(const KernelFault& fault) override { faults.push_back(fault); }
+  void OnVariable(std::string_view, MemoryKind, Range, Address) override {}
+  void OnHeapAllocation(const KernelSite&, Range) override {}
+  void OnHeapFree(const HeapFree&) override {}
+  void OnAddressReleased(Address base) override { released.push_back(base); }
+  void Report(const Finding&) override {}
+  void ReportGap(const Gap& gap) override { gaps.push_back(gap.cause); }
+  void Record(const TimelineEvent&) override {}
+  void Note(std::string_view) override {}
+
+  std::vector<KernelFault> faults;
+  std::vector<std::string> gaps;
+  std::vector<Address> released;
+  Options options;
+  StackDepot stacks;
+  std::unique_ptr<DeviceMemory> memory;
+  std::unique_ptr<Engine> engine;
+};
+
+}  // namespace cudacheck::cpu
