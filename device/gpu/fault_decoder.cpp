@@ -98,7 +98,7 @@ std::optional<BadAccess> FaultDecoder::Decode(const RecordedFault& fault) const 
                             .stack = stacks_.InternDevice(frames),
                             .block = ToDim3(record.block),
                             .thread = ToDim3(record.thread),
-                            .threads = site.once_per_thread ? fault.count : 0},
+                            .threads = site.once_per_thread || module.defers ? fault.count : 0},
                    .kind = ToKind(site.access.kind),
                    .space = ToSpace(site.access.space),
                    .address = record.address,

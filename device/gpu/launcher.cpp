@@ -11,7 +11,6 @@
 namespace cudacheck::gpu {
 namespace {
 
-constexpr Address kLowestPointer = 1 << 16;
 constexpr std::chrono::seconds kLongestWaitAtExit(10);
 
 }  // namespace
@@ -123,7 +122,7 @@ bool Launcher::Submit(const KernelCall& call,
     const std::lock_guard lock(mutex_);
     const KnownKernel* kernel = catalog_.FindKernel(call.function);
     if (kernel == nullptr) return false;
-    const Twin& twin = twins_.Find(*kernel);
+    const Twin& twin = twins_.Find(*kernel, true);
     if (twin.checked == nullptr ||
         (call.arguments == nullptr && twin.layout->parameter_count != 0) ||
         Dim3{call.block.x, call.block.y, call.block.z}.Volume() >
@@ -133,7 +132,7 @@ bool Launcher::Submit(const KernelCall& call,
     }
     const LaunchWord word{table_.NextLaunch(), static_cast<uint32_t>(Call::Current()->Stack())};
     std::memcpy(added.data(), &word, sizeof word);
-    bool needs_table = twin.module->needs_table;
+    bool needs_table = twin.module->needs_table, can_defer = true;
     for (const PointerArgument& argument : twin.layout->pointers) {
       Address pointer = 0;
       std::memcpy(&pointer,
@@ -141,14 +140,16 @@ bool Launcher::Submit(const KernelCall& call,
                   sizeof pointer);
       const ObjectBounds bounds = BoundsOfArgument(pointer, argument.alignment);
       added.insert(added.end(), {bounds.low, bounds.size});
+      can_defer &= CanDefer(bounds);
       needs_table |= (bounds.size & ObjectBounds::kUnknown) != 0;
     }
     if (needs_table && !twin.state->Upload(table_).ok()) return false;
     arguments.assign(call.arguments, call.arguments + twin.layout->parameter_count);
-    function = twin.checked;
+    function =
+        twin.module->defers && !can_defer ? twins_.Find(*kernel, false).checked : twin.checked;
   }
   arguments.push_back(added.data());
-  return submit(function, arguments.data()) == CUDA_SUCCESS;
+  return function != nullptr && submit(function, arguments.data()) == CUDA_SUCCESS;
 }
 
 const void* Launcher::StubOf(CUfunction checked) {

@@ -67,17 +67,17 @@ void Twins::NoteUnchecked(const KnownKernel& kernel, const absl::Status& why) {
                                      PlainName(kernel.info.name), why.message()));
 }
 
-const Twin& Twins::Find(const KnownKernel& kernel) {
+const Twin& Twins::Find(const KnownKernel& kernel, bool may_defer) {
   uint64_t context = CurrentContextId(driver_);
   if (context == 0) {  // a new thread's first call
     OriginalFunction(kernel);
     context = CurrentContextId(driver_);
   }
-  const auto [entry, first] = twins_.try_emplace({&kernel, context}, Twin{&kernel});
+  const auto [entry, first] = twins_.try_emplace({&kernel, context, may_defer}, Twin{&kernel});
   Twin& twin = entry->second;
   if (first && context != 0) {
     const RelaxedCapture relaxed(driver_);
-    if (const absl::Status status = Load(kernel, context); !status.ok())
+    if (const absl::Status status = Load(kernel, context, may_defer); !status.ok())
       NoteUnchecked(kernel, status);
   }
   if (twin.checked != nullptr && std::exchange(twin.settings, settings_) != settings_) {
@@ -89,7 +89,7 @@ const Twin& Twins::Find(const KnownKernel& kernel) {
   return twin;
 }
 
-absl::Status Twins::Load(const KnownKernel& kernel, uint64_t context) {
+absl::Status Twins::Load(const KnownKernel& kernel, uint64_t context, bool may_defer) {
   KnownModule& owner = *kernel.module;
   CUfunction original = context_.options.instrument ? OriginalFunction(kernel) : nullptr;
   if (original == nullptr) return absl::OkStatus();  // the launch will say why
@@ -102,17 +102,17 @@ absl::Status Twins::Load(const KnownKernel& kernel, uint64_t context) {
   }
 
   absl::flat_hash_map<std::string, Twin*> members;
-  absl::flat_hash_map<std::string, uint32_t> registers;
+  InstrumentOptions options{.may_defer = may_defer};
   bool wanted = false;
   for (const Symbol* symbol : excerpt->kernels) {
     const std::string& name = symbol->function->name;
     const KnownKernel* member =
         name == kernel.info.name ? &kernel : catalog_.FindKernel(owner, name);
     if (member == nullptr) continue;
-    Twin& twin = twins_[{member, context}] = {member, OriginalFunction(*member)};
+    Twin& twin = twins_[{member, context, may_defer}] = {member, OriginalFunction(*member)};
     twin.most_threads =
         FunctionAttribute(driver_, twin.original, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-    registers[name] = FunctionAttribute(driver_, twin.original, CU_FUNC_ATTRIBUTE_NUM_REGS);
+    options.registers[name] = FunctionAttribute(driver_, twin.original, CU_FUNC_ATTRIBUTE_NUM_REGS);
     members[name] = &twin;
     wanted |= IsWanted(name);
   }
@@ -125,7 +125,7 @@ absl::Status Twins::Load(const KnownKernel& kernel, uint64_t context) {
     state = *std::move(created);
   }
   absl::StatusOr<InstrumentedModule> made =
-      Instrument(*code->program, *std::move(excerpt), registers);
+      Instrument(*code->program, *std::move(excerpt), options);
   if (!made.ok()) return made.status();
   InstrumentedModule& module = modules_.emplace_back(*std::move(made));
   const absl::StatusOr<CUmodule> checked = Compile(
@@ -230,7 +230,7 @@ void Twins::PrepareVariable(KnownModule& module, const std::string& name) {
   const Symbol* symbol = code.ok() ? code->program->KernelToReseed(name) : nullptr;
   if (symbol == nullptr) return;
   if (const KnownKernel* kernel = catalog_.FindKernel(module, symbol->function->name))
-    Find(*kernel);
+    Find(*kernel, true);
 }
 
 void Twins::RemoveModule(const Registration& registration) {
@@ -250,7 +250,7 @@ void Twins::ForgetContext(uint64_t context) {
   absl::erase_if(by_checked_, [&](const auto& entry) {
     return entry.second->state == contexts_[context].state.get();
   });
-  absl::erase_if(twins_, [&](const auto& entry) { return entry.first.second == context; });
+  absl::erase_if(twins_, [&](const auto& entry) { return std::get<1>(entry.first) == context; });
   contexts_.erase(context);
 }
 

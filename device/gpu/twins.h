@@ -5,7 +5,7 @@
 #include <deque>
 #include <memory>
 #include <string>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -38,7 +38,7 @@ class Twins {
   Twins(const Driver& driver, const DeviceContext& context, Catalog& catalog, ObjectTable& table);
 
   // For the current context, with the original's attributes.
-  const Twin& Find(const KnownKernel& kernel);
+  const Twin& Find(const KnownKernel& kernel, bool may_defer);
   // Null unless the function is a checked one.
   const Twin* FindByChecked(CUfunction function) const;
   // The program has changed a kernel's attributes or a limit.
@@ -67,7 +67,7 @@ class Twins {
   };
 
   bool IsWanted(const std::string& kernel) const;
-  absl::Status Load(const KnownKernel& kernel, uint64_t context);
+  absl::Status Load(const KnownKernel& kernel, uint64_t context, bool may_defer);
   absl::Status Link(const KnownModule& owner, const InstrumentedModule& module, CUmodule original,
                     CUmodule checked, ContextState& state);
   absl::Status ApplySettings(const Twin& twin, Context& context);
@@ -80,7 +80,8 @@ class Twins {
   ObjectTable& table_;
   FaultDecoder decoder_;
   std::deque<InstrumentedModule> modules_;
-  absl::node_hash_map<std::pair<const KnownKernel*, uint64_t>, Twin> twins_;
+  absl::node_hash_map<std::tuple<const KnownKernel*, uint64_t, bool>, Twin>
+      twins_;  // as Load takes them
   absl::flat_hash_map<CUfunction, const Twin*> by_checked_;
   absl::flat_hash_map<uint64_t, Context> contexts_;
   absl::flat_hash_map<Address, Variable> variables_;

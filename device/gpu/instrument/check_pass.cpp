@@ -5,7 +5,7 @@
 #include <span>
 
 #include "device/gpu/instrument/counted_loop.h"
-#include "device/gpu/instrument/device_routines.h"
+#include "device/gpu/instrument/exact_check.h"
 #include "device/gpu/instrument/segment.h"
 
 namespace cudacheck::gpu {
@@ -34,8 +34,8 @@ struct Group {
 
 class CheckPass {
  public:
-  CheckPass(FunctionEntry& entry, Builder& builder, CheckCounts& counts)
-      : entry_(entry), builder_(builder), counts_(counts) {}
+  CheckPass(bool defers, FunctionEntry& entry, Builder& builder, CheckCounts& counts)
+      : entry_(entry), builder_(builder), exact_(entry, builder, defers), counts_(counts) {}
 
   Code Run(std::span<const Step> code) {
     while (!code.empty()) {
@@ -55,7 +55,7 @@ class CheckPass {
     }
     SetAside();
     std::ranges::move(slow_, std::back_inserter(fast_));
-    return std::move(fast_);
+    return exact_.Finish(std::move(fast_));
   }
 
  private:
@@ -134,8 +134,7 @@ class CheckPass {
     };
     const std::string distance =
         compute("sub.s", address, compute("sub.s", bounds->low, group.begin));
-    const std::string limit =
-        compute("max.s", compute("sub.s", bounds->size, group.end - group.begin - 1), 0);
+    const std::string limit = builder_.Limit(bounds->size, group.end - group.begin, bits);
     const std::string fails =
         builder_.Value(Type::kPred, "setp.ge.u$1 $0, $2, $3;", bits, distance, limit);
     if (group.unaligned != nullptr) {
@@ -212,7 +211,7 @@ class CheckPass {
     SetAside();
     for (size_t i = first; i <= last; ++i) {
       if (!entries[i].empty()) builder_.Emit("$0:", entries[i]);
-      AddExamined(steps[i]);
+      exact_.Add(steps[i]);
     }
     builder_.Emit("bra $0;", rejoin);
     SetAside(true);
@@ -255,7 +254,7 @@ class CheckPass {
     builder_.Emit("$0bra $1; $2:", GuardOf(branch), fast, done);
     SetAside();
     builder_.Emit("$0: .pragma \"nounroll\";", slow);
-    for (const Step& step : body.steps()) AddExamined(step);
+    for (const Step& step : body.steps()) exact_.Add(step);
     builder_.Emit("$0bra $1; bra $2;", GuardOf(branch), slow, done);
     SetAside(true);
     counts_.inline_checks += groups.size();
@@ -263,58 +262,9 @@ class CheckPass {
     return true;
   }
 
-  // A bad access is left out, and a load gives 0.
-  void AddExamined(const Step& step) {
-    if (step.checks.empty()) {
-      if (step.instruction() != nullptr) builder_.Add({step.statement});
-      return;
-    }
-    Instruction access = *step.instruction();
-    const std::string skip = builder_.NewName();
-    if (!access.guard.empty()) {
-      builder_.Emit("@$0$1 bra $2;", access.guard_negated ? "" : "!", access.guard, skip);
-    }
-    std::string good;
-    for (const Check& check : step.checks) {
-      const uint32_t bits = 8 * builder_.registers().WidthOf(check.base);
-      const std::string address =
-          builder_.ToGeneric(builder_.Value(bits == 64 ? Type::kB64 : Type::kB32,
-                                            "add.s$1 $0, $2, $3;", bits, check.base, check.offset),
-                             check.window);
-      const Bounds bounds = check.root ? entry_.BoundsOf(*check.root) : check.bounds;
-      const std::string answer = builder_.NewRegister(Type::kB32);
-      builder_.Call(kExamineRoutine,
-                    {{8, address},
-                     {8, bounds.low},
-                     {8, bounds.size},
-                     {8, bounds.note},
-                     {4, absl::StrCat(check.site * 256 + check.bytes)},
-                     {8, entry_.Launch()},
-                     {8, entry_.calls()}},
-                    {{4, answer}});
-      good =
-          good.empty() ? answer : builder_.Value(Type::kB32, "and.b32 $0, $1, $2;", good, answer);
-    }
-    access.guard = builder_.Value(Type::kPred, "setp.ne.u32 $0, $1, 0;", good);
-    access.guard_negated = false;
-    // Zeroing first tells the assembler that the old values are dead, if the access needs none.
-    absl::flat_hash_set<std::string> sources;
-    ptx::ForEachSource(access, [&](const ptx::Operand& source) { sources.insert(source.name); });
-    const auto zero = [&](bool is_source, const std::string& guard) {
-      ptx::ForEachDestination(access, [&](const ptx::Operand& destination) {
-        const uint32_t width = builder_.registers().WidthOf(destination.name);
-        if (width < 2 || width > 8 || sources.contains(destination.name) != is_source) return;
-        builder_.Emit("$0mov.b$1 $2, 0;", guard, 8 * width, destination.name);
-      });
-    };
-    zero(false, "");
-    builder_.Add({access});
-    zero(true, absl::StrCat("@!", access.guard, " "));
-    if (!step.instruction()->guard.empty()) builder_.Emit("$0:", skip);
-  }
-
   FunctionEntry& entry_;
   Builder& builder_;
+  ExactCheck exact_;
   CheckCounts& counts_;
   const ptx::Label* label_ = nullptr;  // if one directly precedes the code at hand
   Code fast_, slow_;
@@ -322,8 +272,9 @@ class CheckPass {
 
 }  // namespace
 
-Code PlaceChecks(const Code& code, FunctionEntry& entry, Builder& builder, CheckCounts& counts) {
-  return CheckPass(entry, builder, counts).Run(code);
+Code PlaceChecks(const Code& code, bool defers, FunctionEntry& entry, Builder& builder,
+                 CheckCounts& counts) {
+  return CheckPass(defers, entry, builder, counts).Run(code);
 }
 
 }  // namespace cudacheck::gpu

@@ -7,7 +7,9 @@
 
 namespace cudacheck::gpu {
 
-// Control must not run off the end of `code`: the copies are placed there.
-Code PlaceChecks(const Code& code, FunctionEntry& entry, Builder& builder, CheckCounts& counts);
+// Control must not run off the end of `code`: the copies are placed there. On `defers`, see
+// ExactCheck.
+Code PlaceChecks(const Code& code, bool defers, FunctionEntry& entry, Builder& builder,
+                 CheckCounts& counts);
 
 }  // namespace cudacheck::gpu

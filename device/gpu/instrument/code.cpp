@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "device/gpu/instrument/layout.h"
 #include "ptx/parser.h"
 
 namespace cudacheck::gpu {
@@ -68,6 +69,15 @@ std::string Builder::ToGeneric(const std::string& address, std::optional<ptx::St
                          : address;
   if (!window) return wide;
   return Value(ptx::Type::kB64, "cvta.$1.u64 $0, $2;", std::string(ptx::NameOf(*window)), wide);
+}
+
+std::string Builder::Limit(const std::string& size, int64_t bytes, uint32_t bits) {
+  const ptx::Type type = bits == 64 ? ptx::Type::kB64 : ptx::Type::kB32;
+  const std::string plain = bits == 64 ? Value(type, "and.b64 $0, $1, ~$2;", size,
+                                               ObjectBounds::kAbuts | ObjectBounds::kPadded)
+                                       : size;
+  return Value(type, "max.s$1 $0, $2, 0;", bits,
+               Value(type, "sub.s$1 $0, $2, $3;", bits, plain, bytes - 1));
 }
 
 std::vector<ptx::Statement> Builder::Finish(Code code) const {

@@ -76,6 +76,10 @@ class Builder {
 
   std::string ToGeneric(const std::string& address, std::optional<ptx::StateSpace> window);
 
+  // An access of `bytes` fits an object if its offset is below this. Flags in `size` are allowed
+  // for.
+  std::string Limit(const std::string& size, int64_t bytes, uint32_t bits);
+
   // Hands over what has been added so far.
   Code Take() { return std::exchange(code_, {}); }
   // The declarations of the new registers, then the code.

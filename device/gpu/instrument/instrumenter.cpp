@@ -39,11 +39,18 @@ void ForbidContraction(ptx::Instruction& instruction) {
   instruction.modifiers.insert(instruction.modifiers.begin(), "rn");
 }
 
+// A fault may be what leads to the trap, so it must be reported before.
+bool Traps(const ptx::Function& function) {
+  return std::ranges::any_of(function.body, [](const ptx::Statement& statement) {
+    const auto* instruction = std::get_if<ptx::Instruction>(&statement);
+    return instruction != nullptr && instruction->opcode == "trap";
+  });
+}
+
 class Instrumenter {
  public:
-  Instrumenter(const Program& program, Excerpt excerpt,
-               const absl::flat_hash_map<std::string, uint32_t>& registers)
-      : program_(program), registers_(registers), module_{.excerpt = std::move(excerpt)} {}
+  Instrumenter(const Program& program, Excerpt excerpt, const InstrumentOptions& options)
+      : program_(program), options_(options), module_{.excerpt = std::move(excerpt)} {}
 
   absl::StatusOr<InstrumentedModule> Run() {
     const Excerpt& excerpt = module_.excerpt;
@@ -109,7 +116,10 @@ class Instrumenter {
         std::ranges::find(original.attributes, "noreturn", &ptx::FunctionAttribute::name) ==
         original.attributes.end();
     builder.Emit(returns ? "ret;" : "exit;");
-    Code code = PlaceChecks(GuardShortBranches(builder.Take()), entry, builder, module_.counts);
+    module_.defers = options_.may_defer && plans_.size() == 1 && plan.calls.empty() &&
+                     !module_.needs_table && !Traps(original);
+    Code code = PlaceChecks(GuardShortBranches(builder.Take()), module_.defers, entry, builder,
+                            module_.counts);
 
     const std::vector<std::string>& targets = plan.source.module->targets;
     const bool debug = std::ranges::find(targets, "debug") != targets.end();
@@ -129,7 +139,8 @@ class Instrumenter {
         .attributes = original.attributes};
     std::ranges::move(entry.AddedParameters(), std::back_inserter(function.parameters));
     if (plan.returns_bounds) WidenResult(function.results[0]);
-    if (const auto used = registers_.find(original.name); used != registers_.end()) {
+    if (const auto used = options_.registers.find(original.name);
+        used != options_.registers.end()) {
       std::erase_if(function.attributes, [](const ptx::FunctionAttribute& attribute) {
         return attribute.name == "maxnreg" || attribute.name == "minnctapersm";
       });
@@ -192,7 +203,7 @@ class Instrumenter {
   }
 
   const Program& program_;
-  const absl::flat_hash_map<std::string, uint32_t>& registers_;
+  const InstrumentOptions& options_;
   InstrumentedModule module_;
   std::deque<FunctionPlan> plans_;
   std::string declarations_, definitions_;
@@ -202,16 +213,21 @@ class Instrumenter {
 
 std::string SeedName(const std::string& variable) { return variable + "$seed"; }
 
+bool CanDefer(const ObjectBounds& argument) {
+  if ((argument.size & ObjectBounds::kUnknown) == 0)
+    return (argument.size & ObjectBounds::kMisaligned) == 0;
+  return static_cast<int64_t>(argument.low) < static_cast<int64_t>(kLowestPointer);
+}
+
 uint32_t RegisterBudget(uint32_t registers) {
   // Each quarter of a multiprocessor has 512 registers a lane, for at most 16 warps, in eights.
   const uint32_t warps = 512 / std::clamp((registers + 7) / 8 * 8, 32U, 256U);
   return std::min(512 / warps / 8 * 8, 255U);
 }
 
-absl::StatusOr<InstrumentedModule> Instrument(
-    const Program& program, Excerpt excerpt,
-    const absl::flat_hash_map<std::string, uint32_t>& registers) {
-  return Instrumenter(program, std::move(excerpt), registers).Run();
+absl::StatusOr<InstrumentedModule> Instrument(const Program& program, Excerpt excerpt,
+                                              const InstrumentOptions& options) {
+  return Instrumenter(program, std::move(excerpt), options).Run();
 }
 
 }  // namespace cudacheck::gpu

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "device/gpu/instrument/layout.h"
 #include "device/gpu/instrument/program.h"
 #include "ptx/flat_function.h"
 #include "ptx/instructions.h"
@@ -68,6 +69,8 @@ struct InstrumentedModule {
   std::vector<Place> calls;
   int call_bits = 1;
   bool needs_table = false;  // it looks pointers up in the table of allocations
+  // It reports as threads end, and must only be given arguments that CanDefer allows.
+  bool defers = false;
   CheckCounts counts;
 };
 
@@ -78,9 +81,15 @@ std::string SeedName(const std::string& variable);
 // launch that fitted still fits, and blocks that wait for each other are still all resident.
 uint32_t RegisterBudget(uint32_t registers);
 
-// `registers` has, by name, how many the original kernels use.
-absl::StatusOr<InstrumentedModule> Instrument(
-    const Program& program, Excerpt excerpt,
-    const absl::flat_hash_map<std::string, uint32_t>& registers);
+// Whether a deferring kernel can judge accesses through an argument with these bounds.
+bool CanDefer(const ObjectBounds& argument);
+
+struct InstrumentOptions {
+  absl::flat_hash_map<std::string, uint32_t> registers;  // that the original kernels use, by name
+  bool may_defer = true;
+};
+
+absl::StatusOr<InstrumentedModule> Instrument(const Program& program, Excerpt excerpt,
+                                              const InstrumentOptions& options);
 
 }  // namespace cudacheck::gpu

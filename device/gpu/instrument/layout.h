@@ -27,6 +27,7 @@ struct ObjectBounds {
 };
 
 inline constexpr uint64_t kPadding = 256;
+inline constexpr uint64_t kLowestPointer = 1 << 16;
 
 // Where a pointer came from. It travels beside the bounds, for reports.
 struct OriginNote {

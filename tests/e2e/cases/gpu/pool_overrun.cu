@@ -1,5 +1,5 @@
 // An overrun from one marked block into the next, through a pointer that the kernel loads.
-// says: 6 threads
+// says: and 5 other threads
 #include <cudacheck/pool.h>
 
 #include "parts/must.h"

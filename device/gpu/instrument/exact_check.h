@@ -1,0 +1,34 @@
+// The slow side of the checks: each access is judged by itself, and a bad one is left out.
+#pragma once
+
+#include <string>
+
+#include "device/gpu/instrument/code.h"
+#include "device/gpu/instrument/function_entry.h"
+
+namespace cudacheck::gpu {
+
+// A call in the midst of a kernel, even one that is never made, takes some twenty registers from
+// it. So a kernel without other calls can defer: each thread keeps its first fault in local
+// memory, and reports it as it ends. That cannot judge a pointer of unknown bounds.
+class ExactCheck {
+ public:
+  ExactCheck(FunctionEntry& entry, Builder& builder, bool defers);
+
+  // Adds the step. A load that is left out gives 0.
+  void Add(const Step& step);
+  // Adds what deferring needs at the function's start and at its ends.
+  Code Finish(Code code);
+
+ private:
+  // These return a predicate that is true if the access may go ahead.
+  std::string Examine(const std::string& address, const Bounds& bounds, const std::string& site);
+  std::string Defer(const std::string& address, const Bounds& bounds, const Check& check);
+  void AddGuarded(ptx::Instruction access, const std::string& good);
+
+  FunctionEntry& entry_;
+  Builder& builder_;
+  std::string pending_;  // the predicate that says that a fault is kept; empty unless it defers
+};
+
+}  // namespace cudacheck::gpu
