@@ -97,6 +97,8 @@ class Device {
     return std::nullopt;
   }
 
+  // A copy to the host is about to be judged. If it will wait for kernels, their faults come first.
+  virtual void BeforeDownload() {}
   // A call has failed: hands over the kernel faults that may be the cause.
   virtual void OnFailedCall() {}
 

@@ -85,6 +85,11 @@ class GpuDevice final : public Device {
   PageFault OnPageFault(Address, bool, ucontext_t&) override { return {}; }
   bool OnTrap(ucontext_t&) override { return false; }
 
+  void BeforeDownload() override {
+    if (Call::Current()->entry().name.find("Async") == std::string_view::npos) {
+      parts_.launcher.Await(StreamInCall(nullptr));
+    }
+  }
   void OnFailedCall() override { parts_.launcher.Collect(true); }
 
   void Drain() override {

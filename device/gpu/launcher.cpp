@@ -148,6 +148,7 @@ bool Launcher::Submit(const KernelCall& call,
     function =
         twin.module->defers && !can_defer ? twins_.Find(*kernel, false).checked : twin.checked;
   }
+  launched_.store(true, std::memory_order_relaxed);
   arguments.push_back(added.data());
   return function != nullptr && submit(function, arguments.data()) == CUDA_SUCCESS;
 }
@@ -171,6 +172,10 @@ void Launcher::Collect(bool failed) {
     accesses = twins_.TakeFaults(failed);
   }
   for (const BadAccess& access : accesses) context_.observer.OnKernelFault(access);
+}
+
+void Launcher::Await(CUstream stream) {
+  if (launched_.exchange(false)) Collect(driver_.synchronize_stream(stream) != CUDA_SUCCESS);
 }
 
 void Launcher::Drain() {

@@ -80,6 +80,7 @@ cudaError_t HostGetDevicePointer(HookedCall& call, void** result, void* host, un
 cudaError_t CheckedCopy(HookedCall& call, CopyEvent copy,
                         absl::FunctionRef<cudaError_t(size_t)> forward) {
   copy.call = call.Site();
+  if (copy.kind == CopyKind::kDeviceToHost) call.device().BeforeDownload();
   const Transfer transfer = call.analyzer().BeforeCopy(copy);
   const Verdict& verdict = transfer.verdict;
   if (verdict.explained) call.MarkExplained();
