@@ -15,7 +15,8 @@ HeapMap::Leaf* HeapMap::MapLeaf(Address address) {
   errno = programs_errno;
   if (mapped == MAP_FAILED) return nullptr;
   Leaf* winner = nullptr;
-  if (leaves_[address / kLeafSpan].compare_exchange_strong(winner, static_cast<Leaf*>(mapped))) {
+  if (std::atomic_ref(leaves_[address / kLeafSpan])
+          .compare_exchange_strong(winner, static_cast<Leaf*>(mapped))) {
     return static_cast<Leaf*>(mapped);
   }
   munmap(mapped, sizeof(Leaf));

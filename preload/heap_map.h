@@ -59,8 +59,9 @@ class HeapMap {
   };
 
   Leaf* FindLeaf(Address address) const {
-    return address < kAddressSpace ? leaves_[address / kLeafSpan].load(std::memory_order_acquire)
-                                   : nullptr;
+    return address < kAddressSpace
+               ? __atomic_load_n(&leaves_[address / kLeafSpan], __ATOMIC_ACQUIRE)
+               : nullptr;
   }
   Leaf* MakeLeaf(Address address) {
     Leaf* leaf = FindLeaf(address);
@@ -71,7 +72,9 @@ class HeapMap {
   std::optional<size_t> RemoveLarge(Address begin);
   std::optional<Range> FindLarge(Address address) const;
 
-  std::array<std::atomic<Leaf*>, kAddressSpace / kLeafSpan> leaves_{};
+  // Plain pointers, used atomically: so many atomics would exhaust a compiler's constant
+  // evaluation.
+  std::array<Leaf*, kAddressSpace / kLeafSpan> leaves_{};
 };
 
 }  // namespace cudacheck
