@@ -28,17 +28,7 @@ set_target_properties(cudacheck_preload PROPERTIES
   OUTPUT_NAME cudacheck LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # libunwind exports _Unwind_* too. Behind libgcc_s it cannot take over the program's exceptions.
 target_link_libraries(cudacheck_preload PRIVATE
-  gcc_s cudacheck_preload_parts cudacheck_report cudacheck_options cudacheck_device cudacheck_cpu
+  gcc_s cudacheck_preload_parts cudacheck_report cudacheck_options cudacheck_device cudacheck_cpu cudacheck_gpu
   PkgConfig::CUDACHECK_UNWIND ${CMAKE_DL_LIBS})
 target_link_options(cudacheck_preload PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,defs LINKER:-z,nodelete)
-if(TARGET cudacheck_gpu)
-  target_link_libraries(cudacheck_preload PRIVATE cudacheck_gpu)
-else()
-  target_sources(cudacheck_preload PRIVATE absent_back_ends.cpp)
-  set_property(SOURCE absent_back_ends.cpp APPEND PROPERTY COMPILE_DEFINITIONS NO_GPU)
-endif()
-if(NOT TARGET cudacheck_cpu_engine)
-  target_sources(cudacheck_preload PRIVATE absent_back_ends.cpp)
-  set_property(SOURCE absent_back_ends.cpp APPEND PROPERTY COMPILE_DEFINITIONS NO_ENGINE)
-endif()
