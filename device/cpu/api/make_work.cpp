@@ -33,13 +33,17 @@ bool PitchesHold(const cudaPitchedPtr& memory, const cudaExtent& extent) {
 }
 
 // A pitch that is not needed may be left 0.
-bool PlaceBox(const cudaPitchedPtr& memory, const cudaPos& at, const cudaExtent& extent,
-              Rows& rows) {
+bool PlaceBox(Runtime& runtime, const cudaPitchedPtr& memory, const cudaPos& at,
+              const cudaExtent& extent, Rows& rows) {
   size_t pitch = memory.pitch != 0 ? memory.pitch : extent.width;
   size_t height = memory.ysize != 0 ? memory.ysize : extent.height;
   rows = {AddressOf(memory.ptr), pitch, pitch * height};
   rows.base = rows.At(at.y, at.z) + at.x;
-  return memory.ptr != nullptr && at.x + extent.width <= pitch && at.y + extent.height <= height;
+  bool has_slices = memory.ysize != 0 || at.z != 0;
+  std::optional<ObjectView> object = runtime.allocations.ObjectAt(AddressOf(memory.ptr));
+  return memory.ptr != nullptr && at.x + extent.width <= pitch &&
+         (!has_slices || at.y + extent.height <= height) &&
+         (!object || object->range.Contains(rows.base));
 }
 
 bool IsWithin(const Dim3& size, const Dim3& limit) {
@@ -94,8 +98,8 @@ cudaError_t MakeCopy3D(Runtime& runtime, const cudaMemcpy3DParms* box, CopyWork&
   if (!PitchesHold(box->srcPtr, box->extent) || !PitchesHold(box->dstPtr, box->extent)) {
     return cudaErrorInvalidPitchValue;
   }
-  if (!PlaceBox(box->srcPtr, box->srcPos, box->extent, work.source) ||
-      !PlaceBox(box->dstPtr, box->dstPos, box->extent, work.destination)) {
+  if (!PlaceBox(runtime, box->srcPtr, box->srcPos, box->extent, work.source) ||
+      !PlaceBox(runtime, box->dstPtr, box->dstPos, box->extent, work.destination)) {
     return cudaErrorInvalidValue;
   }
   return CheckCopy(runtime, work);
