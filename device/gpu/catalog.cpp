@@ -112,11 +112,15 @@ void Catalog::Remove(const Registration& registration) {
       described_.erase(kernel.stub);
     }
   }
+  absl::erase_if(handles_, [&](const auto& entry) { return !stubs_.contains(entry.second); });
   for (const RegisteredVariable& variable : registration.variables)
     stand_ins_.erase(variable.stand_in);
 }
 
-void Catalog::AddHandle(const void* handle, const void* stub) { handles_[handle] = stub; }
+void Catalog::AddHandle(const void* handle, const void* stub) {
+  Index();
+  handles_[handle] = stub;
+}
 
 void Catalog::Index() {
   for (; indexed_ < modules_.size(); ++indexed_) {

@@ -11,7 +11,9 @@
 namespace cudacheck::gpu {
 namespace {
 
-constexpr size_t kLeastTableCapacity = 4096;
+// Smaller allocations would share a block with the program's, within reach of its overruns.
+constexpr size_t kOwnBlock = 2 << 20;
+static_assert(sizeof(DeviceState) <= kOwnBlock);
 
 template <typename T>
 Address AddressOf(const T* pointer) {
@@ -36,7 +38,7 @@ absl::StatusOr<std::unique_ptr<ContextState>> ContextState::Create(const Driver&
   then(driver.register_host, log, sizeof(HostLog), CU_MEMHOSTREGISTER_DEVICEMAP);
   then(driver.device_pointer, &log_on_device, log, 0);
   then(driver.create_stream, &state->stream_, CU_STREAM_NON_BLOCKING);
-  then(driver.allocate, &memory, sizeof(DeviceState));
+  then(driver.allocate, &memory, kOwnBlock);
   then(driver.set, memory, 0, sizeof(DeviceState), state->stream_);
   state->state_ = memory;
   absl::Status status = driver.Check(result, "setting up the checks");
@@ -63,7 +65,7 @@ absl::Status ContextState::Upload(const ObjectTable& table) {
   if (entries.size() > table_capacity_) {
     // The old table stays: running kernels read it, and a free would wait for them.
     const RelaxedCapture relaxed(driver_);
-    const size_t capacity = std::max(std::bit_ceil(entries.size()), kLeastTableCapacity);
+    const size_t capacity = std::max(std::bit_ceil(entries.size()), kOwnBlock / sizeof(TableEntry));
     CUdeviceptr larger = 0;
     const CUresult result = driver_.allocate(&larger, capacity * sizeof(TableEntry));
     if (result != CUDA_SUCCESS) return driver_.Check(result, "growing the table of allocations");

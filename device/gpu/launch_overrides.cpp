@@ -88,12 +88,16 @@ cudaError_t SetKernelNode(CUgraphNode node, const cudaKernelNodeParams* given) {
   return SwitchNode(CallOriginal(node, given), node, given);
 }
 
+cudaError_t SwitchNode(cudaError_t status, CUgraphExec graph, CUgraphNode node,
+                       const cudaKernelNodeParams* given) {
+  return SwitchNode(status, given, [&](const Driver::KernelNode* checked) {
+    return parts->driver.set_executable_kernel_node(graph, node, checked);
+  });
+}
+
 cudaError_t SetExecutableKernelNode(CUgraphExec graph, CUgraphNode node,
                                     const cudaKernelNodeParams* given) {
-  return SwitchNode(CallOriginal(graph, node, given), given,
-                    [&](const Driver::KernelNode* checked) {
-                      return parts->driver.set_executable_kernel_node(graph, node, checked);
-                    });
+  return SwitchNode(CallOriginal(graph, node, given), graph, node, given);
 }
 
 // cudaGraphNodeParams of CUDA 12.2, as far as a kernel's goes.
@@ -118,6 +122,18 @@ cudaError_t AddNode(CUgraphNode* node, CUgraph graph, void* a, void* b, void* c,
     return AnyNodeAdder<void*, void*, void*>::Add(node, graph, a, b, c, static_cast<AnyNode*>(d));
   }
   return AnyNodeAdder<void*, void*>::Add(node, graph, a, b, static_cast<AnyNode*>(c));
+}
+
+cudaError_t SetAnyNode(CUgraphNode node, AnyNode* given) {
+  const cudaError_t status = CallOriginal(node, given);
+  if (status != cudaSuccess || given->type != cudaGraphNodeTypeKernel) return status;
+  return SwitchNode(status, node, &given->kernel);
+}
+
+cudaError_t SetAnyExecutableNode(CUgraphExec graph, CUgraphNode node, AnyNode* given) {
+  const cudaError_t status = CallOriginal(graph, node, given);
+  if (status != cudaSuccess || given->type != cudaGraphNodeTypeKernel) return status;
+  return SwitchNode(status, graph, node, &given->kernel);
 }
 
 // The runtime does not know a twin; the program sees its own kernel there.
@@ -174,11 +190,14 @@ std::span<const Override> LaunchOverrides() {
       {"cudaGraphAddNode_v2", &AnyNodeAdder<void*, void*, void*>::Add},
       {"cudaGraphKernelNodeSetParams", &SetKernelNode},
       {"cudaGraphExecKernelNodeSetParams", &SetExecutableKernelNode},
+      {"cudaGraphNodeSetParams", &SetAnyNode},
+      {"cudaGraphExecNodeSetParams", &SetAnyExecutableNode},
       {"cudaGraphKernelNodeGetParams", &GetKernelNode},
       {"cudaGraphLaunch", &LaunchGraph},
       {"cudaGetKernel", &GetKernel},
       {"__cudaGetKernel", &GetKernel},
       {"cudaFuncSetAttribute", &ChangeSetting<const void*, int, int>},
+      {"cudaKernelSetAttributeForDevice", &ChangeSetting<const void*, int, int, int>},
       {"cudaDeviceSetLimit", &ChangeSetting<int, size_t>},
       {"cudaDeviceSynchronize", &Wait<>},
       {"cudaThreadSynchronize", &Wait<>},

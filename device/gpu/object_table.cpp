@@ -94,6 +94,12 @@ std::optional<ObjectBounds> ObjectTable::BoundsOf(Address pointer) const {
   return std::nullopt;
 }
 
+bool ObjectTable::IsBehindAllocation(Address address, uint64_t distance) const {
+  const std::lock_guard lock(mutex_);
+  const auto next = allocations_.upper_bound(address);
+  return next != allocations_.begin() && address - std::prev(next)->second.range.end() <= distance;
+}
+
 std::vector<TableEntry> ObjectTable::Snapshot() const {
   const std::lock_guard lock(mutex_);
   std::vector<TableEntry> entries;

@@ -16,6 +16,7 @@ namespace cudacheck::gpu {
 namespace {
 
 constexpr size_t kMostNotes = 3;
+constexpr uint64_t kWidestGap = 64 << 10;
 // Frames grow by the bounds that they hold, and a recursion's depth is not known.
 constexpr size_t kStackGrowth = 4;
 
@@ -275,13 +276,22 @@ bool Twins::IsOrdinaryHostMemory(Address address) const {
          DeviceAttribute(driver_, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0;
 }
 
+// The driver maps whole blocks, so an argument that points between allocations survives its probe.
+bool Twins::IsInGap(const FaultRecord& record) const {
+  return record.note >> OriginNote::kKindShift == OriginNote::kArgument &&
+         table_.IsBehindAllocation(record.address, kWidestGap) &&
+         !AskAbout(driver_, record.address);
+}
+
 std::vector<BadAccess> Twins::TakeFaults(bool failed) {
   std::vector<RecordedFault> faults;
   for (const auto& [id, context] : contexts_) {
     if (context.state == nullptr || !context.state->HasNews()) continue;
-    for (const RecordedFault& fault : context.state->TakeFaults(failed)) {
-      if (fault.record.state != FaultRecord::kSurvived ||
-          IsOrdinaryHostMemory(fault.record.address)) {
+    for (RecordedFault& fault : context.state->TakeFaults(failed)) {
+      FaultRecord& record = fault.record;
+      if (record.state == FaultRecord::kSurvived && IsInGap(record))
+        record.state = FaultRecord::kOutside;
+      if (record.state != FaultRecord::kSurvived || IsOrdinaryHostMemory(record.address)) {
         faults.push_back(fault);
       }
     }

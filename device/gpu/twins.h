@@ -72,6 +72,7 @@ class Twins {
                     CUmodule checked, ContextState& state);
   absl::Status ApplySettings(const Twin& twin, Context& context);
   void NoteUnchecked(const KnownKernel& kernel, const absl::Status& why);
+  bool IsInGap(const FaultRecord& record) const;
   bool IsOrdinaryHostMemory(Address address) const;
 
   const Driver& driver_;

@@ -1,0 +1,80 @@
+// The inserted checks must find what the CPU engine's own find, and change nothing else.
+#include <gtest/gtest.h>
+
+#include <ostream>
+
+#include "tests/instrumentation/machine.h"
+
+namespace cudacheck::gpu {
+
+void PrintTo(const SeenFault& fault, std::ostream* out) {
+  *out << "line " << fault.line << ", thread " << fault.thread << ", offset " << fault.offset
+       << (fault.misaligned ? ", misaligned" : "");
+}
+
+namespace {
+
+struct Case {
+  const char* kernel;
+  int last_good, first_bad;
+};
+
+void PrintTo(const Case& c, std::ostream* out) { *out << c.kernel; }
+
+class Checks : public testing::TestWithParam<Case> {};
+
+TEST_P(Checks, AgreeWithTheEngine) {
+  const auto [kernel, good, bad] = GetParam();
+  for (const char* build : {"lineinfo", "G"}) {
+    for (const int n : {good, bad}) {
+      const Observed original = RunKernel(build, kernel, n, Form::kOriginal);
+      ASSERT_EQ(original.by_engine.empty(), n == good) << build << " " << n;
+      for (const Form form : {Form::kDeferring, Form::kExamining}) {
+        SCOPED_TRACE(testing::Message()
+                     << build << ", n " << n << ", form " << static_cast<int>(form));
+        const Observed checked = RunKernel(build, kernel, n, form);
+        EXPECT_TRUE(checked.by_engine.empty()) << "a bad access was not left out";
+        EXPECT_EQ(checked.memory, original.memory);
+        ASSERT_EQ(checked.by_checks.empty(), n == good);
+        if (n == bad) {
+          EXPECT_EQ(checked.by_checks[0], original.by_engine[0]);
+        }
+      }
+    }
+  }
+}
+
+constexpr Case kCases[] = {
+    {"plain", 32, 33},         {"below", 0, 1},    {"guarded", 32, 33},  {"merged", 30, 31},
+    {"gather", 32, 33},        {"atomic", 32, 33}, {"vector", 48, 52},   {"chosen", 32, 33},
+    {"rising", 64, 65},        {"rising", 63, 68}, {"falling", 64, 65},  {"striding", 64, 65},
+    {"striding", 1, 200},      {"shared", 0, 1},   {"dynamic", 0, 1},    {"local", 0, 1},
+    {"through_calls", 32, 33}, {"loaded", 32, 33}, {"plain", 0, 1 << 20}};
+
+INSTANTIATE_TEST_SUITE_P(All, Checks, testing::ValuesIn(kCases), [](const auto& info) {
+  return info.param.kernel + std::to_string(info.param.first_bad);
+});
+
+TEST(Alignment, AMisalignedVectorIsLeftOut) {
+  for (const Form form : {Form::kDeferring, Form::kExamining}) {
+    EXPECT_TRUE(RunKernel("lineinfo", "vector", 4, form).by_checks.empty());
+    const Observed skewed = RunKernel("lineinfo", "vector", 1, form);
+    ASSERT_FALSE(skewed.by_checks.empty());
+    EXPECT_TRUE(skewed.by_checks[0].misaligned);
+    EXPECT_TRUE(skewed.by_engine.empty());
+  }
+}
+
+TEST(Savings, ChecksAreMergedHoistedAndDropped) {
+  const auto counts = [](const char* kernel) {
+    return RunKernel("lineinfo", kernel, 0, Form::kDeferring).counts;
+  };
+  EXPECT_EQ(counts("merged").accesses, 4U);
+  EXPECT_EQ(counts("merged").inline_checks, 2U);
+  for (const char* loop : {"rising", "falling", "striding"})
+    EXPECT_GE(counts(loop).hoisted_loops, 1U) << loop;
+  EXPECT_GE(counts("local").proved, 1U);
+}
+
+}  // namespace
+}  // namespace cudacheck::gpu

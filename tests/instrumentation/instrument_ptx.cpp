@@ -1,0 +1,43 @@
+// Writes the instrumented PTX of each kernel in a file, in every form that the GPU device makes.
+// Usage: instrument_ptx FILE.ptx OUTPUT_PREFIX
+#include <cstdio>
+#include <fstream>
+#include <iterator>
+#include <string>
+
+#include "device/gpu/instrument/instrumenter.h"
+#include "ptx/parser.h"
+
+namespace {
+
+using namespace cudacheck;
+
+absl::Status WriteAll(const std::string& text, const std::string& prefix) {
+  absl::StatusOr<ptx::Module> module = ptx::Parse(text);
+  if (!module.ok()) return module.status();
+  const gpu::Program program({*module}, {});
+  int count = 0;
+  for (const auto& item : module->items) {
+    const auto* kernel = std::get_if<ptx::Function>(&item);
+    if (kernel == nullptr || !kernel->is_kernel || !kernel->defined) continue;
+    const absl::StatusOr<gpu::Excerpt> excerpt = program.ExcerptFor(kernel->name);
+    if (!excerpt.ok()) return excerpt.status();
+    for (const bool may_defer : {true, false}) {
+      const auto checked = gpu::Instrument(program, *excerpt, {{{kernel->name, 64}}, may_defer});
+      if (!checked.ok()) return checked.status();
+      std::ofstream(prefix + std::to_string(count++) + ".ptx") << checked->ptx;
+      if (!checked->defers) break;
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
+  if (argc != 3) return 2;
+  std::ifstream file(argv[1]);
+  const absl::Status status = WriteAll({std::istreambuf_iterator<char>(file), {}}, argv[2]);
+  if (!status.ok()) std::fprintf(stderr, "%s: %s\n", argv[1], status.ToString().c_str());
+  return status.ok() ? 0 : 1;
+}

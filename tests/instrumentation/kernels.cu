@@ -1,0 +1,60 @@
+// Kernels for checks_test.cpp. Each gets two arrays of 64 ints, and is correct only for small `n`.
+#define KERNEL(name) extern "C" __global__ void name(int* a, int* b, int n)
+
+KERNEL(plain) { b[threadIdx.x + n] = a[threadIdx.x]; }
+KERNEL(below) { b[threadIdx.x] = a[static_cast<int>(threadIdx.x) - n]; }
+KERNEL(guarded) {
+  if (threadIdx.x % 2 == 1) b[threadIdx.x + n] = 1;
+}
+KERNEL(merged) {
+  const int* from = a + threadIdx.x + n;
+  b[threadIdx.x] = from[0] + from[1] + from[2];
+}
+KERNEL(gather) { b[threadIdx.x] = a[a[threadIdx.x] + n] + a[a[threadIdx.x + 1]]; }
+KERNEL(atomic) { atomicAdd(&b[threadIdx.x + n], 1); }
+KERNEL(vector) { reinterpret_cast<int4*>(b + n)[threadIdx.x % 4] = make_int4(1, 2, 3, 4); }
+KERNEL(chosen) { (threadIdx.x < 16 ? a : b)[threadIdx.x + n] = 7; }
+
+KERNEL(rising) {
+  int sum = 0;
+  for (int i = 0; i < n; ++i) sum += a[i];
+  b[threadIdx.x] = sum;
+}
+KERNEL(falling) {
+  int sum = 0;
+#pragma unroll 1
+  for (int i = 63; i >= 64 - n; --i) sum += a[i];
+  b[threadIdx.x] = sum;
+}
+KERNEL(striding) {
+  for (int i = threadIdx.x; i < n; i += blockDim.x) b[i] = i;
+}
+
+KERNEL(shared) {
+  __shared__ int first[32], second[32];
+  first[threadIdx.x] = second[threadIdx.x] = a[threadIdx.x];
+  __syncthreads();
+  b[threadIdx.x] = first[threadIdx.x + n] + second[31 - threadIdx.x];
+}
+KERNEL(dynamic) {
+  extern __shared__ int pool[];
+  pool[threadIdx.x + n] = 1;
+}
+KERNEL(local) {
+  int own[8];
+  for (int i = 0; i < 8; ++i) own[i] = a[i];
+  b[threadIdx.x] = own[threadIdx.x % 8 + n];
+}
+
+__device__ __noinline__ int* Element(int* array, int index) { return array + index; }
+__device__ __noinline__ void Store(int* place, int value) { *place = value; }
+KERNEL(through_calls) { Store(Element(b, threadIdx.x + n), 3); }
+
+KERNEL(loaded) {
+  int* volatile* slot = reinterpret_cast<int* volatile*>(a);
+  if (threadIdx.x == 0) *slot = b;
+  __syncthreads();
+  (*slot)[threadIdx.x + n] = 5;
+  __syncthreads();
+  if (threadIdx.x == 0) *slot = nullptr;
+}

@@ -1,0 +1,145 @@
+#include "tests/instrumentation/machine.h"
+
+#include <fstream>
+#include <iterator>
+#include <memory>
+#include <numeric>
+#include <stdexcept>
+
+#include "device/cpu/engine/engine.h"
+#include "device/gpu/fault_decoder.h"
+#include "device/gpu/object_table.h"
+#include "ptx/parser.h"
+
+namespace cudacheck::gpu {
+namespace {
+
+constexpr size_t kElements = 64, kBytes = kElements * sizeof(int);
+
+template <typename T>
+T Must(absl::StatusOr<T> value) {
+  if (!value.ok()) throw std::runtime_error(value.status().ToString());
+  return *std::move(value);
+}
+
+Address AddressOf(const void* pointer) { return reinterpret_cast<Address>(pointer); }
+
+class Machine final : DeviceObserver, FindingSink {
+ public:
+  Observed Run(const ptx::Module& module, const std::string& kernel, int n, Form form) {
+    std::vector<int> values(kElements);
+    std::iota(values.begin(), values.end(), 0);
+    const Address a = Upload(values.data(), kBytes), b = Upload(values.data(), kBytes);
+    std::vector<uint64_t> parameters = {a, b, static_cast<uint32_t>(n)};
+    if (form == Form::kOriginal) {
+      Launch(*Must(engine_->Load({module}, "test")), kernel, parameters);
+    } else {
+      RunInstrumented(module, kernel, parameters, form == Form::kDeferring);
+    }
+    observed_.memory.resize(2 * kElements);
+    memory_->Copy(AddressOf(observed_.memory.data()), a, kBytes);
+    memory_->Copy(AddressOf(&observed_.memory[kElements]), b, kBytes);
+    return observed_;
+  }
+
+ private:
+  Address Upload(const void* bytes, size_t size) {
+    const Address address = memory_->Allocate(size, MemoryKind::kDevice).value_or(0);
+    memory_->Copy(address, AddressOf(bytes), size);
+    table_.Add({.range = {address, size}, .padded = true});
+    return address;
+  }
+
+  void Launch(cpu::Program& program, const std::string& name,
+              std::span<const uint64_t> parameters) {
+    cpu::Kernel& kernel = *program.FindKernel(name);
+    const KernelParameter& last = kernel.facts().info.parameters.back();
+    const cpu::RunResult result =
+        engine_->Run(kernel, {name, {}, {32}, 128},
+                     std::as_bytes(parameters).first(last.offset + last.size), false);
+    if (result.outcome == cpu::Outcome::kUnsupported) throw std::runtime_error(gap_);
+  }
+
+  void RunInstrumented(const ptx::Module& module, const std::string& kernel,
+                       std::vector<uint64_t> parameters, bool may_defer) {
+    const Program program({module}, {});
+    const InstrumentedModule checked =
+        Must(Instrument(program, Must(program.ExcerptFor(kernel)), {.may_defer = may_defer}));
+    observed_.counts = checked.counts;
+    parameters.push_back(table_.NextLaunch());
+    for (const PointerArgument& argument : checked.kernels[0].pointers) {
+      const ObjectBounds bounds =
+          table_.BoundsOf(parameters[argument.parameter]).value_or(ObjectBounds{});
+      parameters.insert(parameters.end(), {bounds.low, bounds.size});
+    }
+
+    const std::vector<TableEntry> entries = table_.Snapshot();
+    const auto log = std::make_unique<HostLog>();
+    const auto state = std::make_unique<DeviceState>();
+    state->table = Upload(entries.data(), entries.size() * sizeof(TableEntry));
+    state->table_size = entries.size();
+    state->log = Upload(log.get(), sizeof *log);
+    FaultDecoder decoder(stacks_);
+    const uint64_t links[] = {Upload(state.get(), sizeof *state), decoder.Add(checked, "test")};
+    const auto loaded = Must(engine_->Load({Must(ptx::Parse(checked.ptx))}, "test"));
+    for (const cpu::ProgramVariable& variable : loaded->variables()) {
+      if (variable.name == kLinksName)
+        memory_->Copy(variable.range.begin, AddressOf(links), sizeof links);
+    }
+    Launch(*loaded, kernel, parameters);
+
+    memory_->Copy(AddressOf(log.get()), state->log, sizeof *log);
+    std::vector<RecordedFault> faults;
+    for (const FaultRecord& record : log->faults) {
+      if (record.state != FaultRecord::kEmpty) faults.push_back({record});
+    }
+    for (const BadAccess& access : decoder.Decode(faults))
+      observed_.by_checks.push_back(Seen(access));
+  }
+
+  SeenFault Seen(const BadAccess& access) const {
+    const Address object = access.object
+                               ? access.object->range.begin
+                               : table_.BoundsOf(access.origin.value).value_or(ObjectBounds{}).low;
+    SeenFault seen{.thread = access.site.thread.x,
+                   .kind = access.kind,
+                   .offset = static_cast<int64_t>(access.address - object),
+                   .misaligned = access.misaligned};
+    for (const Frame& frame : stacks_.Get(access.site.stack).frames) {
+      if (seen.line == 0 && frame.file.ends_with("kernels.cu")) seen.line = frame.line;
+    }
+    return seen;
+  }
+
+  void OnKernelFault(const KernelFault& fault) override {
+    const auto* access = std::get_if<BadAccess>(&fault);
+    observed_.by_engine.push_back(access != nullptr ? Seen(*access) : SeenFault{});
+  }
+  void OnVariable(std::string_view, MemoryKind, Range, Address) override {}
+  void OnHeapAllocation(const KernelSite&, Range) override {}
+  void OnHeapFree(const HeapFree&) override {}
+  void OnAddressReleased(Address) override {}
+  void Report(const Finding&) override {}
+  void ReportGap(const Gap& gap) override { gap_ = gap.cause; }
+  void Record(const TimelineEvent&) override {}
+  void Note(std::string_view) override {}
+
+  const Options options_{.detect_races = false, .detect_uninitialized = false};
+  StackDepot stacks_;
+  ObjectTable table_;
+  Observed observed_;
+  std::string gap_;
+  std::unique_ptr<cpu::DeviceMemory> memory_ = Must(cpu::DeviceMemory::Create(options_, *this));
+  std::unique_ptr<cpu::Engine> engine_ =
+      cpu::Engine::Create(options_, *memory_, stacks_, *this, *this);
+};
+
+}  // namespace
+
+Observed RunKernel(const std::string& build, const std::string& kernel, int n, Form form) {
+  std::ifstream file(PTX_FOLDER "/kernels_" + build + ".ptx");
+  const std::string text(std::istreambuf_iterator<char>(file), {});
+  return Machine().Run(Must(ptx::Parse(text)), kernel, n, form);
+}
+
+}  // namespace cudacheck::gpu

@@ -1,0 +1,34 @@
+// Runs a kernel of kernels.cu on the CPU engine, as it is or instrumented.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analyzer/device_events.h"
+#include "device/gpu/instrument/instrumenter.h"
+
+namespace cudacheck::gpu {
+
+enum class Form : uint8_t { kOriginal, kDeferring, kExamining };
+
+// What two devices must agree on.
+struct SeenFault {
+  uint32_t line = 0, thread = 0;
+  AccessKind kind = AccessKind::kRead;
+  int64_t offset = 0;  // in its object
+  bool misaligned = false;
+
+  bool operator==(const SeenFault&) const = default;
+};
+
+struct Observed {
+  std::vector<int> memory;           // both arrays
+  std::vector<SeenFault> by_engine;  // accesses that were really attempted
+  std::vector<SeenFault> by_checks;
+  CheckCounts counts;
+};
+
+// One block of 32 threads, with 128 bytes of dynamic shared memory. `build` is "lineinfo" or "G".
+Observed RunKernel(const std::string& build, const std::string& kernel, int n, Form form);
+
+}  // namespace cudacheck::gpu

@@ -1,0 +1,1 @@
+cudacheck_unit_test(ptx SOURCES analysis_test.cpp fatbinary_test.cpp parser_test.cpp USES cudacheck_ptx)
