@@ -52,10 +52,8 @@ Finding Judge(const BarrierDivergence& divergence) {
   const KernelSite& site = divergence.site;
   Finding finding =
       KernelFinding(Check::kBarrierDivergence, site, "only part of a block reaches this barrier");
-  finding.details = {
-      absl::StrFormat("In %s, %s wait here, %s first, while %d wait at another barrier.",
-                      DescribeLaunch(site.launch), Count(site.threads, "thread"),
-                      DescribeThread(site), divergence.other_threads)};
+  finding.details.push_back(absl::StrFormat("Meanwhile %s of that block wait at another barrier.",
+                                            Count(divergence.other_threads, "thread")));
   finding.hint =
       "every thread of a block must reach the same __syncthreads(): move it out of the "
       "branch, and give all threads the same number of loop turns.";
