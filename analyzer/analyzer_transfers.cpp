@@ -39,6 +39,25 @@ void NoteWritten(History& history, const Side& side, const Shape& shape) {
   }
 }
 
+// A local variable's size is not known. But data that starts with a pointer to a heap block of
+// just the copy's size is that pointer itself, unless it is as small as structs tend to be.
+std::optional<HostObject> BlockBehind(Range bytes, Surroundings& surroundings) {
+  constexpr uint64_t kLargestStruct = 128;
+  const std::optional<Address> stored =
+      bytes.size > kLargestStruct ? surroundings.ReadPointer(bytes.begin) : std::nullopt;
+  if (!stored || *stored == bytes.begin) return std::nullopt;
+  const Range meant{*stored, bytes.size};
+  // A table of host pointers is a shallow copy, which shows when a kernel follows one.
+  const Address second = surroundings.ReadPointer(bytes.begin + sizeof(Address)).value_or(0);
+  const std::optional<HostObject> block = surroundings.FindHostObject(meant);
+  if (!block || block->kind != HostObject::Kind::kHeapBlock || block->range != meant)
+    return std::nullopt;
+  const std::optional<HostObject> next = surroundings.FindHostObject({second, 1});
+  const bool is_table = next && next->range == Range{second, bytes.size} && second != *stored &&
+                        bytes.size <= kLargestStruct * sizeof(Address);
+  return is_table ? std::nullopt : block;
+}
+
 bool StartsUnwritten(const Place& place) {
   return place.known() && !place.allocation.library_owned &&
          (place.allocation.kind == MemoryKind::kDevice ||
@@ -146,6 +165,11 @@ bool Analyzer::CheckExtent(const CallSite& call, Side& side, const Shape& shape,
     if (!finding) finding = CheckBounds(call, side, shape);
     if (side.place.allocation.kind != MemoryKind::kPoolBlock)
       verdict.action = Verdict::Action::kReject;
+  }
+  if (!finding && programs_own && !host && !side.is_destination && shape.flat()) {
+    if (const std::optional<HostObject> meant = BlockBehind(bytes, surroundings_)) {
+      finding = ExplainAddressOfHostPointer(call, side, *meant);
+    }
   }
   if (!finding) return false;
   ReportAbout(side.place, *std::move(finding));

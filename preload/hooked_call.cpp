@@ -41,7 +41,11 @@ HookedCall::HookedCall(const Binding& binding, Address caller)
 }
 
 StackId HookedCall::Stack() {
-  if (stack_ == StackId::kNone) stack_ = CaptureStack(session_.stacks(), caller_);
+  if (stack_ != StackId::kNone) return stack_;
+  // A framework launches often, from deep stacks that show its user nothing.
+  const bool is_frameworks_launch = binding_.Is(kLaunches) && IsLibraryCode(caller_);
+  stack_ = is_frameworks_launch ? session_.stacks().InternHost({&caller_, 1})
+                                : CaptureStack(session_.stacks(), caller_);
   return stack_;
 }
 

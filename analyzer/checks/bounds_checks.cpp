@@ -153,21 +153,25 @@ std::optional<Finding> CheckBounds(const CallSite& call, const Side& side, const
   return finding;
 }
 
+Finding ExplainAddressOfHostPointer(const CallSite& call, const Side& side,
+                                    const HostObject& behind) {
+  Finding finding =
+      CallFinding(Check::kAddressOfPointer, call,
+                  absl::StrFormat("%s is given the address of a host pointer", call.name));
+  finding.details = {absl::StrFormat("The %s is a variable that holds a pointer to %s.",
+                                     side.role(), WithArticle(Noun(behind)))};
+  finding.hint =
+      "pass the pointer itself: ptr, not &ptr. For a std::vector, pass v.data(), not &v.";
+  return finding;
+}
+
 std::optional<Finding> CheckHostBounds(const CallSite& call, const Side& side, const Shape& shape,
                                        const HostObject& object,
                                        const std::optional<HostObject>& behind) {
   const Range bytes = side.Bytes(shape);
   if (Fits(bytes, object.range)) return std::nullopt;
   if (behind && behind->kind == HostObject::Kind::kHeapBlock && behind->range.size >= bytes.size) {
-    Finding finding =
-        CallFinding(Check::kAddressOfPointer, call,
-                    absl::StrFormat("%s is given the address of a host pointer", call.name));
-    finding.details = {absl::StrFormat("The %s is too small for %s, but it holds a pointer to %s.",
-                                       side.role(), Count(bytes.size, "byte"),
-                                       WithArticle(Noun(*behind)))};
-    finding.hint =
-        "pass the pointer itself: ptr, not &ptr. For a std::vector, pass v.data(), not &v.";
-    return finding;
+    return ExplainAddressOfHostPointer(call, side, *behind);
   }
   return Overrun(Check::kHostOutOfBounds, call, side, bytes, object.range, Noun(object));
 }

@@ -16,6 +16,8 @@ bool LacksSizeof(const Side& side, const Shape& shape);
 std::optional<Finding> CheckPitch(const CallSite& call, const Side& side, const Shape& shape,
                                   std::optional<Range> object, uint64_t other_pitch);
 std::optional<Finding> CheckBounds(const CallSite& call, const Side& side, const Shape& shape);
+Finding ExplainAddressOfHostPointer(const CallSite& call, const Side& side,
+                                    const HostObject& behind);
 // `behind` is the host object that the word at the side's address points to, if any.
 std::optional<Finding> CheckHostBounds(const CallSite& call, const Side& side, const Shape& shape,
                                        const HostObject& object,

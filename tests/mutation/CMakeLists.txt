@@ -1,4 +1,4 @@
-# Every mutant is compiled, so the suite takes two samples; docs/checks.md has the command for all.
+# Every mutant is compiled, so the suite takes two samples. The script takes any correct programs.
 add_test(NAME mutation.samples
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE:cudacheck_preload> ${CUDACHECK_NVCC}
                  ${PROJECT_SOURCE_DIR}/samples/saxpy_no_upload.cu ${PROJECT_SOURCE_DIR}/samples/scan.cu)
