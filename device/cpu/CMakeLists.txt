@@ -12,5 +12,5 @@ cudacheck_component(cpu
     runtime/host_contact.cpp runtime/modules.cpp runtime/polling_x86.cpp runtime/runtime.cpp
     runtime/scheduler.cpp runtime/streams.cpp runtime/sync_watch.cpp runtime/watched_pages.cpp
   USES cudacheck_device cudacheck_ptx cudacheck_cpu_memory
-       $<TARGET_NAME_IF_EXISTS:cudacheck_cpu_engine>
+       cudacheck_cpu_engine
        absl::flat_hash_map absl::flat_hash_set absl::node_hash_map ${CUDACHECK_ZYDIS_LIBRARY})

@@ -75,8 +75,11 @@ class CpuDevice final : public Device {
     return stream != nullptr && stream->point.capture != nullptr;
   }
 
-  // Nothing allocates behind the checker's back here.
-  std::optional<ForeignMemory> Classify(Address) override { return std::nullopt; }
+  // The analyzer is not told of a graph's own memory.
+  std::optional<ForeignMemory> Classify(Address address) override {
+    std::optional<ObjectView> object = runtime_.allocations.ObjectAt(address);
+    return object ? std::optional(ForeignMemory{object->kind}) : std::nullopt;
+  }
 
   std::optional<Definedness> DefinednessOf(Range range) override {
     // The copy, or the kernel before it, may be waiting in a queue, or may have been skipped.

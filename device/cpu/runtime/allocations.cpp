@@ -37,7 +37,7 @@ std::optional<Address> Allocations::Allocate(Allocation allocation) {
     watch_.Track({*base, allocation.size});
   }
   if (allocation.pool) SetUse(*allocation.pool, UseOf(*allocation.pool) + allocation.size);
-  live_.emplace(*base, std::move(allocation));
+  live_[*base] = std::move(allocation);
   return base;
 }
 

@@ -31,6 +31,8 @@ class Executor {
   cudaError_t fault() const { return fault_; }
   void ClearFault() { fault_ = cudaSuccess; }
 
+  bool KernelWaitsForHost() const { return engine_.WaitsForHost(); }
+
   // Whether this thread is inside one of the program's host functions or callbacks.
   static bool InHostFunction();
 

@@ -142,7 +142,13 @@ class Path {
       }
     }
     ZydisMnemonic mnemonic = code.instruction.mnemonic;
-    bool moves = (mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_LEA) &&
+    // Unoptimised code adds a field's offset in an instruction of its own.
+    bool offsets = mnemonic == ZYDIS_MNEMONIC_ADD &&
+                   operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                   operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+    if (offsets) moved = ValueOf(operands[0].reg.value);
+    if (offsets && moved) *moved += operands[1].imm.value.s;
+    bool moves = (offsets || mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_LEA) &&
                  code.instruction.operand_width == 64;
     for (const ZydisDecodedOperand& operand : operands) {
       if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER || !Writes(operand)) continue;

@@ -19,7 +19,7 @@ constexpr int kMaxHelpers = 64;
 // How long a caller waits before it assumes that the work is waiting for the caller in turn.
 constexpr auto kPatience = 100ms;
 constexpr auto kPatienceWithUnlikelyWaiter = 3s;
-constexpr auto kLongWait = 10s;
+constexpr auto kLongWait = 4s;
 
 const void* IdentityOf(const Work& work) {
   if (const auto* kernel = std::get_if<KernelWork>(&work)) return kernel->function;
@@ -125,14 +125,19 @@ void Scheduler::AwaitPatiently(TaskId id) {
 }
 
 template <typename Done>
-void Scheduler::WaitUntil(Done done) {
+void Scheduler::WaitUntil(Done done, bool needs_engine) {
   while (!done() && !finished_.wait_for(mutex_, kLongWait, done)) {
-    if (std::exchange(noted_long_wait_, true)) continue;
-    sink_.Note(
-        running_kernel_ != nullptr
-            ? "still waiting for a kernel. If it polls memory for a later kernel or call, it "
-              "will wait for ever: the CPU device runs one kernel at a time"
-            : "still waiting for a host function or stream callback to return");
+    if (running_kernel_ == nullptr) {
+      if (std::exchange(noted_long_wait_, true)) continue;
+      sink_.Note("still waiting for a host function or stream callback to return");
+    } else if ((needs_engine || !ready_.empty()) && executor_.KernelWaitsForHost()) {
+      // On a GPU, what waits here would run beside the kernel, and might be what releases it.
+      sink_.ReportGap(
+          {"a kernel keeps polling memory while another kernel or an allocation waits "
+           "for it to end: the CPU device runs one kernel at a time",
+           "run this program on a GPU, with device=gpu.",
+           {{Role::kLaunched, running_kernel_->launch.stack}}});
+    }
   }
 }
 
@@ -150,7 +155,7 @@ void Scheduler::AwaitAll() {
 }
 
 void Scheduler::AwaitEngine() {
-  WaitUntil([&] { return running_kernel_ == nullptr; });
+  WaitUntil([&] { return running_kernel_ == nullptr; }, /*needs_engine=*/true);
 }
 
 bool Scheduler::AwaitIdle(std::chrono::milliseconds patience) {

@@ -66,7 +66,7 @@ class Scheduler {
   void Retire(Frontier frontier);
   void ForgetOldest();
   template <typename Done>
-  void WaitUntil(Done done);
+  void WaitUntil(Done done, bool needs_engine = false);
 
   void WakeHelper();
   void HelperMain();

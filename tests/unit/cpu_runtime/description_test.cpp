@@ -1,0 +1,105 @@
+// What the runtime works out without running anything: the card, kernels' contact, graphs' order.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "device/cpu/runtime/card.h"
+#include "device/cpu/runtime/graphs.h"
+#include "device/cpu/runtime/host_contact.h"
+#include "ptx/parser.h"
+
+namespace cudacheck::cpu::cudart {
+namespace {
+
+using testing::ElementsAre;
+using testing::Pair;
+using testing::UnorderedElementsAre;
+
+TEST(Card, PropertiesHaveTheLayoutOfTheToolkitsHeader) {
+  cudaDeviceProp properties;
+  card::WriteProperties(&properties, CUDART_VERSION / 1000);
+  EXPECT_EQ(properties.totalGlobalMem, card::kMemoryBytes);
+  EXPECT_EQ(properties.multiProcessorCount, card::Attribute(cudaDevAttrMultiProcessorCount));
+  EXPECT_EQ(properties.maxSurfaceCubemap, card::Attribute(cudaDevAttrMaxSurfaceCubemapWidth));
+  EXPECT_EQ(properties.l2CacheSize, card::Attribute(cudaDevAttrL2CacheSize));
+  EXPECT_EQ(properties.sharedMemPerBlockOptin, card::kOptInSharedBytes);
+  EXPECT_EQ(properties.reservedSharedMemPerBlock, 1024);
+}
+
+// In CUDA 11 the struct ends with reservedSharedMemPerBlock.
+TEST(Card, PropertiesStayInsideTheShortestStruct) {
+  std::vector<uint64_t> words(92, 7);
+  card::WriteProperties(words.data(), 11);
+  EXPECT_EQ(words[90], 1024);
+  EXPECT_EQ(words[91], 7);
+}
+
+TEST(HostContact, FollowsCallsAndIgnoresSharedMemory) {
+  auto module = ptx::Parse(R"(
+    .version 8.0 .target sm_75 .address_size 64
+    .func fence() { membar.sys; ret; }
+    .func outer() { call.uni fence, (); ret; }
+    .entry calls() { call.uni outer, (); ret; }
+    .entry indirect() { call %rd1, (), prototype; ret; }
+    .entry counts() { atom.global.add.u32 %r1, [%rd1], 1; ret; }
+    .entry reduces() { ld.volatile.shared.u32 %r1, [%r2]; membar.gl; ret; })");
+  ASSERT_TRUE(module.ok()) << module.status();
+  auto contacts = FindHostContact({&*module, 1});
+  contacts.erase("*");
+  using enum HostContact;
+  EXPECT_THAT(contacts, UnorderedElementsAre(Pair("fence", kLikely), Pair("outer", kLikely),
+                                             Pair("calls", kLikely), Pair("indirect", kLikely),
+                                             Pair("counts", kUnlikely)));
+}
+
+class GraphsTest : public testing::Test {
+ protected:
+  cudaGraphNode_t Add(cudaGraph_t graph, uint32_t label) {
+    return graphs_.AddNode(graph, {}, SetWork{.value = label});
+  }
+  void Link(cudaGraphNode_t from, cudaGraphNode_t to) {
+    graphs_.Find(to)->dependencies.push_back(from);
+  }
+  std::vector<uint32_t> Order(cudaGraph_t graph) {
+    std::vector<uint32_t> labels;
+    for (const Action& action : graphs_.Flatten(graph).value_or(std::vector<Action>{})) {
+      labels.push_back(std::get<SetWork>(action).value);
+    }
+    return labels;
+  }
+
+  Graphs graphs_;
+  cudaGraph_t graph_ = graphs_.Create();
+};
+
+TEST_F(GraphsTest, RunsInDependencyOrderWithACopyOfEachChild) {
+  cudaGraph_t child = graphs_.Create();
+  Add(child, 2);
+  cudaGraphNode_t last = Add(graph_, 3), first = Add(graph_, 1);
+  Link(graphs_.AddNode(graph_, {&first, 1}, ChildGraph{child}), last);
+  graphs_.Destroy(child);
+  cudaGraph_t clone = graphs_.Clone(graph_);
+  graphs_.Destroy(graph_);
+  EXPECT_THAT(Order(clone), ElementsAre(1, 2, 3));
+  EXPECT_EQ(graphs_.Find(first), nullptr);
+}
+
+TEST_F(GraphsTest, RefusesACycle) {
+  cudaGraphNode_t one = Add(graph_, 1), other = Add(graph_, 2);
+  Link(one, other);
+  Link(other, one);
+  EXPECT_FALSE(graphs_.Flatten(graph_));
+}
+
+TEST_F(GraphsTest, ReleasesMemoryWithTheLastGraphThatFreesIt) {
+  graphs_.AddNode(graph_, {}, graphs_.FreeWithLastGraph(4096));
+  cudaGraph_t clone = graphs_.Clone(graph_);
+  graphs_.Destroy(graph_);
+  EXPECT_THAT(graphs_.TakeReleased(), ElementsAre());
+  graphs_.Destroy(clone);
+  EXPECT_THAT(graphs_.TakeReleased(), ElementsAre(4096));
+}
+
+}  // namespace
+}  // namespace cudacheck::cpu::cudart
