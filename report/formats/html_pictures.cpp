@@ -114,8 +114,9 @@ class TimelineDrawing {
     auto lane = lanes_.find(event.allocation);
     if (event.what == "allocate") {
       if (lanes_.size() == kMostAllocations || lane != lanes_.end()) return;
-      lanes_[event.allocation] = {lanes_.size() + 1, index};
-      AddLabel(lanes_.size(), ShortPlace(event.place) + ", " + Counted(event.bytes, "byte"));
+      const size_t row = lanes_.size() + 1;
+      lanes_[event.allocation] = {row, index};
+      AddLabel(row, ShortPlace(event.place) + ", " + Counted(event.bytes, "byte"));
     } else if (event.what == "free") {
       if (lane != lanes_.end() && !lane->second.freed) lane->second.freed = index;
     } else if (event.what == "launch" || lane != lanes_.end()) {
