@@ -57,6 +57,12 @@ Finding Judge(const BarrierDivergence& divergence) {
   finding.hint =
       "every thread of a block must reach the same __syncthreads(): move it out of the "
       "branch, and give all threads the same number of loop turns.";
+  if (divergence.other_threads == 0) {
+    finding.message = "a thread calls __syncwarp with a mask that leaves it out";
+    finding.details = {absl::StrFormat("In %s, %s did this, %s first.", DescribeLaunch(site.launch),
+                                       Count(site.threads, "thread"), DescribeThread(site))};
+    finding.hint = "the mask must name exactly the lanes that make the call.";
+  }
   if (divergence.other != StackId::kNone) {
     finding.traces.insert(finding.traces.begin() + 1, {Role::kOtherAccess, divergence.other});
   }

@@ -48,6 +48,7 @@ class LinkedProgram : public Program {
   LinkedKernel* KernelAt(Address address);
   // The functions that an indirect call might reach.
   std::vector<const Symbol*> AddressTaken() const;
+  std::span<const ptx::Module> modules() const { return modules_; }
   const std::string& binary() const { return binary_; }
 
  private:

@@ -28,6 +28,7 @@ class LazyArray {
   // Every call between two releases passes the same count.
   T* Get(uint64_t count) {
     T* items = IfPresent();
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
     return items != nullptr ? items : Create(count * sizeof(T));
   }
 

@@ -115,6 +115,18 @@ TEST_F(EngineTest, GlobalRaces) {
   EXPECT_EQ(rig.Read(zeros, 1)[0], 192u);
 }
 
+TEST_F(EngineTest, WritingBackTheSameValueIsNoRace) {
+  const std::string peek = "ld.global.u32 y, [a]; ld.global.u32 x, [at];";
+  EXPECT_TRUE(IsClean(peek + "st.global.u32 [at], x;", 2));
+  EXPECT_FALSE(IsClean(peek + "st.global.u32 [at], 5;", 2));
+}
+
+TEST_F(EngineTest, ALaneMustBeInItsOwnMask) {
+  const std::string meet = "@p bar.warp.sync 0xFFFF;";
+  EXPECT_EQ(OnlyFault<BarrierDivergence>("setp.le.u32 p, t, 16;" + meet).site.thread.x, 16u);
+  EXPECT_TRUE(IsClean("setp.lt.u32 p, t, 16;" + meet));
+}
+
 TEST_F(EngineTest, BarriersMayBeSkippedOnlyByReturning) {
   EXPECT_EQ(OnlyFault<BarrierDivergence>("setp.lt.u32 p, t, 40; @p bar.sync 0; bar.sync 0;")
                 .other_threads,

@@ -25,50 +25,47 @@ struct PeekedByte {
 };
 std::optional<PeekedByte> Peek(Warp& warp, int lane, Address address);
 
-// The usual case: all lanes are active and inside one extent. `lowest` and `limit` bound their
-// offsets, which are the addresses plus `shift`.
-template <typename T>
-[[gnu::always_inline]] inline bool FitsWhole(const T* addresses, uint64_t shift, int64_t lowest,
-                                             int64_t limit, AccessGroup& group) {
-  uint64_t outside = 0, all = 0, gaps = 0;
-  const uint64_t bytes = group.bytes;
-  uint64_t expected = addresses[0] + shift;
-  for (int lane = 0; lane < kLanes; ++lane, expected += bytes) {
-    const uint64_t offset = addresses[lane] + shift;
-    group.offsets[lane] = offset;
-    outside |= (offset - lowest) | (limit - offset);
-    all |= offset;
-    gaps |= offset ^ expected;
-  }
-  group.contiguous = gaps == 0;
-  return int64_t(outside) >= 0 && (all & (bytes - 1)) == 0;
-}
-
+// Whether the group's lanes, at `addresses` plus `displacement`, are aligned and inside the extent.
+// The sums are as narrow as the addresses, so shared memory takes half the vector instructions.
 template <typename T>
 [[gnu::always_inline]] inline bool Fits(const T* addresses, uint64_t displacement,
                                         const Extent& extent, AccessGroup& group) {
   const Address base = extent.object->range.begin;
-  const int64_t lowest = extent.range.begin - base;
-  const int64_t limit = lowest + int64_t(extent.range.size) - group.bytes;
-  const uint64_t shift = displacement - base;
+  const T bytes = group.bytes, shift = displacement - base;
+  // With aligned bounds, the distances to them show an overrun in the top bit and misalignment in
+  // the lowest ones.
+  const T lowest = (extent.range.begin - base + bytes - 1) & -bytes;
+  const T highest = (extent.range.end() - base - bytes) & -bytes;
+  const T faulty = ~(~T{0} >> 1) | (bytes - 1);
+  T distances = base & (bytes - 1), gaps = 0;
   group.object = extent.object;
-  if ((base & (group.bytes - 1)) != 0) return false;
-  if (group.lanes == kAllLanes) return FitsWhole(addresses, shift, lowest, limit, group);
-  uint64_t outside = 0, all = 0;
-  for (const int lane : Lanes(group.lanes)) {
-    const uint64_t offset = group.offsets[lane] = addresses[lane] + shift;
-    outside |= (offset - lowest) | (limit - offset);
-    all |= offset;
+  if (group.lanes == kAllLanes) {
+    T expected = addresses[0] + shift;
+#pragma GCC unroll 8
+    for (int lane = 0; lane < kLanes; ++lane, expected += bytes) {
+      const T offset = addresses[lane] + shift;
+      group.offsets[lane] = offset;
+      distances |= (offset - lowest) | (highest - offset);
+      gaps |= offset ^ expected;
+    }
+  } else {
+    gaps = 1;
+    for (const int lane : Lanes(group.lanes)) {
+      const T offset = addresses[lane] + shift;
+      group.offsets[lane] = offset;
+      distances |= (offset - lowest) | (highest - offset);
+    }
   }
-  group.contiguous = false;
-  return int64_t(outside) >= 0 && (all & (group.bytes - 1)) == 0;
+  group.contiguous = gaps == 0;
+  return (distances & faulty) == 0;
 }
 
-// True if all active lanes make one group, found without a call.
-template <bool kShared>
+// True if all active lanes make one group, found without a call. kBytes is the size of the
+// access, or 0 if only the op knows it.
+template <bool kShared, uint32_t kBytes>
 [[gnu::always_inline]] inline bool TakeAll(Warp& warp, const Op& op, AccessGroup& group) {
   group.lanes = warp.active;
-  group.bytes = op.info->access.bytes();
+  group.bytes = kBytes != 0 ? kBytes : op.info->access.bytes();
   const int first = FirstLane(warp.active);
   if constexpr (kShared) {
     const uint32_t* addresses = warp.At<uint32_t>(op.slots[kAddressSlot]);

@@ -25,6 +25,14 @@ bool EmptyOrOwn(const uint32_t* stamps, uint32_t first_stamp, uint32_t& all) {
   return foreign >> kThreadShift == 0;
 }
 
+// The part to record for an access to a word that was touched before. Writing back what is there,
+// as a compaction in place does, cannot change what another thread reads.
+uint32_t Rewritten(const AccessGroup& group, int lane, const std::byte* stored) {
+  const bool unchanged = stored != nullptr && group.bytes >= 4 &&
+                         std::memcmp(stored, group.At(lane), group.bytes) == 0;
+  return unchanged ? kAgreed : PartOf(group.offsets[lane], group.bytes);
+}
+
 }  // namespace
 
 GlobalRaces::GlobalRaces(LaunchState& launch)
@@ -70,7 +78,8 @@ std::optional<uint32_t> GlobalRaces::Meet(Warp& warp, const Op& op, const Access
   const RaceClock& clock = warp.block->global_clock;
   if (earlier.block == warp.block->index() % block_period_) {
     earlier.block = warp.block->index();
-    if (clock.Orders(time, earlier.thread, warp.Thread(lane))) return part;
+    if (clock.Orders(time, earlier.thread, warp.Thread(lane)))
+      return Rewritten(group, lane, stored);
   } else if (uint32_t* released = released_.IfPresent(); released && clock.has_acquired()) {
     if (time < std::atomic_ref(released[earlier.block]).load()) return part;
   }
@@ -79,7 +88,7 @@ std::optional<uint32_t> GlobalRaces::Meet(Warp& warp, const Op& op, const Access
     verdict = JudgeRace(warp, op, group, lane, stored, earlier);
   }
   if (reads) return std::nullopt;
-  return verdict == Verdict::kAgrees ? kAgreed : part;
+  return verdict == Verdict::kAgrees ? kAgreed : Rewritten(group, lane, stored);
 }
 
 void GlobalRaces::OnAccess(Warp& warp, const Op& op, const AccessGroup& group,
@@ -100,12 +109,14 @@ void GlobalRaces::OnAccess(Warp& warp, const Op& op, const AccessGroup& group,
     const uint32_t word = group.offsets[0] / 4 % RaceChunk::kWords;
     if (uint32_t all = 0; EmptyOrOwn(&chunk->stamps[word], first_stamp, all)) {
       if (writes == 0 && (all & kWriteBit) != 0) return;
+      const bool unchanged = payload != nullptr && all != 0 &&
+                             std::memcmp(group.At(0), payload->first, 4 * kLanes) == 0;
+      const uint32_t part = unchanged ? kAgreed : kWholeWord;
       if (payload != nullptr) Commit(group, *payload);
       std::fill_n(&chunk->details[word], kLanes, detail);
       std::atomic_thread_fence(std::memory_order_release);
       for (uint32_t lane = 0; lane < kLanes; ++lane) {
-        chunk->stamps[word + lane] = (first_stamp + (lane << kThreadShift)) | kWholeWord
-                                                                                  << kPartShift;
+        chunk->stamps[word + lane] = (first_stamp + (lane << kThreadShift)) | part << kPartShift;
       }
       return;
     }
@@ -127,7 +138,7 @@ void GlobalRaces::OnAccess(Warp& warp, const Op& op, const AccessGroup& group,
       if (stamp != 0 && (stamp ^ own) >> kThreadShift != 0) {
         parts[i] = Meet(warp, op, group, lane, stored, stamp, chunk->details[first_word + i]);
       } else if (writes != 0 || (stamp & kWriteBit) == 0) {
-        parts[i] = PartOf(offset, group.bytes);
+        parts[i] = stamp != 0 ? Rewritten(group, lane, stored) : PartOf(offset, group.bytes);
       }
     }
     if (stored != nullptr) CopyElement(group.At(lane), stored, group.bytes);

@@ -7,6 +7,7 @@
 #include "device/cpu/engine/code/addresses.h"
 #include "device/cpu/engine/decode/builder.h"
 #include "device/cpu/engine/decode/passes.h"
+#include "ptx/argument_use.h"
 
 namespace cudacheck::cpu {
 namespace {
@@ -19,6 +20,12 @@ void DescribeKernel(const Symbol& symbol, KernelCode& code) {
     const uint32_t offset = RoundUp(code.parameter_bytes, parameter.Alignment());
     facts.info.parameters.push_back({offset, uint32_t(parameter.Size())});
     code.parameter_bytes = offset + parameter.Size();
+  }
+  const ptx::ArgumentUses uses = ptx::UsesOfArguments(*symbol.function, code.program->modules());
+  facts.info.writes_only_through_arguments = uses.writes_only_through_arguments;
+  for (size_t i = 0; i < uses.words.size(); ++i) {
+    for (const ptx::WordUse use : uses.words[i])
+      facts.info.parameters[i].uses.push_back(PointerUse(use));
   }
   for (const ptx::FunctionAttribute& attribute : symbol.function->attributes) {
     if (attribute.name != "maxntid" && attribute.name != "reqntid") continue;

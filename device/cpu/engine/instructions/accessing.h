@@ -6,15 +6,32 @@
 
 namespace cudacheck::cpu {
 
-// Calls `Visit` for each group of lanes that reach one object. Faulty lanes are reported and left
+using GroupVisitor = void (*)(Warp&, const Op&, const AccessGroup&);
+
+// Calls `visit` for each group of lanes that reach one object. Faulty lanes are reported and left
 // out.
-template <bool kShared, void (*Visit)(Warp&, const Op&, const AccessGroup&)>
+[[gnu::noinline]] inline void VisitGroups(Warp& warp, const Op& op, GroupVisitor visit) {
+  AccessGroup group;
+  for (LaneMask left = warp.active; left != 0;) {
+    TakeGroup(warp, op, left, group);
+    if (group.lanes != 0) visit(warp, op, group);
+  }
+}
+
+// The same as a handler, with the usual case of one group inline.
+template <bool kShared, GroupVisitor Visit, uint32_t kBytes = 0>
 const Op* ForEachGroup(Warp& warp, const Op* op) {
   AccessGroup group;
-  LaneMask left = TakeAll<kShared>(warp, *op, group) ? 0 : warp.active;
-  for (bool whole = left == 0; whole || left != 0; whole = false) {
-    if (!whole) TakeGroup(warp, *op, left, group);
-    if (group.lanes != 0) Visit(warp, *op, group);
+  if (TakeAll<kShared, kBytes>(warp, *op, group)) {
+    // A later warp most likely goes on where this one stops.
+    constexpr uint64_t kAhead = 1024, kLine = 64;
+    if (!kShared && group.contiguous) {
+      __builtin_prefetch(group.At(0) + kAhead);
+      __builtin_prefetch(group.At(0) + kAhead + kLine);
+    }
+    Visit(warp, *op, group);
+  } else {
+    VisitGroups(warp, *op, Visit);
   }
   return op + 1;
 }

@@ -1,10 +1,12 @@
 // cp.async. The copy happens at once, so waiting for it is nothing.
+#include "device/cpu/engine/instructions/atomic.h"
 #include "device/cpu/engine/instructions/instructions.h"
 
 namespace cudacheck::cpu {
 
 void LowerAsyncCopy(Builder& b) {
-  if (!b.Take("async") || b.Has("bulk") || b.Has("mbarrier")) return b.Refuse();
+  if (!b.Take("async") || b.Has("bulk")) return b.Refuse();
+  if (b.Take("mbarrier")) return LowerMbarrier(b);
   if (b.TakeOneOf({"commit_group", "wait_group", "wait_all"}) >= 0) return;
   b.TakeOneOf({"ca", "cg"});
   const size_t operands = b.operand_count() - b.Has("L2::cache_hint");

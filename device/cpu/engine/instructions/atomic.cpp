@@ -1,9 +1,11 @@
 // atom, red and fences.
 #include <algorithm>
+#include <cmath>
 
 #include "device/cpu/engine/checks/undefined_values.h"
 #include "device/cpu/engine/code/dispatch.h"
 #include "device/cpu/engine/instructions/accessing.h"
+#include "device/cpu/engine/instructions/atomic.h"
 #include "device/cpu/engine/instructions/instructions.h"
 #include "device/cpu/engine/instructions/small_floats.h"
 #include "device/cpu/engine/run/worker.h"
@@ -23,6 +25,8 @@ uint64_t AddDouble(const LaneOperands& in) {
 
 // In global memory the hardware flushes subnormal values.
 uint64_t AddFloat(const LaneOperands& in) {
+  const float plain = std::bit_cast<float>(uint32_t(in.a)) + std::bit_cast<float>(uint32_t(in.b));
+  if (std::fabs(plain) > 0x1p-90f) return std::bit_cast<uint32_t>(plain);  // too big to notice one
   const auto flushed = [&](uint32_t bits) {
     return (bits & 0x7F80'0000) == 0 && in.mode.flush ? bits & 0x8000'0000 : bits;
   };
@@ -124,6 +128,23 @@ const Op* Fence(Warp& warp, const Op* op) {
 
 }  // namespace
 
+Instruction& EmitAtomic(Builder& b, const Location& location, Type type, LaneFunction function,
+                        const std::array<Value, 3>& values) {
+  const uint8_t size = ptx::SizeOf(type);
+  const Handler handler = location.kind == Location::Kind::kShared
+                              ? Vectorised<ForEachGroup<true, Atomic>>()
+                              : Vectorised<ForEachGroup<false, Atomic>>();
+  Instruction& atomic =
+      EmitAccess(b, handler, location, {AccessKind::kAtomic, Ordering::kFlag, size});
+  for (const int slot : {0, 1, 2}) b.Bind(atomic, slot, values[slot], slot == 0);
+  atomic.op.function = function;
+  atomic.op.mode = {.bits = uint8_t(8 * size),
+                    .variant = uint8_t(type),
+                    .is_signed = IsSigned(type),
+                    .flush = true};
+  return atomic;
+}
+
 void LowerAtomic(Builder& b) {
   TakeOrdering(b);
   b.Take("noftz");
@@ -141,25 +162,14 @@ void LowerAtomic(Builder& b) {
   const Value operand = b.Source(first + 1, type), old = b.Temporary(WidthOf(type));
   const Value other = row->first == "cas" ? b.Source(first + 2, type) : operand;
 
-  const bool is_shared = location.kind == Location::Kind::kShared;
   const Ordering ordering =
       row - kOperations < kAccumulating ? Ordering::kAccumulate : Ordering::kFlag;
-  Instruction& atomic = EmitAccess(
-      b,
-      is_shared ? Vectorised<ForEachGroup<true, Atomic>>()
-                : Vectorised<ForEachGroup<false, Atomic>>(),
-      location, {.kind = AccessKind::kAtomic, .ordering = ordering, .element_bytes = size});
-  b.Bind(atomic, 0, old, true);
-  b.Bind(atomic, 1, operand, false);
-  b.Bind(atomic, 2, other, false);
-  atomic.op.function = row->second;
-  if (row->second == Add && IsFloat(type)) {
-    atomic.op.function = IsHalf(type) ? AddHalf : type == Type::kF32 ? AddFloat : AddDouble;
+  LaneFunction function = row->second;
+  if (function == Add && IsFloat(type)) {
+    function = IsHalf(type) ? AddHalf : type == Type::kF32 ? AddFloat : AddDouble;
   }
-  atomic.op.mode = {.bits = uint8_t(8 * size),
-                    .variant = uint8_t(type),
-                    .is_signed = IsSigned(type),
-                    .flush = true};
+  Instruction& atomic = EmitAtomic(b, location, type, function, {old, operand, other});
+  atomic.info.access.ordering = ordering;
   if (size == 8 && !IsFloat(type) && ordering == Ordering::kFlag)
     atomic.derivation = Derivation::kLoad;
   if (first != 0) b.Copy(b.Result(0, type), old);

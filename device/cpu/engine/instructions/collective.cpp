@@ -132,7 +132,18 @@ LaneMask Missing(const Warp& warp, LaneMask group) {
   return warp.exchange.members[FirstLane(group)] & warp.live & ~group;
 }
 
+// Lanes that call __syncwarp with a mask that leaves them out.
+void ReportStrangers(Warp& warp, const Op& op) {
+  LaneMask strangers = 0;
+  for (int lane = 0; lane < kLanes; ++lane)
+    strangers |= ~warp.exchange.members[lane] & kLaneBits[lane];
+  if ((strangers &= warp.active) == 0) return;
+  warp.launch->faults.Note(warp, op, strangers, FaultKind::kBarrier,
+                           [](FaultRecord& record) { record.fault = BarrierDivergence{}; });
+}
+
 const Op* Meet(Warp& warp, const Op* op) {
+  if (op->mode.variant == kMeet) ReportStrangers(warp, *op);
   for (LaneMask left = warp.active; left != 0; left &= ~SameMembers(warp, left)) {
     if ((Missing(warp, SameMembers(warp, left)) & ~warp.active) == 0) continue;
     warp.Suspend(Wait::kWarp);

@@ -20,7 +20,7 @@ T ReadAs(const std::byte* place) {
 
 template <typename T>
 void Gather(Warp& warp, const Op& op, const AccessGroup& group) {
-  const int elements = op.info->access.elements;
+  const int elements = group.bytes / sizeof(T);
   for (int element = 0; element < elements; ++element) {
     Register<T>* __restrict result = warp.At<Register<T>>(op.slots[element]);
     const std::byte* __restrict data = group.object->data + element * sizeof(T);
@@ -102,13 +102,14 @@ void Store(Warp& warp, const Op& op, const AccessGroup& group) {
   warp.acted = true;
 }
 
-template <void (*Visit)(Warp&, const Op&, const AccessGroup&)>
+template <GroupVisitor Visit, uint32_t kBytes = 0>
 Handler HandlerFor(const Location& location) {
-  return location.kind == Location::Kind::kShared ? Vectorised<ForEachGroup<true, Visit>>()
-                                                  : Vectorised<ForEachGroup<false, Visit>>();
+  return location.kind == Location::Kind::kShared
+             ? Vectorised<ForEachGroup<true, Visit, kBytes>>()
+             : Vectorised<ForEachGroup<false, Visit, kBytes>>();
 }
 
-Handler LoadHandler(const Location& location, Type type) {
+Handler LoadHandler(const Location& location, Type type, size_t elements) {
   switch (BitsOf(type)) {
     case 8:
       return IsSigned(type) ? HandlerFor<Load<int8_t>>(location)
@@ -117,20 +118,22 @@ Handler LoadHandler(const Location& location, Type type) {
       return IsSigned(type) ? HandlerFor<Load<int16_t>>(location)
                             : HandlerFor<Load<uint16_t>>(location);
     case 32:
-      return HandlerFor<Load<uint32_t>>(location);
+      return elements == 1 ? HandlerFor<Load<uint32_t>, 4>(location)
+                           : HandlerFor<Load<uint32_t>>(location);
     default:
       return HandlerFor<Load<uint64_t>>(location);
   }
 }
 
-Handler StoreHandler(const Location& location, Type type) {
+Handler StoreHandler(const Location& location, Type type, size_t elements) {
   switch (BitsOf(type)) {
     case 8:
       return HandlerFor<Store<uint8_t>>(location);
     case 16:
       return HandlerFor<Store<uint16_t>>(location);
     case 32:
-      return HandlerFor<Store<uint32_t>>(location);
+      return elements == 1 ? HandlerFor<Store<uint32_t>, 4>(location)
+                           : HandlerFor<Store<uint32_t>>(location);
     default:
       return HandlerFor<Store<uint64_t>>(location);
   }
@@ -209,7 +212,7 @@ void EmitLoad(Builder& b, const Location& location, Type type, std::span<const V
     b.Copy(from.base = b.Temporary(b.body()[location.base].width), location.base);
   }
   Instruction& load =
-      EmitAccess(b, LoadHandler(from, type), from,
+      EmitAccess(b, LoadHandler(from, type, results.size()), from,
                  {AccessKind::kRead, ordering, size, uint8_t(results.size()), IsSigned(type)});
   for (size_t i = 0; i < results.size(); ++i) b.Bind(load, i, results[i], true);
   if (MayBePointer(type)) load.derivation = Derivation::kLoad;
@@ -223,7 +226,7 @@ void EmitStore(Builder& b, const Location& location, Type type, std::span<const 
       EmitFrameStore(b, values[i], location.offset + i * size, type);
     return;
   }
-  Instruction& store = EmitAccess(b, StoreHandler(location, type), location,
+  Instruction& store = EmitAccess(b, StoreHandler(location, type, values.size()), location,
                                   {AccessKind::kWrite, ordering, size, uint8_t(values.size())});
   for (size_t i = 0; i < values.size(); ++i) b.Bind(store, i, values[i], false);
   if (MayBePointer(type) && location.kind == Location::Kind::kFlat)

@@ -1,6 +1,7 @@
 // Which lowering serves which opcode.
 #include <algorithm>
 
+#include "device/cpu/engine/instructions/atomic.h"
 #include "device/cpu/engine/instructions/instructions.h"
 
 namespace cudacheck::cpu {
@@ -19,7 +20,6 @@ void Ignore(Builder& b) { b.TakeAllStartingWith(""); }
 void RefuseTextures(Builder& b) { b.Refuse("textures and surfaces"); }
 void RefuseTensorCores(Builder& b) { b.Refuse("tensor cores"); }
 void RefuseClusters(Builder& b) { b.Refuse("thread block clusters"); }
-void RefuseMbarrier(Builder& b) { b.Refuse("cuda::barrier in shared memory"); }
 
 constexpr Entry kInstructions[] = {
     {"mov ", LowerMove},
@@ -72,7 +72,7 @@ constexpr Entry kInstructions[] = {
     {"tex tld4 txq suld sust sured suq istypep ", RefuseTextures},
     {"wmma mma wgmma ldmatrix stmatrix movmatrix tcgen05 ", RefuseTensorCores},
     {"mapa getctarank clusterlaunchcontrol ", RefuseClusters},
-    {"mbarrier ", RefuseMbarrier},
+    {"mbarrier ", LowerMbarrier},
 };
 
 bool Lists(std::string_view opcodes, std::string_view opcode) {

@@ -102,6 +102,16 @@ void Warp::Run() {
 }
 
 bool Warp::Resume() {
+  if (path_count_ == 1 && paths_[0].wait == Wait::kNone) {  // the usual case: all lanes together
+    path_count_ = 0;
+    current_ = paths_[0];
+    activation = current_.activation;
+    active = current_.lanes;
+    idle = 0;
+    stop_at = kNowhere;
+    banks[int(Bank::kFrame)] = reinterpret_cast<std::byte*>(activation->registers.data());
+    return true;
+  }
   const Path* best = nullptr;
   for (const Path& path : paths()) {
     if (path.wait != Wait::kNone) continue;
