@@ -59,7 +59,8 @@ void FaultLog::Note(Warp& warp, const Op& op, LaneMask lanes, FaultKind kind,
   // Deep in a recursion every level would be a place of its own.
   const FaultKey key{&op, warp.activation->depth < 16 ? warp.activation->chain : 0, kind};
   auto& places = warp.block->faults.places;
-  BlockFaults::Place& place = places.try_emplace(key, places.size()).first->second;
+  BlockFaults::Place& place =
+      places.try_emplace(key, BlockFaults::Place{places.size()}).first->second;
   const LaneMask fresh = lanes & ~place.warps[warp.index];
   if (fresh == 0) return;
   place.warps[warp.index] |= fresh;

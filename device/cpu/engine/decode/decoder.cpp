@@ -75,7 +75,8 @@ void Decoder::Decode(FunctionCode& function) {
 
 const FunctionCode* Decoder::Callee(const Symbol& symbol) {
   FunctionCode*& code = functions_[symbol.function];
-  if (code == nullptr) code = &kernel_.functions.emplace_back(symbol.module, symbol.function);
+  if (code == nullptr)
+    code = &kernel_.functions.emplace_back(FunctionCode{symbol.module, symbol.function});
   return code;
 }
 
