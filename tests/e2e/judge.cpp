@@ -209,6 +209,7 @@ int JudgeAll(const Settings& settings, const std::vector<std::string>& sources) 
   for (const std::string& source : sources) {
     try {
       const CaseFile file = ReadCase(source);
+      if (file.device == "gpu" && settings.device != "gpu") continue;
       if (file.least_toolkit != 0 && ToolkitOf(settings) < file.least_toolkit) continue;
       if (file.device.empty() || file.device == settings.device)
         ++(Passes(settings, file, false) ? passed : failed);
