@@ -33,6 +33,19 @@ void ForEachPointer(const LaunchEvent& event, Visit visit) {
   }
 }
 
+// For a pointer whose place in memory the device has lost, as on a GPU under -G: the one copy that
+// filled the launch's arguments, if there is just one.
+StackId OnlyUploadFor(StackId launch, ShadowMap& map) {
+  StackId upload = StackId::kNone;
+  size_t uploads = 0;
+  map.VisitAll([&](Allocation&, History& history) {
+    if (history.last_launch != launch || history.arrivals.empty()) return;
+    uploads += history.arrivals.size();
+    upload = history.arrivals.back().stack;
+  });
+  return uploads == 1 ? upload : StackId::kNone;
+}
+
 }  // namespace
 
 void Analyzer::BeforeLaunch(const LaunchEvent& event) {
@@ -108,6 +121,10 @@ void Analyzer::Report(const BadAccess& access) {
         if (arrival.range.Contains(slot)) context.copied = arrival.stack;
       }
     });
+  }
+  if (context.copied == StackId::kNone && access.origin.kind == PointerOrigin::Kind::kLoaded &&
+      context.pointer.kind == Place::Kind::kHost) {
+    context.copied = OnlyUploadFor(access.site.launch.stack, map_);
   }
   ReportAbout(context.pointer, Judge(access, context));
 }
