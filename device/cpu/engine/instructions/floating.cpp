@@ -59,6 +59,7 @@ template <typename T, bool kMax>
 T Extreme(T a, T b) {
   using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
   const Bits x = std::bit_cast<Bits>(a), y = std::bit_cast<Bits>(b);
+  // NOLINTNEXTLINE(misc-redundant-expression): only a NaN differs from itself
   const T chosen = ((kMax ? b > a : b < a) | (a != a)) ? b : a;
   return Canonical(a == b ? std::bit_cast<T>(kMax ? x & y : x | y) : chosen);
 }
