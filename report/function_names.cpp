@@ -1,21 +1,13 @@
 #include "report/function_names.h"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
-#include <memory>
-
 #include "absl/strings/str_replace.h"
+#include "analyzer/wording.h"
 
 namespace cudacheck::report {
 
 std::string Demangle(const std::string& symbol) {
   if (symbol.find_first_of(" (") != std::string::npos) return symbol;
-  std::string name = symbol.substr(0, symbol.find_first_of(".@", 1));
-  if (!name.starts_with("_Z")) return name;
-  const std::unique_ptr<char, decltype(&std::free)> plain(
-      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), &std::free);
-  return plain ? plain.get() : name;
+  return Demangled(symbol.substr(0, symbol.find_first_of(".@", 1)));
 }
 
 std::string BareName(std::string_view function) {
