@@ -3,6 +3,7 @@ project(cudacheck VERSION 0.1.0 DESCRIPTION "A debugger for CUDA memory misuse" 
 
 option(CUDACHECK_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(CUDACHECK_WERROR "Treat compiler warnings as errors" OFF)
+option(CUDACHECK_UNITY "Compile each part's files together, in a third of the time" ON)
 set(CUDACHECK_SANITIZE "" CACHE STRING "Sanitizers for the unit tests, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -17,6 +18,8 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_UNITY_BUILD ${CUDACHECK_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 30)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 

@@ -31,7 +31,7 @@ install(TARGETS cudacheck_build_hook DESTINATION lib/cudacheck)
 install(TARGETS cudacheck_stand_in DESTINATION lib/cudacheck/driver)
 install(DIRECTORY include/ DESTINATION include)
 install(DIRECTORY docs samples DESTINATION share/doc/cudacheck USE_SOURCE_PERMISSIONS)
-install(FILES README.md LICENSE DESTINATION share/doc/cudacheck OPTIONAL)
+install(FILES README.md LICENSE DESTINATION share/doc/cudacheck)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(cudacheckConfigVersion.cmake COMPATIBILITY SameMinorVersion)

@@ -21,12 +21,12 @@ constexpr std::array kWatched{SIGSEGV, SIGTRAP, SIGBUS, SIGFPE, SIGILL,
 constinit NextFunction<int(int, const Action*, Action*)> next_sigaction("sigaction");
 constinit NextFunction<sighandler_t(int, sighandler_t)> next_signal("signal"),
     next_sysv_signal("__sysv_signal");
-constinit std::atomic<bool> watching = false;
+constinit std::atomic<bool> watching_signals = false;
 // What the program believes to be installed. As unguarded as a handler's own state must be.
 constinit std::array<Action, NSIG> programs_actions{};
 
 bool IsWatched(int signal) {
-  return watching && std::ranges::find(kWatched, signal) != kWatched.end();
+  return watching_signals && std::ranges::find(kWatched, signal) != kWatched.end();
 }
 bool IsFunction(const Action& action) {
   return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
@@ -87,7 +87,7 @@ void WatchSignals() {
     next_sigaction.get()(signal, nullptr, &current);
     Install(signal, current);
   }
-  watching = true;
+  watching_signals = true;
 }
 
 CUDACHECK_EXPORT int sigaction(int signal, const Action* action, Action* old) noexcept {

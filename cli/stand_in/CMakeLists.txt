@@ -15,5 +15,5 @@ target_include_directories(cudacheck_stand_in PRIVATE ${CMAKE_CURRENT_BINARY_DIR
 target_link_libraries(cudacheck_stand_in PRIVATE cudacheck_report cudacheck_cpu cudacheck_cuda_headers)
 target_link_options(cudacheck_stand_in PRIVATE LINKER:-soname,libcuda.so.1
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(cudacheck_stand_in PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+set_target_properties(cudacheck_stand_in PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 UNITY_BUILD OFF
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cudacheck/driver)

@@ -11,7 +11,7 @@ using Family = FreeEvent::Family;
 
 // A runtime frees its own memory this way as it shuts down, when the device can no longer be asked.
 template <Family kFamily, typename... Stream>
-cudaError_t Free(HookedCall& call, void* pointer, Stream... stream) {
+cudaError_t DriverFree(HookedCall& call, void* pointer, Stream... stream) {
   const auto forward = [&] { return call.Forward(pointer, stream...); };
   return call.analyzer().Knows(AddressOf(pointer)) ? CheckedFree(call, kFamily, pointer, forward)
                                                    : forward();
@@ -29,7 +29,8 @@ cudaError_t Memcpy(HookedCall& call, void* to, const void* from, size_t size, St
 }
 
 template <typename Element, typename... Stream>
-cudaError_t Memset(HookedCall& call, void* to, Element value, size_t count, Stream... stream) {
+cudaError_t DriverMemset(HookedCall& call, void* to, Element value, size_t count,
+                         Stream... stream) {
   return CheckedSet(call, {AddressOf(to)}, {Shape{count, sizeof value}.Bytes()},
                     [&] { return call.Forward(to, value, count, stream...); });
 }
@@ -65,9 +66,9 @@ std::span<const HookRow> DriverHooks() {
       Row<AllocatePitch<unsigned>>("cuMemAllocPitch_v2"),
       Row<AllocateAsync<>>("cuMemAllocAsync"),
       Row<AllocateAsync<cudaMemPool_t>>("cuMemAllocFromPoolAsync"),
-      Row<Free<Family::kDevice>>("cuMemFree_v2"),
-      Row<Free<Family::kDevice, Async>>("cuMemFreeAsync"),
-      Row<Free<Family::kHost>>("cuMemFreeHost"),
+      Row<DriverFree<Family::kDevice>>("cuMemFree_v2"),
+      Row<DriverFree<Family::kDevice, Async>>("cuMemFreeAsync"),
+      Row<DriverFree<Family::kHost>>("cuMemFreeHost"),
       Row<HostRegister>("cuMemHostRegister_v2"),
       Row<HostUnregister>("cuMemHostUnregister"),
       Row<HostGetDevicePointer>("cuMemHostGetDevicePointer_v2", kProbe),
@@ -80,12 +81,12 @@ std::span<const HookRow> DriverHooks() {
       Row<Memcpy<CopyKind::kDeviceToHost, Async>>("cuMemcpyDtoHAsync_v2"),
       Row<Memcpy<CopyKind::kDeviceToDevice>>("cuMemcpyDtoD_v2"),
       Row<Memcpy<CopyKind::kDeviceToDevice, Async>>("cuMemcpyDtoDAsync_v2"),
-      Row<Memset<uint8_t>>("cuMemsetD8_v2"),
-      Row<Memset<uint8_t, Async>>("cuMemsetD8Async"),
-      Row<Memset<uint16_t>>("cuMemsetD16_v2"),
-      Row<Memset<uint16_t, Async>>("cuMemsetD16Async"),
-      Row<Memset<uint32_t>>("cuMemsetD32_v2"),
-      Row<Memset<uint32_t, Async>>("cuMemsetD32Async"),
+      Row<DriverMemset<uint8_t>>("cuMemsetD8_v2"),
+      Row<DriverMemset<uint8_t, Async>>("cuMemsetD8Async"),
+      Row<DriverMemset<uint16_t>>("cuMemsetD16_v2"),
+      Row<DriverMemset<uint16_t, Async>>("cuMemsetD16Async"),
+      Row<DriverMemset<uint32_t>>("cuMemsetD32_v2"),
+      Row<DriverMemset<uint32_t, Async>>("cuMemsetD32Async"),
       Row<PassOn>("cuMemcpy*", kWrites),
       Row<PassOn>("cuMemset*", kWrites),
       Row<PassOn>("cuStreamWriteValue*", kWrites),

@@ -5,7 +5,7 @@
 namespace cudacheck::cpu::cudart {
 namespace {
 
-cudaError_t CreateWithFlags(Runtime& runtime, cudaEvent_t* event, unsigned flags) {
+cudaError_t CreateEventWithFlags(Runtime& runtime, cudaEvent_t* event, unsigned flags) {
   constexpr unsigned kKnown =
       cudaEventBlockingSync | cudaEventDisableTiming | cudaEventInterprocess;
   bool timed_across_processes =
@@ -16,11 +16,11 @@ cudaError_t CreateWithFlags(Runtime& runtime, cudaEvent_t* event, unsigned flags
   return Give(event, runtime.events.Add(std::make_shared<Event>(Event{flags})));
 }
 
-cudaError_t Create(Runtime& runtime, cudaEvent_t* event) {
-  return CreateWithFlags(runtime, event, cudaEventDefault);
+cudaError_t CreateEvent(Runtime& runtime, cudaEvent_t* event) {
+  return CreateEventWithFlags(runtime, event, cudaEventDefault);
 }
 
-cudaError_t Destroy(Runtime& runtime, cudaEvent_t event) {
+cudaError_t DestroyEvent(Runtime& runtime, cudaEvent_t event) {
   return runtime.events.Remove(event) ? cudaSuccess : cudaErrorInvalidResourceHandle;
 }
 
@@ -49,7 +49,7 @@ cudaError_t CheckNotCaptured(const Event& event) {
 }
 
 template <bool kOnlyAsks>
-cudaError_t Synchronize(Runtime& runtime, cudaEvent_t handle) {
+cudaError_t SynchronizeEvent(Runtime& runtime, cudaEvent_t handle) {
   std::shared_ptr<Event> event = runtime.events.Find(handle);
   if (event == nullptr) return cudaErrorInvalidResourceHandle;
   if (cudaError_t status = CheckNotCaptured(*event)) return status;
@@ -70,7 +70,7 @@ cudaError_t ElapsedTime(Runtime& runtime, float* milliseconds, cudaEvent_t first
     }
   }
   for (cudaEvent_t event : {first, last}) {
-    if (cudaError_t status = Synchronize<true>(runtime, event)) return status;
+    if (cudaError_t status = SynchronizeEvent<true>(runtime, event)) return status;
   }
   return Give(milliseconds,
               std::chrono::duration<float, std::milli>(*end->time - *start->time).count());
@@ -115,13 +115,13 @@ cudaError_t StreamWait(Runtime& runtime, Stream& stream, cudaEvent_t handle, uns
 
 std::vector<ApiRow> EventCalls() {
   return {
-      Row<Create>("cudaEventCreate"),
-      Row<CreateWithFlags>("cudaEventCreateWithFlags"),
-      Row<Destroy>("cudaEventDestroy"),
+      Row<CreateEvent>("cudaEventCreate"),
+      Row<CreateEventWithFlags>("cudaEventCreateWithFlags"),
+      Row<DestroyEvent>("cudaEventDestroy"),
       Row<Record>("cudaEventRecord"),
       Row<RecordWithFlags>("cudaEventRecordWithFlags"),
-      Row<Synchronize<false>>("cudaEventSynchronize"),
-      Row<Synchronize<true>>("cudaEventQuery"),
+      Row<SynchronizeEvent<false>>("cudaEventSynchronize"),
+      Row<SynchronizeEvent<true>>("cudaEventQuery"),
       Row<ElapsedTime>("cudaEventElapsedTime"),
       Row<ElapsedTime>("cudaEventElapsedTime_v2"),
       StreamRow<StreamWait>("cudaStreamWaitEvent"),

@@ -8,7 +8,7 @@ namespace {
 
 using Nodes = std::vector<cudaGraphNode_t>;
 
-cudaError_t Create(Runtime& runtime, cudaGraph_t* graph, unsigned flags) {
+cudaError_t CreateGraph(Runtime& runtime, cudaGraph_t* graph, unsigned flags) {
   if (graph == nullptr || flags != 0) return cudaErrorInvalidValue;
   return Give(graph, runtime.graphs.Create());
 }
@@ -18,7 +18,7 @@ cudaError_t Clone(Runtime& runtime, cudaGraph_t* clone, cudaGraph_t graph) {
   return Give(clone, runtime.graphs.Clone(graph));
 }
 
-cudaError_t Destroy(Runtime& runtime, cudaGraph_t handle) {
+cudaError_t DestroyGraph(Runtime& runtime, cudaGraph_t handle) {
   const Graph* graph = runtime.graphs.Find(handle);
   if (graph == nullptr || graph->is_child) return cudaErrorInvalidValue;
   if (runtime.streams.IsCapturedInto(handle)) return cudaErrorIllegalState;
@@ -131,9 +131,9 @@ using WithData = Edges<EdgeData*>;
 
 std::vector<ApiRow> GraphCalls() {
   return {
-      Row<Create>("cudaGraphCreate"),
+      Row<CreateGraph>("cudaGraphCreate"),
       Row<Clone>("cudaGraphClone"),
-      Row<Destroy>("cudaGraphDestroy"),
+      Row<DestroyGraph>("cudaGraphDestroy"),
       Row<DestroyNode>("cudaGraphDestroyNode"),
       Row<FindInClone>("cudaGraphNodeFindInClone"),
       Row<GetNodes<false>>("cudaGraphGetNodes"),

@@ -48,7 +48,7 @@ cudaError_t CheckExecutable(Runtime& runtime, cudaGraphExec_t executable) {
   return runtime.graphs.Find(executable) != nullptr ? cudaSuccess : cudaErrorInvalidValue;
 }
 
-cudaError_t Destroy(Runtime& runtime, cudaGraphExec_t executable) {
+cudaError_t DestroyExecutable(Runtime& runtime, cudaGraphExec_t executable) {
   if (cudaError_t status = CheckExecutable(runtime, executable)) return status;
   runtime.DestroyGraph(AsGraph(executable));
   return cudaSuccess;
@@ -174,7 +174,7 @@ std::vector<ApiRow> GraphLaunchCalls() {
       Row<InstantiateWithFlags>("cudaGraphInstantiate").Since(12000),
       Row<InstantiateWithFlags>("cudaGraphInstantiateWithFlags"),
       Row<InstantiateWithParameters>("cudaGraphInstantiateWithParams"),
-      Row<Destroy>("cudaGraphExecDestroy"),
+      Row<DestroyExecutable>("cudaGraphExecDestroy"),
       Row<GetFlags>("cudaGraphExecGetFlags"),
       Row<SetEnabled>("cudaGraphNodeSetEnabled"),
       Row<GetEnabled>("cudaGraphNodeGetEnabled"),

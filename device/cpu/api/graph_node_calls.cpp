@@ -77,19 +77,19 @@ struct NodeKind {
   }
 };
 
-using Empty = NodeKind<MakeEmpty, NoAction>;
+using EmptyNode = NodeKind<MakeEmpty, NoAction>;
 using KernelNode = NodeKind<MakeKernel, KernelWork, const cudaKernelNodeParams*>;
-using Box = NodeKind<MakeCopy3D, CopyWork, const cudaMemcpy3DParms*>;
-using Flat = NodeKind<MakeCopy, CopyWork, void*, const void*, size_t, cudaMemcpyKind>;
-using ToSymbol =
+using BoxNode = NodeKind<MakeCopy3D, CopyWork, const cudaMemcpy3DParms*>;
+using FlatNode = NodeKind<MakeCopy, CopyWork, void*, const void*, size_t, cudaMemcpyKind>;
+using ToSymbolNode =
     NodeKind<MakeCopyToSymbol, CopyWork, const void*, const void*, size_t, size_t, cudaMemcpyKind>;
-using FromSymbol =
+using FromSymbolNode =
     NodeKind<MakeCopyFromSymbol, CopyWork, void*, const void*, size_t, size_t, cudaMemcpyKind>;
-using Fill = NodeKind<MakeSet, SetWork, const cudaMemsetParams*>;
-using Host = NodeKind<MakeHost, HostWork, const cudaHostNodeParams*>;
-using Child = NodeKind<MakeChild, ChildGraph, cudaGraph_t>;
-using Record = NodeKind<MakeEventUse<EventRecord>, EventRecord, cudaEvent_t>;
-using Wait = NodeKind<MakeEventUse<EventWait>, EventWait, cudaEvent_t>;
+using FillNode = NodeKind<MakeSet, SetWork, const cudaMemsetParams*>;
+using HostNode = NodeKind<MakeHost, HostWork, const cudaHostNodeParams*>;
+using ChildNode = NodeKind<MakeChild, ChildGraph, cudaGraph_t>;
+using RecordNode = NodeKind<MakeEventUse<EventRecord>, EventRecord, cudaEvent_t>;
+using WaitNode = NodeKind<MakeEventUse<EventWait>, EventWait, cudaEvent_t>;
 
 // The start of cudaGraphNodeParams, which older toolkits lack.
 struct AnyNode {
@@ -118,21 +118,21 @@ cudaError_t AddAny(Runtime& runtime, cudaGraphNode_t* node, cudaGraph_t graph,
   };
   switch (given->type) {
     case cudaGraphNodeTypeEmpty:
-      return add(Empty::Add);
+      return add(EmptyNode::Add);
     case cudaGraphNodeTypeKernel:
       return add(KernelNode::Add, &given->kernel);
     case cudaGraphNodeTypeMemcpy:
-      return add(Box::Add, &given->copy.box);
+      return add(BoxNode::Add, &given->copy.box);
     case cudaGraphNodeTypeMemset:
-      return add(Fill::Add, &given->set);
+      return add(FillNode::Add, &given->set);
     case cudaGraphNodeTypeHost:
-      return add(Host::Add, &given->host);
+      return add(HostNode::Add, &given->host);
     case cudaGraphNodeTypeGraph:
-      return add(Child::Add, given->child);
+      return add(ChildNode::Add, given->child);
     case cudaGraphNodeTypeEventRecord:
-      return add(Record::Add, given->event);
+      return add(RecordNode::Add, given->event);
     case cudaGraphNodeTypeWaitEvent:
-      return add(Wait::Add, given->event);
+      return add(WaitNode::Add, given->event);
     default:
       return runtime.Unsupported("conditional, memory and semaphore nodes in graphs");
   }
@@ -208,7 +208,7 @@ cudaError_t SetKernelAttribute(Runtime& runtime, cudaGraphNode_t handle, int att
 
 std::vector<ApiRow> GraphNodeCalls() {
   std::vector<ApiRow> rows{
-      Row<Empty::Add>("cudaGraphAddEmptyNode"),
+      Row<EmptyNode::Add>("cudaGraphAddEmptyNode"),
       Row<AddAny<>>("cudaGraphAddNode").Before(13000),
       Row<AddAny<const EdgeData*>>("cudaGraphAddNode").Since(13000),
       Row<AddAny<const EdgeData*>>("cudaGraphAddNode_v2"),
@@ -224,24 +224,26 @@ std::vector<ApiRow> GraphNodeCalls() {
   };
   KernelNode::AddRows(rows, "cudaGraphAddKernelNode", "cudaGraphKernelNodeSetParams",
                       "cudaGraphExecKernelNodeSetParams");
-  Box::AddRows(rows, "cudaGraphAddMemcpyNode", "cudaGraphMemcpyNodeSetParams",
-               "cudaGraphExecMemcpyNodeSetParams");
-  Flat::AddRows(rows, "cudaGraphAddMemcpyNode1D", "cudaGraphMemcpyNodeSetParams1D",
-                "cudaGraphExecMemcpyNodeSetParams1D");
-  ToSymbol::AddRows(rows, "cudaGraphAddMemcpyNodeToSymbol", "cudaGraphMemcpyNodeSetParamsToSymbol",
-                    "cudaGraphExecMemcpyNodeSetParamsToSymbol");
-  FromSymbol::AddRows(rows, "cudaGraphAddMemcpyNodeFromSymbol",
-                      "cudaGraphMemcpyNodeSetParamsFromSymbol",
-                      "cudaGraphExecMemcpyNodeSetParamsFromSymbol");
-  Fill::AddRows(rows, "cudaGraphAddMemsetNode", "cudaGraphMemsetNodeSetParams",
-                "cudaGraphExecMemsetNodeSetParams");
-  Host::AddRows(rows, "cudaGraphAddHostNode", "cudaGraphHostNodeSetParams",
-                "cudaGraphExecHostNodeSetParams");
-  Child::AddRows(rows, "cudaGraphAddChildGraphNode", "", "cudaGraphExecChildGraphNodeSetParams");
-  Record::AddRows(rows, "cudaGraphAddEventRecordNode", "cudaGraphEventRecordNodeSetEvent",
-                  "cudaGraphExecEventRecordNodeSetEvent");
-  Wait::AddRows(rows, "cudaGraphAddEventWaitNode", "cudaGraphEventWaitNodeSetEvent",
-                "cudaGraphExecEventWaitNodeSetEvent");
+  BoxNode::AddRows(rows, "cudaGraphAddMemcpyNode", "cudaGraphMemcpyNodeSetParams",
+                   "cudaGraphExecMemcpyNodeSetParams");
+  FlatNode::AddRows(rows, "cudaGraphAddMemcpyNode1D", "cudaGraphMemcpyNodeSetParams1D",
+                    "cudaGraphExecMemcpyNodeSetParams1D");
+  ToSymbolNode::AddRows(rows, "cudaGraphAddMemcpyNodeToSymbol",
+                        "cudaGraphMemcpyNodeSetParamsToSymbol",
+                        "cudaGraphExecMemcpyNodeSetParamsToSymbol");
+  FromSymbolNode::AddRows(rows, "cudaGraphAddMemcpyNodeFromSymbol",
+                          "cudaGraphMemcpyNodeSetParamsFromSymbol",
+                          "cudaGraphExecMemcpyNodeSetParamsFromSymbol");
+  FillNode::AddRows(rows, "cudaGraphAddMemsetNode", "cudaGraphMemsetNodeSetParams",
+                    "cudaGraphExecMemsetNodeSetParams");
+  HostNode::AddRows(rows, "cudaGraphAddHostNode", "cudaGraphHostNodeSetParams",
+                    "cudaGraphExecHostNodeSetParams");
+  ChildNode::AddRows(rows, "cudaGraphAddChildGraphNode", "",
+                     "cudaGraphExecChildGraphNodeSetParams");
+  RecordNode::AddRows(rows, "cudaGraphAddEventRecordNode", "cudaGraphEventRecordNodeSetEvent",
+                      "cudaGraphExecEventRecordNodeSetEvent");
+  WaitNode::AddRows(rows, "cudaGraphAddEventWaitNode", "cudaGraphEventWaitNodeSetEvent",
+                    "cudaGraphExecEventWaitNodeSetEvent");
   return rows;
 }
 

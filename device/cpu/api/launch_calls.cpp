@@ -46,8 +46,8 @@ cudaError_t GetKernel(Runtime& runtime, const void** handle, const void* stub) {
   return runtime.modules.IsKernel(stub) ? Give(handle, stub) : cudaErrorInvalidDeviceFunction;
 }
 
-cudaError_t Send(Runtime& runtime, const void* kernel, const Configuration& configuration,
-                 void** arguments) {
+cudaError_t SendKernel(Runtime& runtime, const void* kernel, const Configuration& configuration,
+                       void** arguments) {
   KernelWork work;
   if (cudaError_t status = MakeLaunch(runtime, kernel, configuration.shape, arguments, work)) {
     return status;
@@ -58,7 +58,8 @@ cudaError_t Send(Runtime& runtime, const void* kernel, const Configuration& conf
 template <bool kCooperative>
 cudaError_t LaunchKernel(Runtime& runtime, const void* kernel, dim3 grid, dim3 block,
                          void** arguments, size_t shared_bytes, cudaStream_t stream) {
-  return Send(runtime, kernel, {{grid, block, shared_bytes, kCooperative}, stream}, arguments);
+  return SendKernel(runtime, kernel, {{grid, block, shared_bytes, kCooperative}, stream},
+                    arguments);
 }
 
 cudaError_t LaunchWithAttributes(Runtime& runtime, const cudaLaunchConfig_t* config,
@@ -86,7 +87,7 @@ cudaError_t LaunchWithAttributes(Runtime& runtime, const cudaLaunchConfig_t* con
         break;
     }
   }
-  return Send(runtime, kernel, configuration, arguments);
+  return SendKernel(runtime, kernel, configuration, arguments);
 }
 
 }  // namespace

@@ -87,14 +87,16 @@ uint64_t* AttributeOf(Runtime& runtime, cudaMemPool_t handle, unsigned attribute
   return &pool->attributes[attribute];
 }
 
-cudaError_t GetAttribute(Runtime& runtime, cudaMemPool_t pool, unsigned attribute, void* value) {
+cudaError_t GetPoolAttribute(Runtime& runtime, cudaMemPool_t pool, unsigned attribute,
+                             void* value) {
   const uint64_t* place = AttributeOf(runtime, pool, attribute);
   if (place == nullptr) return cudaErrorInvalidValue;
   return IsSwitch(attribute) ? Give(static_cast<int*>(value), *place)
                              : Give(static_cast<uint64_t*>(value), *place);
 }
 
-cudaError_t SetAttribute(Runtime& runtime, cudaMemPool_t pool, unsigned attribute, void* value) {
+cudaError_t SetPoolAttribute(Runtime& runtime, cudaMemPool_t pool, unsigned attribute,
+                             void* value) {
   uint64_t* place = AttributeOf(runtime, pool, attribute);
   if (place == nullptr || value == nullptr) return cudaErrorInvalidValue;
   if (IsSwitch(attribute)) return Give(place, *static_cast<int*>(value) != 0);
@@ -137,8 +139,8 @@ std::vector<ApiRow> PoolCalls() {
       Row<GetPool<&Pools::default_pool>>("cudaDeviceGetDefaultMemPool"),
       Row<GetPool<&Pools::current>>("cudaDeviceGetMemPool"),
       Row<SetCurrentPool>("cudaDeviceSetMemPool"),
-      Row<GetAttribute>("cudaMemPoolGetAttribute"),
-      Row<SetAttribute>("cudaMemPoolSetAttribute"),
+      Row<GetPoolAttribute>("cudaMemPoolGetAttribute"),
+      Row<SetPoolAttribute>("cudaMemPoolSetAttribute"),
       Row<GetAccess>("cudaMemPoolGetAccess"),
       Row<SetAccess>("cudaMemPoolSetAccess"),
       Row<CheckPool>("cudaMemPoolTrimTo"),

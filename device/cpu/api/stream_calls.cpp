@@ -16,15 +16,15 @@ cudaError_t CreateWithPriority(Runtime& runtime, cudaStream_t* stream, unsigned 
               runtime.streams.Create(flags, std::clamp(priority, card::kHighestPriority, 0)));
 }
 
-cudaError_t CreateWithFlags(Runtime& runtime, cudaStream_t* stream, unsigned flags) {
+cudaError_t CreateStreamWithFlags(Runtime& runtime, cudaStream_t* stream, unsigned flags) {
   return CreateWithPriority(runtime, stream, flags, 0);
 }
 
-cudaError_t Create(Runtime& runtime, cudaStream_t* stream) {
-  return CreateWithFlags(runtime, stream, cudaStreamDefault);
+cudaError_t CreateStream(Runtime& runtime, cudaStream_t* stream) {
+  return CreateStreamWithFlags(runtime, stream, cudaStreamDefault);
 }
 
-cudaError_t Destroy(Runtime& runtime, cudaStream_t stream) {
+cudaError_t DestroyStream(Runtime& runtime, cudaStream_t stream) {
   return runtime.streams.Destroy(stream) ? cudaSuccess : cudaErrorInvalidResourceHandle;
 }
 
@@ -34,12 +34,12 @@ cudaError_t GetPriorityRange(Runtime&, int* least, int* greatest) {
   return cudaSuccess;
 }
 
-cudaError_t GetFlags(Runtime&, Stream& stream, unsigned* flags) {
+cudaError_t GetStreamFlags(Runtime&, Stream& stream, unsigned* flags) {
   return Give(flags, stream.flags);
 }
 cudaError_t GetPriority(Runtime&, Stream& stream, int* out) { return Give(out, stream.priority); }
-cudaError_t GetId(Runtime&, Stream& stream, uint64_t* id) { return Give(id, stream.id); }
-cudaError_t GetDevice(Runtime&, Stream&, int* device) { return Give(device, 0); }
+cudaError_t GetStreamId(Runtime&, Stream& stream, uint64_t* id) { return Give(id, stream.id); }
+cudaError_t GetStreamDevice(Runtime&, Stream&, int* device) { return Give(device, 0); }
 
 // Only the access policy window fills the part of the value that every toolkit has.
 size_t SizeOfAttribute(int attribute) {
@@ -47,13 +47,13 @@ size_t SizeOfAttribute(int attribute) {
                                                             : sizeof(int);
 }
 
-cudaError_t SetAttribute(Runtime&, Stream& stream, int attribute, const void* value) {
+cudaError_t SetStreamAttribute(Runtime&, Stream& stream, int attribute, const void* value) {
   if (value == nullptr) return cudaErrorInvalidValue;
   std::memcpy(stream.attributes[attribute].data(), value, SizeOfAttribute(attribute));
   return cudaSuccess;
 }
 
-cudaError_t GetAttribute(Runtime&, Stream& stream, int attribute, void* value) {
+cudaError_t GetStreamAttribute(Runtime&, Stream& stream, int attribute, void* value) {
   if (attribute == cudaLaunchAttributePriority) {
     return Give(static_cast<int*>(value), stream.priority);
   }
@@ -71,7 +71,7 @@ cudaError_t CopyAttributes(Runtime& runtime, Stream& stream, cudaStream_t handle
 
 // A query that succeeds tells the program as much as waiting does.
 template <bool kOnlyAsks>
-cudaError_t Synchronize(Runtime& runtime, Stream& stream) {
+cudaError_t SynchronizeStream(Runtime& runtime, Stream& stream) {
   if (stream.point.capture != nullptr) {
     return stream.point.capture->Invalidate(cudaErrorStreamCaptureUnsupported);
   }
@@ -102,20 +102,20 @@ cudaError_t AddCallback(Runtime& runtime, cudaStream_t handle, cudaStreamCallbac
 
 std::vector<ApiRow> StreamCalls() {
   return {
-      Row<Create>("cudaStreamCreate"),
-      Row<CreateWithFlags>("cudaStreamCreateWithFlags"),
+      Row<CreateStream>("cudaStreamCreate"),
+      Row<CreateStreamWithFlags>("cudaStreamCreateWithFlags"),
       Row<CreateWithPriority>("cudaStreamCreateWithPriority"),
-      Row<Destroy>("cudaStreamDestroy"),
+      Row<DestroyStream>("cudaStreamDestroy"),
       Row<GetPriorityRange>("cudaDeviceGetStreamPriorityRange"),
-      StreamRow<GetFlags>("cudaStreamGetFlags"),
+      StreamRow<GetStreamFlags>("cudaStreamGetFlags"),
       StreamRow<GetPriority>("cudaStreamGetPriority"),
-      StreamRow<GetId>("cudaStreamGetId"),
-      StreamRow<GetDevice>("cudaStreamGetDevice"),
-      StreamRow<SetAttribute>("cudaStreamSetAttribute"),
-      StreamRow<GetAttribute>("cudaStreamGetAttribute"),
+      StreamRow<GetStreamId>("cudaStreamGetId"),
+      StreamRow<GetStreamDevice>("cudaStreamGetDevice"),
+      StreamRow<SetStreamAttribute>("cudaStreamSetAttribute"),
+      StreamRow<GetStreamAttribute>("cudaStreamGetAttribute"),
       StreamRow<CopyAttributes>("cudaStreamCopyAttributes"),
-      StreamRow<Synchronize<false>>("cudaStreamSynchronize"),
-      StreamRow<Synchronize<true>>("cudaStreamQuery"),
+      StreamRow<SynchronizeStream<false>>("cudaStreamSynchronize"),
+      StreamRow<SynchronizeStream<true>>("cudaStreamQuery"),
       Row<LaunchHostFunction>("cudaLaunchHostFunc"),
       Row<AddCallback>("cudaStreamAddCallback"),
   };

@@ -9,7 +9,7 @@
 namespace cudacheck::gpu {
 namespace {
 
-constexpr size_t kMostSteps = 16;
+constexpr size_t kLongestGuardedRun = 16;
 
 using Mentions = absl::flat_hash_map<std::string, int>;
 
@@ -53,7 +53,8 @@ std::span<Step> Skipped(Code& code, size_t index, Mentions& mentions) {
   if (target == nullptr || mentions[*target] != 1) return {};
   const std::string& guard = code[index].instruction()->guard;
   size_t end = index + 1;
-  while (end < code.size() && end - index <= kMostSteps && CanGuard(code[end], guard)) ++end;
+  while (end < code.size() && end - index <= kLongestGuardedRun && CanGuard(code[end], guard))
+    ++end;
   const auto* label = end < code.size() ? std::get_if<ptx::Label>(&code[end].statement) : nullptr;
   const std::span<Step> skipped(code.data() + index + 1, end - index - 1);
   const bool checked =

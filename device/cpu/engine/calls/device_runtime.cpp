@@ -104,13 +104,13 @@ void Transfer(const LaneCall& call) {
   Finish(call, kSuccess);
 }
 
-void Malloc(const LaneCall& call) {
+void CudaMalloc(const LaneCall& call) {
   const Address block = ServicesOf(call).heap.Allocate(call, call.Argument(1));
   call.Write(call.Argument(0), 8, block);
   Finish(call, block != 0 || call.Argument(1) == 0 ? kSuccess : kMemoryAllocation);
 }
 
-void Free(const LaneCall& call) {
+void CudaFree(const LaneCall& call) {
   ServicesOf(call).heap.Free(call, call.Argument(0));
   Finish(call, kSuccess);
 }
@@ -152,8 +152,8 @@ SystemCall FindDeviceRuntimeCall(std::string_view name) {
       {"LaunchDeviceV2", ForEachLane<LaunchDevice>},
       {"MemcpyAsync", ForEachLane<Transfer<true>>},
       {"MemsetAsync", ForEachLane<Transfer<false>>},
-      {"Malloc", ForEachLane<Malloc>},
-      {"Free", ForEachLane<Free>},
+      {"Malloc", ForEachLane<CudaMalloc>},
+      {"Free", ForEachLane<CudaFree>},
       {"StreamCreateWithFlags", ForEachLane<Give<8, kHandle>>},
       {"EventCreateWithFlags", ForEachLane<Give<8, kHandle>>},
       {"StreamDestroy", ForEachLane<Succeed>},

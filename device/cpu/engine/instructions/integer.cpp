@@ -12,19 +12,19 @@ __extension__ using Int128 = __int128;
 __extension__ using Uint128 = unsigned __int128;
 
 template <typename T>
-T Add(T a, T b) {
+T AddIntegers(T a, T b) {
   return a + b;
 }
 template <typename T>
-T Subtract(T a, T b) {
+T SubtractIntegers(T a, T b) {
   return a - b;
 }
 template <typename T>
-T Multiply(T a, T b) {
+T MultiplyIntegers(T a, T b) {
   return a * b;
 }
 template <typename T>
-T MultiplyAdd(T a, T b, T c) {
+T MultiplyAddIntegers(T a, T b, T c) {
   return a * b + c;
 }
 template <typename Wide, typename T>
@@ -48,7 +48,7 @@ T Max(T a, T b) {
   return a > b ? a : b;
 }
 template <typename T>
-std::make_unsigned_t<T> Abs(T a) {
+std::make_unsigned_t<T> AbsOfInteger(T a) {
   return a < 0 ? 0 - std::make_unsigned_t<T>(a) : a;
 }
 
@@ -136,9 +136,10 @@ void EmitSum(Builder& b, Type type, bool subtracts, Value first, Value second) {
     b.EmitPerLane(SaturatingSum, mode, result, {first, second});
   } else {
     const Width width = WidthOf(type);
-    Instruction& sum = b.Emit(
-        subtracts ? Lanewise<Subtract<uint32_t>, Subtract<uint64_t>>(width) : AddHandler(width),
-        Spread::kAdd, result, {first, second});
+    Instruction& sum =
+        b.Emit(subtracts ? Lanewise<SubtractIntegers<uint32_t>, SubtractIntegers<uint64_t>>(width)
+                         : AddHandler(width),
+               Spread::kAdd, result, {first, second});
     if (width == Width::k64)
       sum.derivation = subtracts ? Derivation::kDifference : Derivation::kSum;
   }
@@ -147,7 +148,7 @@ void EmitSum(Builder& b, Type type, bool subtracts, Value first, Value second) {
 void LowerWideMultiply(Builder& b, Type type, bool adds) {
   const Value first = b.Extended(1, type), second = b.Extended(2, type);
   if (BitsOf(type) == 16) {
-    b.Emit(Lanewise<MultiplyAdd<uint32_t>>(), Spread::kMultiply, b.Result(0, Type::kU32),
+    b.Emit(Lanewise<MultiplyAddIntegers<uint32_t>>(), Spread::kMultiply, b.Result(0, Type::kU32),
            {first, second, adds ? b.Source(3, Type::kU32) : b.Constant(0)});
   } else if (BitsOf(type) != 32) {
     b.Refuse();
@@ -165,7 +166,9 @@ void LowerWideMultiply(Builder& b, Type type, bool adds) {
 
 }  // namespace
 
-Handler AddHandler(Width width) { return Lanewise<Add<uint32_t>, Add<uint64_t>>(width); }
+Handler AddHandler(Width width) {
+  return Lanewise<AddIntegers<uint32_t>, AddIntegers<uint64_t>>(width);
+}
 
 void LowerAddOrSubtract(Builder& b) {
   const bool subtracts = b.opcode().starts_with("sub");
@@ -185,15 +188,15 @@ void LowerMultiply(Builder& b) {
   const Value first = b.Source(1, type), second = b.Source(2, type);
   if (b.opcode() == "mad" && !high && !b.Has("cc")) {
     Instruction& mad =
-        b.Emit(Lanewise<MultiplyAdd<uint32_t>, MultiplyAdd<uint64_t>>(width), Spread::kMultiply,
-               b.Result(0, type), {first, second, b.Source(3, type)});
+        b.Emit(Lanewise<MultiplyAddIntegers<uint32_t>, MultiplyAddIntegers<uint64_t>>(width),
+               Spread::kMultiply, b.Result(0, type), {first, second, b.Source(3, type)});
     if (width == Width::k64) mad.derivation = Derivation::kAddend;
     return;
   }
   const Value product = adds ? b.Temporary(width) : b.Result(0, type);
   if (!high) {
-    b.Emit(Lanewise<Multiply<uint32_t>, Multiply<uint64_t>>(width), Spread::kMultiply, product,
-           {first, second});
+    b.Emit(Lanewise<MultiplyIntegers<uint32_t>, MultiplyIntegers<uint64_t>>(width),
+           Spread::kMultiply, product, {first, second});
   } else if (BitsOf(type) == 32) {
     b.Emit(IsSigned(type) ? Lanewise<MultiplyHigh<int64_t, int32_t>>()
                           : Lanewise<MultiplyHigh<uint64_t, uint32_t>>(),
@@ -250,8 +253,8 @@ void LowerAbsOrNeg(Builder& b) {
     return EmitSum(b, type, true, b.Constant(0, WidthOf(type)), b.Source(1, type));
   }
   if (b.opcode() != "abs") return b.Refuse();
-  b.Emit(Lanewise<Abs<int32_t>, Abs<int64_t>>(WidthOf(type)), Spread::kCompute, b.Result(0, type),
-         {b.Extended(1, type)});
+  b.Emit(Lanewise<AbsOfInteger<int32_t>, AbsOfInteger<int64_t>>(WidthOf(type)), Spread::kCompute,
+         b.Result(0, type), {b.Extended(1, type)});
 }
 
 void LowerSad(Builder& b) {

@@ -17,7 +17,7 @@ const Op* ReadClock(Warp& warp, const Op* op) {
   return op + 1;
 }
 
-using Kind = LaunchInput::Kind;
+using InputKind = LaunchInput::Kind;
 
 constexpr std::pair<std::string_view, uint32_t (*)(int)> kByLane[] = {
     {"%laneid", [](int lane) { return uint32_t(lane); }},
@@ -31,11 +31,11 @@ constexpr std::pair<std::string_view, uint32_t (*)(int)> kByLane[] = {
 constexpr std::pair<std::string_view, uint32_t> kConstants[] = {
     {"WARP_SZ", kLanes}, {"%nwarpid", 64}, {"%smid", 0}, {"%nsmid", 1}, {"%gridid", 1}};
 
-constexpr std::tuple<std::string_view, Kind, uint32_t> kInputs[] = {
-    {"%dynamic_smem_size", Kind::kDynamicShared, 0},
-    {"%total_smem_size", Kind::kDynamicShared, 1},
-    {"%envreg1", Kind::kWorkspace, 1},
-    {"%envreg2", Kind::kWorkspace, 0},
+constexpr std::tuple<std::string_view, InputKind, uint32_t> kInputs[] = {
+    {"%dynamic_smem_size", InputKind::kDynamicShared, 0},
+    {"%total_smem_size", InputKind::kDynamicShared, 1},
+    {"%envreg1", InputKind::kWorkspace, 1},
+    {"%envreg2", InputKind::kWorkspace, 0},
 };
 
 constexpr std::tuple<std::string_view, Width, int> kClocks[] = {
@@ -54,8 +54,8 @@ Value SpecialRegister(Builder& b, const std::string& name) {
     const std::string_view vector = std::string_view(name).substr(0, dot);
     if (vector == "%tid") return b.Fixed({Bank::kThread, axis * kRow}, Width::k32);
     if (vector == "%ctaid") return b.Fixed({Bank::kBlock, axis * kRow}, Width::k32);
-    if (vector == "%ntid") return b.Input({.kind = Kind::kBlockSize, .index = axis});
-    if (vector == "%nctaid") return b.Input({.kind = Kind::kGridSize, .index = axis});
+    if (vector == "%ntid") return b.Input({.kind = InputKind::kBlockSize, .index = axis});
+    if (vector == "%nctaid") return b.Input({.kind = InputKind::kGridSize, .index = axis});
   }
   if (name == "%warpid")
     return b.Fixed({Bank::kThread, offsetof(ThreadRegisters, warp)}, Width::k32);
