@@ -39,7 +39,12 @@ class Aftermath {
 
   // `reported` says that the failure is a finding already.
   void OnFailedAllocation(const AllocationEvent& failed, bool reported);
-  void OnAllocation(Address result_slot);
+  void OnAllocation(const AllocationEvent& event);
+  // The latest allocation that failed for lack of memory, unless it was tried again.
+  std::optional<AllocationEvent> UnhandledFailure() const;
+
+  void OnStrayArgument(const StrayArgument& stray);
+  std::optional<StrayArgument> StrayArgumentOf(StackId launch) const;
 
   // Takes a finding about a null or wild pointer, and gives the one to report, if any.
   std::optional<Finding> Trace(Address pointer, Finding finding);
@@ -48,10 +53,13 @@ class Aftermath {
   static constexpr size_t kMostBadPointers = 1024;
 
   std::atomic<bool> context_lost_ = false, failure_is_last_ = false, has_kernel_fault_ = false;
-  std::atomic<Address> failed_slot_ = 0;
+  std::atomic<Address> failed_slot_ = 0, empty_slot_ = 0;
+  std::atomic<StackId> null_reported_at_ = StackId::kNone;  // since the last allocation
 
   mutable std::mutex mutex_;
   AllocationEvent failed_allocation_;  // counts while failed_slot_ is set
+  CallSite empty_allocation_;          // counts while empty_slot_ is set
+  StrayArgument stray_argument_;
   absl::flat_hash_map<StackId, Damage> damage_;
   absl::flat_hash_map<Address, StackId> bad_pointers_;  // where each was first reported
 };

@@ -35,11 +35,12 @@ struct Allocation {
   bool released = false;       // freed and no longer held back: the address may be another's by now
   bool library_owned = false;  // a library or a framework's pool made it
   bool from_driver = false;
+  bool in_host_memory = false;  // a pool block in pinned or registered memory
 
   bool live() const { return lifetime == Lifetime::kLive; }
   bool is_variable() const { return !name.empty(); }
   bool IsHostMemory() const {
-    return kind == MemoryKind::kPinned || kind == MemoryKind::kRegistered;
+    return kind == MemoryKind::kPinned || kind == MemoryKind::kRegistered || in_host_memory;
   }
   bool HostCanReach() const { return IsHostMemory() || kind == MemoryKind::kManaged; }
 };
@@ -72,7 +73,8 @@ struct StandIn {
   Range range;
   std::string_view name;
   MemoryKind kind = MemoryKind::kGlobalVariable;
-  Address device_address = 0;  // 0 until the module is loaded
+  Address device_address = 0;               // 0 until the module is loaded
+  StackId allocated_into = StackId::kNone;  // an allocation stored its result in the host symbol
 };
 
 }  // namespace cudacheck

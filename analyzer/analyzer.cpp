@@ -7,6 +7,14 @@
 #include "analyzer/wording.h"
 
 namespace cudacheck {
+namespace {
+
+bool HasPagesToItself(const Allocation& allocation) {
+  return !allocation.is_variable() &&
+         (allocation.kind == MemoryKind::kManaged || allocation.kind == MemoryKind::kPinned);
+}
+
+}  // namespace
 
 Analyzer::Analyzer(const AnalyzerSettings& settings, Surroundings& surroundings, FindingSink& sink)
     : settings_(settings),
@@ -20,8 +28,9 @@ void Analyzer::Record(std::string_view what, std::string_view label, uint64_t by
 }
 
 void Analyzer::OnAllocation(const AllocationEvent& event) {
-  aftermath_.OnAllocation(event.result_slot);
+  aftermath_.OnAllocation(event);
   if (event.range.size == 0) return;
+  map_.NoteAllocationInto(event.result_slot, event.call.stack);
   Allocation allocation{.range = event.range,
                         .layout = event.layout,
                         .allocated = event.call.stack,
@@ -49,6 +58,13 @@ void Analyzer::OnFailedAllocation(const AllocationEvent& event, const FailedStat
   aftermath_.OnFailedAllocation(event, reported);
 }
 
+void Analyzer::CheckBytesBehind(const Allocation& allocation, StackId noticed) {
+  if (!HasPagesToItself(allocation)) return;
+  if (const std::optional<Range> written = surroundings_.WrittenBehind(allocation.range)) {
+    sink_.Report(ExplainWriteBehind(allocation, *written, noticed));
+  }
+}
+
 bool Analyzer::TryFree(const FreeEvent& free) {
   std::optional<Allocation> freed;
   map_.Visit(free.pointer, [&](Allocation& allocation, History& history) {
@@ -59,6 +75,7 @@ bool Analyzer::TryFree(const FreeEvent& free) {
     freed = allocation;
   });
   if (!freed) return false;
+  CheckBytesBehind(*freed, free.call.stack);
   // The driver's frees are not held back.
   if (free.from_driver) map_.Release(free.pointer);
   if (free.family == FreeEvent::Family::kKernel) return true;
@@ -163,6 +180,13 @@ void Analyzer::OnReset(const CallSite& call, int device) {
 }
 
 void Analyzer::OnExit(int program_status) {
+  std::vector<Allocation> shared_with_host;
+  map_.VisitAll([&](Allocation& allocation, History&) {
+    if (allocation.live() && HasPagesToItself(allocation)) shared_with_host.push_back(allocation);
+  });
+  for (const Allocation& allocation : shared_with_host) {
+    CheckBytesBehind(allocation, StackId::kNone);
+  }
   if (settings_.detect_leaks && (program_status == 0 || !aftermath_.stopped_at_failure())) {
     map_.VisitAll([&](Allocation& allocation, History& history) {
       if (allocation.live() && !history.leak_excused) leaks_.Add(allocation);
@@ -191,7 +215,9 @@ void Analyzer::OnFailure(const CallSite& call, const FailedStatus& status, bool 
   } else if (explained || IsRoutine(status) || call.from_library) {
     return;
   }
-  sink_.Report(ExplainStatus(call, status, last_launch_));
+  const auto stray = IsSticky(status) ? aftermath_.StrayArgumentOf(last_launch_) : std::nullopt;
+  sink_.Report(stray ? ExplainOtherGpusMemory(call, status, *stray)
+                     : ExplainStatus(call, status, last_launch_));
 }
 
 void Analyzer::OnBadSymbol(const CallSite& call, Address symbol) {
@@ -201,6 +227,16 @@ void Analyzer::OnBadSymbol(const CallSite& call, Address symbol) {
 bool Analyzer::OnHostFault(const HostFault& fault, absl::FunctionRef<StackId()> stack) {
   if (map_.HeldByThisThread()) return false;
   const Place place = fault_locator_.Thoroughly(fault.address);
+  if (place.kind == Place::Kind::kNull) {
+    const std::optional<AllocationEvent> failed = aftermath_.UnhandledFailure();
+    if (failed && fault.address < failed->range.size &&
+        surroundings_.ReadPointer(failed->result_slot) == 0) {
+      Finding finding{.traces = {{Role::kHere, stack()}}};
+      BlameFailedAllocation(*failed, finding);
+      sink_.Report(finding);
+      return true;
+    }
+  }
   // The stack of a crash that is none of CUDA's may be too broken to walk.
   if (!place.IsCudaMemory() && fault.inside_call.empty()) return false;
   const std::optional<Finding> finding = CheckHostFault(fault, stack(), place);

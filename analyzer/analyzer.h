@@ -80,7 +80,8 @@ class Analyzer final : public DeviceObserver {
   // Says whether the configuration explains the failure.
   bool OnFailedLaunch(const Launch& launch, const LaunchLimits& limits);
   void OnKernelFault(const KernelFault& fault) override;
-  void OnVariable(std::string_view name, MemoryKind kind, Range range, Address stand_in) override;
+  void OnVariable(std::string_view name, MemoryKind kind, Range range, Address stand_in,
+                  int device) override;
   void OnHeapAllocation(const KernelSite& site, Range range) override;
   void OnHeapFree(const HeapFree& free) override;
   void OnAddressReleased(Address base) override { map_.Release(base); }
@@ -90,6 +91,8 @@ class Analyzer final : public DeviceObserver {
 
   void Record(std::string_view what, std::string_view label, uint64_t bytes, uint64_t id,
               StackId stack);
+  // `noticed` is the call that frees it, or none at the program's end.
+  void CheckBytesBehind(const Allocation& allocation, StackId noticed);
   bool TryFree(const FreeEvent& free);
   std::optional<Finding> ExplainFree(const FreeEvent& free);
   // Reports a finding about `place`, unless it follows from an earlier one.

@@ -52,12 +52,17 @@ void Analyzer::BeforeLaunch(const LaunchEvent& event) {
   const bool writes_are_known = event.kernel != nullptr && event.kernel->parameters_known &&
                                 event.kernel->writes_only_through_arguments;
   absl::InlinedVector<std::pair<size_t, Allocation>, 1> unwritten_inputs;
+  std::optional<StrayArgument> stray;
   ForEachPointer(event, [&](size_t argument, Address value, PointerUse use) {
     uint64_t id = 0;
     map_.Visit(value, [&](Allocation& allocation, History& history) {
       id = allocation.id;
       history.last_launch = event.call.stack;
       history.used_as_device_memory = true;
+      if (allocation.kind == MemoryKind::kDevice && allocation.device != event.device &&
+          use != PointerUse::kUnused) {
+        stray = {event.call.stack, event.device, argument, allocation};
+      }
       history.holds_news |= use == PointerUse::kUnknown;
       if (use == PointerUse::kOnlyRead && allocation.kind == MemoryKind::kDevice &&
           allocation.live() && !allocation.library_owned && history.written.empty() &&
@@ -67,6 +72,7 @@ void Analyzer::BeforeLaunch(const LaunchEvent& event) {
     });
     if (advisor_) advisor_->OnUse(id, use == PointerUse::kUnknown);
   });
+  if (stray) aftermath_.OnStrayArgument(*stray);
   for (const auto& [argument, allocation] : unwritten_inputs) {
     if (!writes_are_known || !settings_.detect_uninitialized) break;
     // Another argument may lead to the same buffer, and write it.
@@ -116,6 +122,7 @@ void Analyzer::Report(const BadAccess& access) {
       context.behind = fault_locator_.Behind(context.pointer.address);
   }
   if (const Address slot = access.origin.loaded_from; slot != 0) {
+    context.holder = map_.FindStandInOf(slot);
     map_.Visit(slot, [&](Allocation&, History& history) {
       for (const History::Arrival& arrival : history.arrivals) {
         if (arrival.range.Contains(slot)) context.copied = arrival.stack;
@@ -150,6 +157,9 @@ void Analyzer::Report(const KernelAbort& abort) {
   aftermath_.OnKernelFault();
   aftermath_.OnDamage(abort.site.launch.stack, Damage::kDerailed);
   if (abort.kind == KernelAbort::Kind::kBudget) return sink_.ReportGap(ExplainBudget(abort));
+  if (abort.kind == KernelAbort::Kind::kDeadlock && abort.site.launch.may_overlap) {
+    return sink_.ReportGap(ExplainWaitForOtherStream(abort));
+  }
   sink_.Report(Judge(abort));
 }
 
@@ -158,11 +168,14 @@ void Analyzer::Report(const BadChildLaunch& launch) {
   sink_.Report(Judge(launch));
 }
 
-void Analyzer::OnVariable(std::string_view name, MemoryKind kind, Range range, Address stand_in) {
+void Analyzer::OnVariable(std::string_view name, MemoryKind kind, Range range, Address stand_in,
+                          int device) {
   if (range.size == 0) return;
   const std::optional<Allocation> known = map_.Find(range.begin);
   if (!known || !known->live() || known->range != range) {
-    map_.Insert({.range = range, .name = name, .kind = kind}, unseen_writes_);
+    map_.Insert(
+        {.range = range, .name = name, .device = static_cast<int16_t>(device), .kind = kind},
+        unseen_writes_);
   }
   if (std::optional<StandIn> symbol = map_.FindStandIn(stand_in)) {
     symbol->device_address = range.begin;

@@ -58,8 +58,22 @@ std::optional<HostObject> BlockBehind(Range bytes, Surroundings& surroundings) {
   return is_table ? std::nullopt : block;
 }
 
+// The head of a list of large nodes also starts with a pointer to a block of its own size.
+bool MayBeListNode(Range block, Surroundings& surroundings) {
+  const Address next = surroundings.ReadPointer(block.begin).value_or(0);
+  const std::optional<HostObject> node = surroundings.FindHostObject({next, 1});
+  return next == 0 || (node && node->range == Range{next, block.size});
+}
+
+// Whether host data that starts with a device pointer is a struct, as large as its device twin.
+bool IsWholeStruct(const Side& other, const Place& behind, const Shape& shape) {
+  return other.place.known() && other.OnDevice() && behind.known() &&
+         other.place.allocation.range.size == shape.Bytes() &&
+         behind.allocation.range.size != shape.Bytes();
+}
+
 bool StartsUnwritten(const Place& place) {
-  return place.known() && !place.allocation.library_owned &&
+  return place.known() && !place.allocation.library_owned && !place.allocation.IsHostMemory() &&
          (place.allocation.kind == MemoryKind::kDevice ||
           place.allocation.kind == MemoryKind::kPoolBlock);
 }
@@ -119,6 +133,7 @@ bool Analyzer::CheckPointers(const CallSite& call, std::span<Side* const> sides,
     }
     if (side->place.kind != Place::Kind::kHost || !side->named_device || both_contradict) continue;
     const Place behind = locator_.Behind(side->place.address);
+    if (sides.size() == 2 && IsWholeStruct(*sides[side->is_destination], behind, shape)) continue;
     if (reject(*side, CheckAddressOfPointer(call, *side, behind))) {
       if (side->is_destination) ExcuseUnwritten(behind);
       return true;
@@ -166,9 +181,10 @@ bool Analyzer::CheckExtent(const CallSite& call, Side& side, const Shape& shape,
     if (side.place.allocation.kind != MemoryKind::kPoolBlock)
       verdict.action = Verdict::Action::kReject;
   }
-  if (!finding && programs_own && !host && !side.is_destination && shape.flat()) {
+  if (!finding && programs_own && !host && shape.flat()) {
     if (const std::optional<HostObject> meant = BlockBehind(bytes, surroundings_)) {
       finding = ExplainAddressOfHostPointer(call, side, *meant);
+      if (MayBeListNode(meant->range, surroundings_)) finding->severity = Severity::kWarning;
     }
   }
   if (!finding) return false;

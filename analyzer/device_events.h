@@ -9,19 +9,10 @@
 #include <vector>
 
 #include "analyzer/finding.h"
+#include "analyzer/range.h"
 #include "analyzer/stack_depot.h"
 
 namespace cudacheck {
-
-struct Range {
-  Address begin = 0;
-  uint64_t size = 0;
-
-  Address end() const { return begin + size; }
-  bool Contains(Address address) const { return address - begin < size; }
-  bool Overlaps(const Range& other) const { return begin < other.end() && other.begin < end(); }
-  bool operator==(const Range&) const = default;
-};
 
 struct Dim3 {
   uint32_t x = 1, y = 1, z = 1;
@@ -49,6 +40,7 @@ struct Launch {
   Dim3 grid, block;
   uint64_t dynamic_shared_bytes = 0;
   StackId stack = StackId::kNone;  // of the host call
+  bool may_overlap = false;        // on a GPU, work that is queued later could run beside it
 };
 
 // A place in device code, and the first thread (lowest block, then lowest thread) at fault there.
@@ -171,8 +163,8 @@ class DeviceObserver {
   virtual void OnKernelFault(const KernelFault& fault) = 0;
 
   // A module's variable got its device address. `stand_in` is its host symbol, or 0.
-  virtual void OnVariable(std::string_view name, MemoryKind kind, Range range,
-                          Address stand_in) = 0;
+  virtual void OnVariable(std::string_view name, MemoryKind kind, Range range, Address stand_in,
+                          int device) = 0;
 
   virtual void OnHeapAllocation(const KernelSite& site, Range range) = 0;
   // Any free in a kernel, valid or not.

@@ -86,6 +86,15 @@ struct LaunchEvent {
   Launch launch;
   const KernelInfo* kernel = nullptr;  // null if the function is none
   void* const* arguments = nullptr;
+  int device = 0;
+};
+
+// A kernel's argument that points to another GPU's memory, which is legal with peer access.
+struct StrayArgument {
+  StackId launch = StackId::kNone;
+  int device = 0;  // of the launch
+  size_t argument = 0;
+  Allocation allocation;
 };
 
 struct HostFault {

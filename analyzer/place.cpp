@@ -85,7 +85,9 @@ Place Locator::Behind(Address address) const {
 Place Locator::Narrowed(Place place) const {
   if (!place.known() || !place.allocation.live()) return place;
   if (const std::optional<Allocation> block = map_.FindPoolBlock(place.address)) {
+    const bool in_host_memory = place.allocation.IsHostMemory();
     place.allocation = *block;
+    place.allocation.in_host_memory = in_host_memory;
   }
   return place;
 }

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "analyzer/device_events.h"
+#include "analyzer/range.h"
 
 namespace cudacheck {
 

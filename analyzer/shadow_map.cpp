@@ -165,4 +165,21 @@ std::optional<StandIn> ShadowMap::FindStandIn(Address address) const {
   return stand_in.range.Contains(address) ? std::optional(stand_in) : std::nullopt;
 }
 
+std::optional<StandIn> ShadowMap::FindStandInOf(Address device_address) const {
+  const Lock lock(*this);
+  for (const auto& [begin, stand_in] : stand_ins_) {
+    if (Range{stand_in.device_address, stand_in.range.size}.Contains(device_address))
+      return stand_in;
+  }
+  return std::nullopt;
+}
+
+void ShadowMap::NoteAllocationInto(Address slot, StackId allocation) {
+  const Lock lock(*this);
+  const auto above = stand_ins_.upper_bound(slot);
+  if (above != stand_ins_.begin() && std::prev(above)->second.range.Contains(slot)) {
+    std::prev(above)->second.allocated_into = allocation;
+  }
+}
+
 }  // namespace cudacheck

@@ -10,10 +10,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
+#include "analyzer/range.h"
 
 namespace cudacheck {
-
-using Address = uint64_t;
 
 enum class StackId : uint32_t { kNone = 0 };
 

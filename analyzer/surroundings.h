@@ -34,6 +34,8 @@ class Surroundings {
   // Empty if the device does not follow single bytes.
   virtual std::optional<Definedness> DefinednessOf(Range range) = 0;
   virtual void AssumeWritten(Range range) = 0;
+  // The bytes behind a managed or pinned allocation that the host is known to have changed.
+  virtual std::optional<Range> WrittenBehind(Range allocation) = 0;
 };
 
 }  // namespace cudacheck

@@ -32,11 +32,6 @@ struct DeviceSummary {
   std::vector<Check> checks_not_run;
 };
 
-// What a device says of a pointer that the shadow map does not know.
-struct ForeignMemory {
-  MemoryKind kind = MemoryKind::kDevice;
-};
-
 struct PageFault {
   bool handled = false;  // the page was the device's; the faulting instruction can resume
   std::optional<UnsyncedAccess> unsynced;
@@ -50,6 +45,9 @@ class Device {
 
   virtual std::string_view Name() const = 0;  // "cpu" or "gpu"
   virtual std::string Description() const = 0;
+  // Whether the real runtime and driver do the work, so that a program gets its results even where
+  // the checker cannot follow.
+  virtual bool IsReal() const = 0;
 
   // The function that carries out an entry point, with the entry point's own signature. It is
   // asked for once. Null means that the device cannot: the caller reports the gap.
@@ -76,12 +74,17 @@ class Device {
   // Whether work given to the stream now is recorded into a graph, not run.
   virtual bool IsCapturing(cudaStream_t stream) = 0;
 
-  virtual std::optional<ForeignMemory> Classify(Address address) = 0;
+  // For a pointer that the shadow map does not know; empty unless it is CUDA's.
+  virtual std::optional<MemoryKind> Classify(Address address) = 0;
 
   // Empty if the device does not follow single bytes. Asked after a copy to the host.
   virtual std::optional<Definedness> DefinednessOf(Range range) = 0;
   // Keeps a mistake that was reported from showing again as unwritten memory.
   virtual void AssumeWritten(Range range) = 0;
+
+  // The bytes behind a live managed or pinned allocation that the host has changed, if the device
+  // can tell. Runs with or without a Call.
+  virtual std::optional<Range> WrittenBehind(Range /*allocation*/) { return std::nullopt; }
 
   // A pool allocator's marks. A block is an object of its own inside an allocation.
   virtual void AddPoolBlock(Range block) = 0;

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/device_events.h"
+#include "analyzer/range.h"
 
 namespace cudacheck {
 

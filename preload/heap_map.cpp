@@ -25,7 +25,7 @@ HeapMap::Leaf* HeapMap::MapLeaf(Address address) {
 
 void HeapMap::MarkLarge(Range block, bool present) {
   const uint64_t step = block.size < kHugeStep ? kPageStep : kHugeStep;
-  for (Address at = (block.begin + step - 1) / step * step; at < block.end(); at += step) {
+  for (Address at = RoundUp(block.begin, step); at < block.end(); at += step) {
     Leaf* leaf = present ? MakeLeaf(at) : FindLeaf(at);
     // Without its first mark a block could never be removed.
     if (leaf == nullptr && present) return;

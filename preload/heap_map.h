@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "analyzer/device_events.h"
+#include "analyzer/range.h"
 
 namespace cudacheck {
 

@@ -22,18 +22,25 @@ namespace {
 
 using Table = ElfFile::Table;
 
+// Libraries that are known by the start of their file's name, and frameworks by their folder.
 constexpr auto kMathLibraries =
-    std::to_array<std::string_view>({"/libcublas", "/libcufft", "/libcurand", "/libcusolver",
-                                     "/libcusparse", "/libcudnn", "/libcutensor"});
+    std::to_array<std::string_view>({"libcublas", "libcufft", "libcurand", "libcusolver",
+                                     "libcusparse", "libcudnn", "libcutensor"});
 constexpr auto kOtherLibraries = std::to_array<std::string_view>(
-    {"/libnpp",         "/libnvjpeg",       "/libnccl",          "/libnvinfer",    "/libcufile",
-     "/libnvshmem",     "/libcupti",        "/libmpi",           "/libopen-pal",   "/mca_",
-     "/libuct",         "/libucm",          "/libtorch",         "/libc10",        "/libtensorflow",
-     "/libonnxruntime", "-packages/torch/", "-packages/triton/", "-packages/cupy", "-packages/jax",
-     "-packages/numba", "-packages/cuda/"});
+    {"libnpp", "libnvjpeg", "libnccl", "libnvinfer", "libcufile", "libnvshmem", "libcupti",
+     "libmpi.", "libmpi_mpifh", "libmpich", "libopen-pal", "mca_", "libuct", "libucm", "libtorch",
+     "libc10", "libtensorflow", "libonnxruntime"});
+constexpr auto kFrameworkFolders =
+    std::to_array<std::string_view>({"-packages/torch/", "-packages/triton/", "-packages/cupy",
+                                     "-packages/jax", "-packages/numba", "-packages/cuda/"});
 
-bool MatchesAny(std::span<const std::string_view> parts, std::string_view path) {
-  return std::ranges::any_of(parts,
+bool StartsWithAny(std::string_view name, std::span<const std::string_view> starts) {
+  return std::ranges::any_of(starts,
+                             [&](std::string_view start) { return name.starts_with(start); });
+}
+
+bool IsInFramework(std::string_view path) {
+  return std::ranges::any_of(kFrameworkFolders,
                              [&](std::string_view part) { return path.find(part) != path.npos; });
 }
 
@@ -160,13 +167,15 @@ void Patch(const Module& module, Api api, std::span<const ElfSymbol> functions, 
 
 void Inspect(const Module& module, Moment moment) {
   const std::string_view path = module.path;
-  const bool is_math_library = MatchesAny(kMathLibraries, path);
-  const bool is_library = is_math_library || MatchesAny(kOtherLibraries, path);
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const bool is_math_library = StartsWithAny(name, kMathLibraries);
+  const bool is_library =
+      is_math_library || StartsWithAny(name, kOtherLibraries) || IsInFramework(path);
   if (is_library) {
     NoteLibraryCode(module.range);
     Session::NoteUnseenWriter();
   }
-  const bool is_driver = path.find("/libcuda.so") != path.npos;
+  const bool is_driver = name.starts_with("libcuda.so");
   if (!is_math_library && !is_driver && !ImportsDlopen(module)) return;
   const ElfFile file(module.path, module.bias);
   if (!file.Matches(module.segments)) return;
@@ -177,7 +186,7 @@ void Inspect(const Module& module, Moment moment) {
     NoteLibraryCode(module.range);
     return Patch(module, Api::kDriver, file.Symbols(Table::kDynamic, STT_FUNC), moment);
   }
-  const bool is_shared_runtime = path.find("/libcudart") != path.npos;
+  const bool is_shared_runtime = name.starts_with("libcudart");
   const Table table = is_shared_runtime ? Table::kDynamic : Table::kFull;
   if (file.Mentions(table, "cudaRuntimeGetVersion")) {
     const std::vector<ElfSymbol> functions = file.Symbols(table, STT_FUNC);

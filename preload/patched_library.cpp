@@ -78,15 +78,18 @@ int PatchedLibrary::RuntimeVersion() const {
   return runtime_version_ = version;
 }
 
-// The runtime is one object file, so its functions lie together. That tells them from a user's
-// own function with a name such as cudaScan.
+// The runtime is one object file, so its functions lie together, with private ones at both ends.
+// That tells them from a user's own function with a name such as cudaScan.
 std::span<const ElfSymbol> StaticRuntimeIn(std::span<const ElfSymbol> functions) {
   const auto anchor = std::ranges::find(functions, "cudaRuntimeGetVersion", &ElfSymbol::name);
   if (anchor == functions.end()) return {};
-  const auto first =
+  auto first =
       std::find_if_not(std::make_reverse_iterator(anchor), functions.rend(), BelongsToRuntime)
           .base();
-  return {first, std::find_if_not(anchor, functions.end(), BelongsToRuntime)};
+  auto last = std::find_if_not(anchor, functions.end(), BelongsToRuntime);
+  while (first != anchor && first->name.starts_with("cuda")) ++first;
+  while (last - 1 != anchor && last[-1].name.starts_with("cuda")) --last;
+  return {first, last};
 }
 
 }  // namespace cudacheck

@@ -44,9 +44,7 @@ std::string_view ProcessSurroundings::HostBytes(Range range) {
 }
 
 std::optional<MemoryKind> ProcessSurroundings::ForeignKind(Address address) {
-  if (Call::Current() == nullptr) return std::nullopt;
-  const std::optional<ForeignMemory> memory = device_->Classify(address);
-  return memory ? std::optional(memory->kind) : std::nullopt;
+  return Call::Current() != nullptr ? device_->Classify(address) : std::nullopt;
 }
 
 std::optional<Definedness> ProcessSurroundings::DefinednessOf(Range range) {
@@ -54,5 +52,9 @@ std::optional<Definedness> ProcessSurroundings::DefinednessOf(Range range) {
 }
 
 void ProcessSurroundings::AssumeWritten(Range range) { device_->AssumeWritten(range); }
+
+std::optional<Range> ProcessSurroundings::WrittenBehind(Range allocation) {
+  return device_->WrittenBehind(allocation);
+}
 
 }  // namespace cudacheck

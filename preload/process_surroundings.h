@@ -19,6 +19,7 @@ class ProcessSurroundings final : public Surroundings {
   std::optional<MemoryKind> ForeignKind(Address address) override;
   std::optional<Definedness> DefinednessOf(Range range) override;
   void AssumeWritten(Range range) override;
+  std::optional<Range> WrittenBehind(Range allocation) override;
 
  private:
   Device* device_ = nullptr;

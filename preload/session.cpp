@@ -200,7 +200,7 @@ void Session::ReportGap(const Gap& gap) {
   if (unable_) return;
   reporter_->ReportGap(gap);
   const Device* device = device_;
-  if (!gap.program_can_go_on && device != nullptr && device->Name() == "cpu") unable_ = true;
+  if (!gap.program_can_go_on && device != nullptr && !device->IsReal()) unable_ = true;
 }
 
 void Session::Refuse(const Gap& gap) {
@@ -227,7 +227,7 @@ RunTotals Session::Totals() const {
 int Session::OnExit(int program_status) {
   if (Running() != nullptr && !unable_) analyzer_.OnExit(program_status);
   // On a GPU such a program's calls are seen on their way into the driver.
-  const bool seen_at_driver = Running() != nullptr && device().Name() == "gpu";
+  const bool seen_at_driver = Running() != nullptr && device().IsReal();
   if (!stripped_module_.empty() && !seen_at_driver && !is_forked_child_) {
     reporter_->ReportGap(
         {.cause = absl::StrFormat(

@@ -1,5 +1,7 @@
 #include "preload/signals.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -15,8 +17,8 @@ namespace {
 using Action = struct sigaction;
 
 // Besides the first two, a signal is ours only while it would end the process: for the summary.
-constexpr std::array kWatched{SIGSEGV, SIGTRAP, SIGBUS, SIGFPE, SIGILL,
-                              SIGABRT, SIGTERM, SIGINT, SIGXCPU};
+constexpr std::array kWatched{SIGSEGV, SIGTRAP, SIGBUS,  SIGFPE, SIGILL,  SIGABRT, SIGTERM,
+                              SIGINT,  SIGXCPU, SIGPIPE, SIGHUP, SIGQUIT, SIGALRM};
 
 constinit NextFunction<int(int, const Action*, Action*)> next_sigaction("sigaction");
 constinit NextFunction<sighandler_t(int, sighandler_t)> next_signal("signal"),
@@ -69,6 +71,7 @@ int Install(int signal, const Action& programs) {
   Action ours = programs;
   ours.sa_sigaction = &Handle;
   ours.sa_flags = (programs.sa_flags | SA_SIGINFO) & ~SA_RESETHAND;
+  if (!IsFunction(programs)) ours.sa_flags |= SA_ONSTACK;
   return next_sigaction.get()(signal, &ours, nullptr);
 }
 
@@ -79,9 +82,21 @@ sighandler_t InstallHandler(int signal, sighandler_t handler, int flags) {
   return sigaction(signal, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
 }
 
+// A stack overflow leaves a handler no room. Only the thread that starts CUDA gets this one.
+void ProvideSignalStack() {
+  constexpr size_t kBytes = 8 << 20;
+  stack_t stack{};
+  if (sigaltstack(nullptr, &stack) != 0 || (stack.ss_flags & SS_DISABLE) == 0) return;
+  stack = {.ss_sp = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0),
+           .ss_size = kBytes};
+  if (stack.ss_sp != MAP_FAILED) sigaltstack(&stack, nullptr);
+}
+
 }  // namespace
 
 void WatchSignals() {
+  ProvideSignalStack();
   for (const int signal : kWatched) {
     Action current{};
     next_sigaction.get()(signal, nullptr, &current);

@@ -1,7 +1,9 @@
 // The C library's functions that hand a buffer to the kernel. A system call gets no page fault
-// that the device could handle: on a protected page it fails. So the device is told beforehand.
+// that we could handle: on a protected page it just fails. So the device is told beforehand, and a
+// failure is judged as the fault would have been.
 #include <sys/uio.h>
 
+#include <cerrno>
 #include <span>
 
 #include "preload/interpose.h"
@@ -12,52 +14,79 @@
 namespace cudacheck {
 namespace {
 
-void Announce(Range buffer, bool is_write, Address caller) {
-  Session* session = Session::Running();
-  if (session == nullptr || Call::Current() != nullptr) return;
-  if (const auto unsynced = session->device().OnSystemCall(buffer, is_write)) {
-    session->analyzer().OnUnsyncedAccess(*unsynced, CaptureStack(session->stacks(), caller));
-  }
-}
+class BufferUse {
+ public:
+  BufferUse(Range buffer, bool is_write)
+      : one_{reinterpret_cast<void*>(buffer.begin), buffer.size},
+        buffers_(&one_, 1),
+        is_write_(is_write) {}
+  BufferUse(Word vector, int count, bool is_write)
+      : buffers_(reinterpret_cast<const iovec*>(vector), vector != 0 ? std::max(count, 0) : 0),
+        is_write_(is_write) {}
+  BufferUse(const BufferUse&) = delete;
 
-void AnnounceVector(Word vector, Word count, bool is_write, Address caller) {
-  if (Session::Running() == nullptr || vector == 0 || static_cast<int>(count) <= 0) return;
-  for (const iovec& part : std::span(reinterpret_cast<iovec*>(vector), static_cast<int>(count))) {
-    Announce({reinterpret_cast<Address>(part.iov_base), part.iov_len}, is_write, caller);
+  void Announce(Session& session, Address caller) const {
+    for (const iovec& buffer : buffers_) {
+      const Range bytes{reinterpret_cast<Address>(buffer.iov_base), buffer.iov_len};
+      if (const auto unsynced = session.device().OnSystemCall(bytes, is_write_)) {
+        session.analyzer().OnUnsyncedAccess(*unsynced, CaptureStack(session.stacks(), caller));
+      }
+    }
   }
-}
+
+  void JudgeFailure(Session& session, Address caller) const {
+    for (const iovec& buffer : buffers_) {
+      const auto address = reinterpret_cast<Address>(buffer.iov_base);
+      if (buffer.iov_len != 0 && session.analyzer().FindForLibc(address) &&
+          session.analyzer().OnHostFault({address, is_write_},
+                                         [&] { return CaptureStack(session.stacks(), caller); })) {
+        session.Stop();
+      }
+    }
+    errno = EFAULT;
+  }
+
+ private:
+  iovec one_{};
+  std::span<const iovec> buffers_;
+  bool is_write_;
+};
 
 }  // namespace
 
 // All their arguments travel in six integer registers. The symbol is given by a label, since the
 // library's headers declare these functions, and with fortification also define them.
-#define CUDACHECK_BEFORE(name, ...)                                                          \
+#define CUDACHECK_AROUND(name, ...)                                                          \
   constinit NextFunction<Word(Word, Word, Word, Word, Word, Word)> next_##name(#name);       \
   CUDACHECK_EXPORT Word cudacheck_##name(Word, Word, Word, Word, Word, Word) __asm__(#name); \
   Word cudacheck_##name(Word a, Word b, Word c, Word d, Word e, Word f) {                    \
     const auto caller = reinterpret_cast<Address>(__builtin_return_address(0));              \
-    __VA_ARGS__;                                                                             \
-    return next_##name.get()(a, b, c, d, e, f);                                              \
+    Session* session = Call::Current() == nullptr ? Session::Running() : nullptr;            \
+    const BufferUse use(__VA_ARGS__);                                                        \
+    if (session != nullptr) use.Announce(*session, caller);                                  \
+    const Word result = next_##name.get()(a, b, c, d, e, f);                                 \
+    if (session != nullptr && errno == EFAULT) use.JudgeFailure(*session, caller);           \
+    return result;                                                                           \
   }
 
-CUDACHECK_BEFORE(read, Announce({b, c}, true, caller))
-CUDACHECK_BEFORE(__read_chk, Announce({b, c}, true, caller))
-CUDACHECK_BEFORE(pread, Announce({b, c}, true, caller))
-CUDACHECK_BEFORE(pread64, Announce({b, c}, true, caller))
-CUDACHECK_BEFORE(recv, Announce({b, c}, true, caller))
-CUDACHECK_BEFORE(recvfrom, Announce({b, c}, true, caller))
-CUDACHECK_BEFORE(readv, AnnounceVector(b, c, true, caller))
-CUDACHECK_BEFORE(fread, Announce({a, b* c}, true, caller))
-CUDACHECK_BEFORE(fread_unlocked, Announce({a, b* c}, true, caller))
-CUDACHECK_BEFORE(__fread_chk, Announce({a, c* d}, true, caller))
-CUDACHECK_BEFORE(write, Announce({b, c}, false, caller))
-CUDACHECK_BEFORE(pwrite, Announce({b, c}, false, caller))
-CUDACHECK_BEFORE(pwrite64, Announce({b, c}, false, caller))
-CUDACHECK_BEFORE(send, Announce({b, c}, false, caller))
-CUDACHECK_BEFORE(sendto, Announce({b, c}, false, caller))
-CUDACHECK_BEFORE(writev, AnnounceVector(b, c, false, caller))
-CUDACHECK_BEFORE(fwrite, Announce({a, b* c}, false, caller))
-CUDACHECK_BEFORE(fwrite_unlocked, Announce({a, b* c}, false, caller))
+CUDACHECK_AROUND(read, {b, c}, true)
+CUDACHECK_AROUND(__read_chk, {b, c}, true)
+CUDACHECK_AROUND(pread, {b, c}, true)
+CUDACHECK_AROUND(pread64, {b, c}, true)
+CUDACHECK_AROUND(recv, {b, c}, true)
+CUDACHECK_AROUND(recvfrom, {b, c}, true)
+CUDACHECK_AROUND(readv, b, c, true)
+CUDACHECK_AROUND(fread, {a, b* c}, true)
+CUDACHECK_AROUND(fread_unlocked, {a, b* c}, true)
+CUDACHECK_AROUND(__fread_chk, {a, c* d}, true)
+CUDACHECK_AROUND(write, {b, c}, false)
+CUDACHECK_AROUND(pwrite, {b, c}, false)
+CUDACHECK_AROUND(pwrite64, {b, c}, false)
+CUDACHECK_AROUND(send, {b, c}, false)
+CUDACHECK_AROUND(sendto, {b, c}, false)
+CUDACHECK_AROUND(writev, b, c, false)
+CUDACHECK_AROUND(fwrite, {a, b* c}, false)
+CUDACHECK_AROUND(fwrite_unlocked, {a, b* c}, false)
 
 // Signal handlers use these two, and must not be the first to look them up.
 [[gnu::constructor]] static void FindReadAndWrite() {

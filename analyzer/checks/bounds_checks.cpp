@@ -173,7 +173,13 @@ std::optional<Finding> CheckHostBounds(const CallSite& call, const Side& side, c
   if (behind && behind->kind == HostObject::Kind::kHeapBlock && behind->range.size >= bytes.size) {
     return ExplainAddressOfHostPointer(call, side, *behind);
   }
-  return Overrun(Check::kHostOutOfBounds, call, side, bytes, object.range, Noun(object));
+  Finding finding = Overrun(Check::kHostOutOfBounds, call, side, bytes, object.range, Noun(object));
+  if (behind && behind->kind == HostObject::Kind::kHeapBlock && behind->range.size != 0 &&
+      behind->range != object.range && bytes.size % behind->range.size == 0) {
+    finding.hint =
+        "this buffer holds pointers to rows, not the rows: use one flat array, or copy row by row.";
+  }
+  return finding;
 }
 
 std::optional<Finding> CheckOverlap(const CopyEvent& copy, const Side& destination,

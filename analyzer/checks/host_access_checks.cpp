@@ -7,6 +7,9 @@
 namespace cudacheck {
 namespace {
 
+constexpr char kCheckIndexAndSize[] =
+    "check the index, and that the allocation's size counts bytes, not elements.";
+
 Finding HostFinding(Check check, StackId stack, bool is_write, std::string_view what,
                     const Place& place) {
   Finding finding{
@@ -59,7 +62,7 @@ std::optional<Finding> CheckHostFault(const HostFault& fault, StackId stack, con
     if (!certain && allocation.kind != MemoryKind::kRegistered) {
       Finding finding = HostFinding(Check::kHostOutOfBounds, stack, fault.is_write,
                                     "memory outside its buffer", place);
-      finding.hint = "check the index, and that the allocation's size counts bytes, not elements.";
+      finding.hint = kCheckIndexAndSize;
       return finding;
     }
   }
@@ -72,6 +75,21 @@ std::optional<Finding> CheckHostFault(const HostFault& fault, StackId stack, con
       .hint =
           "check that each host pointer is set, and that its buffer is as large as the call says.",
       .traces = {{Role::kHere, stack}}};
+}
+
+Finding ExplainWriteBehind(const Allocation& allocation, Range written, StackId noticed) {
+  const auto offset = static_cast<int64_t>(written.begin - allocation.range.begin);
+  return {.check = Check::kHostOutOfBounds,
+          .message = "host code has written past the end of this allocation",
+          .details = {absl::StrFormat("It changed %s, starting %s %s.", Count(written.size, "byte"),
+                                      Position(offset, written.size, allocation.range.size),
+                                      WithArticle(Noun(allocation))),
+                      absl::StrFormat(
+                          "The line of the write is not known: it showed only %s.",
+                          noticed != StackId::kNone ? "at the free" : "at the program's end")},
+          .hint = kCheckIndexAndSize,
+          .traces = {{Role::kAllocated, allocation.allocated}},
+          .picture = AccessPicture{Noun(allocation), allocation.range.size, offset, written.size}};
 }
 
 Finding Judge(const UnsyncedAccess& access, StackId stack, const Place& place) {

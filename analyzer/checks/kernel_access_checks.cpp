@@ -155,8 +155,24 @@ Finding OnHost(const BadAccess& access, const AccessContext& context) {
       "that is a reference is a host pointer too.");
 }
 
+Finding NeverSetOnDevice(const BadAccess& access, const StandIn& variable) {
+  Finding finding = Explained(
+      Check::kSymbolMisuse, access, "through a device variable that is still null",
+      absl::StrFormat(
+          "The allocation stored its result in the host's handle for %s, which the GPU never sees.",
+          Describe({.kind = Place::Kind::kStandIn, .stand_in = variable})),
+      "allocate into a host pointer, then copy that with cudaMemcpyToSymbol(variable, &ptr, sizeof "
+      "ptr).");
+  finding.traces.push_back({Role::kAllocated, variable.allocated_into});
+  return finding;
+}
+
 Finding ByPointer(const BadAccess& access, const AccessContext& context) {
   const Place& place = context.pointer;
+  if (place.kind == Place::Kind::kNull && context.holder &&
+      context.holder->allocated_into != StackId::kNone) {
+    return NeverSetOnDevice(access, *context.holder);
+  }
   const std::string is =
       absl::StrFormat("%s is %s.", PointerPhrase(access.origin), Describe(place));
   switch (place.kind) {

@@ -79,6 +79,14 @@ std::optional<Finding> CheckNullOrWild(const CallSite& call, const Side& side) {
   return finding;
 }
 
+void BlameEmptyAllocation(const CallSite& allocation, Finding& finding) {
+  finding.details.push_back(absl::StrFormat(
+      "An earlier %s asked for 0 bytes, which gives a null pointer.", allocation.name));
+  finding.hint = "if the pointer comes from there, compute the size before the allocation. Else " +
+                 finding.hint;
+  finding.traces.push_back({Role::kAllocated, allocation.stack});
+}
+
 Finding ExplainBadSymbol(const CallSite& call, const Place& symbol, const Place& behind) {
   Finding finding = CallFinding(
       Check::kSymbolMisuse, call,

@@ -22,4 +22,7 @@ Finding ExplainBadSymbol(const CallSite& call, const Place& symbol, const Place&
 std::string FixForUseAfterFree(const Allocation& allocation);
 std::string FixForBadPointer(const Place& place);
 
+// Adds to a finding about a null pointer that an allocation of no bytes may be where it came from.
+void BlameEmptyAllocation(const CallSite& allocation, Finding& finding);
+
 }  // namespace cudacheck

@@ -12,6 +12,8 @@ bool IsSticky(const FailedStatus& status);
 
 // `last_launch` is the suspect if the status is sticky.
 Finding ExplainStatus(const CallSite& call, const FailedStatus& status, StackId last_launch);
+Finding ExplainOtherGpusMemory(const CallSite& call, const FailedStatus& status,
+                               const StrayArgument& stray);
 
 Finding ExplainUseAfterFork(const CallSite& call);
 Finding ExplainMissingAmpersand(const CallSite& allocation);

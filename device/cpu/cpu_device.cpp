@@ -25,6 +25,7 @@ class CpuDevice final : public Device {
 
   std::string_view Name() const override { return "cpu"; }
   std::string Description() const override { return "the emulated CPU device"; }
+  bool IsReal() const override { return false; }
 
   void* Implementation(const EntryPoint& entry) override { return FindImplementation(entry); }
 
@@ -76,9 +77,9 @@ class CpuDevice final : public Device {
   }
 
   // The analyzer is not told of a graph's own memory.
-  std::optional<ForeignMemory> Classify(Address address) override {
+  std::optional<MemoryKind> Classify(Address address) override {
     std::optional<ObjectView> object = runtime_.allocations.ObjectAt(address);
-    return object ? std::optional(ForeignMemory{object->kind}) : std::nullopt;
+    return object ? std::optional(object->kind) : std::nullopt;
   }
 
   std::optional<Definedness> DefinednessOf(Range range) override {
@@ -91,6 +92,10 @@ class CpuDevice final : public Device {
   }
 
   void AssumeWritten(Range range) override { runtime_.memory->AssumeWritten(range); }
+
+  std::optional<Range> WrittenBehind(Range allocation) override {
+    return runtime_.allocations.WrittenBehind(allocation);
+  }
 
   void AddPoolBlock(Range block) override {
     WhileNoKernelRuns([&] { runtime_.memory->AddPoolBlock(block); });

@@ -16,8 +16,7 @@ constexpr size_t kMostHeld = 1 << 16;
 
 // The memory that the driver sets aside for an allocation.
 uint64_t Footprint(uint64_t size) {
-  const uint64_t granule = size > kLargeGranule / 2 ? kLargeGranule : kSmallGranule;
-  return (size + granule - 1) / granule * granule;
+  return RoundUp(size, size > kLargeGranule / 2 ? kLargeGranule : kSmallGranule);
 }
 
 uint64_t Footprint(const Object& object) {
@@ -80,6 +79,9 @@ cudaError_t Allocator::Allocate(void** result, Object object,
 
 void Allocator::Track(Object object) {
   object.context = CurrentContextId(driver_);
+  CUcontext handle = nullptr;
+  driver_.current_context(&handle);
+  object.context_handle = handle;
   table_.Add(object);
   if (object.kind == MemoryKind::kDevice && !object.stream_ordered)
     CheckHeadroom(object.range.size);
@@ -98,7 +100,14 @@ void Allocator::CheckHeadroom(uint64_t allocated) {
 bool Allocator::CanHold(const Object& object) const {
   // The driver API's frees come from runtimes that are shutting down, too.
   return Footprint(object) <= budget_ && !short_of_memory_ && !object.unbounded &&
-         RuntimeOfCall() != nullptr && object.context == CurrentContextId(driver_);
+         RuntimeOfCall() != nullptr;
+}
+
+// A program may free one GPU's memory while another is current.
+bool Allocator::AwaitOwner(const Object& object) const {
+  if (object.context == CurrentContextId(driver_)) return driver_.synchronize() == CUDA_SUCCESS;
+  const ContextScope scope(driver_, static_cast<CUcontext>(object.context_handle));
+  return object.context == CurrentContextId(driver_) && driver_.synchronize() == CUDA_SUCCESS;
 }
 
 cudaError_t Allocator::PassOn(Address base, Original free) {
@@ -128,9 +137,7 @@ cudaError_t Allocator::Free(Address base, bool on_host, Original free) {
   const bool fits_call =
       on_host ? object->kind == MemoryKind::kPinned
               : object->kind == MemoryKind::kDevice || object->kind == MemoryKind::kManaged;
-  if (!fits_call || !CanHold(*object) || driver_.synchronize() != CUDA_SUCCESS) {
-    return PassOn(base, free);
-  }
+  if (!fits_call || !CanHold(*object) || !AwaitOwner(*object)) return PassOn(base, free);
   std::vector<Held> oldest;
   {
     const std::lock_guard lock(mutex_);
@@ -150,7 +157,8 @@ cudaError_t Allocator::FreeAsync(Address base, CUstream stream, Original free) {
   if (IsCapturing(driver_, stream)) return PassOn(base, free);
   const std::optional<Object> object = table_.MarkFreed(base);
   if (!object) return free();
-  if (!object->stream_ordered || !CanHold(*object)) return PassOn(base, free);
+  if (!object->stream_ordered || !CanHold(*object) || object->context != CurrentContextId(driver_))
+    return PassOn(base, free);
   const RelaxedCapture relaxed(driver_);
   std::vector<Held> oldest;
   Held held{*object};

@@ -49,6 +49,7 @@ class Allocator {
   };
 
   bool CanHold(const Object& object) const;
+  bool AwaitOwner(const Object& object) const;
   cudaError_t PassOn(Address base, Original free);
   void Release(const Held& held);
   void CheckHeadroom(uint64_t allocated);

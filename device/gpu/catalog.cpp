@@ -6,7 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "device/gpu/last_error.h"
-#include "ptx/argument_use.h"
+#include "device/kernel_description.h"
 #include "ptx/fatbinary.h"
 #include "ptx/parser.h"
 
@@ -28,26 +28,6 @@ uint32_t BestCubin(const std::vector<ptx::FatbinaryEntry>& entries, uint32_t arc
     }
   }
   return best;
-}
-
-PointerUse ToPointerUse(ptx::WordUse use) {
-  if (use == ptx::WordUse::kOnlyRead) return PointerUse::kOnlyRead;
-  return use == ptx::WordUse::kUnused ? PointerUse::kUnused : PointerUse::kUnknown;
-}
-
-void DescribeFromPtx(const Program& program, const ptx::Function& function, KernelInfo& info) {
-  const ptx::ArgumentUses uses = ptx::UsesOfArguments(function, program.modules());
-  uint32_t offset = 0;
-  for (size_t i = 0; i < function.parameters.size(); ++i) {
-    const uint32_t alignment = function.parameters[i].Alignment();
-    KernelParameter& parameter = info.parameters.emplace_back();
-    parameter.offset = (offset + alignment - 1) / alignment * alignment;
-    parameter.size = function.parameters[i].Size();
-    for (const ptx::WordUse use : uses.words[i]) parameter.uses.push_back(ToPointerUse(use));
-    offset = parameter.offset + parameter.size;
-  }
-  info.parameters_known = true;
-  info.writes_only_through_arguments = uses.writes_only_through_arguments;
 }
 
 }  // namespace
@@ -166,8 +146,10 @@ std::pair<KnownModule*, const RegisteredVariable*> Catalog::FindVariable(const v
 }
 
 const absl::StatusOr<ModuleCode>& Catalog::CodeOf(KnownModule& module) {
-  if (!module.code) module.code = ReadModule(*module.registration, CurrentArchitecture(driver_));
-  return *module.code;
+  const uint32_t architecture = CurrentArchitecture(driver_);
+  const auto [code, is_new] = module.code.try_emplace(architecture);
+  if (is_new) code->second = ReadModule(*module.registration, architecture);
+  return code->second;
 }
 
 void Catalog::Describe(KnownKernel& kernel) {
@@ -177,7 +159,8 @@ void Catalog::Describe(KnownKernel& kernel) {
     const absl::StatusOr<ModuleCode>& code = CodeOf(*kernel.module);
     const Symbol* symbol = code.ok() ? code->program->Find(kernel.info.name) : nullptr;
     if (symbol != nullptr && symbol->function != nullptr && symbol->function->defined) {
-      return DescribeFromPtx(*code->program, *symbol->function, kernel.info);
+      kernel.info = DescribeKernel(*symbol->function, code->program->modules());
+      return;
     }
   }
   if (driver_.parameter_info == nullptr) return;

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,8 +28,8 @@ struct ModuleCode {
 absl::StatusOr<ModuleCode> ReadModule(const Registration& registration, uint32_t architecture);
 
 struct KnownModule {
-  const Registration* registration = nullptr;  // null once it is unloaded
-  std::optional<absl::StatusOr<ModuleCode>> code;
+  const Registration* registration = nullptr;           // null once it is unloaded
+  std::map<uint32_t, absl::StatusOr<ModuleCode>> code;  // by the GPU's architecture
 };
 
 struct KnownKernel {

@@ -94,9 +94,7 @@ bool ContextState::HasNews() const { return Shared(log_.written).load() != 0 || 
 std::vector<RecordedFault> ContextState::TakeFaults(bool failed) {
   if (Shared(log_.written).exchange(0) == 0 && !failed) return {};
   const RelaxedCapture relaxed(driver_);
-  CUcontext previous = nullptr;
-  driver_.current_context(&previous);
-  driver_.set_context(context_);
+  const ContextScope scope(driver_, context_);
   const bool dead = driver_.synchronize_stream(stream_) != CUDA_SUCCESS;
   std::vector<RecordedFault> faults;
   has_open_probes_ = false;
@@ -113,7 +111,6 @@ std::vector<RecordedFault> ContextState::TakeFaults(bool failed) {
     }
   }
   if (!dead) CountAndReset(faults);
-  driver_.set_context(previous);
   return faults;
 }
 

@@ -31,6 +31,8 @@ class ContextState {
   // `failed` says that the program's call failed, which a dead context would explain.
   std::vector<RecordedFault> TakeFaults(bool failed);
 
+  bool launched = false;  // since a download last waited for its kernels
+
  private:
   ContextState(const Driver& driver, HostLog& log) : driver_(driver), log_(log) {}
   void CountAndReset(std::vector<RecordedFault>& faults);

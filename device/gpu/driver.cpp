@@ -57,11 +57,15 @@ bool IsCapturing(const Driver& driver, CUstream stream) {
          status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-int DeviceAttribute(const Driver& driver, CUdevice_attribute attribute) {
+CUdevice CurrentDevice(const Driver& driver) {
   CUdevice device = 0;
   driver.context_device(&device);
+  return device;
+}
+
+int DeviceAttribute(const Driver& driver, CUdevice_attribute attribute) {
   int value = 0;
-  driver.device_attribute(&value, attribute, device);
+  driver.device_attribute(&value, attribute, CurrentDevice(driver));
   return value;
 }
 

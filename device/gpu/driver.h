@@ -118,11 +118,31 @@ class RelaxedCapture {
   CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
 
+// Makes a context the thread's current one for a time.
+class ContextScope {
+ public:
+  ContextScope(const Driver& driver, CUcontext context) : driver_(driver) {
+    driver_.current_context(&previous_);
+    entered_ = context != nullptr && driver_.set_context(context) == CUDA_SUCCESS;
+  }
+  ~ContextScope() { driver_.set_context(previous_); }
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+
+  bool entered() const { return entered_; }
+
+ private:
+  const Driver& driver_;
+  CUcontext previous_ = nullptr;
+  bool entered_ = false;
+};
+
 // What a stream argument of the current Call means to the driver.
 CUstream StreamInCall(CUstream stream);
 bool IsCapturing(const Driver& driver, CUstream stream);
 
-// Of the current context's device, else of the first.
+// The current context's device, else the first.
+CUdevice CurrentDevice(const Driver& driver);
 int DeviceAttribute(const Driver& driver, CUdevice_attribute attribute);
 int FunctionAttribute(const Driver& driver, CUfunction function, CUfunction_attribute attribute);
 

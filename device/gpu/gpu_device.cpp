@@ -26,6 +26,7 @@ class GpuDevice final : public Device {
   }
 
   std::string_view Name() const override { return "gpu"; }
+  bool IsReal() const override { return true; }
 
   std::string Description() const override {
     char name[256] = "the GPU";
@@ -57,21 +58,17 @@ class GpuDevice final : public Device {
   }
   cudaError_t Fail(cudaError_t status) override { return SetLastError(status); }
 
-  int CurrentOrdinal() override {
-    CUdevice device = 0;
-    parts_.driver.context_device(&device);
-    return device;
-  }
+  int CurrentOrdinal() override { return CurrentDevice(parts_.driver); }
 
   bool IsCapturing(cudaStream_t stream) override {
     return gpu::IsCapturing(parts_.driver, StreamInCall(stream));
   }
 
-  std::optional<ForeignMemory> Classify(Address address) override {
+  std::optional<MemoryKind> Classify(Address address) override {
     const std::optional<PointerFacts> facts = AskAbout(parts_.driver, address);
     if (!facts) return std::nullopt;
-    if (facts->managed) return ForeignMemory{MemoryKind::kManaged};
-    return ForeignMemory{facts->on_host ? MemoryKind::kPinned : MemoryKind::kDevice};
+    if (facts->managed) return MemoryKind::kManaged;
+    return facts->on_host ? MemoryKind::kPinned : MemoryKind::kDevice;
   }
 
   std::optional<Definedness> DefinednessOf(Range) override { return std::nullopt; }

@@ -147,8 +147,8 @@ bool Launcher::Submit(const KernelCall& call,
     arguments.assign(call.arguments, call.arguments + twin.layout->parameter_count);
     function =
         twin.module->defers && !can_defer ? twins_.Find(*kernel, false).checked : twin.checked;
+    twin.state->launched = true;
   }
-  launched_.store(true, std::memory_order_relaxed);
   arguments.push_back(added.data());
   return function != nullptr && submit(function, arguments.data()) == CUDA_SUCCESS;
 }
@@ -175,14 +175,23 @@ void Launcher::Collect(bool failed) {
 }
 
 void Launcher::Await(CUstream stream) {
-  if (launched_.exchange(false)) Collect(driver_.synchronize_stream(stream) != CUDA_SUCCESS);
+  {
+    const std::lock_guard lock(mutex_);
+    ContextState* state = twins_.CurrentState();
+    if (state == nullptr || !state->launched) return;
+    // Other threads' streams may still have kernels that nobody has waited for.
+    state->launched = stream == CU_STREAM_PER_THREAD;
+  }
+  Collect(driver_.synchronize_stream(stream) != CUDA_SUCCESS);
 }
 
-void Launcher::Drain() {
+void Launcher::Drain(CUcontext only) {
   std::vector<CUcontext> contexts;
   {
     const std::lock_guard lock(mutex_);
-    for (const ContextState* state : twins_.States()) contexts.push_back(state->context());
+    for (const ContextState* state : twins_.States()) {
+      if (only == nullptr || state->context() == only) contexts.push_back(state->context());
+    }
   }
   if (contexts.empty()) return;
   // Unchecked, a program may exit while an endless kernel runs.

@@ -45,10 +45,10 @@ class Launcher {
 
   // Hands the faults recorded so far to the observer.
   void Collect(bool failed);
-  // Waits for the stream and collects, if there has been a launch since the last time.
+  // Waits for the stream and collects, if its GPU has had a launch since the last time.
   void Await(CUstream stream);
   // Waits for checked kernels that still run, but not for ever, and collects.
-  void Drain();
+  void Drain(CUcontext only = nullptr);
 
   void CountUnchecked() { ++unchecked_; }
   uint64_t unchecked() const { return unchecked_; }
@@ -60,7 +60,6 @@ class Launcher {
   const DeviceContext context_;
   ObjectTable& table_;
   std::atomic<uint64_t> unchecked_ = 0;
-  std::atomic<bool> launched_ = false;
 
   std::mutex mutex_;
   Catalog catalog_;

@@ -87,14 +87,12 @@ cudaError_t WithoutQuarantine(Arguments... arguments) {
 
 void EndContext(CUcontext context) {
   const Driver& driver = parts->driver;
-  CUcontext previous = nullptr;
-  driver.current_context(&previous);
-  if (context == nullptr || driver.set_context(context) != CUDA_SUCCESS) return;
+  const ContextScope scope(driver, context);
+  if (!scope.entered()) return;
   const uint64_t id = CurrentContextId(driver);
-  parts->launcher.Drain();
+  parts->launcher.Drain(context);
   parts->launcher.ForgetContext(id);
   parts->allocator.ForgetContext(id);
-  driver.set_context(previous);
 }
 
 void EndPrimaryContext(CUdevice device) {
@@ -109,9 +107,7 @@ void EndPrimaryContext(CUdevice device) {
 }
 
 cudaError_t ResetDevice() {
-  CUdevice device = 0;
-  parts->driver.context_device(&device);
-  EndPrimaryContext(device);
+  EndPrimaryContext(CurrentDevice(parts->driver));
   return CallOriginal();
 }
 

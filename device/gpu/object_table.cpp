@@ -11,9 +11,17 @@ void ObjectTable::Erase(Map& map, Range range) {
     const Range gone = next->second.range;
     padding_bytes_ -= next->second.padding_cost;
     next = map.erase(next);
-    if (&map == &allocations_) Erase(blocks_, gone);
+    if (&map != &allocations_) continue;
+    by_base_.erase(gone.begin);
+    Erase(blocks_, gone);
   }
+  Reindex(map, next);
   ++version_;
+}
+
+// An object's bounds also depend on the one before it.
+void ObjectTable::Reindex(const Map& map, Map::const_iterator object) {
+  if (&map == &allocations_ && object != map.end()) by_base_[object->first] = Describe(map, object);
 }
 
 void ObjectTable::Add(Object object) {
@@ -23,7 +31,9 @@ void ObjectTable::Add(Object object) {
   Erase(map, object.range);
   object.born = launches_;
   padding_bytes_ += object.padding_cost;
-  map.emplace(object.range.begin, object);
+  const auto added = map.emplace(object.range.begin, object).first;
+  Reindex(map, added);
+  Reindex(map, std::next(added));
 }
 
 std::optional<Object> ObjectTable::MarkFreed(Map& map, Address base) {
@@ -33,6 +43,7 @@ std::optional<Object> ObjectTable::MarkFreed(Map& map, Address base) {
   const Object before = found->second;
   found->second.is_freed = true;
   found->second.freed = launches_;
+  Reindex(map, found);
   if (&map == &allocations_) Erase(blocks_, before.range);
   ++version_;
   return before;
@@ -85,6 +96,9 @@ ObjectTable::Map::const_iterator ObjectTable::Holding(const Map& map, Address po
 std::optional<ObjectBounds> ObjectTable::BoundsOf(Address pointer) const {
   const std::lock_guard lock(mutex_);
   for (const Map* map : {&blocks_, &allocations_}) {
+    if (map == &allocations_) {
+      if (const auto exact = by_base_.find(pointer); exact != by_base_.end()) return exact->second;
+    }
     const auto found = Holding(*map, pointer);
     if (found == map->end()) continue;
     ObjectBounds bounds = Describe(*map, found);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/container/btree_map.h"
+#include "absl/container/flat_hash_map.h"
 #include "analyzer/device_events.h"
 #include "device/gpu/instrument/layout.h"
 
@@ -23,6 +24,7 @@ struct Object {
   uint32_t padding_cost = 0;     // device memory that the padding takes
   uint32_t born = 0, freed = 0;  // launch numbers; see TableEntry
   uint64_t context = 0;
+  void* context_handle = nullptr;  // its CUcontext
 };
 
 // Thread-safe. Its lock is a leaf.
@@ -57,10 +59,14 @@ class ObjectTable {
   static ObjectBounds Describe(const Map& map, Map::const_iterator object);
   static Map::const_iterator Holding(const Map& map, Address pointer);
   void Erase(Map& map, Range range);
+  void Reindex(const Map& map, Map::const_iterator object);
   std::optional<Object> MarkFreed(Map& map, Address base);
 
   mutable std::mutex mutex_;
   Map allocations_, blocks_;
+  // Most arguments are an allocation's start, and a walk down the tree misses the cache at each
+  // level.
+  absl::flat_hash_map<Address, ObjectBounds> by_base_;
   std::atomic<uint32_t> launches_ = 0;
   std::atomic<uint64_t> version_ = 1, padding_bytes_ = 0;
 };

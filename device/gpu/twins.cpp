@@ -1,13 +1,12 @@
 #include "device/gpu/twins.h"
 
-#include <cxxabi.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "absl/strings/str_format.h"
+#include "analyzer/wording.h"
 #include "device/gpu/allocator.h"
 #include "device/gpu/jit.h"
 #include "options/text.h"
@@ -30,18 +29,6 @@ constexpr CUfunction_attribute kSettableAttributes[] = {
     CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
     CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE};
 
-// "ns::scale" for void ns::scale<float>(float*).
-std::string PlainName(const std::string& mangled) {
-  char* demangled = abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr);
-  std::string name = demangled != nullptr ? demangled : mangled;
-  std::free(demangled);
-  if (name.starts_with("void ")) name.erase(0, 5);
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  for (size_t at = 0; (at = name.find(kAnonymous)) != std::string::npos;)
-    name.erase(at, kAnonymous.size());
-  return name.substr(0, name.find_first_of("<("));
-}
-
 }  // namespace
 
 Twins::Twins(const Driver& driver, const DeviceContext& context, Catalog& catalog,
@@ -56,7 +43,7 @@ bool Twins::IsWanted(const std::string& kernel) const {
   const Options& options = context_.options;
   const auto matches = [&](const std::string& patterns) {
     return !patterns.empty() &&
-           (MatchesAny(patterns, kernel) || MatchesAny(patterns, PlainName(kernel)));
+           (MatchesAny(patterns, kernel) || MatchesAny(patterns, KernelName(kernel)));
   };
   return options.instrument && (options.kernels.empty() || matches(options.kernels)) &&
          !matches(options.skip_kernels);
@@ -65,7 +52,7 @@ bool Twins::IsWanted(const std::string& kernel) const {
 void Twins::NoteUnchecked(const KnownKernel& kernel, const absl::Status& why) {
   if (noted_.size() >= kMostNotes || !noted_.emplace(why.message()).second) return;
   context_.sink.Note(absl::StrFormat("the kernel %s runs without inner checks: %s",
-                                     PlainName(kernel.info.name), why.message()));
+                                     KernelName(kernel.info.name), why.message()));
 }
 
 const Twin& Twins::Find(const KnownKernel& kernel, bool may_defer) {
@@ -212,17 +199,18 @@ const Twin* Twins::FindByChecked(CUfunction function) const {
 void Twins::Announce(const KnownModule& module, const std::string& name, MemoryKind kind,
                      Range range) {
   const uint64_t context = CurrentContextId(driver_);
-  if (range.size == 0 ||
-      !variables_.try_emplace(range.begin, Variable{module.registration, context}).second) {
-    return;
+  if (range.size == 0) return;
+  if (variables_.try_emplace(range.begin, Variable{module.registration, context}).second) {
+    table_.Add({.range = range, .kind = MemoryKind::kGlobalVariable, .context = context});
   }
+  // Told again each time, since each GPU has a variable of its own behind the one host symbol.
   const std::vector<RegisteredVariable>& registered = module.registration->variables;
   const auto known =
       std::ranges::find_if(registered, [&](const auto& v) { return name == v.name; });
-  table_.Add({.range = range, .kind = MemoryKind::kGlobalVariable, .context = context});
   context_.observer.OnVariable(
       *names_.insert(name).first, kind, range,
-      known != registered.end() ? reinterpret_cast<Address>(known->stand_in) : 0);
+      known != registered.end() ? reinterpret_cast<Address>(known->stand_in) : 0,
+      CurrentDevice(driver_));
 }
 
 void Twins::PrepareVariable(KnownModule& module, const std::string& name) {

@@ -18,8 +18,7 @@ cudaError_t StatusOfBadCopy(const CopyEvent& copy) {
       return cudaErrorInvalidPitchValue;
     }
   }
-  const bool has_kind = copy.kind >= CopyKind::kHostToHost && copy.kind <= CopyKind::kDefault;
-  return has_kind ? cudaErrorInvalidValue : cudaErrorInvalidMemcpyDirection;
+  return IsValid(copy.kind) ? cudaErrorInvalidValue : cudaErrorInvalidMemcpyDirection;
 }
 
 }  // namespace

@@ -8,8 +8,10 @@ namespace {
 
 cudaError_t CheckedLaunch(HookedCall& call, const void* function, dim3 grid, dim3 block,
                           void** arguments, size_t shared_bytes, Forwarder forward) {
-  LaunchEvent event{
-      .call = call.Site(), .kernel = call.device().FindKernel(function), .arguments = arguments};
+  LaunchEvent event{.call = call.Site(),
+                    .kernel = call.device().FindKernel(function),
+                    .arguments = arguments,
+                    .device = call.device().CurrentOrdinal()};
   event.launch = {event.kernel != nullptr ? std::string_view(event.kernel->name) : "",
                   {grid.x, grid.y, grid.z},
                   {block.x, block.y, block.z},

@@ -20,7 +20,7 @@ constexpr size_t kRoomPerFunction = 96;
 // A rel32 reaches 2 GiB; the rest is for the data that moved instructions refer to.
 constexpr uint64_t kReach = uint64_t{15} << 27;
 
-uint64_t RoundUp(uint64_t value) { return (value + kPage - 1) / kPage * kPage; }
+uint64_t WholePages(uint64_t value) { return RoundUp(value, kPage); }
 
 // Maps `size` bytes in the free range closest below the code, else above it, where the heap grows.
 void* MapNear(const Range& code, size_t size) {
@@ -154,14 +154,14 @@ bool BranchesInto(Range function, Range moved) {
 
 Patcher::Patcher(Range code, size_t functions) {
   const Address first_page = code.begin / kPage * kPage;
-  const size_t size = RoundUp(functions * kRoomPerFunction);
+  const size_t size = WholePages(functions * kRoomPerFunction);
   void* arena = MapNear(code, size);
   if (arena == nullptr) {
     status_ = absl::ResourceExhaustedError("there is no free address near it");
     return;
   }
   arena_ = {static_cast<uint8_t*>(arena), size};
-  const Range pages{first_page, RoundUp(code.end()) - first_page};
+  const Range pages{first_page, WholePages(code.end()) - first_page};
   if (mprotect(reinterpret_cast<void*>(pages.begin), pages.size,
                PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
     status_ = absl::ErrnoToStatus(errno, "its code cannot be made writable");

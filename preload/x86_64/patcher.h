@@ -6,7 +6,7 @@
 #include <span>
 
 #include "absl/status/statusor.h"
-#include "analyzer/device_events.h"
+#include "analyzer/range.h"
 
 namespace cudacheck {
 

@@ -115,7 +115,7 @@ class Machine final : DeviceObserver, FindingSink {
     const auto* access = std::get_if<BadAccess>(&fault);
     observed_.by_engine.push_back(access != nullptr ? Seen(*access) : SeenFault{});
   }
-  void OnVariable(std::string_view, MemoryKind, Range, Address) override {}
+  void OnVariable(std::string_view, MemoryKind, Range, Address, int) override {}
   void OnHeapAllocation(const KernelSite&, Range) override {}
   void OnHeapFree(const HeapFree&) override {}
   void OnAddressReleased(Address) override {}

@@ -69,8 +69,10 @@ cudaError_t ElapsedTime(Runtime& runtime, float* milliseconds, cudaEvent_t first
       return cudaErrorInvalidResourceHandle;
     }
   }
-  for (cudaEvent_t event : {first, last}) {
-    if (cudaError_t status = SynchronizeEvent<true>(runtime, event)) return status;
+  if (cudaError_t status = runtime.streams.CheckUnsafeCall()) return status;
+  // It does not wait: on a GPU it fails while the work runs, which few programs test for.
+  if (!runtime.scheduler.HasRun(start->frontier) || !runtime.scheduler.HasRun(end->frontier)) {
+    return cudaErrorNotReady;
   }
   return Give(milliseconds,
               std::chrono::duration<float, std::milli>(*end->time - *start->time).count());

@@ -1,5 +1,6 @@
 // A graph's life and its shape: nodes and edges.
 #include <algorithm>
+#include <fstream>
 
 #include "device/cpu/api/api.h"
 
@@ -127,6 +128,25 @@ struct Edges {
 using Plain = Edges<>;
 using WithData = Edges<EdgeData*>;
 
+// The shape alone, whatever details the flags ask for.
+cudaError_t PrintDot(Runtime& runtime, cudaGraph_t handle, const char* path, unsigned /*flags*/) {
+  constexpr const char* kLabels[] = {"EMPTY",     "KERNEL",  "MEMCPY",       "MEMSET",
+                                     "HOST",      "GRAPH",   "EVENT_RECORD", "EVENT_WAIT",
+                                     "MEM_ALLOC", "MEM_FREE"};
+  static_assert(std::size(kLabels) == std::variant_size_v<Action>);
+  const Graph* graph = runtime.graphs.Find(handle);
+  if (graph == nullptr || path == nullptr) return cudaErrorInvalidValue;
+  std::ofstream file(path);
+  file << "digraph dot {\n";
+  for (cudaGraphNode_t id : graph->nodes) {
+    const Node& node = *runtime.graphs.Find(id);
+    file << "n" << id << " [label=" << kLabels[node.action.index()] << "];\n";
+    for (cudaGraphNode_t before : node.dependencies)
+      file << "n" << before << " -> n" << id << ";\n";
+  }
+  return file << "}\n" << std::flush ? cudaSuccess : cudaErrorOperatingSystem;
+}
+
 }  // namespace
 
 std::vector<ApiRow> GraphCalls() {
@@ -134,6 +154,7 @@ std::vector<ApiRow> GraphCalls() {
       Row<CreateGraph>("cudaGraphCreate"),
       Row<Clone>("cudaGraphClone"),
       Row<DestroyGraph>("cudaGraphDestroy"),
+      Row<PrintDot>("cudaGraphDebugDotPrint"),
       Row<DestroyNode>("cudaGraphDestroyNode"),
       Row<FindInClone>("cudaGraphNodeFindInClone"),
       Row<GetNodes<false>>("cudaGraphGetNodes"),

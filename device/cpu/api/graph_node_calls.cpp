@@ -153,7 +153,7 @@ cudaKernelNodeParams Describe(Node& node, KernelWork& work) {
   for (const KernelParameter& parameter : work.function->facts.info.parameters) {
     node.arguments.push_back(&work.parameters[parameter.offset]);
   }
-  const auto& [name, grid, block, shared_bytes, stack] = work.launch;
+  const auto& [name, grid, block, shared_bytes, stack, may_overlap] = work.launch;
   return {const_cast<void*>(work.function->stub),
           dim3(grid.x, grid.y, grid.z),
           dim3(block.x, block.y, block.z),

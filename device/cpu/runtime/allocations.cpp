@@ -1,6 +1,9 @@
 #include "device/cpu/runtime/allocations.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include "device/cpu/runtime/card.h"
@@ -21,6 +24,16 @@ void SetUse(Pool& pool, uint64_t bytes) {
   }
 }
 
+constexpr std::byte kUntouched{0xA5};
+
+// Through the device's mapping, which is never protected.
+std::span<std::byte> RestOfLastPage(DeviceMemory& memory, Range allocation) {
+  const Extent* extent = memory.ExtentOf(allocation.begin);
+  if (extent == nullptr || extent->object->freed || extent->object->range != allocation) return {};
+  return {extent->object->data + allocation.size,
+          RoundUp(allocation.end(), getpagesize()) - allocation.end()};
+}
+
 uint64_t UseOf(const Pool& pool) { return pool.attributes[cudaMemPoolAttrUsedMemCurrent]; }
 
 }  // namespace
@@ -35,6 +48,7 @@ std::optional<Address> Allocations::Allocate(Allocation allocation) {
   } else {
     ++host_visible_;
     watch_.Track({*base, allocation.size});
+    std::ranges::fill(RestOfLastPage(memory_, {*base, allocation.size}), kUntouched);
   }
   if (allocation.pool) SetUse(*allocation.pool, UseOf(*allocation.pool) + allocation.size);
   live_[*base] = std::move(allocation);
@@ -88,6 +102,15 @@ const Allocation* Allocations::StartingAt(Address base) const {
 std::optional<ObjectView> Allocations::ObjectAt(Address address) const {
   std::optional<ObjectView> object = memory_.Find(address);
   return object && object->freed ? std::nullopt : object;
+}
+
+std::optional<Range> Allocations::WrittenBehind(Range allocation) const {
+  const std::span<std::byte> rest = RestOfLastPage(memory_, allocation);
+  const auto changed = [](std::byte value) { return value != kUntouched; };
+  const auto first = std::ranges::find_if(rest, changed);
+  if (first == rest.end()) return std::nullopt;
+  const auto last = std::find_if(rest.rbegin(), rest.rend(), changed).base();
+  return Range{allocation.end() + (first - rest.begin()), static_cast<uint64_t>(last - first)};
 }
 
 uint64_t Allocations::FreeBytes() const {

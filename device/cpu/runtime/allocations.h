@@ -53,6 +53,10 @@ class Allocations {
   // The live object that holds the byte, variables included; empty for pageable memory.
   std::optional<ObjectView> ObjectAt(Address address) const;
 
+  // What the host has changed between a managed or pinned allocation's end and that of its last
+  // page, where no fault can show it. Needs no lock.
+  std::optional<Range> WrittenBehind(Range allocation) const;
+
   uint64_t FreeBytes() const;
 
   // Whether there is memory that both the host and a kernel reach.

@@ -136,8 +136,6 @@ bool HasField(Field field, int toolkit) {
 
 size_t PropertiesSize(int toolkit) { return toolkit >= 13 ? 1008 : toolkit == 12 ? 1032 : 728; }
 
-uint64_t RoundUp(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit * unit; }
-
 }  // namespace
 
 std::optional<int> Attribute(int number) {

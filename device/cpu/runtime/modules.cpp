@@ -189,7 +189,8 @@ void Modules::PublishVariables(Module& module) {
       module.has_managed = true;
       allocations_.AddManagedVariable(variable.range);
     }
-    context_.observer.OnVariable(variable.name, variable.kind, variable.range, AddressOf(stand_in));
+    context_.observer.OnVariable(variable.name, variable.kind, variable.range, AddressOf(stand_in),
+                                 /*device=*/0);
   }
 }
 

@@ -34,6 +34,9 @@ cudaError_t Runtime::Submit(cudaStream_t handle, Work work) {
   std::shared_ptr<Stream> stream = streams.Find(handle);
   if (stream == nullptr) return cudaErrorInvalidResourceHandle;
   if (cudaError_t status = streams.CheckUse(*stream)) return status;
+  if (auto* kernel = std::get_if<KernelWork>(&work)) {
+    kernel->launch.may_overlap = streams.CanOverlap(*stream);
+  }
   if (stream->point.capture != nullptr) {
     Capture(*stream, ActionFor(std::move(work)));
   } else {

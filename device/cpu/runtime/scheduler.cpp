@@ -18,7 +18,6 @@ constexpr int kMaxHelpers = 64;
 
 // How long a caller waits before it assumes that the work is waiting for the caller in turn.
 constexpr auto kPatience = 100ms;
-constexpr auto kPatienceWithUnlikelyWaiter = 3s;
 constexpr auto kLongWait = 4s;
 
 const void* IdentityOf(const Work& work) {
@@ -113,10 +112,15 @@ void Scheduler::AwaitPatiently(TaskId id) {
   const std::optional<Work>& work = tasks_.at(id).work;
   const void* identity = work ? IdentityOf(*work) : nullptr;
   const auto* kernel = work ? std::get_if<KernelWork>(&*work) : nullptr;
-  bool unlikely = kernel != nullptr && kernel->function->contact == HostContact::kUnlikely;
-  if (!known_waiters_.contains(identity) &&
-      finished_.wait_for(mutex_, unlikely ? kPatienceWithUnlikelyWaiter : kPatience,
-                         [&] { return !unfinished_.contains(id); })) {
+  const bool unlikely = kernel != nullptr && kernel->function->contact == HostContact::kUnlikely;
+  const auto finished = [&] { return !unfinished_.contains(id); };
+  if (unlikely) {
+    // Such a kernel is most likely just slow, and leaving it would make the verdict depend on load.
+    do {
+      if (finished_.wait_for(mutex_, kPatience, finished)) return;
+    } while (!executor_.KernelWaitsForHost());
+  } else if (!known_waiters_.contains(identity) &&
+             finished_.wait_for(mutex_, kPatience, finished)) {
     return;
   }
   // The host may now be talking with the work, which makes touching its memory legal.

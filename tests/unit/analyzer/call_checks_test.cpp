@@ -209,6 +209,57 @@ TEST_F(Statuses, AStickyErrorIsReportedOnce) {
   EXPECT_THAT(Taken(), ElementsAre("api-error"));
 }
 
+TEST_F(Statuses, AFaultOnAnotherGpusMemoryNamesTheArgument) {
+  LaunchWith(Allocate(64), PointerUse::kUnknown, /*device=*/1);
+  EXPECT_THAT(Taken(), IsEmpty());
+  analyzer.OnFailure(Site(), {700}, false);
+  EXPECT_THAT(LastText(), HasSubstr("ran on GPU 1, but its argument 1 is memory of GPU 0"));
+}
+
+TEST_F(Statuses, ANullIsOneMistakeUntilTheNextAllocation) {
+  Upload(0, 64);
+  Download(0, 64);
+  EXPECT_THAT(Taken(), ElementsAre("invalid-pointer"));
+  Allocate(64);
+  Upload(0, 64);
+  EXPECT_THAT(Taken(), ElementsAre("invalid-pointer"));
+}
+
+TEST_F(Statuses, ANullAfterAnAllocationOfNoBytesPointsThere) {
+  analyzer.OnAllocation({.call = Site("cudaMalloc"), .result_slot = kHost});
+  Upload(0, 64);
+  EXPECT_THAT(LastText(), HasSubstr("An earlier cudaMalloc asked for 0 bytes"));
+}
+
+TEST_F(Direction, AStructThatStartsWithADevicePointerHasAWrongKind) {
+  const Address array = Allocate(400), twin = Allocate(16);
+  host_words[kHost] = array;
+  Upload(twin, 16);
+  Copy({kHost}, {twin}, {16}, CopyKind::kDeviceToDevice);
+  Copy({kHost}, {Allocate(400)}, {400}, CopyKind::kDeviceToDevice);
+  EXPECT_THAT(Taken(), ElementsAre("wrong-memcpy-kind", "address-of-pointer"));
+}
+
+TEST_F(Extent, TheAddressOfAHostPointerIsOnlyAWarningWhereItMayBeAListsHead) {
+  const Address buffer = Allocate(264);
+  heap_block = {kHost + 4096, 264};
+  host_words[kHost] = heap_block.begin;
+  Upload(buffer, 264);
+  host_words[heap_block.begin] = 0x3F80'0000'3F80'0000;
+  Upload(buffer, 264);
+  Download(buffer, 264);
+  EXPECT_THAT(Taken(), ElementsAre("address-of-pointer warning", "address-of-pointer",
+                                   "address-of-pointer"));
+}
+
+TEST_F(Extent, ATableOfRowsIsNotTakenForAMissingSizeof) {
+  heap_block = {kHost, 8 * sizeof(Address)};
+  other_heap_block = {kHost + 4096, 8 * sizeof(float)};
+  host_words[kHost] = other_heap_block.begin;
+  Upload(Allocate(256), 256);
+  EXPECT_THAT(LastText(), HasSubstr("pointers to rows"));
+}
+
 class Advice : public AnalyzerTest {
  protected:
   Advice() : AnalyzerTest({.detect_leaks = false, .advice = true}) {}

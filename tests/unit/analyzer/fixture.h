@@ -46,11 +46,12 @@ class AnalyzerTest : public testing::Test, protected Surroundings, protected Fin
   Verdict Download(Address from, uint64_t size) {
     return Copy({kHost}, {from}, {size}, CopyKind::kDeviceToHost);
   }
-  void LaunchWith(Address pointer, PointerUse use = PointerUse::kUnknown) {
+  void LaunchWith(Address pointer, PointerUse use = PointerUse::kUnknown, int device = 0) {
     const KernelInfo kernel{"_Z1kPi", {{0, 8, {use}}}, true, true};
     void* const argument = &pointer;
     const CallSite site = Site("cudaLaunchKernel");
-    analyzer.BeforeLaunch({site, {.kernel = "_Z1kPi", .stack = site.stack}, &kernel, &argument});
+    analyzer.BeforeLaunch(
+        {site, {.kernel = "_Z1kPi", .stack = site.stack}, &kernel, &argument, device});
   }
 
   // The findings since the last call, as "check" or "check warning".
@@ -73,8 +74,10 @@ class AnalyzerTest : public testing::Test, protected Surroundings, protected Fin
     return IsReadable(address) ? std::optional(host_words[address]) : std::nullopt;
   }
   std::optional<HostObject> FindHostObject(Range range) override {
-    return heap_block.Contains(range.begin) ? std::optional(HostObject{.range = heap_block})
-                                            : std::nullopt;
+    for (const Range& block : {heap_block, other_heap_block}) {
+      if (block.Contains(range.begin)) return HostObject{.range = block};
+    }
+    return std::nullopt;
   }
   std::string_view HostBytes(Range /*range*/) override { return host_data; }
   std::optional<MemoryKind> ForeignKind(Address address) override {
@@ -82,6 +85,7 @@ class AnalyzerTest : public testing::Test, protected Surroundings, protected Fin
   }
   std::optional<Definedness> DefinednessOf(Range /*range*/) override { return std::nullopt; }
   void AssumeWritten(Range /*range*/) override {}
+  std::optional<Range> WrittenBehind(Range /*allocation*/) override { return std::nullopt; }
 
   void Report(const Finding& finding) override { findings.push_back(finding); }
   void ReportGap(const Gap& /*gap*/) override { ++gaps; }
@@ -94,7 +98,7 @@ class AnalyzerTest : public testing::Test, protected Surroundings, protected Fin
   int gaps = 0;
   std::map<Address, Address> host_words;
   std::string host_data = "data";
-  Range heap_block, foreign;
+  Range heap_block, other_heap_block, foreign;
   uint32_t last_stack = 0;
   Address next_device = 0x7000'0000'0000;
 };

@@ -15,7 +15,7 @@ using testing::ElementsAre;
 
 class Silence final : public DeviceObserver, public FindingSink {
   void OnKernelFault(const KernelFault&) override {}
-  void OnVariable(std::string_view, MemoryKind, Range, Address) override {}
+  void OnVariable(std::string_view, MemoryKind, Range, Address, int) override {}
   void OnHeapAllocation(const KernelSite&, Range) override {}
   void OnHeapFree(const HeapFree&) override {}
   void OnAddressReleased(Address) override {}

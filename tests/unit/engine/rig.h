@@ -47,7 +47,7 @@ class Rig : public DeviceObserver, public FindingSink {
   }
 
   void OnKernelFault(const KernelFault& fault) override { faults.push_back(fault); }
-  void OnVariable(std::string_view, MemoryKind, Range, Address) override {}
+  void OnVariable(std::string_view, MemoryKind, Range, Address, int) override {}
   void OnHeapAllocation(const KernelSite&, Range) override {}
   void OnHeapFree(const HeapFree&) override {}
   void OnAddressReleased(Address base) override { released.push_back(base); }

@@ -21,6 +21,18 @@ TEST(ObjectTable, AnEndPointerBelongsToAPaddedObjectOnly) {
   EXPECT_FALSE(table.IsBehindAllocation(0x1201, 0x100));
 }
 
+TEST(ObjectTable, AnAllocationsStartFollowsItsNeighbourAndItsFree) {
+  ObjectTable table;
+  table.Add({.range = {0x2200, 0x200}});
+  table.Add({.range = {0x2000, 0x200}});
+  EXPECT_EQ(table.BoundsOf(0x2200), (B{0x2200, 0x200 | B::kAbuts}));
+  table.Remove(0x2000);
+  EXPECT_EQ(table.BoundsOf(0x2000), std::nullopt);
+  EXPECT_EQ(table.BoundsOf(0x2200), (B{0x2200, 0x200}));
+  table.MarkFreed(0x2200);
+  EXPECT_EQ(table.BoundsOf(0x2200), (B{0x2200, 0x200 | B::kExamine | B::kFreed}));
+}
+
 TEST(ObjectTable, RemembersWhichLaunchesCameBeforeAFree) {
   ObjectTable table;
   table.NextLaunch();

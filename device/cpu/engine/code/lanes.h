@@ -5,6 +5,8 @@
 #include <bit>
 #include <cstdint>
 
+#include "analyzer/range.h"
+
 namespace cudacheck::cpu {
 
 inline constexpr int kLanes = 32;
@@ -60,10 +62,6 @@ constexpr int64_t SignExtend(uint64_t value, uint32_t bits) {
 
 constexpr uint64_t Extend(uint64_t value, uint32_t bits, bool is_signed) {
   return is_signed ? SignExtend(value, bits) : value & LowBits(bits);
-}
-
-constexpr uint64_t RoundUp(uint64_t value, uint64_t multiple) {
-  return (value + multiple - 1) / multiple * multiple;
 }
 
 }  // namespace cudacheck::cpu

@@ -7,25 +7,16 @@
 #include "device/cpu/engine/code/addresses.h"
 #include "device/cpu/engine/decode/builder.h"
 #include "device/cpu/engine/decode/passes.h"
-#include "ptx/argument_use.h"
+#include "device/kernel_description.h"
 
 namespace cudacheck::cpu {
 namespace {
 
-void DescribeKernel(const Symbol& symbol, KernelCode& code) {
+void FindFacts(const Symbol& symbol, KernelCode& code) {
   KernelFacts& facts = code.facts;
-  facts.info.name = symbol.function->name;
-  facts.info.parameters_known = true;
-  for (const ptx::Variable& parameter : symbol.function->parameters) {
-    const uint32_t offset = RoundUp(code.parameter_bytes, parameter.Alignment());
-    facts.info.parameters.push_back({offset, uint32_t(parameter.Size())});
-    code.parameter_bytes = offset + parameter.Size();
-  }
-  const ptx::ArgumentUses uses = ptx::UsesOfArguments(*symbol.function, code.program->modules());
-  facts.info.writes_only_through_arguments = uses.writes_only_through_arguments;
-  for (size_t i = 0; i < uses.words.size(); ++i) {
-    for (const ptx::WordUse use : uses.words[i])
-      facts.info.parameters[i].uses.push_back(PointerUse(use));
+  facts.info = DescribeKernel(*symbol.function, code.program->modules());
+  if (const auto& parameters = facts.info.parameters; !parameters.empty()) {
+    code.parameter_bytes = parameters.back().offset + parameters.back().size;
   }
   for (const ptx::FunctionAttribute& attribute : symbol.function->attributes) {
     if (attribute.name != "maxntid" && attribute.name != "reqntid") continue;
@@ -45,7 +36,7 @@ std::unique_ptr<KernelCode> DecodeKernel(LinkedProgram& program, const Symbol& k
   auto code = std::make_unique<KernelCode>();
   code->program = &program;
   code->serial = ++decoded;
-  DescribeKernel(kernel, *code);
+  FindFacts(kernel, *code);
   Decoder(*code).DecodeFrom(kernel);
   return code;
 }

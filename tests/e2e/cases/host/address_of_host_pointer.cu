@@ -4,6 +4,7 @@
 #include <cstdlib>
 int main() {
     float *values = (float *)calloc(1000, sizeof(float)), *d_values;
+    for (int i = 0; i < 1000; i++) values[i] = i + 0.5f;
     cudaMalloc(&d_values, 4000);
 #ifdef FIXED
     cudaMemcpy(d_values, values, 4000, cudaMemcpyHostToDevice);

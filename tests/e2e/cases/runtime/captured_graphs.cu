@@ -1,6 +1,8 @@
 // Correct: a capture that forks, joins and allocates is launched, updated and launched again.
 #include <cassert>
 #include <cstdio>
+#include <cstring>
+#include <string>
 
 #define CHECK(call) assert((call) == cudaSuccess)
 
@@ -29,6 +31,15 @@ cudaGraph_t capture(int* result, int* pair, int* product, int amount) {
 void run(cudaGraphExec_t executable) {
   CHECK(cudaGraphLaunch(executable, stream));
   CHECK(cudaStreamSynchronize(stream));
+}
+
+int edges_in_picture(cudaGraph_t graph) {
+  FILE* file = tmpfile();
+  const std::string path = "/proc/self/fd/" + std::to_string(fileno(file));
+  CHECK(cudaGraphDebugDotPrint(graph, path.c_str(), 0));
+  int edges = 0;
+  for (char line[1024]; fgets(line, sizeof line, file);) edges += strstr(line, " -> ") != nullptr;
+  return edges;
 }
 
 int main() {
@@ -73,6 +84,7 @@ int main() {
   CHECK(cudaStreamGetCaptureInfo(stream, &state, nullptr));
   assert(state == cudaStreamCaptureStatusActive);
   CHECK(cudaStreamEndCapture(stream, &graph));
+  assert(edges_in_picture(graph) == 4);
   CHECK(cudaGraphInstantiateWithFlags(&executable, graph, 0));
   for (int i = 0; i < 2; i++) {
     *result = 0;
