@@ -32,6 +32,7 @@ add_subdirectory(ptx)
 add_subdirectory(report)
 add_subdirectory(device)
 add_subdirectory(preload)
+add_subdirectory(driver_stand_in)
 add_subdirectory(cli)
 include(cmake/Install.cmake)
 

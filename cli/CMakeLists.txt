@@ -20,5 +20,4 @@ target_link_libraries(cudacheck_build_hook PRIVATE cudacheck_settings)
 set_target_properties(cudacheck_build_hook PROPERTIES PREFIX "" OUTPUT_NAME build_hook
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cudacheck)
 
-add_subdirectory(stand_in)
 add_dependencies(cudacheck_cli cudacheck_preload cudacheck_build_hook cudacheck_stand_in)

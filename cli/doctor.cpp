@@ -9,8 +9,8 @@
 #include "cli/configuration.h"
 #include "cli/process_tree.h"
 #include "cli/refusal.h"
-#include "cli/stand_in/queries.h"
 #include "cli/subcommands.h"
+#include "options/stand_in_driver.h"
 #include "options/text.h"
 
 namespace cudacheck::cli {

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "cli/refusal.h"
+#include "options/stand_in_driver.h"
 #include "options/text.h"
 #include "report/files.h"
 
@@ -98,7 +99,7 @@ fs::path FindNvcc() {
 
 bool HasDriver() {
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
-  return driver != nullptr && dlsym(driver, "cudacheck_stand_in_driver") == nullptr;
+  return driver != nullptr && dlsym(driver, CUDACHECK_STAND_IN_SYMBOL) == nullptr;
 }
 
 }  // namespace cudacheck::cli

@@ -1,5 +1,5 @@
 // cuInit and the device queries, answered for the card that the CPU device presents.
-#include "cli/stand_in/queries.h"
+#include "driver_stand_in/queries.h"
 
 #pragma GCC visibility push(default)
 #include <cuda.h>
@@ -10,9 +10,10 @@
 #include <cstdio>
 
 #include "device/cpu/runtime/card.h"
+#include "options/stand_in_driver.h"
 
 namespace card = cudacheck::cpu::cudart::card;
-using cudacheck::cli::IsLinked;
+using cudacheck::stand_in::IsLinked;
 
 namespace {
 
@@ -50,8 +51,7 @@ CUresult Describe(CUresult code, const char* Status::*field, const char** result
 
 }  // namespace
 
-// By this symbol the checker tells the stand-in from a driver.
-extern "C" [[gnu::visibility("default")]] const int cudacheck_stand_in_driver = 1;
+[[gnu::visibility("default")]] extern const int kMarker asm(CUDACHECK_STAND_IN_SYMBOL) = 1;
 
 CUresult cuInit(unsigned flags) {
   if (flags != 0) return CUDA_ERROR_INVALID_VALUE;

@@ -8,11 +8,11 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "cli/stand_in/queries.h"
+#include "driver_stand_in/queries.h"
 #include "options/text.h"
 #include "report/reporter.h"
 
-namespace cudacheck::cli {
+namespace cudacheck::stand_in {
 namespace {
 
 constexpr int kNotInitialized = 3;  // CUDA_ERROR_NOT_INITIALIZED
@@ -66,11 +66,11 @@ bool IsLinked() {
              nullptr) != 0;
 }
 
-}  // namespace cudacheck::cli
+}  // namespace cudacheck::stand_in
 
 // Weak, so that queries.cpp's definitions win.
 #define DRIVER_CALL(name)                                           \
   extern "C" [[gnu::weak, gnu::visibility("default")]] int name() { \
-    return cudacheck::cli::Unsupported(#name);                      \
+    return cudacheck::stand_in::Unsupported(#name);                 \
   }
 #include "driver_calls.inc"
