@@ -12,6 +12,11 @@ std::string FunctionOf(const FindingRecord& finding) {
   return stack != nullptr ? BareName(stack->frames.front().function) : "";
 }
 
+bool IsWorse(Severity one, Severity other) {
+  static_assert(Severity::kError < Severity::kWarning && Severity::kWarning < Severity::kAdvice);
+  return one < other;
+}
+
 }  // namespace
 
 absl::StatusOr<Baseline> Baseline::Read(const std::string& path) {
@@ -28,12 +33,15 @@ absl::StatusOr<Baseline> Baseline::Read(const std::string& path) {
 void Baseline::Add(const FindingRecord& finding) {
   // A nameless function would excuse every finding of a stripped program.
   if (std::string function = FunctionOf(finding); !function.empty()) {
-    known_.emplace(finding.check, std::move(function));
+    Severity& worst =
+        worst_.try_emplace({finding.check, std::move(function)}, finding.severity).first->second;
+    if (IsWorse(finding.severity, worst)) worst = finding.severity;
   }
 }
 
 bool Baseline::Holds(const FindingRecord& finding) const {
-  return known_.contains({finding.check, FunctionOf(finding)});
+  const auto known = worst_.find({finding.check, FunctionOf(finding)});
+  return known != worst_.end() && !IsWorse(finding.severity, known->second);
 }
 
 }  // namespace cudacheck::report

@@ -1,7 +1,7 @@
 // The findings that a course's starter code has on its own.
 #pragma once
 
-#include <set>
+#include <map>
 #include <string>
 #include <utility>
 
@@ -11,6 +11,7 @@
 namespace cudacheck::report {
 
 // Matches on the check and the innermost function of the user's code, because lines move.
+// A finding excuses none that is more severe than itself.
 class Baseline {
  public:
   // From the JSON Lines of earlier runs.
@@ -20,7 +21,7 @@ class Baseline {
   bool Holds(const FindingRecord& finding) const;
 
  private:
-  std::set<std::pair<std::string, std::string>> known_;
+  std::map<std::pair<std::string, std::string>, Severity> worst_;  // by check and function
 };
 
 }  // namespace cudacheck::report

@@ -46,8 +46,9 @@ absl::StatusOr<std::vector<Suppression>> ParseSuppressions(std::string_view text
     std::string_view rest = line;
     const std::string check(Trim(TakeUntil(rest, ':')));
     if (Trim(rest).empty()) {
-      return absl::InvalidArgumentError("expected check:pattern, such as leak:main, but found '" +
-                                        Printable(line, 60) + "'");
+      return absl::InvalidArgumentError(
+          "expected check:pattern, such as leak:scan.cu:42, but found '" + Printable(line, 60) +
+          "'");
     }
     suppressions.push_back({check, std::string(Trim(rest))});
     return NamesACheck(check);
@@ -67,6 +68,9 @@ Suppression SuppressionFor(const FindingRecord& finding) {
   const StackRecord* stack = HeadlineStack(finding.stacks);
   if (stack == nullptr) return {finding.check, "*"};
   const SourceFrame& frame = stack->frames.front();
+  if (frame.line != 0) {
+    return {finding.check, absl::StrFormat("%s:%d", BaseName(frame.file), frame.line)};
+  }
   const std::string name = frame.function.empty() ? frame.module : BareName(frame.function);
   return {finding.check, name.empty() ? "*" : name};
 }

@@ -25,7 +25,8 @@ absl::Status NamesACheck(std::string_view pattern);
 absl::StatusOr<std::vector<Suppression>> ParseSuppressions(std::string_view text);
 absl::StatusOr<std::vector<Suppression>> ReadSuppressions(const std::string& path);
 
-// One that hides this finding, and goes on doing so when lines move.
+// One that hides this finding. It names the line if it can: a function's name also hides the
+// findings in all that the function calls.
 Suppression SuppressionFor(const FindingRecord& finding);
 
 }  // namespace cudacheck::report

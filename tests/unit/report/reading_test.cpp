@@ -80,6 +80,30 @@ TEST(Suppressions, MatchFunctionsFilesLinesAndModules) {
   EXPECT_TRUE(SuppressionFor(finding).Hides(finding));
 }
 
+TEST(Suppressions, AReadyOneSparesWhatItsFunctionCalls) {
+  const FindingRecord in_main{.check = "leak", .stacks = {{.frames = {{"main", "/a/p.cu", 20}}}}};
+  const FindingRecord in_callee{
+      .check = "leak", .stacks = {{.frames = {{"scan()", "/a/p.cu", 5}, {"main", "/a/p.cu", 21}}}}};
+  EXPECT_EQ(SuppressionFor(in_main).Text(), "leak:p.cu:20");
+  EXPECT_FALSE(SuppressionFor(in_main).Hides(in_callee));
+  EXPECT_EQ(SuppressionFor({.check = "leak", .stacks = {{.frames = {{"scan()"}}}}}).Text(),
+            "leak:scan");
+}
+
+TEST(Baseline, AWarningExcusesNoError) {
+  const FindingRecord error{.check = "data-race", .stacks = {{.frames = {{"reduce(int*)"}}}}};
+  FindingRecord warning = error;
+  warning.severity = Severity::kWarning;
+  Baseline baseline;
+  baseline.Add(warning);
+  EXPECT_TRUE(baseline.Holds(warning));
+  EXPECT_FALSE(baseline.Holds(error));
+  baseline.Add(error);
+  baseline.Add(warning);
+  EXPECT_TRUE(baseline.Holds(error));
+  EXPECT_TRUE(baseline.Holds(warning));
+}
+
 TEST(Suppressions, FilesFromWindowsMeanTheSame) {
   const auto rules =
       ParseSuppressions("\xEF\xBB\xBFleak:a::b \r\n\r\n  # why\r\n * :\u00A0c\t# staff\r\n");
