@@ -100,6 +100,7 @@ void Fields(RunRecord& run, auto& io) {
   io.Usual("command", run.command);
   io.Usual("status", run.status);
   io.Required("built", run.built);
+  io.Optional("program_failed", run.program_failed);
   io.Optional("timed_out", run.timed_out);
   io.Optional("cuda_is_optional", run.cuda_is_optional);
   io.Required("shortfalls", run.shortfalls);

@@ -97,7 +97,8 @@ struct SummaryRecord {
 struct RunRecord {
   std::string command;
   int status = 0;
-  bool built = true;
+  bool program_failed = false;  // the status is the program's own, and not the checker's
+  bool built = true;            // false only if the compiler rejected the code
   bool timed_out = false;
   bool cuda_is_optional = false;
   std::vector<std::string> shortfalls;  // why the run is incomplete

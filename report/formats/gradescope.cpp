@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_join.h"
+#include "options/text.h"
 #include "report/formats/formats.h"
 
 namespace cudacheck::report {
@@ -9,7 +10,10 @@ namespace cudacheck::report {
 std::string WriteGradescope(const Document& document) {
   using Json = nlohmann::ordered_json;
   const MergedRun& run = document.all;
-  const bool needs_review = run.built && !run.totals.complete;
+  const std::vector<PointsRule> all_or_nothing = {{"*", 1}};
+  const std::vector<Score> scores =
+      ScoresOf(run, document.points.empty() ? all_or_nothing : document.points);
+  const std::vector<std::string> to_review = ReasonsToReview(run, scores);
   const auto test = [](const std::string& name, bool passed, const std::string& output) {
     return Json{{"name", name},
                 {"status", passed ? "passed" : "failed"},
@@ -19,22 +23,27 @@ std::string WriteGradescope(const Document& document) {
   };
 
   Json tests = Json::array();
-  if (needs_review) {
+  if (!to_review.empty()) {
     tests.push_back(test("Incomplete: to be looked at by the staff", false,
-                         FormatVerdict(run, document.style)));
+                         PrintableLines(absl::StrJoin(to_review, "\n"))));
+  }
+  if (!run.failures.empty()) {
+    tests.push_back(
+        test("The program succeeds", false, PrintableLines(absl::StrJoin(run.failures, "\n"))));
   }
   double total = 0;
-  const std::vector<PointsRule> all_or_nothing = {{"*", 1}};
-  for (const Score& score :
-       ScoresOf(run, document.points.empty() ? all_or_nothing : document.points)) {
+  for (const Score& score : scores) {
     std::string output;
     for (const MergedFinding* error : score.errors) output += FormatMerged(*error, document.style);
+    if (run.nothing_ran)
+      output += "The submission launched no kernel, so there is nothing to score.";
     if (!run.built) output = "The submission did not build.";
     const bool passed = output.empty();
     if (passed && !score.checks_not_run.empty()) {
       output = "These checks did not run: " + absl::StrJoin(score.checks_not_run, ", ") + ".";
     }
-    if (passed && needs_review) output = "Provisional: the run was not checked in full.";
+    if (score.rests_on_a_check_not_run) output = "Provisional. " + output;
+    if (passed && !run.totals.complete) output = "Provisional: the run was not checked in full.";
     tests.push_back(test(score.title, passed, output));
     tests.back()["score"] = score.points;
     tests.back()["max_score"] = score.most;
@@ -42,7 +51,9 @@ std::string WriteGradescope(const Document& document) {
   }
 
   Json results = {{"score", total}, {"output", WriteText(document)}, {"output_format", "text"}};
-  results["extra_data"] = {{"verdict", NameOf(run.verdict())}, {"needs_review", needs_review}};
+  results["extra_data"] = {{"verdict", NameOf(run.verdict())},
+                           {"needs_review", !to_review.empty()},
+                           {"nothing_ran", run.nothing_ran}};
   results["tests"] = tests;
   return results.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
 }

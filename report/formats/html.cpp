@@ -29,10 +29,12 @@ std::string List(const std::vector<std::string>& items) {
 
 std::string VerdictBadge(const MergedRun& run) {
   const Verdict verdict = run.verdict();
-  return Element("span", NameOf(verdict),
-                 verdict == Verdict::kClean        ? "badge clean"
-                 : verdict == Verdict::kIncomplete ? "badge warning"
-                                                   : "badge error");
+  const std::string badge = Element("span", NameOf(verdict),
+                                    verdict == Verdict::kClean        ? "badge clean"
+                                    : verdict == Verdict::kIncomplete ? "badge warning"
+                                                                      : "badge error");
+  return run.failures.empty() ? badge
+                              : badge + " " + Element("span", "program failed", "badge error");
 }
 
 std::string Place(const SourceFrame& frame, const TextStyle& style) {
@@ -97,12 +99,13 @@ std::string Card(const MergedFinding& merged, size_t number, const TextStyle& st
 
 std::string Header(const MergedRun& run) {
   std::vector<std::string> notes = run.ReasonsIncomplete();
+  std::ranges::copy(run.failures, std::back_inserter(notes));
   std::ranges::move(Caveats(run.totals), std::back_inserter(notes));
   std::string html = "<header><h1>cudacheck " + VerdictBadge(run) + "</h1>";
   html += "<p>" + Element("code", run.name) + "</p>";
   if (run.built) html += Element("p", Tally(run.totals) + " (" + Activity(run.totals) + ")");
   html += List(notes) + "</header>";
-  return run.built ? html : html + Element("pre", run.build_log, "log");
+  return run.build_log.empty() ? html : html + Element("pre", run.build_log, "log");
 }
 
 std::string RunsTable(const std::vector<MergedRun>& runs) {

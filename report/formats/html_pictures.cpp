@@ -150,10 +150,12 @@ class TimelineDrawing {
 std::string DrawAccess(const AccessPicture& picture) {
   const Ruler x_of(static_cast<double>(picture.object_size));
   const auto first = static_cast<double>(picture.offset);
-  const double begin = x_of(first);
-  const double end = std::max(x_of(first + static_cast<double>(picture.size)), begin + 4);
-  const bool strays = first < 0 || first + static_cast<double>(picture.size) >
-                                       static_cast<double>(picture.object_size);
+  const double last = first + static_cast<double>(picture.size);
+  const bool strays = first < 0 || last > static_cast<double>(picture.object_size);
+  // Widening the mark must not push an access that fits over the end.
+  constexpr double kThinnest = 4;
+  const double begin = strays ? x_of(first) : std::min(x_of(first), Ruler::kRight - kThinnest);
+  const double end = std::max(x_of(last), begin + kThinnest);
 
   std::string shapes = Box("object", Ruler::kLeft, 24, Ruler::kRight - Ruler::kLeft, 30);
   shapes += Box("error", begin, 30, end - begin, 18);
@@ -162,8 +164,9 @@ std::string DrawAccess(const AccessPicture& picture) {
   if (strays && inside_begin < inside_end) {
     shapes += Box("copy", inside_begin, 30, inside_end - inside_begin, 18);
   }
-  const std::string access =
-      absl::StrFormat("%s at offset %d", Counted(picture.size, "byte"), picture.offset);
+  // A host access and a free have a place but no known size, which is given as 1.
+  const std::string size = picture.size > 1 ? Counted(picture.size, "byte") + " at " : "";
+  const std::string access = absl::StrFormat("%soffset %d", size, picture.offset);
   shapes += Label(std::clamp((begin + end) / 2, 130.0, kWidth - 130), 16, "middle", access);
   shapes += Label(Ruler::kLeft, 70, "middle", "0");
   shapes += Label(kWidth / 2, 70, "middle", Printable(picture.object, 60));

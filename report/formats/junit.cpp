@@ -55,6 +55,11 @@ std::string Suite(const MergedRun& run, const TextStyle& style, Counts& total) {
       add(name, Output(text));
     }
   }
+  if (!run.failures.empty()) {
+    count(&Counts::failures);
+    add("the program succeeded",
+        Outcome("failure", absl::StrJoin(run.failures, "; "), FormatVerdict(run, style)));
+  }
   if (run.totals.complete) {
     add("the run was checked in full", Output(FormatVerdict(run, style)));
   } else {

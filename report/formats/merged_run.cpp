@@ -9,6 +9,9 @@
 namespace cudacheck::report {
 namespace {
 
+constexpr char kNoCudaCall[] = "no CUDA call was seen, so nothing was checked";
+constexpr char kNoLaunch[] = "no kernel was launched";
+
 void AddOnce(std::vector<std::string>& list, const std::string& text) {
   if (std::ranges::find(list, text) == list.end()) list.push_back(text);
 }
@@ -85,10 +88,15 @@ class Merger {
     }
     const bool is_explained = !run.built || !run.gaps.empty() || !run.shortfalls.empty();
     if (!is_explained && needs_cuda_ && run.totals.calls == 0) {
-      run.shortfalls.emplace_back("no CUDA call was seen, so nothing was checked");
+      run.shortfalls.emplace_back(kNoCudaCall);
     } else if (!is_explained && rules_.require_launch && run.totals.launches == 0) {
-      run.shortfalls.emplace_back("no kernel was launched");
+      run.shortfalls.emplace_back(kNoLaunch);
     }
+    // The reason may also come from the record of one of several runs in the file.
+    const auto says_so = [](auto& reason) { return reason == kNoCudaCall || reason == kNoLaunch; };
+    const auto ended_it = [](auto& finding) { return EndsTheProgram(finding.record); };
+    run.nothing_ran = !processes_.empty() && std::ranges::any_of(run.shortfalls, says_so) &&
+                      std::ranges::none_of(run.findings, ended_it);
     return all_.Finish();
   }
 
@@ -160,6 +168,10 @@ class Merger {
     run.built = run.built && record.built;
     run.build_log += record.build_log;
     for (const std::string& shortfall : record.shortfalls) AddOnce(run.shortfalls, shortfall);
+    if (record.program_failed) {
+      AddOnce(run.failures,
+              "the program itself failed, with status " + std::to_string(record.status));
+    }
     needs_cuda_ = needs_cuda_ && !record.cuda_is_optional;
     was_cut_short_ = was_cut_short_ || record.timed_out;
   }
@@ -210,6 +222,9 @@ MergedRun Combine(const std::vector<MergedRun>& runs) {
     for (const std::string& reason : run.shortfalls) {
       whole.shortfalls.push_back(run.name + ": " + reason);
     }
+    for (const std::string& failure : run.failures) {
+      whole.failures.push_back(run.name + ": " + failure);
+    }
     for (Timeline timeline : run.timelines) {
       timeline.program = run.name + ": " + timeline.program;
       for (Timeline::Mark& mark : timeline.marks) mark.finding = new_index[mark.finding];
@@ -217,6 +232,7 @@ MergedRun Combine(const std::vector<MergedRun>& runs) {
     }
     all.Add(run.totals);
     whole.processes += run.processes;
+    whole.nothing_ran = whole.nothing_ran || run.nothing_ran;
     whole.built = whole.built && run.built;
     if (!run.built) whole.build_log += run.name + " did not build:\n" + run.build_log;
   }

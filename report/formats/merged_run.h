@@ -37,9 +37,12 @@ struct MergedRun {
   std::vector<MergedFinding> findings;  // one for each place, in the order of discovery
   std::vector<GapRecord> gaps;
   std::vector<std::string> shortfalls;  // the other reasons why the run is incomplete
+  std::vector<std::string> failures;    // of the program itself; they leave the verdict alone
   std::vector<Timeline> timelines;
   SummaryRecord totals;
   uint64_t processes = 0;
+  // It came to its end without a CUDA call, or without the launch that was required.
+  bool nothing_ran = false;
   bool built = true;
   std::string build_log;
 

@@ -5,6 +5,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "options/text.h"
 
@@ -30,7 +31,7 @@ std::vector<Score> ScoresOf(const MergedRun& run, const std::vector<PointsRule>&
     const std::string what = rule.checks != "*" ? absl::StrReplaceAll(rule.checks, {{",", ", "}})
                              : scores.empty()   ? "memory errors"
                                                 : "other memory errors";
-    scores.push_back({"No " + what, run.built ? rule.points : 0, rule.points});
+    scores.push_back({"No " + what, run.built && !run.nothing_ran ? rule.points : 0, rule.points});
   }
   const auto score_for = [&](const std::string& check) {
     const auto rule =
@@ -44,9 +45,27 @@ std::vector<Score> ScoresOf(const MergedRun& run, const std::vector<PointsRule>&
     score->errors.push_back(&finding);
   }
   for (const std::string& check : run.totals.checks_not_run) {
-    if (Score* score = score_for(check)) score->checks_not_run.push_back(check);
+    Score* score = score_for(check);
+    if (score == nullptr) continue;
+    score->checks_not_run.push_back(check);
+    // "*" asks for the checks that the staff's device and options have. Only the leak check is
+    // skipped by the way that a program ends.
+    const bool is_asked_for =
+        rules[score - scores.data()].checks != "*" || check == NameOf(Check::kLeak);
+    if (is_asked_for && score->points > 0) score->rests_on_a_check_not_run = true;
   }
   return scores;
+}
+
+std::vector<std::string> ReasonsToReview(const MergedRun& run, const std::vector<Score>& scores) {
+  if (!run.built) return {};
+  std::vector<std::string> reasons = run.ReasonsIncomplete();
+  for (const Score& score : scores) {
+    if (!score.rests_on_a_check_not_run) continue;
+    reasons.push_back("points rest on checks that did not run: " +
+                      absl::StrJoin(score.checks_not_run, ", "));
+  }
+  return reasons;
 }
 
 }  // namespace cudacheck::report

@@ -24,10 +24,14 @@ struct Score {
   double most = 0;
   std::vector<const MergedFinding*> errors;
   std::vector<std::string> checks_not_run;
+  bool rests_on_a_check_not_run = false;
 };
 
 // One for each rule. An error costs the points of the first rule that it fits; code that did not
-// build earns none; what went unchecked costs nothing.
+// build or ran nothing earns none; what went unchecked costs nothing.
 std::vector<Score> ScoresOf(const MergedRun& run, const std::vector<PointsRule>& rules);
+
+// Why the staff must look at the run before its scores stand; empty if they need not.
+std::vector<std::string> ReasonsToReview(const MergedRun& run, const std::vector<Score>& scores);
 
 }  // namespace cudacheck::report

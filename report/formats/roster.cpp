@@ -28,12 +28,14 @@ std::string Row(const MergedRun& run, const std::vector<PointsRule>& rules) {
       first_error = finding.record.message + " at " + ShortPlace(finding.record.stacks);
     }
   }
+  const std::vector<Score> scores = ScoresOf(run, rules);
   double points = 0;
-  for (const Score& score : ScoresOf(run, rules)) points += score.points;
-  const bool needs_review = run.built && !run.totals.complete;
-  const std::string note = needs_review
-                               ? "look at it: " + absl::StrJoin(run.ReasonsIncomplete(), "; ")
-                               : absl::StrJoin(Caveats(run.totals), "; ");
+  for (const Score& score : scores) points += score.points;
+  std::vector<std::string> notes = ReasonsToReview(run, scores);
+  const bool needs_review = !notes.empty();
+  if (!needs_review) notes = Caveats(run.totals);
+  notes.insert(notes.begin(), run.failures.begin(), run.failures.end());
+  const std::string note = (needs_review ? "look at it: " : "") + absl::StrJoin(notes, "; ");
   return absl::StrJoin({TextCell(run.name), TextCell(NameOf(run.verdict())),
                         rules.empty() || needs_review ? std::string() : absl::StrCat(points),
                         absl::StrCat(run.totals.errors), absl::StrCat(run.totals.warnings),

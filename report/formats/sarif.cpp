@@ -121,6 +121,10 @@ std::string WriteSarif(const Document& document) {
     invocation["toolExecutionNotifications"].push_back(
         {{"level", "error"}, {"message", Message(reason)}});
   }
+  for (const std::string& failure : all.failures) {
+    invocation["toolExecutionNotifications"].push_back(
+        {{"level", "warning"}, {"message", Message(failure)}});
+  }
 
   Json run;
   run["tool"]["driver"] = {{"name", "cudacheck"}, {"version", CUDACHECK_VERSION}, {"rules", rules}};

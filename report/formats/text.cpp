@@ -28,6 +28,7 @@ std::string FormatVerdict(const MergedRun& run, const TextStyle& style) {
   }
   text += "\n";
   for (const std::string& reason : run.ReasonsIncomplete()) text += "  " + Printable(reason) + "\n";
+  for (const std::string& failure : run.failures) text += "  " + Printable(failure) + "\n";
   return text;
 }
 
