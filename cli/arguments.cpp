@@ -7,6 +7,7 @@
 #include <array>
 
 #include "absl/strings/str_replace.h"
+#include "cli/compile.h"
 #include "cli/outputs.h"
 #include "cli/refusal.h"
 #include "cli/sanitizer_flags.h"
@@ -120,6 +121,12 @@ class Parser {
       if (operand.starts_with('-')) RefuseFlag(operand);
       if (app_.get_prefix_command()) break;
     }
+    if (arguments_.subcommand == Subcommand::kRun && !operands.empty()) {
+      const auto first = dashes - std::ssize(operands);
+      if (first != words.begin() && (operands.size() > 1 || dashes != words.end()))
+        RefuseValueOfSwitch(first[-1], operands.front());
+      if (IsSource(operands.front())) RefuseOwnFlagsAmong(operands);
+    }
     const bool keeps_dashes = app_.get_prefix_command() && !operands.empty();
     if (dashes != words.end())
       operands.insert(operands.end(), dashes + (keeps_dashes ? 0 : 1), words.end());
@@ -183,6 +190,27 @@ class Parser {
         ->type_name("CHECKS=N")
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
         ->group("Formats");
+  }
+
+  // In `cudacheck --advice 1 ./app`, the 1 would be taken for the program.
+  static void RefuseValueOfSwitch(const std::string& flag, const std::string& value) {
+    for (const OptionDescription& option : DescribeOptions()) {
+      Options scratch;
+      const std::string name = absl::StrReplaceAll(option.key, {{"_", "-"}});
+      if (option.is_switch && flag == "--" + name && Apply({option.key, value}, scratch).ok()) {
+        throw Refusal(flag + " is a switch, and takes no value after it; write " + flag +
+                      " or --no-" + name);
+      }
+    }
+  }
+
+  void RefuseOwnFlagsAmong(const std::vector<std::string>& words_for_nvcc) const {
+    for (std::string_view word : words_for_nvcc) {
+      const std::string flag(TakeUntil(word, '='));
+      if (flag.starts_with("--") && app_.get_option_no_throw(flag) != nullptr) {
+        throw Refusal("put " + flag + " before the source file; what follows it goes to nvcc");
+      }
+    }
   }
 
   [[noreturn]] void RefuseFlag(std::string_view flag) {

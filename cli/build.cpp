@@ -87,6 +87,8 @@ void InspectOutputs(const std::set<std::string>& outputs) {
 int Build(const Arguments& arguments) {
   if (arguments.operands.empty())
     throw Refusal("name the build to run, as in: cudacheck build -- make");
+  RefuseToOverwriteWork(arguments);
+  WriteAsIncomplete(arguments, "the build did not come to its end");
   const Scratch scratch;
   const Job job{
       .command = arguments.operands,
@@ -97,17 +99,14 @@ int Build(const Arguments& arguments) {
                       {"CCACHE_DISABLE", "1"}},  // it would not see the added flags
       .output_file = arguments.save.empty() ? "" : scratch / "build.log"};
   const Outcome outcome = RunTree(job);
-  if (!outcome.start_failure.empty()) {
-    throw Refusal("cannot run " + Printable(job.command.front()) + ": " + outcome.start_failure);
-  }
   report::RunRecord run{.command = CommandText(job.command), .status = outcome.status};
-  NoteBuild(outcome.status == 0, job.output_file, run);
+  const bool succeeded = NoteBuild(job, outcome, run);
   WriteRecords(arguments.save, {RecordOf(run)});
   for (const std::string& note : DistinctLines(scratch / "notes")) Say(note);
-  if (run.built) {
+  if (succeeded) {
     InspectOutputs(DistinctLines(scratch / "outputs"));
   } else {
-    Say("verdict: did not build");
+    Say(run.built ? "verdict: incomplete: " + run.shortfalls.front() : "verdict: did not build");
   }
   return outcome.status;
 }

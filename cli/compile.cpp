@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <fstream>
 
-#include "absl/strings/str_replace.h"
 #include "cli/compiler_flags.h"
 #include "cli/process_tree.h"
 #include "cli/refusal.h"
-#include "options/options.h"
 #include "options/text.h"
 
 namespace cudacheck::cli {
@@ -24,29 +23,50 @@ constexpr auto kHints = std::to_array<std::pair<std::string_view, std::string_vi
      "device code calls a function of another file; add -rdc=true after the sources"},
 });
 
-void RefuseMisplacedWords(const std::vector<std::string>& words) {
-  for (const OptionDescription& option : DescribeOptions()) {
-    const std::string flag = "--" + absl::StrReplaceAll(option.key, {{"_", "-"}});
-    if (std::ranges::any_of(
-            words, [&](auto& word) { return word == flag || word.starts_with(flag + "="); })) {
-      throw Refusal("put " + flag + " before the source file; what follows it goes to nvcc");
-    }
+// How nvcc, GCC, the linker and make say that the machine, and not the code, stopped a step.
+constexpr auto kSignsOfExhaustion = std::to_array<std::string_view>(
+    {"died due to signal", "signal terminated program", "terminated with signal", "] Killed",
+     "] Error 137", "virtual memory exhausted", "out of memory", "No space left on device"});
+
+constexpr std::string_view kStrayWord = "*nvcc fatal*Don't know what to do with*";
+
+// Empty if the build came to an end of its own.
+std::string WhyCutShort(const Job& job, const Outcome& outcome, const std::string& log) {
+  if (outcome.timed_out) {
+    return "the build was ended after " + Counted(job.timeout.count(), "second") +
+           "; raise --timeout";
   }
+  if (outcome.interrupted_by != 0) {
+    return "the build was interrupted by " + SignalName(outcome.interrupted_by);
+  }
+  if (outcome.status == 0) return "";
+  // nvcc runs its steps through a shell, and passes on the status.
+  if (const int signal = outcome.status - 128; signal > 0 && signal < NSIG) {
+    return "the build died of " + SignalName(signal) + "; it may have run out of memory";
+  }
+  const auto is_logged = [&](std::string_view sign) { return log.find(sign) != log.npos; };
+  return std::ranges::any_of(kSignsOfExhaustion, is_logged)
+             ? "a step of the build was killed, or ran out of memory or disk space"
+             : "";
 }
 
 }  // namespace
 
 bool IsSource(const std::string& path) { return MatchesAny("*.cu,*.cpp,*.cc,*.cxx,*.c", path); }
 
-std::vector<std::string> CompileSources(const std::vector<std::string>& words,
-                                        const Scratch& scratch, report::RunRecord& run) {
+Compilation CompileSources(const std::vector<std::string>& words, std::chrono::seconds timeout,
+                           const Scratch& scratch, report::RunRecord& run) {
   const std::string nvcc = FindNvcc();
   if (nvcc.empty()) throw Refusal("nvcc was not found; put it on the PATH, or name it in $NVCC");
-  if (!std::filesystem::exists(words.front()))
-    throw Refusal("there is no file " + Printable(words.front()));
+  if (!std::filesystem::exists(words.front())) {
+    const std::string cause = "there is no file " + Printable(words.front());
+    Say(cause);
+    run.built = false;
+    run.build_log = cause + "\n";
+    return {};
+  }
   const auto dashes = std::ranges::find(words, "--");
   std::vector<std::string> flags(words.begin(), dashes);
-  RefuseMisplacedWords(flags);
 
   std::filesystem::path program = OutputNamedBy(flags);
   if (program.empty()) {
@@ -57,28 +77,43 @@ std::vector<std::string> CompileSources(const std::vector<std::string>& words,
   Rewritten rewritten = RewriteForNvcc(flags, ToolkitOf(nvcc));
   for (const std::string& note : rewritten.notes) Say(note);
   rewritten.flags.insert(rewritten.flags.begin(), nvcc);
-  const Job job{.command = rewritten.flags, .output_file = scratch / "build.log"};
-  NoteBuild(RunTree(job).status == 0, job.output_file, run);
+  const Job job{
+      .command = rewritten.flags, .timeout = timeout, .output_file = scratch / "build.log"};
+  const Outcome outcome = RunTree(job);
+  if (!NoteBuild(job, outcome, run)) {
+    if (Matches(kStrayWord, run.build_log)) {
+      throw Refusal(
+          "the words after the source file go to nvcc; put the program's arguments after --, as "
+          "in: cudacheck app.cu -- 1000");
+    }
+    return {outcome};
+  }
 
   std::vector<std::string> command = {std::filesystem::absolute(program)};
   if (dashes != words.end()) command.insert(command.end(), dashes + 1, words.end());
-  return command;
+  return {outcome, command};
 }
 
-void NoteBuild(bool succeeded, const std::string& log_file, report::RunRecord& run) {
-  std::ifstream file(log_file);
+bool NoteBuild(const Job& job, const Outcome& outcome, report::RunRecord& run) {
+  if (!outcome.start_failure.empty()) {
+    throw Refusal("cannot run " + Printable(job.command.front()) + ": " + outcome.start_failure);
+  }
+  std::ifstream file(job.output_file);
   std::string kept;
   for (std::string line; std::getline(file, line);) {
     line += '\n';
     std::fputs(line.c_str(), stderr);
     kept += line.substr(0, kLongestBuildLog - kept.size());
   }
-  run.built = succeeded;
-  if (succeeded) return;
+  const std::string cut_short = WhyCutShort(job, outcome, kept);
+  if (outcome.status == 0 && cut_short.empty()) return true;
   run.build_log = kept;
+  run.built = !cut_short.empty();
+  if (!cut_short.empty()) run.shortfalls.push_back(cut_short);
   for (const auto& [symptom, hint] : kHints) {
     if (kept.find(symptom) != kept.npos) Say(std::string(hint));
   }
+  return false;
 }
 
 }  // namespace cudacheck::cli

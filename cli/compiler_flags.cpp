@@ -17,6 +17,9 @@ constexpr std::string_view kArchitectureFlags = "-arch,--gpu-architecture";
 constexpr std::string_view kCodeFlags = "-code,--gpu-code";
 constexpr std::string_view kPairFlags = "-gencode,--generate-code";
 constexpr std::string_view kPassingFlags = "-X*,--*-options";  // their values are not nvcc's flags
+// Beside these, nvcc refuses a further -gencode.
+constexpr std::string_view kFlagsAgainstMoreCode =
+    "-dlto,--dlink-time-opt,-cubin,--cubin,-ptx,--ptx,-optix-ir,--optix-ir,-ltoir,--ltoir";
 
 // A function that ends in a CUDA call would otherwise be missing from the stack.
 constexpr char kKeepFrames[] = "-fno-optimize-sibling-calls";
@@ -141,8 +144,8 @@ Rewritten RewriteForNvcc(const Words& flags, const Toolkit& toolkit) {
       result.flags.insert(result.flags.end(), &flags[i - (takes_next ? 1 : 0)], &flags[i] + 1);
     }
   }
-  // nvcc refuses -gencode beside -dlto, and warns of -lineinfo beside -G.
-  if (!HasAny(flags, "-dlto,--dlink-time-opt")) architectures.AddPtxIfMissing();
+  if (!HasAny(flags, kFlagsAgainstMoreCode)) architectures.AddPtxIfMissing();
+  // nvcc warns of -lineinfo beside -G.
   if (!HasAny(flags, "-G,--device-debug,-lineinfo,--generate-line-info"))
     result.flags.emplace_back("-lineinfo");
   if (!HasAny(flags, "-g,--debug")) result.flags.emplace_back("-g");

@@ -90,6 +90,11 @@ Configuration Configure(const Arguments& arguments) {
   return configuration;
 }
 
+void AnnounceConfig(const Arguments& arguments, const Configuration& configuration) {
+  if (configuration.file.empty() || !arguments.config.empty()) return;
+  Say("using " + Printable(report::RelativeTo(fs::current_path().native(), configuration.file)));
+}
+
 report::MergeRules RulesOf(const Options& options) {
   report::MergeRules rules{.require_launch = options.require_launch};
   if (!options.baseline.empty()) {

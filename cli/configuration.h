@@ -19,6 +19,9 @@ struct Configuration {
 
 Configuration Configure(const Arguments& arguments);
 
+// Says which config file is used, unless the user named it.
+void AnnounceConfig(const Arguments& arguments, const Configuration& configuration);
+
 // One `key = value` a line, and # comments. An error names the line.
 absl::StatusOr<std::vector<Setting>> ParseConfig(std::string_view text);
 

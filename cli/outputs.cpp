@@ -7,7 +7,10 @@
 #include <filesystem>
 #include <fstream>
 
+#include "absl/strings/str_format.h"
+#include "cli/compile.h"
 #include "cli/configuration.h"
+#include "cli/process_tree.h"
 #include "cli/refusal.h"
 #include "options/path_template.h"
 #include "options/text.h"
@@ -17,13 +20,46 @@ namespace cudacheck::cli {
 
 namespace fs = std::filesystem;
 
-bool LooksLikeInput(const std::string& path) {
-  std::error_code ignored;
-  if (path.ends_with(".jsonl") || fs::is_directory(path, ignored)) return true;
-  if (!fs::is_regular_file(path, ignored)) return false;
+namespace {
+
+// Empty unless it is a regular file: reading a pipe would take its data.
+std::string StartOfFile(const std::string& path) {
+  if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return "";
   std::string start(16, '\0');
   std::ifstream(path).read(start.data(), static_cast<std::streamsize>(start.size()));
-  return start.find(R"({"type":)") != start.npos;
+  return start;
+}
+
+}  // namespace
+
+bool LooksLikeInput(const std::string& path) {
+  std::error_code ignored;
+  return path.ends_with(".jsonl") || fs::is_directory(path, ignored) ||
+         StartOfFile(path).find(R"({"type":)") != std::string::npos;
+}
+
+void RefuseToOverwriteWork(std::string_view flag, const std::string& path_template) {
+  const std::string path = ExpandPath(path_template).value_or(path_template);
+  const std::string start = StartOfFile(path);
+  const bool is_source = IsSource(path) || MatchesAny("*.h,*.hh,*.hpp,*.hxx,*.cuh,*.inl", path);
+  if (!is_source && !start.starts_with("\177ELF") && !start.starts_with("#!")) return;
+  throw Refusal(
+      absl::StrFormat("--%s would write into %s, which is %s; give it a file name of its own", flag,
+                      Printable(path), is_source ? "source code" : "a program"));
+}
+
+void RefuseToOverwriteWork(const Arguments& arguments) {
+  for (const OutputRequest& output : arguments.outputs) {
+    RefuseToOverwriteWork(output.format->name, output.path);
+  }
+  RefuseToOverwriteWork("save", arguments.save);
+}
+
+void MakeFolderOf(const std::string& path_template) {
+  const std::string folder = fs::path(path_template).parent_path();
+  if (folder.find("%p") != folder.npos) return;  // our process id is not the program's
+  std::error_code ignored;
+  fs::create_directories(ExpandPath(folder).value_or(""), ignored);
 }
 
 void WriteFile(const std::string& path, std::string_view text, const char* mode) {
@@ -60,6 +96,26 @@ report::MergedRun WriteOutputs(const std::vector<OutputRequest>& outputs,
     WriteFile(OrRefuse(ExpandPath(output.path)), output.format->write(document));
   }
   return std::move(document.all);
+}
+
+void WriteAsIncomplete(const Arguments& arguments, const std::string& reason) {
+  const std::string command = CommandText(arguments.operands);
+  const std::vector<report::Record> records = {
+      RecordOf({.command = command, .shortfalls = {reason}})};
+  std::string failure = CauseOfRefusal([&] { WriteRecords(arguments.save, records); });
+  for (const OutputRequest& output : arguments.outputs) {
+    // A stream cannot be written over later.
+    std::error_code ignored;
+    if (output.path == "-" || output.path.starts_with("/dev/") ||
+        fs::is_other(output.path, ignored))
+      continue;
+    const std::string cause = CauseOfRefusal([&] {
+      WriteOutputs({output}, arguments.points, {report::Merge(command, records, {})},
+                   ColorChoice::kNever);
+    });
+    if (failure.empty()) failure = cause;
+  }
+  if (!failure.empty()) throw Refusal(failure);
 }
 
 report::Record RecordOf(report::RunRecord run) { return {report::NewProcessId(), std::move(run)}; }

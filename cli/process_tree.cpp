@@ -93,6 +93,8 @@ class Supervisor {
     Start();
     const Clock::time_point started = Clock::now();
     while (Reap() && !OnlyDaemonsRemain()) {
+      // Orphans get SIGTERM, since the background jobs of a shell ignore SIGINT.
+      if (root_ended_ && std::exchange(must_end_orphans_, false)) SignalDescendants(SIGTERM);
       siginfo_t info{};
       if (sigtimedwait(&watched_, &info, &kTick) > 0 && info.si_signo != SIGCHLD) Forward(info);
       const auto overtime = Clock::now() - started - job_.timeout;
@@ -160,10 +162,13 @@ class Supervisor {
 
   void Forward(const siginfo_t& info) {
     const int signal = info.si_signo;
-    if (signal != SIGUSR1 && signal != SIGUSR2) outcome_.interrupted_by = signal;
+    const bool asks_for_the_end = signal != SIGUSR1 && signal != SIGUSR2;
+    if (asks_for_the_end) {
+      outcome_.interrupted_by = signal;
+      must_end_orphans_ = true;
+    }
     if (root_ended_) {
-      // Background jobs of a shell ignore SIGINT.
-      SignalDescendants(signal == SIGINT ? SIGTERM : signal);
+      if (!asks_for_the_end) SignalDescendants(signal);
     } else if (info.si_code != SI_KERNEL) {  // a terminal has signalled the whole group
       kill(root_, signal);
     }
@@ -174,6 +179,7 @@ class Supervisor {
   sigset_t mask_before_{};
   pid_t root_ = 0;
   std::optional<Clock::time_point> root_ended_;
+  bool must_end_orphans_ = false;
   bool said_waiting_ = false;
   Outcome outcome_;
 };

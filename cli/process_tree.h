@@ -26,7 +26,7 @@ struct Outcome {
 };
 
 // Forwards signals. Waits for background processes too, except for daemons, which have a session
-// of their own. A timeout ends all of them.
+// of their own. A timeout ends all of them, and so does a signal that ends the command.
 Outcome RunTree(const Job& job);
 
 // What a short command prints; empty if it fails.

@@ -23,6 +23,17 @@ T OrRefuse(absl::StatusOr<T> value) {
   return *std::move(value);
 }
 
+// For work that goes on after a refusal: gives its cause, or "" if there was none.
+template <typename Action>
+std::string CauseOfRefusal(Action action) {
+  try {
+    action();
+    return "";
+  } catch (const Refusal& refusal) {
+    return refusal.what();
+  }
+}
+
 // One line on stderr.
 inline void Say(const std::string& text) { std::fprintf(stderr, "cudacheck: %s\n", text.c_str()); }
 

@@ -46,11 +46,20 @@ report::MergedRun ReadRun(const std::string& file, const report::MergeRules& rul
 int Report(const Arguments& arguments) {
   if (arguments.operands.empty())
     throw Refusal("name the recorded runs, as in: cudacheck report run.jsonl");
-  const Options options = Configure(arguments).options;
-  const report::MergeRules rules = RulesOf(options);
+  RefuseToOverwriteWork(arguments);
+  Options options;
   std::vector<report::MergedRun> runs;
-  for (const std::string& file : FilesNamedBy(arguments.operands))
-    runs.push_back(ReadRun(file, rules));
+  try {
+    const Configuration configuration = Configure(arguments);
+    AnnounceConfig(arguments, configuration);
+    options = configuration.options;
+    const report::MergeRules rules = RulesOf(options);
+    for (const std::string& file : FilesNamedBy(arguments.operands))
+      runs.push_back(ReadRun(file, rules));
+  } catch (const Refusal& refusal) {
+    CauseOfRefusal([&] { WriteAsIncomplete(arguments, refusal.what()); });
+    throw;
+  }
 
   std::vector<OutputRequest> outputs = arguments.outputs;
   if (outputs.empty()) outputs.push_back({&report::Formats().front(), "-"});

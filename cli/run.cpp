@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <optional>
 
 #include "absl/strings/str_format.h"
 #include "cli/compile.h"
@@ -25,36 +26,26 @@ class CheckedRun {
  public:
   explicit CheckedRun(const Arguments& arguments)
       : arguments_(arguments),
-        configuration_(Configure(arguments)),
-        options_(configuration_.options),
         run_{.command = CommandText(arguments.operands),
-             .cuda_is_optional = arguments.cuda_is_optional} {
-    RulesOf(options_);  // the library applies them; a bad file is best refused before it runs
-    if (!configuration_.file.empty() && arguments.config.empty()) {
-      Say("using " + Printable(report::RelativeTo(style_.folder, configuration_.file)));
-    }
-  }
+             .cuda_is_optional = arguments.cuda_is_optional} {}
 
   int Check() {
-    WritePlaceholders();
-    std::vector<std::string> command = arguments_.operands;
-    if (IsSource(command.front())) command = CompileSources(command, scratch_, run_);
-    if (run_.built) Launch(command);
-
-    std::vector<Record> records = ReadRecords();
-    if (options_.require_launch && Merged(records).totals.complete) {
-      run_.shortfalls = report::Merge("", WithRun(records), {.require_launch = true}).shortfalls;
+    try {
+      WriteAsIncomplete(arguments_, "cudacheck was stopped before the end");
+      Prepare();
+      CompileAndLaunch();
+    } catch (const Refusal& refusal) {
+      RecordRefusal(refusal.what());
+      throw;
     }
+    const std::vector<Record> records = ReadRecords();
+    CompleteRunRecord(records);
     const report::MergedRun all = Conclude(records);
-    std::fputs(report::FormatVerdict(all, style_).c_str(), stderr);
-    if (all.totals.calls == 0 && run_.shortfalls.empty() &&
-        all.verdict() == report::Verdict::kIncomplete) {
-      std::fputs("  `cudacheck doctor PROGRAM` may say why\n", stderr);
-    }
+    PrintVerdict(all);
     const bool is_as_expected = !arguments_.expect.empty() && MeetsExpectation(all);
     TellOuterCommand(records, is_as_expected);
     if (!arguments_.expect.empty()) return is_as_expected ? 0 : 1;
-    return StatusOf(all);
+    return ExitStatus(options_, OwnStatus(), all.totals.errors > 0, all.totals.complete);
   }
 
   bool WasStoppedByKeyboard() const {
@@ -62,6 +53,35 @@ class CheckedRun {
   }
 
  private:
+  void Prepare() {
+    Configuration configuration = Configure(arguments_);
+    RefuseToOverwriteWork("json", configuration.options.json);
+    RefuseToOverwriteWork("log-path", configuration.options.log_path);
+    configuration_ = std::move(configuration);
+    AnnounceConfig(arguments_, configuration_);
+    RulesOf(options_);  // the library applies them; a bad file is best refused before it runs
+    if (!arguments_.expect.empty()) OrRefuse(report::NamesACheck(arguments_.expect));
+    MakeFolderOf(options_.json);
+    MakeFolderOf(options_.log_path);
+    scratch_.emplace();
+  }
+
+  void CompileAndLaunch() {
+    if (!IsSource(arguments_.operands.front())) return Launch(arguments_.operands);
+    const Compilation compilation = CompileSources(
+        arguments_.operands, std::chrono::seconds(options_.timeout), *scratch_, run_);
+    outcome_ = compilation.outcome;
+    if (!compilation.command.empty()) Launch(compilation.command);
+  }
+
+  // If a file cannot be written either, the first cause is still the one to tell.
+  void RecordRefusal(const std::string& cause) const {
+    const Record record = RecordOf({.command = run_.command, .shortfalls = {cause}});
+    CauseOfRefusal([&] { WriteAsIncomplete(arguments_, cause); });
+    CauseOfRefusal([&] { WriteRecords(options_.json, {record}, "a"); });
+    CauseOfRefusal([&] { WriteRecords(options_.verdict_json, {record}, "a"); });
+  }
+
   std::vector<Record> WithRun(std::vector<Record> records) const {
     records.push_back(RecordOf(run_));
     return records;
@@ -71,25 +91,11 @@ class CheckedRun {
     return report::Merge(run_.command, WithRun(records), {});
   }
 
-  // If we are killed, the files say so, and an earlier run's result is gone.
-  void WritePlaceholders() const {
-    const std::vector<Record> records = {RecordOf(
-        {.command = run_.command, .shortfalls = {"cudacheck was stopped before the end"}})};
-    std::vector<OutputRequest> files = arguments_.outputs;
-    std::erase_if(files, [](const OutputRequest& output) {
-      return output.path == "-" || std::filesystem::is_other(output.path) ||
-             output.path.starts_with("/dev/");
-    });
-    WriteOutputs(files, arguments_.points, {report::Merge(run_.command, records, {})},
-                 options_.color);
-    WriteRecords(arguments_.save, records);
-  }
-
   Environment LibraryEnvironment() const {
     std::vector<Setting> settings = configuration_.settings;
     std::erase_if(settings,
                   [](const Setting& s) { return IsForCommand(s) || s.key == "verdict_json"; });
-    settings.push_back({"verdict_json", LiteralPath(scratch_ / "run.jsonl")});
+    settings.push_back({"verdict_json", LiteralPath(*scratch_ / "run.jsonl")});
     if (arguments_.gdb) settings.push_back({"break_on_error", "1"});
     if (std::ranges::any_of(arguments_.outputs,
                             [](auto& o) { return o.format->write == report::WriteHtml; })) {
@@ -97,18 +103,19 @@ class CheckedRun {
     }
     Environment environment = {
         {"CUDACHECK_OPTIONS", JoinSettings(settings)},
-        {"LD_PRELOAD", Appended("LD_PRELOAD", scratch_.Library("libcudacheck.so"))}};
+        {"LD_PRELOAD", Appended("LD_PRELOAD", scratch_->Library("libcudacheck.so"))}};
     if (!HasDriver()) {
-      const auto stand_in = scratch_.Library("cudacheck/driver/libcuda.so.1");
+      const auto stand_in = scratch_->Library("cudacheck/driver/libcuda.so.1");
       environment["LD_LIBRARY_PATH"] = Appended("LD_LIBRARY_PATH", stand_in.parent_path());
     }
     return environment;
   }
 
   void Launch(const std::vector<std::string>& command) {
-    WriteFile(scratch_ / "run.jsonl", "");
+    WriteFile(*scratch_ / "run.jsonl", "");
     const Job job{command, LibraryEnvironment(), std::chrono::seconds(options_.timeout)};
-    outcome_ = RunTree(arguments_.gdb ? InDebugger(job, scratch_) : job);
+    outcome_ = RunTree(arguments_.gdb ? InDebugger(job, *scratch_) : job);
+    was_launched_ = true;
     run_.status = outcome_.status;
     run_.timed_out = outcome_.timed_out;
     const std::string& program = command.front();
@@ -131,8 +138,8 @@ class CheckedRun {
   }
 
   std::vector<Record> ReadRecords() {
-    if (!run_.built) return {};
-    absl::StatusOr<report::JsonLines> lines = report::ReadJsonLines(scratch_ / "run.jsonl");
+    if (!was_launched_) return {};
+    absl::StatusOr<report::JsonLines> lines = report::ReadJsonLines(*scratch_ / "run.jsonl");
     if (const absl::Status damage = lines.ok() ? lines->damage : lines.status(); !damage.ok()) {
       run_.shortfalls.push_back("the record of the run is damaged: " +
                                 std::string(damage.message()));
@@ -140,21 +147,42 @@ class CheckedRun {
     return lines.ok() ? std::move(lines->records) : std::vector<Record>();
   }
 
+  // The record must tell by itself, since it may come to share a file with other runs.
+  void CompleteRunRecord(const std::vector<Record>& records) {
+    const report::MergedRun all =
+        report::Merge("", WithRun(records), {.require_launch = options_.require_launch});
+    run_.shortfalls = all.shortfalls;
+    const int status = OwnStatus();
+    const bool is_the_checkers = (all.totals.errors > 0 && status == options_.exitcode) ||
+                                 (!all.totals.complete && status == kIncompleteStatus);
+    run_.program_failed = status != 0 && outcome_.signal == 0 && !is_the_checkers;
+  }
+
   report::MergedRun Conclude(const std::vector<Record>& records) const {
     // Where each process has a file, we add one only to say what they could not.
-    const absl::StatusOr<std::string> json = ExpandPath(options_.json);
     const bool is_per_process = options_.json.find("%p") != std::string::npos;
     report::MergedRun all = Merged(records);
-    if (json.ok() && (!is_per_process || !all.totals.complete)) {
-      try {
-        WriteRecords(options_.json, WithRun({}), "a");
-      } catch (const Refusal& refusal) {
-        all.shortfalls.emplace_back(refusal.what());
+    if (ExpandPath(options_.json).ok() &&
+        (!is_per_process || !all.totals.complete || run_.program_failed)) {
+      const std::string failure =
+          CauseOfRefusal([&] { WriteRecords(options_.json, WithRun({}), "a"); });
+      if (!failure.empty()) {
+        all.shortfalls.push_back(failure);
         all.totals.complete = false;
       }
     }
     WriteRecords(arguments_.save, WithRun(records));
     return WriteOutputs(arguments_.outputs, arguments_.points, {all}, options_.color);
+  }
+
+  void PrintVerdict(const report::MergedRun& all) const {
+    const report::TextStyle style = report::TextStyle::For(options_.color, STDERR_FILENO);
+    std::fputs(report::FormatVerdict(all, style).c_str(), stderr);
+    if (!all.nothing_ran || all.totals.calls > 0) return;
+    const bool is_filtered = !options_.programs.empty() || !options_.skip_programs.empty();
+    std::fputs(is_filtered ? "  --programs or --skip-programs may have left the CUDA program out\n"
+                           : "  `cudacheck doctor PROGRAM` may say why\n",
+               stderr);
   }
 
   bool MeetsExpectation(const report::MergedRun& all) const {
@@ -167,8 +195,12 @@ class CheckedRun {
 
   // Under `cudacheck ctest` or ctest -T memcheck, our own parent is waiting for the records too.
   void TellOuterCommand(std::vector<Record> records, bool is_as_expected) const {
-    if (!is_as_expected)
-      return WriteRecords(options_.verdict_json, WithRun(std::move(records)), "a");
+    if (!is_as_expected) {
+      report::RunRecord run = run_;
+      run.program_failed = false;  // what our status means is for whoever started us to say
+      records.push_back(RecordOf(run));
+      return WriteRecords(options_.verdict_json, records, "a");
+    }
     report::SummaryRecord summary = Merged(records).totals;
     summary.errors = summary.warnings = 0;
     summary.calls = std::max<uint64_t>(summary.calls, 1);
@@ -176,23 +208,18 @@ class CheckedRun {
     WriteRecords(options_.verdict_json, {{report::NewProcessId(), summary}}, "a");
   }
 
-  int StatusOf(const report::MergedRun& all) const {
-    const bool is_own_status =
-        !outcome_.timed_out && outcome_.start_failure.empty() && !arguments_.ignore_program_status;
-    const int own_status = is_own_status ? outcome_.status : 0;
-    if (own_status != 0 && all.verdict() == report::Verdict::kClean) {
-      std::fprintf(stderr, "  the program itself failed, with status %d\n", own_status);
-    }
-    return ExitStatus(options_, own_status, all.totals.errors > 0, all.totals.complete);
+  int OwnStatus() const {
+    const bool has_one = was_launched_ && !outcome_.timed_out && outcome_.start_failure.empty();
+    return has_one && !arguments_.ignore_program_status ? outcome_.status : 0;
   }
 
   const Arguments& arguments_;
-  const Configuration configuration_;
-  const Options& options_;
-  const report::TextStyle style_ = report::TextStyle::For(options_.color, STDERR_FILENO);
-  const Scratch scratch_;
+  Configuration configuration_;
+  const Options& options_ = configuration_.options;
+  std::optional<Scratch> scratch_;
   report::RunRecord run_;
-  Outcome outcome_;
+  Outcome outcome_;  // of the program, or of the compiler if there is no program
+  bool was_launched_ = false;
 };
 
 }  // namespace
@@ -201,7 +228,7 @@ int Run(const Arguments& arguments) {
   if (arguments.operands.empty()) {
     throw Refusal("name a program or a .cu file to check, as in: cudacheck ./app (see --help)");
   }
-  if (!arguments.expect.empty()) OrRefuse(report::NamesACheck(arguments.expect));
+  RefuseToOverwriteWork(arguments);
   int status = 0;
   bool was_stopped = false;
   {

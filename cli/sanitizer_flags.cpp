@@ -18,12 +18,17 @@ bool Set(Arguments& arguments, const char* key, Value value) {
 
 bool IsYes(Value value, Arguments& /*arguments*/) { return value == "yes"; }
 
+// ctest -T memcheck always passes "full". It is our default, and must not outrank a config file.
+bool SetLeakCheck(Value value, Arguments& arguments) {
+  std::erase(arguments.settings, Setting{"detect_leaks", "0"});
+  return value == "full" || Set(arguments, "detect_leaks", "0");
+}
+
 constexpr auto kFlags = std::to_array<SanitizerFlag>({
     {"tool", "memcheck,racecheck,initcheck,synccheck",
      [](Value value, Arguments&) { return value == "memcheck"; },
      "every check that the device has runs at once"},
-    {"leak-check", "full,no",
-     [](Value value, Arguments& to) { return Set(to, "detect_leaks", value == "no" ? "0" : "1"); }},
+    {"leak-check", "full,no", SetLeakCheck},
     {"error-exitcode", "*", [](Value value, Arguments& to) { return Set(to, "exitcode", value); }},
     {"print-limit", "*", [](Value value, Arguments& to) { return Set(to, "max_reports", value); }},
     {"require-cuda-init", "yes,no",

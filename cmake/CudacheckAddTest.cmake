@@ -4,7 +4,8 @@
 # Adds a test that runs the program, which may be a target, under cudacheck. It passes if the run is
 # clean or, with EXPECT, if that check has a finding. CONFIG defaults to the project's
 # cudacheck.conf. Each test records into a file of its own, cudacheck/NAME.jsonl in its build
-# folder, so tests can run in parallel.
+# folder, so tests can run in parallel. One with EXPECT records into cudacheck-expected/, to keep
+# its finding out of the merged report.
 function(cudacheck_add_test)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "NAME;EXPECT;CONFIG;WORKING_DIRECTORY" "COMMAND;OPTIONS")
   if(NOT DEFINED arg_NAME OR NOT DEFINED arg_COMMAND OR DEFINED arg_UNPARSED_ARGUMENTS)
@@ -19,7 +20,12 @@ function(cudacheck_add_test)
     set(arg_COMMAND "$<TARGET_FILE:${program}>${arguments}")
   endif()
 
-  string(REPLACE "%" "%%" record "${CMAKE_CURRENT_BINARY_DIR}/cudacheck/${arg_NAME}.jsonl")
+  set(record "${CMAKE_CURRENT_BINARY_DIR}/cudacheck/${arg_NAME}.jsonl")
+  if(DEFINED arg_EXPECT)
+    file(REMOVE "${record}")  # from before the test had EXPECT
+    set(record "${CMAKE_CURRENT_BINARY_DIR}/cudacheck-expected/${arg_NAME}.jsonl")
+  endif()
+  string(REPLACE "%" "%%" record "${record}")
   set(flags --save "${record}")
   if(DEFINED arg_CONFIG)
     get_filename_component(config "${arg_CONFIG}" ABSOLUTE)

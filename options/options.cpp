@@ -184,6 +184,15 @@ absl::StatusOr<std::string> TakeValue(std::string_view& text) {
   return value;
 }
 
+// A relative path fits at any depth: the process may be in another folder than the user was.
+bool NamesProgram(std::string_view pattern, std::string_view path) {
+  if (Matches(pattern, path) || Matches(pattern, BaseName(path))) return true;
+  if (pattern.find('/') == pattern.npos) return false;
+  while (pattern.starts_with("./") || pattern.starts_with("../")) TakeUntil(pattern, '/');
+  if (pattern.find('/') == pattern.npos) return Matches(pattern, BaseName(path));
+  return Matches("*/" + std::string(pattern), path);
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<Setting>> SplitSettings(std::string_view text) {
@@ -290,8 +299,11 @@ int ExitStatus(const Options& options, int program_status, bool has_errors, bool
 }
 
 bool ChecksProgram(const Options& options, std::string_view path) {
-  const auto chosen_by = [&](const std::string& patterns) {
-    return MatchesAny(patterns, path) || MatchesAny(patterns, BaseName(path));
+  const auto chosen_by = [&](std::string_view patterns) {
+    while (!patterns.empty()) {
+      if (NamesProgram(Trim(TakeUntil(patterns, ',')), path)) return true;
+    }
+    return false;
   };
   return (options.programs.empty() || chosen_by(options.programs)) &&
          !chosen_by(options.skip_programs);

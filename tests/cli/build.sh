@@ -17,6 +17,27 @@ test_source_that_does_not_build() {
   says '"missing" is undefined'
   exits 125 cudacheck bad.cu --device cpu
   says "put --device before the source"
+  exits 125 cudacheck bad.cu --html page.html
+  says "put --html before the source"
+  exits 125 cudacheck bad.cu 1000
+  says "put the program's arguments after --"
+  lacks "did not build"
+  exits 125 cudacheck --gradescope results.json missing.cu
+  holds '.[0] | .score == 0 and (.output | contains("there is no file missing.cu"))' results.json
+}
+
+test_compiler_that_is_cut_short() {
+  touch app.cu compiler && chmod +x compiler
+  local script
+  for script in 'kill -KILL $$' 'exec sleep 1000' 'exit 137' \
+    'echo "g++: fatal error: Killed signal terminated program cc1plus"; exit 1'; do
+    printf '#!/bin/sh\n%s\n' "$script" >compiler
+    NVCC=./compiler exits 125 cudacheck --timeout 1 --points '*=5' --roster - app.cu
+    says '"incomplete",,' "look at it" "the build"
+  done
+  exits 137 cudacheck build --save run.jsonl -- sh -c 'kill -KILL $$'
+  exits 125 cudacheck report run.jsonl
+  says "verdict: incomplete" "the build died of SIGKILL"
 }
 
 test_old_makefile() {

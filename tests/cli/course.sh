@@ -48,6 +48,7 @@ END
   says "1 tests failed out of 3" "bad (Failed)"
   exits 1 cudacheck report cudacheck
   says "[out-of-bounds]"
+  lacks "[host-deref]"
   exits 1 sh -c 'ctest -j 3 -T memcheck || exit 1'
   says "2 tests failed out of 4" "Out-of-bounds - 2" "Memory leak - 1"
   lacks "Incomplete run" "Host-deref"
@@ -58,36 +59,51 @@ test_assignment_with_ctest() {
   exits 0 cmake -S "$root/samples/assignment" -B out -DCMAKE_PREFIX_PATH="$PWD/prefix" -DSCAN_SOURCE=solution/scan.cu
   exits 0 cmake --build out
   exits 0 ctest --test-dir out -j 3
-  says "0 tests failed out of 3"
+  says "0 tests failed out of 2"
 }
 
-# grade SED_SCRIPT: submits the solution, edited by the script.
-grade() {
+# submit SED_SCRIPT: submits the solution, edited by the script.
+submit() {
   needs jq
-  local assignment=$root/samples/assignment
   mkdir -p source submission
-  cp "$assignment"/{main.cpp,scan.h,cudacheck.conf} source
-  sed "$1" "$assignment/solution/scan.cu" >submission/scan.cu
-  AUTOGRADER=$PWD exits 0 "$assignment/autograder/run_autograder"
+  cp "$root"/samples/assignment/{main.cpp,scan.h,cudacheck.conf} source
+  sed "$1" "$root/samples/assignment/solution/scan.cu" >submission/scan.cu
 }
+
+grade() { AUTOGRADER=$PWD exits 0 "$root/samples/assignment/autograder/run_autograder"; }
 
 test_autograder_right_submission() {
-  grade ''
+  submit ''
+  grade
   holds '.[0] | .score == 10 and all(.tests[]; .status == "passed")' results/results.json
 }
 
 test_autograder_faulty_submission() {
-  grade '/cudaFree/d'
+  submit '/cudaFree/d'
+  grade
   holds '.[0] | .score == 9 and (.tests[] | select(.name == "No leak")
          | .score == 0 and (.output | contains("cudaMalloc(&sums")))' results/results.json
 }
 
 test_autograder_submission_that_does_not_compile() {
-  grade 's/int padded = 1;//'
+  submit 's/int padded = 1;//'
+  grade
   holds '.[0] | .score == 0 and (.output | contains("\"padded\" is undefined"))' results/results.json
 }
 
+test_autograder_submission_without_a_kernel() {
+  submit 's/int padded = 1;/for (int i = 0, sum = 0; i < n; sum += input[i++]) output[i] = sum; return; &/'
+  grade
+  grep -qx 'All results are right.' work/output.txt || fail "the loop is meant to be right"
+  holds '.[0] | .score == 0 and all(.tests[]; .status == "failed")' results/results.json
+}
+
 test_autograder_endless_submission() {
-  CUDACHECK_OPTIONS=timeout=2 grade 's/sums\[right\] += left_sum;/while (stride) atomicAdd(sums, left_sum);/'
-  holds '.[0] | .score > 0 and .extra_data.needs_review and (.output | contains("ended after"))' results/results.json
+  submit 's/sums\[right\] += left_sum;/while (stride) atomicAdd(sums, left_sum);/'
+  # Compiled ahead, since the short timeout holds for the compiler too.
+  nvcc -Isource source/main.cpp submission/scan.cu -o endless
+  printf '#!/bin/sh\nwhile [ "$1" != -o ]; do shift; done\ncp ../endless "$2"\n' >compiler
+  chmod +x compiler
+  NVCC=$PWD/compiler CUDACHECK_OPTIONS=timeout=2 grade
+  holds '.[0] | .score > 0 and .extra_data.needs_review and (.output | contains("the run was ended after"))' results/results.json
 }

@@ -33,6 +33,8 @@ test_html_in_a_browser() {
   exits 0 chromium "${flags[@]}" --dump-dom "file://$PWD/page.html"
   says '&lt;/pre&gt;&lt;script&gt;' 'class="line marked"' '36 bytes at offset 0' 'Timeline' '<rect class="copy"'
   lacks '<script'
+  exits 1 cudacheck --html - ./app deref
+  says '>offset 28<'
 }
 
 test_roster() {
@@ -56,6 +58,69 @@ test_report_never_overwrites_its_input() {
   cmp run.json before
 }
 
+test_no_output_overwrites_a_source_or_a_program() {
+  scenarios
+  echo 'int main() {}' | tee main.cu >main.h
+  echo '#!/bin/sh' >script
+  cksum app main.cu main.h script >before
+  local flag file
+  for flag in --html --log-file --save --json --log-path; do
+    for file in app main.cu main.h script; do
+      exits 125 cudacheck "$flag" "$file" ./app
+      says "$flag would write into " "$file, which is"
+    done
+  done
+  exits 125 cudacheck report --html main.cu run.jsonl
+  exits 125 cudacheck build --save main.cu -- true
+  cksum app main.cu main.h script | cmp - before
+}
+
+test_every_format_tells_of_a_failed_program() {
+  scenarios
+  exits 3 cudacheck --no-detect-leaks --save run.jsonl ./app fail
+  local format
+  for format in text html sarif gradescope roster log-file junit; do
+    exits 0 cudacheck report "--$format" run.jsonl
+    says "the program itself failed, with status 3"
+  done
+  says 'failures="1"'
+  exits 1 cudacheck --text - ./app leak
+  lacks "itself failed"
+}
+
+test_points_need_a_check_that_ran() {
+  scenarios
+  local points=(--points leak=1 --points '*=3' --gradescope results.json)
+  exits 0 cudacheck "${points[@]}" --roster - ./app quit
+  says '"clean",,' "look at it: points rest on checks that did not run: leak"
+  holds '.[0].extra_data.needs_review' results.json
+  exits 1 cudacheck "${points[@]}" --require-launch ./app deref
+  holds '.[0] | .score == 1 and .extra_data.needs_review' results.json
+  exits 0 cudacheck "${points[@]}" --no-detect-races ./app
+  holds '.[0] | .score == 4 and (.extra_data.needs_review | not)' results.json
+  exits 125 cudacheck "${points[@]}" --require-launch --roster - ./app copy
+  says '"incomplete",,'
+  holds '.[0] | .score == 0 and .extra_data.nothing_ran' results.json
+}
+
+test_an_incomplete_run_stays_so_in_a_shared_file() {
+  scenarios
+  exits 0 cudacheck --json all.jsonl ./app
+  exits 125 cudacheck --json all.jsonl true
+  exits 125 cudacheck --json all.jsonl --baseline missing.jsonl ./app
+  exits 125 cudacheck report all.jsonl
+  says "no CUDA call was seen" "missing.jsonl"
+}
+
+test_a_refusal_leaves_no_earlier_result() {
+  echo stale | tee out.xml run.jsonl >out.txt
+  exits 125 cudacheck --junit out.xml --save run.jsonl --baseline missing.jsonl true
+  exits 125 cudacheck report --text out.txt --baseline missing.jsonl run.jsonl
+  exits 1 grep stale out.xml run.jsonl out.txt
+  exits 0 grep -l "cannot read .*missing.jsonl" out.xml run.jsonl out.txt
+  says out.xml run.jsonl out.txt
+}
+
 test_report_merges_and_applies_a_baseline() {
   scenarios
   exits 1 cudacheck --json all.jsonl ./app staff-leak
@@ -74,4 +139,6 @@ test_sanitizer_flags() {
   lacks "--target-processes"
   grep -q '^========= Leaked 16 bytes at' log-7 || fail "no leak in the log"
   exits 0 cudacheck --leak-check=no ./app leak
+  echo 'detect_leaks = 0' >cudacheck.conf
+  exits 0 cudacheck --leak-check full ./app leak
 }

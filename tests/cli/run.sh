@@ -74,12 +74,24 @@ test_signals_are_forwarded() {
   says "app died of SIGTERM"
 }
 
+test_a_signal_ends_the_orphans_too() {
+  mkfifo ready
+  cudacheck sh -c 'sleep 1000 & echo $!; wait' >ready 2>output &
+  local orphan status=0
+  read -r orphan <ready
+  kill -TERM $!
+  wait $! || status=$?
+  [[ $status == 143 && ! -e /proc/$orphan ]] || fail "status $status"
+}
+
 test_program_filter() {
   scenarios
   cp app reference
   exits 0 cudacheck --skip-programs 'ref*' sh -c './reference; ./app'
   lacks "2 processes"
   exits 125 cudacheck --programs other sh -c './app; true'
+  says "--programs or --skip-programs may have left"
+  exits 1 cudacheck --programs ./app ./app leak
 }
 
 test_arguments_reach_the_program() {
@@ -96,6 +108,9 @@ test_bad_flags_are_refused() {
   says "missing.txt"
   exits 125 cudacheck --html /proc/none/report.html true
   says "cannot write"
+  exits 125 cudacheck --advice 1 true
+  says "--advice is a switch"
+  exits 0 cudacheck --require-cuda-init no --advice true
   exits 0 cudacheck --help
   says "--halt-on-error" "cudacheck build"
   exits 0 cudacheck --version
@@ -111,6 +126,9 @@ test_config_file_ranks_lowest() {
   CUDACHECK_OPTIONS=device=cpu:exitcode=8 exits 8 cudacheck ../app leak
   CUDACHECK_OPTIONS=device=cpu:exitcode=8 exits 7 cudacheck --exitcode=7 ../app leak
   exits 1 cudacheck --no-config ../app staff-leak
+  exits 1 cudacheck --no-config --save run.jsonl ../app staff-leak
+  exits 0 cudacheck report run.jsonl
+  says "using " "cudacheck.conf"
   echo 'devise = cpu' >cudacheck.conf
   exits 125 cudacheck ../app
   says "line 1" "did you mean 'device'?"

@@ -73,6 +73,8 @@ test_unwritable_outputs_are_not_clean() {
   scenarios
   exits 125 cudacheck --json /dev/full ./app
   says "No space left" "verdict: incomplete"
-  exits 125 cudacheck --log-path missing/log ./app
+  exits 125 cudacheck --log-path /proc/none/log ./app
   says "cannot write" "verdict: incomplete"
+  exits 0 cudacheck --json new/run.jsonl --log-path logs/log ./app
+  holds 'any(.type == "summary")' new/run.jsonl
 }

@@ -39,6 +39,7 @@ void perform(const std::string& what, int* data) {
   if (what == "staff-leak") staff_code();
   if (what == "deref") data[7] = 0;
   if (what == "hide-status") atexit([] { _exit(0); });
+  if (what == "quit") _exit(0);
   if (what == "fail") exit(3);
   if (what == "crash") raise(SIGSEGV);
   if (what == "kill") raise(SIGKILL);

@@ -36,6 +36,10 @@ TEST(Nvcc, PtxIsAddedOnlyWhereItIsMissing) {
   EXPECT_EQ(ForNvcc("-g -G -arch=compute_80 -code=sm_86"),
             "-g -G -arch=compute_80 -code=sm_86 -gencode=arch=compute_80,code=compute_80");
   EXPECT_EQ(ForNvcc("-g -G -arch=native"), "-g -G -arch=sm_86");
+  for (const std::string phase : {"-cubin", "-ptx"}) {
+    const std::string flags = "-g -G -gencode=arch=compute_80,code=sm_80 " + phase;
+    EXPECT_EQ(ForNvcc(flags), flags);
+  }
 }
 
 TEST(Compilers, KeepSymbols) {

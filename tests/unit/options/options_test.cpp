@@ -76,6 +76,12 @@ TEST(Options, FilterChoosesPrograms) {
   EXPECT_TRUE(ChecksProgram(options, "/opt/x/y"));
   EXPECT_FALSE(ChecksProgram(options, "/home/a/scan_ref"));
   EXPECT_FALSE(ChecksProgram(options, "/home/scan/other"));
+
+  const Options typed = ParseOptions("programs=./app,../bin/tool,./ref*").value();
+  EXPECT_TRUE(ChecksProgram(typed, "/home/a/app"));
+  EXPECT_TRUE(ChecksProgram(typed, "/home/bin/tool"));
+  EXPECT_FALSE(ChecksProgram(typed, "/home/sbin/tool"));
+  EXPECT_FALSE(ChecksProgram(typed, "/home/reference/other"));
 }
 
 TEST(Options, AllAreInTheManual) {
