@@ -52,6 +52,9 @@ void Analyzer::BeforeLaunch(const LaunchEvent& event) {
   const bool writes_are_known = event.kernel != nullptr && event.kernel->parameters_known &&
                                 event.kernel->writes_only_through_arguments;
   absl::InlinedVector<std::pair<size_t, Allocation>, 1> unwritten_inputs;
+  absl::InlinedVector<Address, 8> pointers;
+  ForEachPointer(event, [&](size_t, Address value, PointerUse) { pointers.push_back(value); });
+  if (pointers.size() > 1) map_.Prefetch(pointers);
   std::optional<StrayArgument> stray;
   ForEachPointer(event, [&](size_t argument, Address value, PointerUse use) {
     uint64_t id = 0;

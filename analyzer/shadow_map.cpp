@@ -37,6 +37,17 @@ ShadowMap::Entry* ShadowMap::Layer::Nearest(Address address) const {
   return past / 8 <= next->allocation.range.begin - address ? previous : next;
 }
 
+void ShadowMap::Layer::Prefetch(std::span<const Address> bases) const {
+  constexpr size_t kCacheLine = 64;
+  for (const Address base : bases) by_base_.prefetch(base);
+  for (const Address base : bases) {
+    const auto found = by_base_.find(base);
+    for (size_t at = 0; found != by_base_.end() && at < sizeof(Entry); at += kCacheLine) {
+      __builtin_prefetch(reinterpret_cast<const char*>(found->second) + at);
+    }
+  }
+}
+
 void ShadowMap::Layer::Insert(std::unique_ptr<Entry> entry) {
   const Address base = entry->allocation.range.begin;
   by_base_[base] = entry.get();
@@ -124,6 +135,11 @@ std::optional<Allocation> ShadowMap::Nearest(Address address) const {
   const Lock lock(*this);
   const Entry* entry = allocations_.Nearest(address);
   return entry == nullptr ? std::nullopt : std::optional(entry->allocation);
+}
+
+void ShadowMap::Prefetch(std::span<const Address> bases) const {
+  const Lock lock(*this);
+  allocations_.Prefetch(bases);
 }
 
 bool ShadowMap::Visit(Address address, Visitor visitor) {

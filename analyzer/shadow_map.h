@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <thread>
 #include <vector>
@@ -39,6 +40,9 @@ class ShadowMap {
   // The allocation closest to a byte that lies in none.
   std::optional<Allocation> Nearest(Address address) const;
 
+  // Brings these allocations into the cache together, which takes no longer than one of them.
+  void Prefetch(std::span<const Address> bases) const;
+
   // Visitors run under the lock. Says whether the byte has an allocation, as Find does.
   bool Visit(Address address, Visitor visitor);
   bool VisitPoolBlock(Address address, Visitor visitor);
@@ -69,6 +73,7 @@ class ShadowMap {
    public:
     Entry* Holding(Address address) const;
     Entry* Nearest(Address address) const;
+    void Prefetch(std::span<const Address> bases) const;
     void Insert(std::unique_ptr<Entry> entry);
     void EraseOverlapping(Range range);
     void VisitAll(Visitor visitor);

@@ -154,7 +154,8 @@ cudaError_t Allocator::Free(Address base, bool on_host, Original free) {
 
 // It must not wait, so it only displaces memory whose last use is over.
 cudaError_t Allocator::FreeAsync(Address base, CUstream stream, Original free) {
-  if (IsCapturing(driver_, stream)) return PassOn(base, free);
+  // A graph's own memory is there again in its next launch, and its nodes may still be changed.
+  if (IsCapturing(driver_, stream)) return table_.IsOfGraph(base) ? free() : PassOn(base, free);
   const std::optional<Object> object = table_.MarkFreed(base);
   if (!object) return free();
   if (!object->stream_ordered || !CanHold(*object) || object->context != CurrentContextId(driver_))

@@ -66,7 +66,9 @@ class GpuDevice final : public Device {
 
   std::optional<MemoryKind> Classify(Address address) override {
     const std::optional<PointerFacts> facts = AskAbout(parts_.driver, address);
-    if (!facts) return std::nullopt;
+    // The driver does not know a graph's own memory until the graph has run.
+    if (!facts)
+      return parts_.table.IsOfGraph(address) ? std::optional(MemoryKind::kDevice) : std::nullopt;
     if (facts->managed) return MemoryKind::kManaged;
     return facts->on_host ? MemoryKind::kPinned : MemoryKind::kDevice;
   }

@@ -97,6 +97,7 @@ std::optional<ObjectBounds> ObjectTable::BoundsOf(Address pointer) const {
   const std::lock_guard lock(mutex_);
   for (const Map* map : {&blocks_, &allocations_}) {
     if (map == &allocations_) {
+      by_base_.prefetch(pointer);  // its two cache misses then overlap
       if (const auto exact = by_base_.find(pointer); exact != by_base_.end()) return exact->second;
     }
     const auto found = Holding(*map, pointer);
@@ -106,6 +107,12 @@ std::optional<ObjectBounds> ObjectTable::BoundsOf(Address pointer) const {
     return bounds;
   }
   return std::nullopt;
+}
+
+bool ObjectTable::IsOfGraph(Address address) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = Holding(allocations_, address);
+  return found != allocations_.end() && found->second.unbounded;
 }
 
 bool ObjectTable::IsBehindAllocation(Address address, uint64_t distance) const {

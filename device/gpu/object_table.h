@@ -45,6 +45,8 @@ class ObjectTable {
 
   // As the device's own look-up answers, for a launch that is made now.
   std::optional<ObjectBounds> BoundsOf(Address pointer) const;
+  // Whether the byte is in an allocation that was captured into a graph.
+  bool IsOfGraph(Address address) const;
   // Whether an allocation ends at most `distance` bytes before the address.
   bool IsBehindAllocation(Address address, uint64_t distance) const;
   uint64_t padding_bytes() const { return padding_bytes_.load(std::memory_order_relaxed); }

@@ -77,7 +77,9 @@ cudaError_t SynchronizeStream(Runtime& runtime, Stream& stream) {
   }
   if (cudaError_t status = runtime.streams.CheckUse(stream)) return status;
   if (cudaError_t status = runtime.streams.CheckUnsafeCall()) return status;
-  const Frontier& frontier = runtime.streams.Order(stream);
+  // A blocking stream waits for the legacy one only once it is given work.
+  const Frontier& frontier =
+      runtime.streams.IsLegacy(stream) ? runtime.streams.Order(stream) : stream.frontier;
   if (kOnlyAsks && !runtime.scheduler.HasRun(frontier)) return cudaErrorNotReady;
   return runtime.Await(frontier);
 }

@@ -52,6 +52,12 @@ int main(int, char** argv) {
     cudaEventRecord(stop);
     cudaEventElapsedTime(&milliseconds, start, stop);
     printf("total %d\n", *shared);
+  } else if (slip == "wait_for_empty_stream") {
+    cudaStream_t unused;
+    cudaStreamCreate(&unused);
+    count<<<1, 1>>>(shared, 1);
+    cudaStreamSynchronize(unused);
+    printf("total %d\n", *shared);
   } else if (slip == "slow_kernel") {
     count<<<64, 256>>>(shared, 10000);
     printf("total %d\n", *shared);
