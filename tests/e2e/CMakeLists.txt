@@ -4,7 +4,7 @@ target_link_libraries(judge PRIVATE
 target_compile_definitions(judge PRIVATE CUDACHECK_INCLUDE_FOLDER="${PROJECT_SOURCE_DIR}/include")
 target_compile_options(judge PRIVATE -O0 -g0)
 
-set(CUDACHECK_SECOND_NVCC "" CACHE FILEPATH "The nvcc of another toolkit, to run the samples with too")
+set(CUDACHECK_SECOND_NVCC "" CACHE FILEPATH "The nvcc of another toolkit, to run the cases with too")
 
 # Registers the case as PREFIX.GROUP.NAME. Further arguments go to the judge.
 function(add_case prefix labels source)
@@ -20,13 +20,13 @@ file(GLOB cases CONFIGURE_DEPENDS cases/*/*.cu ${PROJECT_SOURCE_DIR}/samples/*.c
 foreach(source IN LISTS cases)
   add_case(cpu e2e ${source} --nvcc ${CUDACHECK_NVCC} --device cpu)
   add_case(gpu "e2e;gpu" ${source} --nvcc ${CUDACHECK_NVCC} --device gpu)
+  if(CUDACHECK_SECOND_NVCC)
+    add_case(second_toolkit "e2e;second_toolkit" ${source} --nvcc ${CUDACHECK_SECOND_NVCC})
+  endif()
 endforeach()
 
 # A shared runtime is found in another way than a static one.
 file(GLOB samples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/samples/*.cu)
 foreach(source IN LISTS samples)
   add_case(shared_runtime e2e ${source} --nvcc ${CUDACHECK_NVCC} --flag=-cudart=shared)
-  if(CUDACHECK_SECOND_NVCC)
-    add_case(second_toolkit "e2e;second_toolkit" ${source} --nvcc ${CUDACHECK_SECOND_NVCC})
-  endif()
 endforeach()
