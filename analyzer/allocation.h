@@ -59,6 +59,7 @@ struct History {
   uint64_t unseen_writes_at_transfer = 0;
   StackId last_launch = StackId::kNone;  // the latest that had it as an argument
   bool holds_news = false;               // the device changed it after the last host transfer
+  bool last_was_upload = false;          // of its transfers
   bool used_as_device_memory = false;    // host memory, reached through its device pointer
 
   // One mistake gives one report: these silence its consequences.

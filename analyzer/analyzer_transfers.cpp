@@ -204,7 +204,11 @@ DeviceContents Analyzer::ContentsOf(const Side& side, const Shape& shape) {
     // A buffer that was never an argument is reached, if at all, through stored pointers.
     const bool changed_unseen = history.last_launch == StackId::kNone &&
                                 history.unseen_writes_at_transfer != unseen_writes_;
-    if (history.holds_news || (changed_unseen && !history.written.empty())) return;
+    // Nobody uploads over an upload that nothing has used.
+    const bool unused_upload = history.last_was_upload &&
+                               history.unseen_writes_at_transfer == unseen_writes_ &&
+                               history.arrivals.back().range == side.Bytes(shape);
+    if (history.holds_news || unused_upload || (changed_unseen && !history.written.empty())) return;
     contents = history.written.empty() ? DeviceContents::kNeverWritten : DeviceContents::kUnchanged;
   });
   if (!StartsUnwritten(side.place)) {
@@ -336,6 +340,7 @@ void Analyzer::AfterCopy(const CopyEvent& copy, const Transfer& transfer) {
   const CopyKind direction = KindFor(destination, source);
   const auto note_transfer = [&](History& history) {
     history.holds_news = direction == CopyKind::kDeviceToDevice;
+    history.last_was_upload = direction == CopyKind::kHostToDevice;
     history.unseen_writes_at_transfer = unseen_writes_;
   };
   if (destination.place.known() && destination.OnDevice()) {

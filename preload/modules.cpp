@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "options/stand_in_driver.h"
 #include "preload/elf_file.h"
 #include "preload/patched_library.h"
 #include "preload/session.h"
@@ -182,7 +183,7 @@ void Inspect(const Module& module, Moment moment) {
   if (is_math_library)
     return Patch(module, Api::kLibrary, file.Symbols(Table::kDynamic, STT_FUNC), moment);
   if (is_driver) {
-    if (file.Mentions(Table::kDynamic, "cudacheck_stand_in_driver")) return;
+    if (file.Mentions(Table::kDynamic, CUDACHECK_STAND_IN_SYMBOL)) return;
     NoteLibraryCode(module.range);
     return Patch(module, Api::kDriver, file.Symbols(Table::kDynamic, STT_FUNC), moment);
   }

@@ -23,7 +23,7 @@ std::string_view Evidence(DeviceContents contents) {
       return "No kernel has changed the device buffer since its last copy, so the data should flow "
              "to it.";
     case DeviceContents::kNew:
-      return "The device buffer holds results that have not been copied back, so the data should "
+      return "The device buffer holds data that has not been copied back, so the data should "
              "flow from it.";
   }
   return {};

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "device/call.h"
+#include "options/stand_in_driver.h"
 
 namespace cudacheck::gpu {
 
@@ -19,7 +20,7 @@ Driver::Symbol Driver::Required(const char* name) {
 
 absl::StatusOr<Driver> Driver::Open() {
   void* library = dlopen("libcuda.so.1", RTLD_LAZY);
-  if (library == nullptr || dlsym(library, "cudacheck_stand_in_driver") != nullptr) {
+  if (library == nullptr || dlsym(library, CUDACHECK_STAND_IN_SYMBOL) != nullptr) {
     dlerror();  // the program must not find our error
     return absl::NotFoundError("NVIDIA's driver (libcuda.so.1) is not installed");
   }

@@ -34,6 +34,15 @@ TEST_F(Direction, AnInputThatAKernelOnlyReadHoldsNothingNew) {
   EXPECT_THAT(Taken(), ElementsAre("swapped-memcpy-args"));
 }
 
+TEST_F(Direction, AnUploadThatNothingHasUsedIsNew) {
+  const Address whole = Allocate(64), halves = Allocate(64);
+  Upload(whole, 64);
+  Copy({kHost}, {whole}, {64}, CopyKind::kHostToDevice);
+  Upload(halves, 32);
+  Copy({kHost}, {halves + 32}, {32}, CopyKind::kHostToDevice);
+  EXPECT_THAT(Taken(), ElementsAre("wrong-memcpy-kind", "swapped-memcpy-args"));
+}
+
 TEST_F(Direction, ManagedMappedAndForeignMemoryFit) {
   const Address managed = Allocate(64, MemoryKind::kManaged),
                 pinned = Allocate(64, MemoryKind::kPinned);

@@ -108,7 +108,7 @@ class SyncWatchTest : public testing::Test {
 };
 
 // ThreadSanitizer's own code would run in single steps, inside its signal handling.
-#ifndef __SANITIZE_THREAD__
+#ifndef UNDER_THREAD_SANITIZER
 
 TEST_F(SyncWatchTest, IsExactToTheByte) {
   ASSERT_TRUE(Add(1, {}, {{At(100), 10}}));
