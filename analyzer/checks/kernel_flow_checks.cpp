@@ -62,6 +62,17 @@ Finding Judge(const BarrierDivergence& divergence) {
     finding.details = {absl::StrFormat("In %s, %s did this, %s first.", DescribeLaunch(site.launch),
                                        Count(site.threads, "thread"), DescribeThread(site))};
     finding.hint = "the mask must name exactly the lanes that make the call.";
+  } else if (divergence.other == StackId::kNone) {
+    // The lanes that were missed wait nowhere. Most GPUs give 0 for them, and programs count on it.
+    finding.severity = Severity::kWarning;
+    finding.message = "a shuffle involves a lane that does not take part, and the result is used";
+    finding.details = {absl::StrFormat(
+        "The mask names a lane that has returned or does not exist, or leaves out one that makes "
+        "the call, so the result is undefined. In %s, %s goes on to use it.",
+        DescribeLaunch(site.launch), DescribeThread(site))};
+    finding.hint =
+        "let the whole warp shuffle, with the mask 0xffffffff and a neutral value such as 0 in "
+        "the threads past the end of the data.";
   }
   if (divergence.other != StackId::kNone) {
     finding.traces.insert(finding.traces.begin() + 1, {Role::kOtherAccess, divergence.other});
@@ -77,6 +88,14 @@ Finding Judge(const KernelAbort& abort) {
     finding.message = "an assert fails in a kernel";
     finding.details.insert(finding.details.begin(),
                            absl::StrFormat("The condition is: %s", abort.text));
+  } else if (abort.kind == KernelAbort::Kind::kTrap && !abort.text.empty()) {
+    // The device's own trap, which names a variable.
+    finding.message = "a kernel writes to __constant__ memory";
+    finding.details.insert(
+        finding.details.begin(),
+        absl::StrFormat("The pointer leads to '%s', which kernels may only read.",
+                        Demangled(abort.text)));
+    finding.hint = "declare the variable __device__, or set it with cudaMemcpyToSymbol.";
   } else if (abort.kind == KernelAbort::Kind::kStackOverflow) {
     finding.message = "a kernel overflows its stack";
     finding.hint =
@@ -88,6 +107,12 @@ Finding Judge(const KernelAbort& abort) {
     finding.hint =
         "check that the threads it waits for can get there. Blocks do not all run at once, "
         "so they cannot wait for each other outside a cooperative launch.";
+    if (!abort.text.empty()) {  // the count of a barrier that can never fill
+      finding.details.push_back(
+          absl::StrFormat("The barrier waits for %s threads, but the block has only %d.",
+                          abort.text, abort.site.launch.block.Volume()));
+      finding.hint = "give bar.sync the number of threads that take part.";
+    }
   }
   return finding;
 }

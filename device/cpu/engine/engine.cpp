@@ -8,7 +8,7 @@
 namespace cudacheck::cpu {
 namespace {
 
-class WarpEngine : public Engine {
+class WarpEngine final : public Engine, private ExhaustionReporter {
  public:
   WarpEngine(const Options& options, DeviceMemory& memory, StackDepot& stacks,
              DeviceObserver& observer, FindingSink& sink)
@@ -35,10 +35,22 @@ class WarpEngine : public Engine {
   void Reset() override { services_.heap.Reset(services_.memory); }
 
  private:
+  void ReportExhaustion() override {
+    Gap gap{"the CPU device ran out of memory",
+            "try a smaller input, detect_races=0, which saves the most memory, or a GPU."};
+    if (LaunchState* launch = running_) {
+      launch->faults.ReportSoFar();
+      gap.traces = {{Role::kLaunched, launch->config.stack}};
+    }
+    services_.sink.ReportGap(gap);
+  }
+
   void RunGrid(const KernelCode& code, const Launch& launch, std::span<const std::byte> parameters,
                bool cooperative, RunResult& result) {
     LaunchState state(services_, code, launch, parameters, cooperative ? FreshWorkspace() : 0);
+    running_ = &state;
     pool_.Run(state);
+    running_ = nullptr;
     services_.waits_for_host = false;
     state.printed.Flush();
     result.outcome = state.faults.Report();
@@ -74,6 +86,7 @@ class WarpEngine : public Engine {
 
   Services services_;
   WorkerPool pool_;
+  std::atomic<LaunchState*> running_ = nullptr;
   std::optional<Address> workspace_;
 };
 

@@ -4,15 +4,14 @@
 #include <atomic>
 #include <cstdint>
 
+#include "device/cpu/memory/low_bits.h"
+
 namespace cudacheck::cpu {
 
 // Threads may change neighbouring bytes at once.
 class ByteSet {
  public:
   static constexpr uint64_t WordsFor(uint64_t bytes) { return bytes / 64 + 1; }
-  static constexpr uint64_t LowBits(uint64_t count) {
-    return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1;
-  }
 
   ByteSet() = default;
   explicit ByteSet(uint64_t* words) : words_(words) {}

@@ -5,7 +5,7 @@
 namespace cudacheck::cpu {
 
 uint16_t OriginTable::Add() {
-  constexpr size_t kMostOrigins = (1 << 15) - 1;
+  constexpr size_t kMostOrigins = Taint::kFirstShuffle - 1;
   const std::lock_guard lock(mutex_);
   if (origins_.size() == kMostOrigins) return 0;
   origins_.emplace_back();

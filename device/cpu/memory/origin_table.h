@@ -12,9 +12,13 @@ namespace cudacheck::cpu {
 
 // What travels with an undefined value.
 struct alignas(2) Taint {
+  // From here on an origin is no load in the table, but a shuffle that the block at hand knows.
+  static constexpr uint16_t kShuffles = 256, kFirstShuffle = (1 << 15) - kShuffles;
+
   uint16_t origin : 15 = 0;   // 0 is none
   uint16_t computed : 1 = 0;  // else it was only moved
 
+  bool from_shuffle() const { return origin >= kFirstShuffle; }
   explicit operator bool() const { return origin != 0; }
   bool operator==(const Taint&) const = default;
 };

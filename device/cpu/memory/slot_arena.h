@@ -31,7 +31,7 @@ class SlotArena {
     const uint64_t size_class = (address - range_.begin) >> span_;
     Object** slots = classes_[size_class].slots.IfPresent();
     if (slots == nullptr) return nullptr;
-    const uint64_t in_span = (address - range_.begin) & ByteSet::LowBits(span_);
+    const uint64_t in_span = (address - range_.begin) & LowBits(span_);
     return std::atomic_ref(slots[in_span >> (smallest_slot_ + size_class)])
         .load(std::memory_order_acquire);
   }

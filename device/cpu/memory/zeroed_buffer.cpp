@@ -1,12 +1,8 @@
 #include "device/cpu/memory/zeroed_buffer.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
-#include <cstdio>
 #include <cstdlib>
-
-#include "options/options.h"
 
 namespace cudacheck::cpu {
 namespace {
@@ -29,11 +25,6 @@ void FreeZeroed(void* start, uint64_t bytes) {
   } else {
     munmap(start, bytes);
   }
-}
-
-void DieOfExhaustedMemory() {
-  std::fputs("cudacheck: the CPU device ran out of memory; try a smaller input or a GPU\n", stderr);
-  _exit(kIncompleteStatus);
 }
 
 }  // namespace cudacheck::cpu

@@ -5,14 +5,13 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "device/cpu/memory/exhaustion.h"
+
 namespace cudacheck::cpu {
 
 // Null if there is no room. The result is aligned to 16 bytes.
 void* AllocateZeroed(uint64_t bytes);
 void FreeZeroed(void* start, uint64_t bytes);
-
-// Aborts the process with the status of an incomplete run.
-[[noreturn]] void DieOfExhaustedMemory();
 
 // An array that comes into being at its first use. Any thread may be the first.
 template <typename T>

@@ -7,8 +7,12 @@ namespace {
 // The body finds its thread's number in t, and in a and b two pointers; at and bt are &a[t], &b[t].
 std::string KernelWith(const std::string& body) {
   return R"(.version 8.0 .target sm_80 .address_size 64
+    .const .align 4 .b8 table[256];
+    .func (.param .b32 old) count(.param .b64 place) {
+      .reg .b64 q; .reg .b32 x;
+      ld.param.u64 q, [place]; atom.add.u32 x, [q], 1; st.param.b32 [old], x; ret; }
     .visible .entry k(.param .u64 first, .param .u64 second) {
-    .reg .b64 a, b, at, bt, q; .reg .b32 t, x, y, st; .reg .pred p;
+    .reg .b64 a, b, at, bt, q; .reg .b32 t, x, y, z, st; .reg .pred p;
     .shared .align 4 .b8 s[256]; .shared .align 4 .b8 beside[256];
     ld.param.u64 a, [first]; ld.param.u64 b, [second];
     mov.u32 x, %ctaid.x; mov.u32 y, %ntid.x; mov.u32 t, %tid.x;
@@ -46,6 +50,48 @@ TEST_F(EngineTest, AnOverrunHasItsFirstThreadAndCount) {
   EXPECT_EQ(bad.site.thread.x, 232u);
   EXPECT_EQ(bad.site.threads, 24u);
   EXPECT_EQ(rig.Read(zeros, 1000)[999], 999u);
+}
+
+TEST_F(EngineTest, ALoopThatRunsOffItsArrayEnds) {
+  EXPECT_EQ(Run("next: ld.global.u32 x, [at]; add.s64 at, at, 4096; bra next;", 1 << 30),
+            Outcome::kIllegalAddress);
+  ASSERT_EQ(rig.faults.size(), 1u);
+  EXPECT_EQ(std::get<BadAccess>(rig.faults[0]).address, zeros + 4096);
+  EXPECT_EQ(std::get<BadAccess>(rig.faults[0]).origin.value, zeros);
+  EXPECT_EQ(OnlyFault<BadAccess>("st.global.u32 [at+-3000000], t;", 3).site.threads, 192u);
+  EXPECT_EQ(Run("st.global.u32 [at+1000000], t;"), Outcome::kDone);
+}
+
+TEST_F(EngineTest, EachHalfOfAWarpIsChecked) {
+  const std::string rows = "shr.u32 y, t, 4; and.b32 x, t, 15; mad.lo.u32 x, y, 985, x;",
+                    load = "mad.wide.u32 q, x, 4, a; ld.global.u32 x, [q];";
+  EXPECT_EQ(OnlyFault<BadAccess>(rows + load, 1, 32).site.thread.x, 31u);
+  EXPECT_EQ(
+      OnlyFault<BadAccess>("shr.u32 x, t, 4; mul.lo.u32 x, x, 1000;" + load, 1, 32).site.threads,
+      16u);
+}
+
+TEST_F(EngineTest, AllocaGivesEachThreadItsOwnBounds) {
+  const std::string blocks =
+      "and.b32 x, t, 1; mad.wide.u32 q, x, 4, 8; alloca.u64 q, q; alloca.u64 bt, 8;"
+      "st.local.u32 [q+4], t; st.local.u32 [bt+4], 0;";
+  EXPECT_TRUE(IsClean(blocks + "ld.local.u32 x, [q+4]; st.global.u32 [at], x;"));
+  EXPECT_EQ(rig.Read(zeros, 64)[63], 63u);
+  EXPECT_EQ(OnlyFault<BadAccess>(blocks + "st.local.u32 [q+8], t;").site.threads, 32u);
+}
+
+TEST_F(EngineTest, ConstantsAreReadOnly) {
+  const std::string address = "mov.u64 q, table; cvta.const.u64 q, q;";
+  EXPECT_TRUE(IsClean(address + "ld.u32 x, [q];"));
+  EXPECT_EQ(OnlyFault<KernelAbort>(address + "st.u32 [q], 1;").text, "table");
+  EXPECT_EQ(OnlyFault<KernelAbort>(address + "red.add.u32 [q], 1;").text, "table");
+}
+
+TEST_F(EngineTest, AnIndexedBranchPartsTheLanesAndTheyMeetAgain) {
+  EXPECT_TRUE(IsClean(R"(and.b32 y, t, 3; list: .branchtargets A, B, C, A; brx.idx y, list;
+      A: mov.u32 x, 10; bra D; B: mov.u32 x, 20; bra D; C: mov.u32 x, 30;
+      D: activemask.b32 y; add.u32 x, x, y; st.global.u32 [at], x;)"));
+  EXPECT_EQ(rig.Read(zeros, 5), (std::vector<uint32_t>{9, 19, 29, 9, 9}));
 }
 
 TEST_F(EngineTest, APointerKeepsItsObjectThroughTheStack) {
@@ -119,6 +165,107 @@ TEST_F(EngineTest, WritingBackTheSameValueIsNoRace) {
   const std::string peek = "ld.global.u32 y, [a]; ld.global.u32 x, [at];";
   EXPECT_TRUE(IsClean(peek + "st.global.u32 [at], x;", 2));
   EXPECT_FALSE(IsClean(peek + "st.global.u32 [at], 5;", 2));
+}
+
+TEST_F(EngineTest, OnlyTheLanesThatChangeAValueRace) {
+  const std::string all_but_first = "setp.ne.u32 p, t, 0; selp.b32 y, 1, 0, p; add.u32 x, x, y;";
+  EXPECT_TRUE(IsClean("ld.global.u32 x, [at];" + all_but_first +
+                      "st.global.u32 [at], x; ld.global.u32 y, [a];"));
+  const std::string filled = "st.shared.u32 [st], t; bar.sync 0; ld.shared.u32 x, [st];";
+  EXPECT_TRUE(IsClean(filled + all_but_first + "st.shared.u32 [st], x; ld.shared.u32 y, [s];"));
+  EXPECT_FALSE(IsClean(filled + all_but_first + "st.shared.u32 [st], x; ld.shared.u32 y, [s+4];"));
+  EXPECT_FALSE(IsClean("st.shared.u32 [st], 0; ld.shared.u32 y, [s];"));
+}
+
+TEST_F(EngineTest, ATileNeedsItsSecondBarrierEvenIfAllValuesAreEqual) {
+  const std::string round =
+      "ld.global.u32 x, [at]; st.shared.u32 [st], x; bar.sync 0; ld.shared.u32 y, [s];";
+  EXPECT_FALSE(IsClean(round + round));
+  EXPECT_TRUE(IsClean(round + "bar.sync 0;" + round));
+}
+
+TEST_F(EngineTest, ThreadsMaySetTheSameByteFlags) {
+  const std::string pairs =
+      "shr.u32 x, t, 1; mov.u32 y, s; add.u32 y, y, x; mad.wide.u32 q, x, 1, a;";
+  EXPECT_TRUE(IsClean(pairs + "st.shared.u8 [y], 1; st.global.u8 [q], 1;"));
+  EXPECT_FALSE(IsClean(pairs + "st.shared.u8 [y], t;"));
+  EXPECT_FALSE(IsClean(pairs + "st.global.u8 [q], t;"));
+}
+
+TEST_F(EngineTest, SettingOneBitLosesNoUpdate) {
+  const auto set = [](const std::string& bits) {
+    return "ld.global.u32 x, [a]; or.b32 x, x, " + bits + "; st.global.u32 [a], x;";
+  };
+  EXPECT_TRUE(IsClean(set("1"), 3, 1));
+  EXPECT_TRUE(IsClean(set("2")));
+  EXPECT_TRUE(OnlyFault<DataRace>(set("t")).lost_update);
+}
+
+TEST_F(EngineTest, ACounterMustBeClearedBeforeABarrier) {
+  const std::string first = "setp.eq.u32 p, t, 0;";
+  const std::string shared = first + "@p st.shared.u32 [s], 0;", add = "red.shared.add.u32 [s], 1;";
+  EXPECT_EQ(OnlyFault<DataRace>(shared + add).other_kind, AccessKind::kWrite);
+  EXPECT_FALSE(IsClean(shared + "bar.warp.sync -1;" + add));
+  EXPECT_TRUE(IsClean(shared + "bar.sync 0;" + add));
+  const std::string global =
+      first + "@p st.global.u32 [a], 0; bar.sync 0; red.global.add.u32 [a], 1;";
+  EXPECT_TRUE(IsClean(global));
+  EXPECT_FALSE(IsClean(global, 2));
+}
+
+TEST_F(EngineTest, AnAtomicsResultMayBeLookedAtButNotTaken) {
+  const std::string take =
+      "setp.ne.u32 p, t, 0; @p ret; ld.global.u32 z, [a]; st.global.u32 [b], z;";
+  EXPECT_FALSE(IsClean("red.global.add.u32 [a], 1;" + take, 2, 1));
+  EXPECT_FALSE(IsClean("red.global.max.u32 [a], t;" + take));
+  EXPECT_TRUE(IsClean("red.global.max.u32 [a], t; bar.sync 0;" + take));
+  EXPECT_TRUE(
+      IsClean("ld.global.u32 z, [a]; setp.lt.u32 p, z, t; @p red.global.max.u32 [a], t;", 3));
+  EXPECT_TRUE(IsClean("ld.global.u32 z, [a]; add.u32 z, z, 1; red.global.min.u32 [at], z;", 3));
+}
+
+TEST_F(EngineTest, TheLastToArriveMayResetTheCounter) {
+  EXPECT_TRUE(IsClean(
+      "atom.global.add.u32 x, [a], 1; setp.eq.u32 p, x, 2; @p st.global.u32 [a], 0;", 3, 1));
+}
+
+TEST_F(EngineTest, AnAtomicInAFunctionOrdersOnlyIfItsResultIsUsed) {
+  const std::string call = R"(st.shared.u32 [st], t; { .param .b64 place; .param .b32 old;
+      st.param.b64 [place], a; call (old), count, (place); ld.param.b32 z, [old]; })";
+  const std::string read = "ld.shared.u32 y, [s];";
+  EXPECT_EQ(OnlyFault<DataRace>(call + read).space, Space::kShared);
+  EXPECT_TRUE(IsClean(call + "setp.eq.u32 p, z, 0; @p ret;" + read));
+}
+
+TEST_F(EngineTest, WhatAShuffleGetsFromAnAbsentLaneMustNotBeStored) {
+  const std::string next = "shfl.sync.down.b32 x, t, 1, 31, -1;", store = "st.global.u32 [at], x;";
+  EXPECT_EQ(OnlyFault<BarrierDivergence>(next + store, 1, 20).site.thread.x, 19u);
+  EXPECT_TRUE(IsClean(next + store, 1, 32));
+  EXPECT_TRUE(IsClean("shfl.sync.down.b32 x, t, 1, 31, 0xFF;" + store, 1, 8));
+  EXPECT_TRUE(IsClean(next + "setp.eq.u32 p, x, 77; @p ret; st.shared.u32 [st], x;" +
+                          "setp.lt.u32 p, t, 19; @p " + store,
+                      1, 20));
+  EXPECT_EQ(OnlyFault<BarrierDivergence>("shfl.sync.idx.b32 x, t, 0, 31, 0xFFFF;" + store, 1, 32)
+                .site.thread.x,
+            16u);
+}
+
+TEST_F(EngineTest, CountedBarriersOrderThoseThatTakePart) {
+  const std::string produce =
+      "setp.lt.u32 p, t, 32; @p st.shared.u32 [st], t; @p bar.arrive 1, 64; @p ret;";
+  const std::string consume = "ld.shared.u32 x, [st+-128]; st.global.u32 [at], x;";
+  EXPECT_TRUE(IsClean(produce + "bar.sync 1, 64;" + consume));
+  EXPECT_EQ(rig.Read(zeros, 64)[63], 31u);
+  EXPECT_FALSE(IsClean(produce + consume));
+  const std::string halves =
+      "st.global.u32 [at], t; shr.u32 y, t, 6; add.u32 y, y, 1; bar.sync y, 64;";
+  const std::string read = "mad.wide.u32 q, x, 4, a; ld.global.u32 x, [q];";
+  EXPECT_TRUE(IsClean(halves + "xor.b32 x, t, 32;" + read, 1, 128));
+}
+
+TEST_F(EngineTest, ACountedBarrierWaitsForThreadsThatNeverExisted) {
+  EXPECT_EQ(OnlyFault<KernelAbort>("bar.sync 1, 128;").text, "128");
+  EXPECT_TRUE(IsClean("setp.lt.u32 p, t, 32; @p ret; bar.sync 1, 64;"));
 }
 
 TEST_F(EngineTest, ALaneMustBeInItsOwnMask) {

@@ -65,5 +65,14 @@ TEST(Progress, ProjectsTheTimeAndAdvisesOnAHopelessSize) {
             "to go; try a smaller input, or a GPU");
 }
 
+TEST(Progress, TheLaunchesOfAKernelShareTheTimeOfTheNextNote) {
+  Rig rig;
+  const Launch launch{"_Z4scanPi", {2}};
+  std::atomic<int64_t> next_note_seconds = 0;
+  Progress(rig, launch, next_note_seconds).Update(1);
+  Progress(rig, launch, next_note_seconds).Update(1);
+  EXPECT_EQ(rig.notes.size(), 1u);
+}
+
 }  // namespace
 }  // namespace cudacheck::cpu

@@ -54,10 +54,10 @@ class Rig : public DeviceObserver, public FindingSink {
   void Report(const Finding&) override {}
   void ReportGap(const Gap& gap) override { gaps.push_back(gap.cause); }
   void Record(const TimelineEvent&) override {}
-  void Note(std::string_view) override {}
+  void Note(std::string_view text) override { notes.emplace_back(text); }
 
   std::vector<KernelFault> faults;
-  std::vector<std::string> gaps;
+  std::vector<std::string> gaps, notes;
   std::vector<Address> released;
   Options options;
   StackDepot stacks;

@@ -53,10 +53,11 @@ void GetParameterBuffer(const LaneCall& call) {
   const Launch child{facts.info.name, size(1), size(2), call.Argument(3), parent.config.stack};
   if (!IsPossible(child, facts)) {
     LastError(call) = kInvalidConfiguration;
-    return parent.faults.Note(call.warp, call.op, LaneBit(call.lane), FaultKind::kChildLaunch,
-                              [&](FaultRecord& record) {
-                                record.fault = BadChildLaunch{{}, child};
-                              });
+    parent.faults.Note(call.warp, call.op, LaneBit(call.lane), FaultKind::kChildLaunch,
+                       [&](FaultRecord& record) {
+                         record.fault = BadChildLaunch{{}, child};
+                       });
+    return;
   }
   call.Return(ServicesOf(call).device_runtime.Prepare(parent.memory, {&kernel->code(), child}));
 }

@@ -1,5 +1,7 @@
 #include "device/cpu/engine/checks/bounds.h"
 
+#include <algorithm>
+
 #include "device/cpu/engine/checks/undefined_values.h"
 #include "device/cpu/engine/code/addresses.h"
 #include "device/cpu/engine/program.h"
@@ -18,6 +20,11 @@ struct Reach {
 
   bool Holds(Address address, uint32_t bytes) const {
     return range.Contains(address) && bytes <= range.end() - address && !freed;
+  }
+  // A GPU maps memory in pages of this size, so beyond it an access may well find none.
+  bool IsFarFrom(Address address) const {
+    constexpr uint64_t kPage = 2 << 20;
+    return address - (range.begin - kPage) >= range.size + 2 * kPage;
   }
 };
 
@@ -70,11 +77,35 @@ PointerOrigin OriginOf(Warp& warp, int lane, Tag tag, const Reach& reach) {
   return origin;
 }
 
-void Report(Warp& warp, const Op& op, int lane, Tag tag, Address address, const Reach& reach) {
+// The first lane of `left`, and those that miss the same object as widely. A loop that runs off
+// its array faults millions of times, so they are reported in one go.
+LaneMask FaultyAlike(const Warp& warp, LaneMask left, const uint64_t* tags,
+                     const Row<uint64_t>& addresses, const Reach& reach) {
+  const int first = FirstLane(left);
+  LaneMask alike = LaneBit(first);
+  if (warp.excused != 0) return alike;
+  const Tag tag(tags[first]);
+  const bool far = reach.IsFarFrom(addresses[first]);
+  const bool by_tag = tag.binds() && (reach.object == nullptr || !reach.object->has_pool_blocks);
+  for (const int lane : Lanes(left)) {
+    const Address address = addresses[lane];
+    if (tags[lane] == tag.bits() && !reach.range.Contains(address) &&
+        reach.IsFarFrom(address) == far &&
+        (by_tag || Resolve(warp, tag, address).range == reach.range)) {
+      alike |= LaneBit(lane);
+    }
+  }
+  return alike;
+}
+
+// The tag and the address are the first lane's.
+void Report(Warp& warp, const Op& op, LaneMask lanes, Tag tag, Address address,
+            const Reach& reach) {
+  const int lane = FirstLane(lanes);
   const bool fatal = reach.space == Space::kGlobal && reach.object == nullptr;
   const FaultKind kind = fatal ? FaultKind::kFatal : FaultKind::kAccess;
   if (!HasLane(warp.excused, lane)) {
-    warp.launch->faults.Note(warp, op, LaneBit(lane), kind, [&](FaultRecord& record) {
+    const bool is_new = warp.launch->faults.Note(warp, op, lanes, kind, [&](FaultRecord& record) {
       const AccessInfo& access = op.info->access;
       BadAccess bad{.kind = access.kind,
                     .space = reach.space,
@@ -92,9 +123,17 @@ void Report(Warp& warp, const Op& op, int lane, Tag tag, Address address, const 
       record.fault = bad;
       if (fatal) record.outcome = Outcome::kIllegalAddress;
     });
-    if (fatal) warp.Exit(LaneBit(lane));
+    if (fatal) {
+      warp.Exit(lanes);
+    } else if (reach.IsFarFrom(address)) {
+      warp.launch->faults.MakeFatal(warp, op, lanes);
+      // The threads have walked all the way, and every later block would do so again.
+      if (!is_new) warp.launch->EndWith(warp.block->index());
+    }
   }
-  for (const int slot : Lanes(op.info->results)) warp.Set(op, slot, lane, 0);
+  for (const int slot : Lanes(op.info->results)) {
+    for (const int each : Lanes(lanes)) warp.Set(op, slot, each, 0);
+  }
 }
 
 }  // namespace
@@ -138,16 +177,29 @@ void TakeGroup(Warp& warp, const Op& op, LaneMask& left, AccessGroup& group) {
       group.offsets[lane] = address - reach.base;
       contiguous &= address == addresses[0] + lane * bytes;
     } else if (lane == first) {
-      Report(warp, op, first, tag, address, reach);
+      const LaneMask faulty = FaultyAlike(warp, left, tags, addresses, reach);
+      Report(warp, op, faulty, tag, address, reach);
+      left &= ~faulty;
       break;
     }
   }
-  left &= ~(lanes | LaneBit(first));
+  left &= ~lanes;
+  group.halves = Halves::kScattered;
   group.object = reach.object;
   group.space = reach.space;
   group.lanes = lanes;
   group.bytes = bytes;
   group.contiguous = contiguous && lanes == kAllLanes;
+}
+
+bool RefuseConstantWrite(Warp& warp, const Op& op, const AccessGroup& group) {
+  const PointerSource* source = Tag(warp.Get(op, kTagSlot, FirstLane(group.lanes))).source();
+  if (source == nullptr || source->origin.kind != PointerOrigin::Kind::kObject) return false;
+  const std::span<const ProgramVariable> variables = warp.launch->code.program->variables();
+  const auto variable = std::ranges::find(variables, group.object->range, &ProgramVariable::range);
+  if (variable == variables.end()) return false;
+  warp.launch->faults.Abort(warp, op, group.lanes, KernelAbort::Kind::kTrap, variable->name);
+  return true;
 }
 
 std::optional<PeekedByte> Peek(Warp& warp, int lane, Address address) {

@@ -1,6 +1,7 @@
 // From the addresses of an access to the objects that they may reach.
 #pragma once
 
+#include <numeric>
 #include <optional>
 
 #include "device/cpu/engine/checks/register_shadows.h"
@@ -14,8 +15,12 @@ namespace cudacheck::cpu {
 std::optional<KernelObject> Describe(const Warp& warp, const Object& object, Space space);
 
 // Takes the lowest lane of `left` and all that reach the same object. If the lane is at fault, it
-// is reported and taken alone, and the group is left empty.
+// is reported with those that are at fault alike, and the group is left empty.
 void TakeGroup(Warp& warp, const Op& op, LaneMask& left, AccessGroup& group);
+
+// For a write to a __constant__ variable. If the kernel itself took its address, that is reported
+// and true. What the host got from cudaGetSymbolAddress is a pointer to global memory.
+bool RefuseConstantWrite(Warp& warp, const Op& op, const AccessGroup& group);
 
 // For the engine's own functions, such as printf. Empty if the byte belongs to no live object.
 struct PeekedByte {
@@ -24,6 +29,24 @@ struct PeekedByte {
   Taint taint;  // set if an undefined value was stored there
 };
 std::optional<PeekedByte> Peek(Warp& warp, int lane, Address address);
+
+// Whether each half of the addresses goes up by `step`.
+template <typename T>
+[[gnu::always_inline]] inline bool GoUpBy(T step, const T* addresses) {
+  static constexpr auto kPositions = [] {
+    std::array<T, kHalfWarp> positions{};
+    std::iota(positions.begin(), positions.end(), 0);
+    return positions;
+  }();
+  T gaps = 0;
+#pragma GCC unroll 4
+  for (int i = 0; i < kHalfWarp; ++i) {
+    const T distance = kPositions[i] * step;
+    gaps |= (addresses[i] - distance) ^ addresses[0];
+    gaps |= (addresses[kHalfWarp + i] - distance) ^ addresses[kHalfWarp];
+  }
+  return gaps == 0;
+}
 
 // Whether the group's lanes, at `addresses` plus `displacement`, are aligned and inside the extent.
 // The sums are as narrow as the addresses, so shared memory takes half the vector instructions.
@@ -37,26 +60,33 @@ template <typename T>
   const T lowest = (extent.range.begin - base + bytes - 1) & -bytes;
   const T highest = (extent.range.end() - base - bytes) & -bytes;
   const T faulty = ~(~T{0} >> 1) | (bytes - 1);
-  T distances = base & (bytes - 1), gaps = 0;
+  T distances = base & (bytes - 1);
+  const auto measure = [&](T offset) { distances |= (offset - lowest) | (highest - offset); };
   group.object = extent.object;
-  if (group.lanes == kAllLanes) {
-    T expected = addresses[0] + shift;
-#pragma GCC unroll 8
-    for (int lane = 0; lane < kLanes; ++lane, expected += bytes) {
-      const T offset = addresses[lane] + shift;
-      group.offsets[lane] = offset;
-      distances |= (offset - lowest) | (highest - offset);
-      gaps |= offset ^ expected;
-    }
-  } else {
-    gaps = 1;
+  group.contiguous = false;
+  group.halves = Halves::kScattered;
+  const T step = addresses[1] - addresses[0];
+  if (group.lanes != kAllLanes) {
     for (const int lane : Lanes(group.lanes)) {
+      measure(group.offsets[lane] = T(addresses[lane] + shift));
+    }
+  } else if (step == 0 ? GoUpBy<T>(0, addresses) : step == bytes && GoUpBy<T>(bytes, addresses)) {
+#pragma GCC ivdep
+#pragma GCC unroll 8
+    for (int lane = 0; lane < kLanes; ++lane) group.offsets[lane] = T(addresses[lane] + shift);
+#pragma GCC unroll 4
+    for (const int lane : {0, kHalfWarp - 1, kHalfWarp, kLanes - 1})
+      measure(addresses[lane] + shift);
+    group.halves = step == 0 ? Halves::kUniform : Halves::kContiguous;
+    group.contiguous = step != 0 && addresses[kHalfWarp] - addresses[0] == kHalfWarp * bytes;
+  } else {
+#pragma GCC unroll 8
+    for (int lane = 0; lane < kLanes; ++lane) {
       const T offset = addresses[lane] + shift;
       group.offsets[lane] = offset;
-      distances |= (offset - lowest) | (highest - offset);
+      measure(offset);
     }
   }
-  group.contiguous = gaps == 0;
   return (distances & faulty) == 0;
 }
 

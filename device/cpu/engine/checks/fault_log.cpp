@@ -1,7 +1,7 @@
 #include "device/cpu/engine/checks/fault_log.h"
 
 #include <algorithm>
-#include <set>
+#include <utility>
 
 #include "device/cpu/engine/program.h"
 #include "device/cpu/engine/run/block.h"
@@ -10,6 +10,19 @@
 
 namespace cudacheck::cpu {
 namespace {
+
+// How long a fault waits for the end of its launch, which brings the exact count.
+constexpr std::chrono::seconds kLongestDelay(1);
+
+FaultKey PlaceOf(const Warp& warp, const Op& op, FaultKind kind) {
+  // Deep in a recursion every level would be a place of its own.
+  return {&op, warp.activation->depth < 16 ? warp.activation->chain : 0, kind};
+}
+
+// In -G code the compiler's own functions, such as __iAtomicAdd, are real calls without lines.
+bool IsBuiltIn(const FunctionCode& function, const ptx::SourceFrame& frame) {
+  return frame.line == 0 && !function.source->is_kernel && frame.function.starts_with("__");
+}
 
 bool IsRace(const FaultRecord& record) { return std::holds_alternative<DataRace>(record.fault); }
 
@@ -37,7 +50,10 @@ void DropRepeatedRaces(std::vector<FaultRecord*>& records) {
     diverged |= record->kind == FaultKind::kBarrier;
     if (!IsRace(*record)) continue;
     const FaultRecord*& chosen = best[record->object];
-    if (chosen == nullptr || record->kind < chosen->kind) chosen = record;
+    if (chosen == nullptr || record->reported ||
+        (!chosen->reported && record->kind < chosen->kind)) {
+      chosen = record;
+    }
   }
   std::erase_if(records, [&](const FaultRecord* record) {
     return IsRace(*record) && (diverged || best[record->object] != record);
@@ -54,19 +70,26 @@ CallChain ChainOf(const Op& op, const Activation* activation) {
   return chain;
 }
 
-void FaultLog::Note(Warp& warp, const Op& op, LaneMask lanes, FaultKind kind,
+Taint BlockFaults::TaintOfShuffle(CallChain shuffle) {
+  const size_t index = std::ranges::find(shuffles, shuffle) - shuffles.begin();
+  if (index == Taint::kShuffles) return {};
+  if (index == shuffles.size()) shuffles.push_back(std::move(shuffle));
+  return {uint16_t(Taint::kFirstShuffle + index), 1};
+}
+
+bool FaultLog::Note(Warp& warp, const Op& op, LaneMask lanes, FaultKind kind,
                     absl::FunctionRef<void(FaultRecord&)> describe) {
-  // Deep in a recursion every level would be a place of its own.
-  const FaultKey key{&op, warp.activation->depth < 16 ? warp.activation->chain : 0, kind};
+  const FaultKey key = PlaceOf(warp, op, kind);
   auto& places = warp.block->faults.places;
   BlockFaults::Place& place =
       places.try_emplace(key, BlockFaults::Place{places.size()}).first->second;
   const LaneMask fresh = lanes & ~place.warps[warp.index];
-  if (fresh == 0) return;
+  if (fresh == 0) return false;
   place.warps[warp.index] |= fresh;
 
   const std::lock_guard lock(mutex_);
   FaultRecord& record = records_[key];
+  if (record.threads == 0) due_ = std::min(due_.load(), Clock::now() + kLongestDelay);
   const std::pair first(warp.block->index(), warp.Thread(FirstLane(fresh)));
   if (record.threads == 0 || first < std::pair(record.block, record.thread)) {
     std::tie(record.block, record.thread) = first;
@@ -76,6 +99,13 @@ void FaultLog::Note(Warp& warp, const Op& op, LaneMask lanes, FaultKind kind,
     describe(record);
   }
   record.threads += std::popcount(fresh);
+  return true;
+}
+
+void FaultLog::MakeFatal(Warp& warp, const Op& op, LaneMask lanes) {
+  const std::lock_guard lock(mutex_);
+  records_.at(PlaceOf(warp, op, FaultKind::kAccess)).outcome = Outcome::kIllegalAddress;
+  warp.Exit(lanes);
 }
 
 void FaultLog::Abort(Warp& warp, const Op& op, LaneMask lanes, KernelAbort::Kind kind,
@@ -108,10 +138,12 @@ StackId FaultLog::Intern(const CallChain& chain) {
     const FunctionCode& function = *op->info->function;
     for (ptx::SourceFrame& frame :
          ptx::FramesAt(*function.module, *function.source, op->info->statement)) {
+      if (frames.empty() && IsBuiltIn(function, frame)) continue;
       frames.push_back({std::move(frame.function), std::move(frame.file), frame.line,
                         launch_.code.program->binary()});
     }
   }
+  if (frames.empty()) return known->second = StackId::kNone;
   return known->second = launch_.services.stacks.InternDevice(frames);
 }
 
@@ -124,15 +156,14 @@ KernelSite FaultLog::SiteOf(const Warp& warp, const Op& op, int lane) {
   return SiteOf(ChainOf(op, warp.activation), warp.block->index(), warp.Thread(lane));
 }
 
-void FaultLog::Deliver(FaultRecord& record) {
+void FaultLog::Deliver(FaultRecord& record, bool counted) {
   KernelSite site = SiteOf(record.chain, record.block, record.thread);
   if (record.gap != nullptr) {
     Gap gap = *record.gap;
     gap.traces = {{Role::kHere, site.stack}, {Role::kLaunched, launch_.config.stack}};
     return launch_.services.sink.ReportGap(gap);
   }
-  // A launch that was cut short has no exact count, and nor has a race.
-  site.threads = launch_.stopped() || IsRace(record) ? 0 : record.threads;
+  site.threads = counted && !IsRace(record) ? record.threads : 0;
   std::visit([&](auto& fault) { fault.site = site; }, record.fault);
   if (auto* race = std::get_if<DataRace>(&record.fault)) {
     race->other = SiteOf(record.other, record.other_block, record.other_thread);
@@ -148,7 +179,18 @@ void FaultLog::Deliver(FaultRecord& record) {
   launch_.services.observer.OnKernelFault(record.fault);
 }
 
-Outcome FaultLog::Report() {
+Outcome FaultLog::Report() { return ReportNews(!launch_.cut_short()); }
+
+void FaultLog::ReportSoFar() { ReportNews(false); }
+
+void FaultLog::ReportIfOverdue() {
+  const Clock::time_point due = due_.load(std::memory_order_relaxed);
+  if (due != Clock::time_point::max() && Clock::now() > due) ReportSoFar();
+}
+
+Outcome FaultLog::ReportNews(bool counted) {
+  const std::lock_guard lock(mutex_);
+  due_ = Clock::time_point::max();
   std::vector<FaultRecord*> records;
   for (auto& [key, record] : records_) records.push_back(&record);
   std::ranges::sort(records, {}, [](const FaultRecord* record) {
@@ -159,7 +201,8 @@ Outcome FaultLog::Report() {
     return record->outcome != Outcome::kDeadlock;
   });
   Outcome outcome = Outcome::kDone;
-  const auto fatal = std::ranges::find(records, FaultKind::kFatal, &FaultRecord::kind);
+  const auto fatal = std::ranges::find_if(
+      records, [](const FaultRecord* record) { return record->outcome != Outcome::kDone; });
   if (fatal != records.end()) {
     outcome = (*fatal)->outcome;
     records.erase(fatal + 1, records.end());
@@ -169,15 +212,19 @@ Outcome FaultLog::Report() {
     launch_.services.origins.ExplainThoseOf(launch_);
   }
 
-  // Unrolling makes many ops of one line.
-  std::set<std::tuple<StackId, FaultKind, AccessKind>> reported;
+  // What follows a divergence counts as its consequence, and a mere warning must not hide errors.
+  std::stable_partition(records.begin(), records.end(), [](const FaultRecord* record) {
+    return record->kind != FaultKind::kStrayShuffle;
+  });
   for (FaultRecord* record : records) {
+    if (std::exchange(record->reported, true)) continue;
     const auto* access = std::get_if<BadAccess>(&record->fault);
     const StackId stack = Intern(record->chain);
     const bool has_line = launch_.services.stacks.Get(stack).frames.front().line != 0;
-    if (reported.emplace(stack, record->kind, access ? access->kind : AccessKind::kRead).second ||
-        !has_line) {
-      Deliver(*record);
+    // Unrolling makes many ops of one line.
+    const AccessKind kind = access != nullptr ? access->kind : AccessKind::kRead;
+    if (reported_lines_.emplace(stack, record->kind, kind).second || !has_line) {
+      Deliver(*record, counted);
     }
   }
   return outcome;

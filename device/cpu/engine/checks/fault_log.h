@@ -2,14 +2,17 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <set>
 #include <tuple>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "device/cpu/engine/engine.h"
+#include "device/cpu/engine/run/progress.h"
 #include "device/cpu/engine/run/warp.h"
 
 namespace cudacheck::cpu {
@@ -27,6 +30,7 @@ enum class FaultKind : uint8_t {
   kWarpRace,
   kBarrier,
   kChildLaunch,
+  kStrayShuffle,  // the use of what a shuffle got from an absent lane
 };
 
 struct FaultRecord {
@@ -40,6 +44,7 @@ struct FaultRecord {
   uint64_t sequence = 0, threads = 0;
   uint64_t object = 0;  // of a race
   uint16_t origin = 0;  // of an undefined value
+  bool reported = false;
 };
 
 using FaultKey = std::tuple<const Op*, uint64_t, FaultKind>;
@@ -52,8 +57,13 @@ struct BlockFaults {
   };
   void Clear() {
     if (!places.empty()) places.clear();
+    shuffles.clear();
   }
+  // For what the shuffle got from an absent lane. Empty if no number is left.
+  Taint TaintOfShuffle(CallChain shuffle);
+
   std::map<FaultKey, Place> places;
+  std::vector<CallChain> shuffles;
 };
 
 // Thread-safe. A fatal fault ends only its own threads, so that neither the first thread nor the
@@ -62,26 +72,36 @@ class FaultLog {
  public:
   explicit FaultLog(LaunchState& launch) : launch_(launch) {}
 
-  // Calls `describe` if the lowest of the lanes is the first thread at this place so far.
-  void Note(Warp& warp, const Op& op, LaneMask lanes, FaultKind kind,
+  // Calls `describe` if the lowest of the lanes is the first thread at this place so far. False if
+  // all of them have been here before.
+  bool Note(Warp& warp, const Op& op, LaneMask lanes, FaultKind kind,
             absl::FunctionRef<void(FaultRecord&)> describe);
+  // Ends lanes that have been noted for a bad access, and gives the launch a GPU's error.
+  void MakeFatal(Warp& warp, const Op& op, LaneMask lanes);
   void Abort(Warp& warp, const Op& op, LaneMask lanes, KernelAbort::Kind kind,
              const std::string& text = {});
   void Unsupported(Warp& warp, const Op& op, const Gap& gap);
 
   // Hands the causes, but not their consequences, to the observer. The workers are done.
   Outcome Report();
+  // The same while they run, without counts: the launch may never end.
+  void ReportSoFar();
+  void ReportIfOverdue();
 
   StackId Intern(const CallChain& chain);
   KernelSite SiteOf(const CallChain& chain, uint64_t block, uint32_t thread);
   KernelSite SiteOf(const Warp& warp, const Op& op, int lane);
 
  private:
-  void Deliver(FaultRecord& record);
+  Outcome ReportNews(bool counted);
+  void Deliver(FaultRecord& record, bool counted);
 
   LaunchState& launch_;
-  std::mutex mutex_, stacks_mutex_;
+  std::mutex mutex_, stacks_mutex_;  // in this order
+  std::atomic<Clock::time_point> due_ =
+      Clock::time_point::max();  // for the oldest unreported fault
   std::map<FaultKey, FaultRecord> records_;
+  std::set<std::tuple<StackId, FaultKind, AccessKind>> reported_lines_;
   std::map<CallChain, StackId> stacks_;
 };
 

@@ -9,28 +9,14 @@
 namespace cudacheck::cpu {
 namespace {
 
-constexpr uint32_t kWriteBit = 1, kPartShift = 1, kThreadShift = 4;
+constexpr uint32_t kWriteBit = 1, kPartShift = 1, kThreadShift = kPartShift + kPartBits;
 constexpr uint64_t kChunkBytes = 4 * RaceChunk::kWords;
-
-// Whether each of 32 words in a row is untouched, or was last touched by its own lane. Gives the
-// union of their stamps.
-bool EmptyOrOwn(const uint32_t* stamps, uint32_t first_stamp, uint32_t& all) {
-  uint32_t foreign = 0, sum = 0;
-  for (uint32_t lane = 0; lane < kLanes; ++lane) {
-    foreign |=
-        -uint32_t(stamps[lane] != 0) & (stamps[lane] ^ (first_stamp + (lane << kThreadShift)));
-    sum |= stamps[lane];
-  }
-  all = sum;
-  return foreign >> kThreadShift == 0;
-}
 
 // The part to record for an access to a word that was touched before. Writing back what is there,
 // as a compaction in place does, cannot change what another thread reads.
 uint32_t Rewritten(const AccessGroup& group, int lane, const std::byte* stored) {
-  const bool unchanged = stored != nullptr && group.bytes >= 4 &&
-                         std::memcmp(stored, group.At(lane), group.bytes) == 0;
-  return unchanged ? kAgreed : PartOf(group.offsets[lane], group.bytes);
+  const bool unchanged = stored != nullptr && SameElement(stored, group.At(lane), group.bytes);
+  return PartOf(group.offsets[lane], group.bytes) | (unchanged ? kAgreed : 0);
 }
 
 }  // namespace
@@ -62,6 +48,57 @@ void GlobalRaces::OnRelease(const Block& block) {
       .store(block.global_clock.released());
 }
 
+bool GlobalRaces::Displaces(const Warp& warp, const AccessInfo& access, uint16_t detail) const {
+  if (access.kind == AccessKind::kWrite) return true;
+  const Op* earlier = launch_.code.site_numbers[0].OpOf(detail >> time_bits_);
+  // Other threads' atomics pass an atomic, but not a read of its result.
+  if (access.kind == AccessKind::kRead) {
+    return !access.looks && earlier != nullptr && earlier->info->access.kind == AccessKind::kAtomic;
+  }
+  const bool before_barrier = (detail & LowBits(time_bits_)) < warp.block->global_clock.barrier();
+  return !IsPlainStore(earlier) || (launch_.blocks == 1 && before_barrier);
+}
+
+template <uint32_t kLaneWords>
+bool GlobalRaces::StampRun(RaceChunk& chunk, const AccessGroup& group, const Payload* payload,
+                           uint32_t first_stamp, uint16_t detail) {
+  constexpr uint32_t kWords = kLanes * kLaneWords;
+  static constexpr auto kOwners = [] {
+    std::array<uint32_t, kWords> owners{};
+    for (uint32_t i = 0; i < kWords; ++i) owners[i] = i / kLaneWords << kThreadShift;
+    return owners;
+  }();
+  const uint32_t word = group.offsets[0] / 4 % RaceChunk::kWords;
+  uint32_t* const stamps = &chunk.stamps[word];
+  uint32_t foreign = 0, all = 0;
+  for (uint32_t i = 0; i < kWords; ++i) {
+    foreign |= -uint32_t(stamps[i] != 0) & (stamps[i] ^ (first_stamp + kOwners[i]));
+    all |= stamps[i];
+  }
+  if (foreign >> kThreadShift != 0) return false;
+  if (payload == nullptr && (all & kWriteBit) != 0) {
+    return (launch_.UsesOf(*group.object) & UseBit(AccessKind::kAtomic)) == 0;
+  }
+
+  std::array<uint32_t, kWords> fresh;
+  first_stamp |= kWholeWord << kPartShift;
+  for (uint32_t i = 0; i < kWords; ++i) fresh[i] = first_stamp + kOwners[i];
+  if (payload != nullptr && all != 0) {
+    const auto* before = reinterpret_cast<const uint32_t*>(group.At(0));
+    const auto* after = reinterpret_cast<const uint32_t*>(payload->first);
+    for (uint32_t i = 0; i < kWords; ++i) {
+      const uint32_t rewritten = -uint32_t(stamps[i] != 0) & -uint32_t(before[i] == after[i]);
+      fresh[i] |= rewritten & kAgreed << kPartShift;
+    }
+  }
+  if (payload != nullptr) Commit(group, *payload);
+  std::fill_n(&chunk.details[word], kWords, detail);
+  std::atomic_thread_fence(std::memory_order_release);
+#pragma GCC unroll 8
+  for (uint32_t i = 0; i < kWords; ++i) stamps[i] = fresh[i];
+  return true;
+}
+
 std::optional<uint32_t> GlobalRaces::Meet(Warp& warp, const Op& op, const AccessGroup& group,
                                           int lane, const std::byte* stored, uint32_t stamp,
                                           uint16_t detail) {
@@ -73,22 +110,24 @@ std::optional<uint32_t> GlobalRaces::Meet(Warp& warp, const Op& op, const Access
   const uint32_t grid_thread = (stamp >> kThreadShift) - 1, time = detail & LowBits(time_bits_);
   EarlierAccess earlier{launch_.code.site_numbers[0].OpOf(detail >> time_bits_),
                         grid_thread / launch_.threads_per_block,
-                        grid_thread % launch_.threads_per_block, stamp >> kPartShift & 7};
+                        grid_thread % launch_.threads_per_block,
+                        uint32_t(stamp >> kPartShift & LowBits(kPartBits))};
   if (earlier.op == &op && access.kind == AccessKind::kAtomic) return std::nullopt;
   const RaceClock& clock = warp.block->global_clock;
   if (earlier.block == warp.block->index() % block_period_) {
     earlier.block = warp.block->index();
-    if (clock.Orders(time, earlier.thread, warp.Thread(lane)))
+    if (clock.Orders(time, earlier.thread, warp.Thread(lane))) {
+      if (was_write && !reads && !Displaces(warp, access, detail)) return std::nullopt;
       return Rewritten(group, lane, stored);
+    }
   } else if (uint32_t* released = released_.IfPresent(); released && clock.has_acquired()) {
     if (time < std::atomic_ref(released[earlier.block]).load()) return part;
   }
-  Verdict verdict = Verdict::kHarmless;
   if ((was_write || !reads) && PartsOverlap(part, earlier.part)) {
-    verdict = JudgeRace(warp, op, group, lane, stored, earlier);
+    JudgeRace(warp, op, group, lane, stored, earlier);
   }
   if (reads) return std::nullopt;
-  return verdict == Verdict::kAgrees ? kAgreed : Rewritten(group, lane, stored);
+  return Rewritten(group, lane, stored);
 }
 
 void GlobalRaces::OnAccess(Warp& warp, const Op& op, const AccessGroup& group,
@@ -105,21 +144,10 @@ void GlobalRaces::OnAccess(Warp& warp, const Op& op, const AccessGroup& group,
   // A store's bytes reach memory before its stamp, since another worker compares them on seeing it.
   uint64_t chunk_number = group.offsets[FirstLane(group.lanes)] / kChunkBytes;
   RaceChunk* chunk = &ChunkOf(*group.object, chunk_number * kChunkBytes);
-  if (group.contiguous && group.bytes == 4 && group.offsets.back() / kChunkBytes == chunk_number) {
-    const uint32_t word = group.offsets[0] / 4 % RaceChunk::kWords;
-    if (uint32_t all = 0; EmptyOrOwn(&chunk->stamps[word], first_stamp, all)) {
-      if (writes == 0 && (all & kWriteBit) != 0) return;
-      const bool unchanged = payload != nullptr && all != 0 &&
-                             std::memcmp(group.At(0), payload->first, 4 * kLanes) == 0;
-      const uint32_t part = unchanged ? kAgreed : kWholeWord;
-      if (payload != nullptr) Commit(group, *payload);
-      std::fill_n(&chunk->details[word], kLanes, detail);
-      std::atomic_thread_fence(std::memory_order_release);
-      for (uint32_t lane = 0; lane < kLanes; ++lane) {
-        chunk->stamps[word + lane] = (first_stamp + (lane << kThreadShift)) | part << kPartShift;
-      }
-      return;
-    }
+  if (group.contiguous && group.offsets.back() / kChunkBytes == chunk_number) {
+    if (group.bytes == 4 && StampRun<1>(*chunk, group, payload, first_stamp, detail)) return;
+    if (group.bytes == 8 && StampRun<2>(*chunk, group, payload, first_stamp, detail)) return;
+    if (group.bytes == 16 && StampRun<4>(*chunk, group, payload, first_stamp, detail)) return;
   }
 
   for (const int lane : Lanes(group.lanes)) {
@@ -137,7 +165,8 @@ void GlobalRaces::OnAccess(Warp& warp, const Op& op, const AccessGroup& group,
       std::atomic_thread_fence(std::memory_order_acquire);
       if (stamp != 0 && (stamp ^ own) >> kThreadShift != 0) {
         parts[i] = Meet(warp, op, group, lane, stored, stamp, chunk->details[first_word + i]);
-      } else if (writes != 0 || (stamp & kWriteBit) == 0) {
+      } else if ((stamp & kWriteBit) == 0 ||
+                 Displaces(warp, op.info->access, chunk->details[first_word + i])) {
         parts[i] = stamp != 0 ? Rewritten(group, lane, stored) : PartOf(offset, group.bytes);
       }
     }

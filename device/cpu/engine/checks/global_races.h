@@ -41,8 +41,7 @@ class GlobalRaces {
   explicit GlobalRaces(LaunchState& launch);
 
   static bool Matters(uint8_t uses) {
-    constexpr uint8_t kRead = 1 << int(AccessKind::kRead), kAtomic = 1 << int(AccessKind::kAtomic);
-    return uses != 0 && uses != kRead && uses != kAtomic;
+    return uses != 0 && uses != UseBit(AccessKind::kRead) && uses != UseBit(AccessKind::kAtomic);
   }
 
   // Carries out a store's payload too. A load or an atomic has none.
@@ -51,6 +50,12 @@ class GlobalRaces {
 
  private:
   RaceChunk& ChunkOf(Object& object, uint64_t offset);
+  // For a contiguous group within the chunk, if no other thread has been there. Else false.
+  template <uint32_t kLaneWords>
+  bool StampRun(RaceChunk& chunk, const AccessGroup& group, const Payload* payload,
+                uint32_t first_stamp, uint16_t detail);
+  // Whether an access takes the place of a write that is ordered before it.
+  bool Displaces(const Warp& warp, const AccessInfo& access, uint16_t detail) const;
   // Gives the part to record, or nothing if the earlier access says more.
   std::optional<uint32_t> Meet(Warp& warp, const Op& op, const AccessGroup& group, int lane,
                                const std::byte* stored, uint32_t stamp, uint16_t detail);

@@ -32,6 +32,7 @@ uint16_t OriginLog::NumberOf(Warp& warp, const Op& op, const AccessGroup& group,
 }
 
 void OriginLog::ExplainThoseOf(const LaunchState& launch) {
+  const std::lock_guard lock(mutex_);
   for (const auto& [key, entry] : entries_) {
     if (entry.last_launch == launch.serial && entry.number != 0) {
       launch.memory.origins().Explain(entry.number);

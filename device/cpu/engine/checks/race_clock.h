@@ -56,6 +56,8 @@ class RaceClock {
   uint32_t now() const { return now_; }
   uint32_t barrier() const { return barrier_; }
   uint32_t released() const { return released_; }
+  // Whether anything but barriers has ordered accesses.
+  bool is_fine() const { return fine_; }
   bool has_acquired() const { return acquired_; }
 
  private:

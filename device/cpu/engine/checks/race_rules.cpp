@@ -1,7 +1,5 @@
 #include "device/cpu/engine/checks/race_rules.h"
 
-#include <cstring>
-
 #include "device/cpu/engine/checks/bounds.h"
 #include "device/cpu/engine/run/launch_state.h"
 
@@ -14,9 +12,9 @@ bool IsPlain(const AccessInfo& access) { return access.ordering == Ordering::kPl
 bool MeantToMeet(const AccessInfo& a, const AccessInfo& b, Space space, bool same_warp) {
   if (IsPlain(a) && IsPlain(b)) return false;
   if (IsPlain(a) || IsPlain(b)) {
-    // A look before an atomicCAS or atomicMax; but not at a sum that is still growing.
+    // A look before an atomicCAS or atomicMax; but not at a shared sum that is still growing.
     const AccessInfo &plain = IsPlain(a) ? a : b, &other = IsPlain(a) ? b : a;
-    return plain.kind == AccessKind::kRead && other.kind == AccessKind::kAtomic &&
+    return plain.looks && other.kind == AccessKind::kAtomic &&
            (other.ordering == Ordering::kFlag || space == Space::kGlobal);
   }
   if (a.ordering != Ordering::kVolatile || b.ordering != Ordering::kVolatile) return true;
@@ -25,21 +23,22 @@ bool MeantToMeet(const AccessInfo& a, const AccessInfo& b, Space space, bool sam
 
 }  // namespace
 
-Verdict JudgeRace(Warp& warp, const Op& op, const AccessGroup& group, int lane,
-                  const std::byte* stored, const EarlierAccess& earlier) {
-  if (earlier.op == nullptr) return Verdict::kHarmless;
+void JudgeRace(Warp& warp, const Op& op, const AccessGroup& group, int lane,
+               const std::byte* stored, const EarlierAccess& earlier) {
+  if (earlier.op == nullptr) return;
   const AccessInfo &now = op.info->access, &before = earlier.op->info->access;
   const bool same_warp =
       earlier.block == warp.block->index() && earlier.thread / kLanes == warp.index;
-  const bool unchanged = stored != nullptr && std::memcmp(stored, group.At(lane), group.bytes) == 0;
+  const bool unchanged = stored != nullptr && SameElement(stored, group.At(lane), group.bytes);
   const bool both_write = stored != nullptr && before.kind == AccessKind::kWrite;
-  const bool lost_update =
-      both_write && now.updates && before.updates && (now.derives || (!unchanged && IsPlain(now)));
+  // Two threads that add 1 write the same value too, but two that set a bit lose nothing.
+  const bool lost_update = both_write && now.updates && before.updates &&
+                           (unchanged ? now.derives && !now.masks : now.derives || IsPlain(now));
   if (!lost_update) {
-    if (both_write && unchanged) return Verdict::kAgrees;
-    if (earlier.part == kAgreed && stored == nullptr) return Verdict::kHarmless;
-    if (unchanged && before.kind == AccessKind::kRead) return Verdict::kHarmless;
-    if (MeantToMeet(now, before, group.space, same_warp)) return Verdict::kHarmless;
+    if (unchanged && before.kind != AccessKind::kAtomic) return;
+    if ((earlier.part & kAgreed) != 0 && now.kind == AccessKind::kRead) return;
+    if (now.masks && before.masks && !both_write) return;
+    if (MeantToMeet(now, before, group.space, same_warp)) return;
   }
   const bool warp_synchronous =
       !lost_update && same_warp &&
@@ -62,7 +61,6 @@ Verdict JudgeRace(Warp& warp, const Op& op, const AccessGroup& group, int lane,
     record.other_block = earlier.block;
     record.other_thread = earlier.thread;
   });
-  return Verdict::kRace;
 }
 
 }  // namespace cudacheck::cpu

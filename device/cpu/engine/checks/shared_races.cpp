@@ -1,6 +1,7 @@
 #include "device/cpu/engine/checks/shared_races.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "device/cpu/engine/checks/race_rules.h"
 #include "device/cpu/engine/run/block.h"
@@ -15,7 +16,13 @@ constexpr uint32_t kListLength = 512;
 uint32_t TimeOf(uint32_t stamp) { return stamp >> kThreadBits; }
 uint32_t ThreadOf(uint32_t stamp) { return stamp & LowBits(kThreadBits); }
 
-bool Ordered(const RaceClock& clock, uint32_t earlier, uint32_t stamp) {
+// The quick half of the test for a race: another thread's stamp, made since the barrier.
+[[gnu::always_inline]] inline bool IsForeign(uint32_t earlier, uint32_t stamp, uint32_t barrier) {
+  return (TimeOf(earlier) >= barrier) & (ThreadOf(earlier ^ stamp) != 0);
+}
+
+[[gnu::always_inline]] inline bool Ordered(const RaceClock& clock, uint32_t earlier,
+                                           uint32_t stamp) {
   return clock.Orders(TimeOf(earlier), ThreadOf(earlier), ThreadOf(stamp));
 }
 
@@ -30,9 +37,19 @@ bool OldOrOwn(const uint32_t* stamps, uint32_t first_stamp, const RaceClock& clo
   return ThreadOf(foreign) == 0;
 }
 
-void StampRow(uint32_t* stamps, uint16_t* details, uint32_t first_stamp, uint16_t detail) {
+void StampRow(uint32_t* stamps, uint32_t first_stamp) {
   for (uint32_t lane = 0; lane < kLanes; ++lane) stamps[lane] = first_stamp + lane;
-  std::fill_n(details, kLanes, detail);
+}
+
+// Notes a store to 32 words in a row, before its bytes and its stamps are in place.
+void DetailRow(uint16_t* __restrict details, uint16_t detail, const uint32_t* stamps,
+               uint32_t since, const void* before, const void* after) {
+  const auto *old = static_cast<const uint32_t*>(before),
+             *fresh = static_cast<const uint32_t*>(after);
+  for (uint32_t lane = 0; lane < kLanes; ++lane) {
+    const bool written = int32_t(TimeOf(stamps[lane])) >= int32_t(since);
+    details[lane] = detail | (-uint32_t(written) & -uint32_t(old[lane] == fresh[lane]) & kAgreed);
+  }
 }
 
 SiteNumbers& Sites(const Warp& warp) { return warp.launch->code.site_numbers[1]; }
@@ -41,13 +58,21 @@ uint32_t StampOf(Warp& warp) {
   return warp.block->shared_clock.Stamp(kLastTime) << kThreadBits | warp.Thread(0);
 }
 
-Verdict Judge(Warp& warp, const Op& op, const AccessGroup& group, int lane, const std::byte* stored,
-              uint32_t stamp, uint16_t detail) {
-  if (!PartsOverlap(detail & 7, PartOf(group.offsets[lane], group.bytes)))
-    return Verdict::kHarmless;
-  return JudgeRace(
-      warp, op, group, lane, stored,
-      {Sites(warp).OpOf(detail >> 3), warp.block->index(), ThreadOf(stamp), detail & 7u});
+uint32_t PartIn(uint16_t detail) { return detail & LowBits(kPartBits); }
+
+// Where threads own single bytes of a word, the stamp alone is too often foreign to branch on.
+[[gnu::always_inline]] inline bool MayRace(uint32_t earlier, uint16_t detail, uint32_t stamp,
+                                           uint32_t part, uint32_t barrier) {
+  const bool foreign = IsForeign(earlier, stamp, barrier);
+  return foreign & (part == kWholeWord || PartsOverlap(PartIn(detail), part));
+}
+
+[[gnu::noinline]] void Judge(Warp& warp, const Op& op, const AccessGroup& group, int lane,
+                             const std::byte* stored, uint32_t stamp, uint16_t detail) {
+  if (warp.block->shared_clock.Orders(TimeOf(stamp), ThreadOf(stamp), warp.Thread(lane))) return;
+  JudgeRace(warp, op, group, lane, stored,
+            {Sites(warp).OpOf(detail >> kPartBits), warp.block->index(), ThreadOf(stamp),
+             PartIn(detail)});
 }
 
 }  // namespace
@@ -69,24 +94,61 @@ void SharedRaces::StartBlock(RaceClock& clock) {
       std::ranges::fill(*times, 0);
   }
   clock.OnBarrier();
+  block_start_ = clock.barrier();
   OnBarrier();
 }
 
-// A word keeps its last reader, but one that is about to write it yields to any other.
-void SharedRaces::Record(const Read& read, const RaceClock& clock) {
-  const uint32_t first_word = read.offsets[0] / 4;
-  const uint16_t site = read.site << 3;
-  if (read.contiguous && OldOrOwn(&reads_.stamps[first_word], read.stamp, clock)) {
-    return StampRow(&reads_.stamps[first_word], &reads_.details[first_word], read.stamp,
-                    site | kWholeWord);
+// A computation in place may leave what it has written as it is. A tile that is filled anew with
+// the same values owes that to the test data, and still needs its barriers.
+uint32_t SharedRaces::RewritesSince(const Op& op) const {
+  return op.info->access.in_place ? block_start_ : kLastTime + 1;
+}
+
+void SharedRaces::Read::FillOffsets() {
+  if (halves == Halves::kScattered) return;
+  const uint32_t step = std::exchange(halves, Halves::kScattered) == Halves::kUniform ? 0 : bytes;
+  const uint32_t low = offsets[0], high = offsets[kHalfWarp];
+  for (uint32_t i = 0; i < kHalfWarp; ++i) {
+    offsets[i] = low + i * step;
+    offsets[kHalfWarp + i] = high + i * step;
   }
+}
+
+// A word keeps its last reader, but one that is about to write it yields to any other.
+template <uint32_t kBytes>
+void SharedRaces::RecordEach(const Read& read, const RaceClock& clock) {
+  uint32_t* const stamps = reads_.stamps.data();
+  uint16_t* const details = reads_.details.data();
+  const uint32_t bytes = kBytes != 0 ? kBytes : read.bytes, stamp = read.stamp;
+  const uint32_t site = read.site << kPartBits, barrier = read.yields ? clock.barrier() : ~0u;
+  const bool fine = clock.is_fine();
   for (const int lane : Lanes(read.lanes)) {
-    const uint32_t offset = read.offsets[lane];
-    for (uint32_t word = offset / 4; 4 * word < offset + read.bytes; ++word) {
-      if (read.yields && !Ordered(clock, reads_.stamps[word], read.stamp + lane)) continue;
-      reads_.stamps[word] = read.stamp + lane;
-      reads_.details[word] = site | PartOf(offset, read.bytes);
+    const uint32_t offset = read.offsets[lane], own = stamp + lane;
+    for (uint32_t i = 0; i < (bytes + 3) / 4; ++i) {
+      const uint32_t word = offset / 4 + i;
+      bool keeps = IsForeign(stamps[word], own, barrier);
+      if (fine && keeps) keeps = !Ordered(clock, stamps[word], own);
+      const uint32_t kept = -uint32_t(keeps);
+      stamps[word] = (stamps[word] & kept) | (own & ~kept);
+      details[word] = (details[word] & kept) | ((site | PartOf(offset, bytes)) & ~kept);
     }
+  }
+}
+
+void SharedRaces::Record(Read& read, const RaceClock& clock) {
+  const uint32_t word = read.offsets[0] / 4;
+  if (read.contiguous && (!read.yields || OldOrOwn(&reads_.stamps[word], read.stamp, clock))) {
+    StampRow(&reads_.stamps[word], read.stamp);
+    std::fill_n(&reads_.details[word], kLanes, read.site << kPartBits | kWholeWord);
+    return;
+  }
+  read.FillOffsets();
+  if (read.bytes == 4) {
+    RecordEach<4>(read, clock);
+  } else if (read.bytes == 1) {
+    RecordEach<1>(read, clock);
+  } else {
+    RecordEach<0>(read, clock);
   }
 }
 
@@ -107,7 +169,13 @@ void SharedRaces::OnRead(Warp& warp, const Op& op, const AccessGroup& group) {
   }
   Read& read = list_[listed_++];
   const uint32_t base = block.shared.OffsetOf(*group.object);
-  for (int lane = 0; lane < kLanes; ++lane) read.offsets[lane] = base + group.offsets[lane];
+  read.halves = group.halves;
+  if (group.halves == Halves::kScattered) {
+    for (int lane = 0; lane < kLanes; ++lane) read.offsets[lane] = base + group.offsets[lane];
+  } else {
+    read.offsets[0] = base + group.offsets[0];
+    read.offsets[kHalfWarp] = base + group.offsets[kHalfWarp];
+  }
   read.lanes = group.lanes;
   read.stamp = StampOf(warp);
   read.site = Sites(warp).NumberOf(op, SiteNumbers::kMostBits);
@@ -117,12 +185,56 @@ void SharedRaces::OnRead(Warp& warp, const Op& op, const AccessGroup& group) {
   if (last_write_[block.shared.SlotOf(*group.object)] < clock.barrier()) return;
 
   if (read.contiguous && OldOrOwn(&writes_.stamps[read.offsets[0] / 4], read.stamp, clock)) return;
-  for (const int lane : Lanes(group.lanes)) {
-    const uint32_t offset = read.offsets[lane];
-    for (uint32_t word = offset / 4; 4 * word < offset + group.bytes; ++word) {
-      if (Ordered(clock, writes_.stamps[word], read.stamp + lane)) continue;
-      Judge(warp, op, group, lane, nullptr, writes_.stamps[word], writes_.details[word]);
+  read.FillOffsets();
+  const uint32_t* const stamps = writes_.stamps.data();
+  const uint16_t* const details = writes_.details.data();
+  const uint32_t barrier = clock.barrier(), bytes = group.bytes, stamp = read.stamp;
+  for (uint32_t i = 0; i < (bytes + 3) / 4; ++i) {
+    for (const int lane : Lanes(group.lanes)) {
+      const uint32_t offset = read.offsets[lane], word = offset / 4 + i;
+      if (MayRace(stamps[word], details[word], stamp + lane, PartOf(offset, bytes), barrier))
+          [[unlikely]] {
+        Judge(warp, op, group, lane, nullptr, stamps[word], details[word]);
+      }
     }
+  }
+}
+
+template <uint32_t kBytes>
+void SharedRaces::WriteEach(Warp& warp, const Op& op, const AccessGroup& group,
+                            const Payload* payload, uint32_t stamp, uint16_t site) {
+  uint32_t* const stamps = writes_.stamps.data();
+  uint16_t* const details = writes_.details.data();
+  const uint32_t* const read_stamps = reads_.stamps.data();
+  const uint16_t* const read_details = reads_.details.data();
+  const uint32_t bytes = kBytes != 0 ? kBytes : group.bytes, since = RewritesSince(op);
+  const uint32_t base = warp.block->shared.OffsetOf(*group.object);
+  const uint32_t barrier = warp.block->shared_clock.barrier();
+  const std::byte* const values = payload != nullptr ? payload->first : nullptr;
+  for (const int lane : Lanes(group.lanes)) {
+    const std::byte* const stored = values != nullptr ? values + lane * bytes : nullptr;
+    std::byte* const place = group.At(lane);
+    const uint32_t offset = base + group.offsets[lane], own = stamp + lane;
+    const uint32_t part = PartOf(offset, bytes);
+    const bool unchanged = stored != nullptr && SameElement(place, stored, bytes);
+    for (uint32_t i = 0; i < (bytes + 3) / 4; ++i) {
+      const uint32_t word = offset / 4 + i, earlier = stamps[word], detail = details[word];
+      const bool same_atomic = stored == nullptr && detail - PartIn(detail) == site;
+      const bool meets = !same_atomic && MayRace(earlier, detail, own, part, barrier);
+      if (meets) [[unlikely]] {
+        Judge(warp, op, group, lane, stored, earlier, detail);
+      }
+      if (MayRace(read_stamps[word], read_details[word], own, part, barrier)) [[unlikely]] {
+        Judge(warp, op, group, lane, stored, read_stamps[word], read_details[word]);
+      }
+      if (stored == nullptr && !same_atomic && TimeOf(earlier) >= barrier &&
+          IsPlainStore(Sites(warp).OpOf(detail >> kPartBits))) {
+        continue;
+      }
+      stamps[word] = own;
+      details[word] = site | part | (unchanged & (meets | (TimeOf(earlier) >= since))) * kAgreed;
+    }
+    if (stored != nullptr) CopyElement(place, stored, bytes);
   }
 }
 
@@ -131,37 +243,22 @@ void SharedRaces::OnWrite(Warp& warp, const Op& op, const AccessGroup& group,
   Block& block = *warp.block;
   const RaceClock& clock = block.shared_clock;
   RecordListed(clock);
-  const uint32_t stamp = StampOf(warp), base = block.shared.OffsetOf(*group.object);
-  const uint16_t site = Sites(warp).NumberOf(op, SiteNumbers::kMostBits) << 3;
+  const uint32_t stamp = StampOf(warp);
+  const uint16_t site = Sites(warp).NumberOf(op, SiteNumbers::kMostBits) << kPartBits;
   last_write_[block.shared.SlotOf(*group.object)] = TimeOf(stamp);
-  if (group.contiguous && group.bytes == 4) {
-    const uint32_t word = (base + group.offsets[0]) / 4;
-    if (OldOrOwn(&writes_.stamps[word], stamp, clock) &&
-        OldOrOwn(&reads_.stamps[word], stamp, clock)) {
-      StampRow(&writes_.stamps[word], &writes_.details[word], stamp, site | kWholeWord);
-      if (payload != nullptr) Commit(group, *payload);
-      return;
+  if (group.bytes == 1) return WriteEach<1>(warp, op, group, payload, stamp, site);
+  if (group.bytes != 4) return WriteEach<0>(warp, op, group, payload, stamp, site);
+  if (group.contiguous && payload != nullptr) {
+    const uint32_t word = (block.shared.OffsetOf(*group.object) + group.offsets[0]) / 4;
+    uint32_t* const stamps = &writes_.stamps[word];
+    if (OldOrOwn(stamps, stamp, clock) && OldOrOwn(&reads_.stamps[word], stamp, clock)) {
+      DetailRow(&writes_.details[word], site | kWholeWord, stamps, RewritesSince(op), group.At(0),
+                payload->first);
+      StampRow(stamps, stamp);
+      return Commit(group, *payload);
     }
   }
-  for (const int lane : Lanes(group.lanes)) {
-    const std::byte* stored = payload != nullptr ? payload->Of(lane) : nullptr;
-    const uint32_t offset = base + group.offsets[lane];
-    for (uint32_t word = offset / 4; 4 * word < offset + group.bytes; ++word) {
-      uint32_t part = PartOf(offset, group.bytes);
-      const bool same_atomic = stored == nullptr && (writes_.details[word] & ~7) == site;
-      if (!same_atomic && !Ordered(clock, writes_.stamps[word], stamp + lane) &&
-          Judge(warp, op, group, lane, stored, writes_.stamps[word], writes_.details[word]) ==
-              Verdict::kAgrees) {
-        part = kAgreed;
-      }
-      if (!Ordered(clock, reads_.stamps[word], stamp + lane)) {
-        Judge(warp, op, group, lane, stored, reads_.stamps[word], reads_.details[word]);
-      }
-      writes_.stamps[word] = stamp + lane;
-      writes_.details[word] = site | part;
-    }
-    if (stored != nullptr) CopyElement(group.At(lane), stored, group.bytes);
-  }
+  WriteEach<4>(warp, op, group, payload, stamp, site);
 }
 
 }  // namespace cudacheck::cpu

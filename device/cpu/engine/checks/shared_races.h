@@ -31,21 +31,33 @@ class SharedRaces {
     std::vector<uint16_t> details;
   };
   struct Read {
+    // Until then, a read whose halves are regular has only the first offset of each.
+    void FillOffsets();
+
     Row<uint32_t> offsets;
     LaneMask lanes;
     uint32_t stamp;  // of lane 0
     uint16_t site;
     uint8_t bytes;
+    Halves halves;
     bool contiguous, yields;
   };
 
-  void Record(const Read& read, const RaceClock& clock);
+  // The time from which an earlier write makes a store of the same value harmless to readers.
+  uint32_t RewritesSince(const Op& op) const;
+  // kBytes is the size of the access, or 0 if only it knows.
+  template <uint32_t kBytes>
+  void RecordEach(const Read& read, const RaceClock& clock);
+  template <uint32_t kBytes>
+  void WriteEach(Warp& warp, const Op& op, const AccessGroup& group, const Payload* payload,
+                 uint32_t stamp, uint16_t site);
+  void Record(Read& read, const RaceClock& clock);
   void RecordListed(const RaceClock& clock);
 
   Plane writes_, reads_;
   std::vector<uint32_t> last_write_;  // a time for each variable
   std::vector<Read> list_;
-  uint32_t listed_ = 0;
+  uint32_t listed_ = 0, block_start_ = 0;
 };
 
 }  // namespace cudacheck::cpu

@@ -13,7 +13,7 @@ namespace cudacheck::cpu {
 // Thread-safe. Number 0 stands for an op that got none.
 class SiteNumbers {
  public:
-  static constexpr uint32_t kMostBits = 13;
+  static constexpr uint32_t kMostBits = 12;
 
   // `index` picks the entry of OpInfo::site_numbers.
   explicit SiteNumbers(int index) : index_(index) {}

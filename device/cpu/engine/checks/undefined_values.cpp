@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "device/cpu/engine/run/block.h"
 #include "device/cpu/engine/run/launch_state.h"
 
 namespace cudacheck::cpu {
@@ -82,16 +83,34 @@ Undefined Propagate(const Warp& warp, const Op& op, const Shadows& sources, int 
   }
 }
 
+void NoteStrayShuffle(Warp& warp, const Op& use, LaneMask lanes, Taint taint) {
+  warp.launch->faults.Note(warp, use, lanes, FaultKind::kStrayShuffle, [&](FaultRecord& record) {
+    record.fault = BarrierDivergence{.other_threads = 1};
+    record.chain = warp.block->faults.shuffles[taint.origin - Taint::kFirstShuffle];
+  });
+}
+
 LaneMask ReportUse(Warp& warp, const Op& op, const ShadowRow* row, UndefinedUse::Kind kind) {
   const LaneMask lanes = row != nullptr ? row->lanes & warp.active : 0;
-  if (lanes != 0) NoteUndefinedUse(warp, op, lanes, kind, row->values[FirstLane(lanes)].taint);
-  return lanes;
+  LaneMask shuffled = 0;
+  for (const int lane : Lanes(lanes)) {
+    if (row->values[lane].taint.from_shuffle()) shuffled |= LaneBit(lane);
+  }
+  for (const LaneMask some : {lanes & ~shuffled, shuffled}) {
+    if (some != 0) NoteUndefinedUse(warp, op, some, kind, row->values[FirstLane(some)].taint);
+  }
+  return lanes & ~shuffled;
 }
 
 }  // namespace
 
 void NoteUndefinedUse(Warp& warp, const Op& op, LaneMask lanes, UndefinedUse::Kind kind,
                       Taint taint) {
+  if (taint.from_shuffle()) {
+    // Lanes whose result nobody wants still branch on it, as in a search for the maximum.
+    if (kind != UndefinedUse::Kind::kBranch) NoteStrayShuffle(warp, op, lanes, taint);
+    return;
+  }
   warp.launch->faults.Note(warp, op, lanes, FaultKind::kUndefinedUse, [&](FaultRecord& record) {
     record.fault = UndefinedUse{.kind = kind};
     record.origin = taint.origin;
@@ -205,6 +224,12 @@ void LoadUndefined(Warp& warp, const Op& op, const AccessGroup& group) {
   }
 }
 
+Undefined Storable(Warp& warp, const Op& op, const AccessGroup& group, int lane, Undefined value) {
+  if (!value || !value.taint.from_shuffle() || group.space != Space::kGlobal) return value;
+  NoteStrayShuffle(warp, op, LaneBit(lane), value.taint);
+  return {};
+}
+
 void StoreUndefined(Warp& warp, const Op& op, const AccessGroup& group) {
   const uint32_t size = op.info->access.element_bytes;
   for (int element = 0; element < op.info->access.elements; ++element) {
@@ -214,7 +239,7 @@ void StoreUndefined(Warp& warp, const Op& op, const AccessGroup& group) {
       const uint64_t offset = group.offsets[lane] + element * size;
       if (group.space == Space::kLocal) {
         SetUndefinedInLocal(warp, lane, offset, size, value);
-      } else if (value) {
+      } else if (Storable(warp, op, group, lane, value)) {
         SetUndefinedInMemory(*group.object, offset, size, value);
       }
     }

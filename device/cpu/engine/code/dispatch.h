@@ -1,6 +1,8 @@
 // Picks the best compiled form of a handler for this processor. The engine's only x86-64 code.
 #pragma once
 
+#include <cfenv>
+
 #include "device/cpu/engine/code/op.h"
 
 namespace cudacheck::cpu {
@@ -28,7 +30,15 @@ Handler Vectorised() {
   return use_wide_vectors && HasAvx2() ? WithAvx2<Body> : Body;
 }
 
+// fesetround would set the x87 unit's mode too, which takes far longer than the arithmetic.
+inline void SetRounding(int mode) {
+  constexpr int kShift = 3;  // from the x87 control word, whose bits the FE_ names are
+  __builtin_ia32_ldmxcsr((__builtin_ia32_stmxcsr() & ~(FE_TOWARDZERO << kShift)) | mode << kShift);
+}
+
 #else
+
+inline void SetRounding(int mode) { std::fesetround(mode); }
 
 template <Handler Body>
 Handler Vectorised() {

@@ -1,6 +1,7 @@
-// A kernel and the functions that it calls, decoded. Nothing here changes during a launch.
+// A kernel and the functions that it calls, decoded. A launch changes only what is mutable.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <string>
@@ -24,10 +25,13 @@ struct FrameRange {
 // A function that the engine itself provides, such as vprintf.
 using SystemCall = void (*)(Warp& warp, const Op& op);
 
+enum class ResultUse : uint8_t { kNone, kReturned, kUsed };
+
 struct CallSite {
   const FunctionCode* callee = nullptr;
   SystemCall system = nullptr;
   std::vector<FrameRange> arguments, results;
+  ResultUse result_use = ResultUse::kNone;
 };
 
 struct FunctionCode {
@@ -61,8 +65,6 @@ struct PointerRoot {
   uint8_t uses = 0;
 };
 
-constexpr uint8_t UseBit(AccessKind kind) { return 1 << int(kind); }
-
 struct SharedVariable {
   std::string name;
   uint32_t size = 0;
@@ -89,6 +91,7 @@ struct KernelCode {
   bool polls = false;                            // whether a thread might wait for another block
   uint32_t global_sites = 0;                     // ops that may access global memory
   mutable SiteNumbers site_numbers[2]{SiteNumbers(0), SiteNumbers(1)};  // global, shared
+  mutable std::atomic<int64_t> next_note_seconds = 2;                   // see Progress
 };
 
 }  // namespace cudacheck::cpu

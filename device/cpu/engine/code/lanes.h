@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "analyzer/range.h"
+#include "device/cpu/memory/low_bits.h"
 
 namespace cudacheck::cpu {
 
@@ -50,10 +51,6 @@ template <typename T>
     const T take = -T((lanes & kLaneBits[lane]) != 0);
     to[lane] = (from[lane] & take) | (to[lane] & ~take);
   }
-}
-
-constexpr uint64_t LowBits(uint32_t count) {
-  return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1;
 }
 
 constexpr int64_t SignExtend(uint64_t value, uint32_t bits) {

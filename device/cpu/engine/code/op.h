@@ -76,6 +76,8 @@ enum class Ordering : uint8_t {
   kAccumulate,  // an atomic that adds, so that a plain read beside it sees a partial sum
 };
 
+constexpr uint8_t UseBit(AccessKind kind) { return 1 << int(kind); }
+
 struct AccessInfo {
   AccessKind kind = AccessKind::kRead;
   Ordering ordering = Ordering::kPlain;
@@ -83,8 +85,12 @@ struct AccessInfo {
   bool sign_extends = false;
   bool uniform_tag = false;  // the same in all lanes
   bool acquires = false;     // what it reads may tell that another thread is done
+  bool returns = false;      // an atomic whose result only the function's caller may use
+  bool looks = false;        // a plain read that only guides what the thread does next
   bool updates = false;      // the thread reads this address and later writes it
   bool derives = false;      // a store of a value computed from that read
+  bool in_place = false;     // a store that updates, or whose value comes from shared memory
+  bool masks = false;        // part of an update that sets or clears fixed bits, as in flag |= 1
 
   uint32_t bytes() const { return element_bytes * elements; }
 };
@@ -134,6 +140,7 @@ struct alignas(64) Op {
   int64_t immediate = 0;
   union {
     LaneFunction function = nullptr;
+    Handler inner;  // what an op runs under another rounding mode
     const Op* target;
     const CallSite* call;
   };

@@ -23,6 +23,7 @@ inline uint32_t BitsOf(Type type) { return 8 * ptx::SizeOf(type); }
 inline bool IsSigned(Type type) { return type >= Type::kS8 && type <= Type::kS64; }
 inline bool IsFloat(Type type) { return type >= Type::kF16 && type <= Type::kF64; }
 inline bool IsHalf(Type type) { return type >= Type::kF16 && type <= Type::kBf16x2; }
+inline bool MayBePointer(Type type) { return BitsOf(type) == 64 && !IsFloat(type); }
 inline Width WidthOf(Type type) {
   return type == Type::kPred ? Width::kPredicate : BitsOf(type) > 32 ? Width::k64 : Width::k32;
 }

@@ -55,7 +55,7 @@ void Decoder::Decode(FunctionCode& function) {
   OrderBlocks(body);
   InitialiseRegisters(builder);
   PropagateCopies(body);
-  ClassifyAccesses(body, kernel_, function.source->is_kernel);
+  ClassifyAccesses(body, function, kernel_);
   TrackPointers(builder);
   PropagateCopies(body);
   if (EmitOps(body, function, kernel_)) return;

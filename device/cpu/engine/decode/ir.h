@@ -36,9 +36,12 @@ enum class Derivation : uint8_t {
   kLoad,
   kStore,
   kLocalArray,  // `array` says which
+  kAlloca,
 };
 
 enum class Flow : uint8_t { kNext, kPause, kBranch, kJump, kEnd };  // kPause: other lanes may run
+
+enum class FrameAccess : uint8_t { kNone, kLoad, kStore };  // at op.immediate
 
 struct Instruction {
   Op op;
@@ -50,6 +53,8 @@ struct Instruction {
   bool is_copy = false;  // values[0] = values[1]
   uint32_t label = 0;    // kBranch, kJump: the target
   FrameRange array;
+  FrameAccess frame_access = FrameAccess::kNone;
+  CallSite* call = nullptr;
 
   bool IsAccess() const { return info.spread == Spread::kAccess; }
 };

@@ -121,8 +121,7 @@ Value Builder::Input(const LaunchInput& input) {
 Value Builder::KernelParameter(uint32_t offset, Type type) {
   const Value value = Input({LaunchInput::Kind::kParameter, WidthOf(type), IsSigned(type),
                              uint8_t(ptx::SizeOf(type)), offset});
-  if (BitsOf(type) == 64 && !IsFloat(type))
-    body_[value].root = decoder_.RootIndex({.offset = offset});
+  if (MayBePointer(type)) body_[value].root = decoder_.RootIndex({.offset = offset});
   return value;
 }
 

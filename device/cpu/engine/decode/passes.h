@@ -26,7 +26,7 @@ void InitialiseRegisters(Builder& builder);
 void CountUses(Body& body);
 void PropagateCopies(Body& body);
 // Finds the accesses that synchronise, and those that read and write one place.
-void ClassifyAccesses(Body& body, KernelCode& kernel, bool is_kernel);
+void ClassifyAccesses(Body& body, const FunctionCode& function, KernelCode& kernel);
 // Adds the tags that say where each pointer came from.
 void TrackPointers(Builder& builder);
 void RemoveDeadCode(Body& body);

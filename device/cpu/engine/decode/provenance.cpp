@@ -91,6 +91,7 @@ class Tracker {
       case Derivation::kLoad:
         return {.varies = true, .unrooted = true};
       case Derivation::kLocalArray:
+      case Derivation::kAlloca:
         return {.varies = true, .window = true};
       default:
         return {};
@@ -187,6 +188,8 @@ class Tracker {
         return EmitTagLoad(builder_, instruction, slot, tag);
       case Derivation::kLocalArray:
         return EmitArrayTag(builder_, instruction.array, tag);
+      case Derivation::kAlloca:
+        return EmitAllocaTag(builder_, instruction, tag);
       default:
         return builder_.Copy(tag, builder_.TagOfRoots({}));
     }

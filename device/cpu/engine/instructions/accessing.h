@@ -1,6 +1,8 @@
 // What the handlers of loads, stores and atomics share.
 #pragma once
 
+#include <utility>
+
 #include "device/cpu/engine/checks/bounds.h"
 #include "device/cpu/engine/run/launch_state.h"
 
@@ -18,22 +20,33 @@ using GroupVisitor = void (*)(Warp&, const Op&, const AccessGroup&);
   }
 }
 
+// The warp most likely comes back to this op, in a loop or in a later block, one stride further.
+inline void Prefetch(Warp& warp, const Op* op, const AccessGroup& group) {
+  constexpr uintptr_t kStridesAhead = 2, kLine = 64;
+  const auto place = reinterpret_cast<uintptr_t>(group.At(0));
+  const size_t entry = reinterpret_cast<uintptr_t>(op) / sizeof(Op) % warp.last_places.size();
+  const uintptr_t stride = place - std::exchange(warp.last_places[entry], place);
+  for (const uintptr_t line : {uintptr_t{0}, kLine}) {
+    __builtin_prefetch(reinterpret_cast<const void*>(place + kStridesAhead * stride + line));
+  }
+}
+
 // The same as a handler, with the usual case of one group inline.
 template <bool kShared, GroupVisitor Visit, uint32_t kBytes = 0>
 const Op* ForEachGroup(Warp& warp, const Op* op) {
   AccessGroup group;
   if (TakeAll<kShared, kBytes>(warp, *op, group)) {
-    // A later warp most likely goes on where this one stops.
-    constexpr uint64_t kAhead = 1024, kLine = 64;
-    if (!kShared && group.contiguous) {
-      __builtin_prefetch(group.At(0) + kAhead);
-      __builtin_prefetch(group.At(0) + kAhead + kLine);
-    }
+    if (!kShared && group.contiguous) Prefetch(warp, op, group);
     Visit(warp, *op, group);
   } else {
     VisitGroups(warp, *op, Visit);
   }
   return op + 1;
+}
+
+inline bool WritesConstant(Warp& warp, const Op& op, const AccessGroup& group) {
+  return group.object->kind == MemoryKind::kConstantVariable &&
+         RefuseConstantWrite(warp, op, group);
 }
 
 inline bool ChecksGlobalRaces(const LaunchState& launch, const AccessGroup& group) {

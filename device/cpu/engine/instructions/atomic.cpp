@@ -56,7 +56,8 @@ constexpr int kAccumulating = 3;  // the first rows
 [[gnu::noinline]] void SpreadUndefined(Warp& warp, const Op& op, const AccessGroup& group) {
   for (const int lane : Lanes(group.lanes)) {
     const Undefined old = UndefinedInMemory(warp, op, group, lane, 0, group.bytes);
-    const Undefined operand = UndefinedIn(warp, warp.At<std::byte>(op.slots[1]), lane);
+    const Undefined operand =
+        Storable(warp, op, group, lane, UndefinedIn(warp, warp.At<std::byte>(op.slots[1]), lane));
     SetUndefined(warp, warp.At<std::byte>(op.slots[0]), lane, old);
     if (op.function == Replace) {
       group.object->Define(group.offsets[lane], group.bytes);
@@ -96,6 +97,11 @@ bool UpdateInPlace(Warp& warp, const Op& op, const AccessGroup& group) {
   return changed;
 }
 
+bool CallerUsesResult(const Activation* callee) {
+  while (callee->call->call->result_use == ResultUse::kReturned) callee = callee->caller;
+  return callee->call->call->result_use == ResultUse::kUsed;
+}
+
 void Atomic(Warp& warp, const Op& op, const AccessGroup& group) {
   const auto update = [&] {
     return group.bytes == 4   ? UpdateInPlace<uint32_t>(warp, op, group)
@@ -103,12 +109,14 @@ void Atomic(Warp& warp, const Op& op, const AccessGroup& group) {
                               : UpdateInPlace<uint16_t>(warp, op, group);
   };
   if (group.space == Space::kLocal) return void(update());
+  if (WritesConstant(warp, op, group)) return;
   const LaunchState& launch = *warp.launch;
-  const bool acquires = op.info->access.acquires;
+  const AccessInfo& access = op.info->access;
+  const bool acquires = access.returns ? CallerUsesResult(warp.activation) : access.acquires;
   const bool undefined = warp.tainted || !AllDefined(group);
   if (undefined) SpreadUndefined(warp, op, group);
-  warp.block->Release(warp);
   CheckWrite(warp, op, group, nullptr);
+  warp.block->Release(warp);  // of the atomic itself too
   if (!acquires && group.bytes == 4 && group.space == Space::kGlobal && !launch.code.polls &&
       op.slots[1] == op.slots[2] && !group.object->host_visible &&
       launch.UsesOf(*group.object) == UseBit(AccessKind::kAtomic) &&
@@ -170,8 +178,7 @@ void LowerAtomic(Builder& b) {
   }
   Instruction& atomic = EmitAtomic(b, location, type, function, {old, operand, other});
   atomic.info.access.ordering = ordering;
-  if (size == 8 && !IsFloat(type) && ordering == Ordering::kFlag)
-    atomic.derivation = Derivation::kLoad;
+  if (MayBePointer(type) && ordering == Ordering::kFlag) atomic.derivation = Derivation::kLoad;
   if (first != 0) b.Copy(b.Result(0, type), old);
 }
 

@@ -99,7 +99,22 @@ void SpreadUndefined(Warp& warp, Mode mode, LaneMask group) {
   }
 }
 
-void Complete(Warp& warp, Mode mode, LaneMask group) {
+// A shuffle's result is undefined where the mask is wrong about either lane. One that is rightly
+// left out gives 0: NVIDIA's own reductions over a part of a warp count on that.
+void UndefineStrays(Warp& warp, const Op& op, const Activation* activation, LaneMask group) {
+  Exchange& exchange = warp.exchange;
+  const LaneMask strays = group ^ exchange.members[FirstLane(group)];
+  if (strays == 0 || !warp.launch->options.detect_uninitialized) return;
+  Taint taint;
+  for (const int lane : Lanes(group)) {
+    if (!HasLane(strays, lane) && !HasLane(strays, exchange.source_lane[lane] % kLanes)) continue;
+    if (!taint) taint = warp.block->faults.TaintOfShuffle(ChainOf(op, activation));
+    if (taint) SetUndefined(warp, &exchange.result, lane, {LowBits(32), taint});
+  }
+}
+
+void Complete(Warp& warp, const Op& op, const Activation* activation, LaneMask group) {
+  const Mode mode = op.mode;
   warp.block->SynchroniseLanes(warp, group);
   if (mode.variant == kMeet) return;
   Exchange& exchange = warp.exchange;
@@ -117,6 +132,7 @@ void Complete(Warp& warp, Mode mode, LaneMask group) {
     for (const int lane : Lanes(group)) exchange.result[lane] = result;
   }
   if (warp.tainted) SpreadUndefined(warp, mode, group);
+  if (mode.variant == kShuffle) UndefineStrays(warp, op, activation, group);
 }
 
 // The lanes among `candidates` that name the same partners as the first.
@@ -150,7 +166,7 @@ const Op* Meet(Warp& warp, const Op* op) {
     return op + 1;
   }
   for (LaneMask left = warp.active, group = 0; left != 0; left &= ~group) {
-    Complete(warp, op->mode, group = SameMembers(warp, left));
+    Complete(warp, *op, warp.activation, group = SameMembers(warp, left));
   }
   return op + 1;
 }
@@ -234,7 +250,7 @@ bool CompleteCollectives(Warp& warp, bool or_else_all) {
                 }
               });
         }
-        Complete(warp, path.next[-1].mode, group);
+        Complete(warp, path.next[-1], path.activation, group);
         released |= group;
       }
     }

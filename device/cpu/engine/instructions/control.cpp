@@ -149,7 +149,7 @@ void LowerCall(Builder& b) {
     const Value pointer = b.Source(target, Type::kU64);
     b.EmitEffect([](Warp&, const Op* op) { return op + 1; }, {}, Flow::kPause);
     Instruction& call = b.EmitEffect(CallIndirectly, {pointer}, Flow::kPause);
-    call.op.call = &site;
+    call.op.call = call.call = &site;
     call.info.spread = Spread::kBranch;
     return;
   }
@@ -161,7 +161,8 @@ void LowerCall(Builder& b) {
   } else if (site.system == nullptr) {
     return b.Refuse("the device function " + name);
   }
-  b.EmitEffect(site.callee != nullptr ? Call : CallSystem, {}, Flow::kPause).op.call = &site;
+  Instruction& call = b.EmitEffect(site.callee != nullptr ? Call : CallSystem, {}, Flow::kPause);
+  call.op.call = call.call = &site;
 }
 
 }  // namespace cudacheck::cpu

@@ -77,36 +77,16 @@ float DivideRoughly(float a, float b) {
 
 enum Operation : uint8_t { kAdd, kSubtract, kMultiply, kDivide, kMultiplyAdd, kSquareRoot };
 
-template <typename T>
-uint64_t ComputeAs(const LaneOperands& in) {
-  using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
-  const T a = std::bit_cast<T>(Bits(in.a)), b = std::bit_cast<T>(Bits(in.b));
-  switch (in.mode.variant) {
-    case kAdd:
-      return std::bit_cast<Bits>(Add(a, b));
-    case kSubtract:
-      return std::bit_cast<Bits>(Subtract(a, b));
-    case kMultiply:
-      return std::bit_cast<Bits>(Multiply(a, b));
-    case kDivide:
-      return std::bit_cast<Bits>(Divide(a, b));
-    case kMultiplyAdd:
-      return std::bit_cast<Bits>(MultiplyAdd(a, b, std::bit_cast<T>(Bits(in.c))));
-    default:
-      return std::bit_cast<Bits>(SquareRoot(a));
-  }
-}
-
 // The arithmetic is behind a function pointer, so the compiler cannot move it out of the mode.
 const Op* RunRounded(Warp& warp, const Op* op) {
   constexpr int kModes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD, FE_TONEAREST};
-  std::fesetround(kModes[int(op->mode.rounding)]);
-  PerLaneHandler()(warp, op);
-  std::fesetround(FE_TONEAREST);
+  SetRounding(kModes[int(op->mode.rounding)]);
+  op->inner(warp, op);
+  SetRounding(FE_TONEAREST);
   return op + 1;
 }
 
-Handler NearestHandler(Operation operation, Width width) {
+Handler ArithmeticHandler(Operation operation, Width width) {
   switch (operation) {
     case kAdd:
       return Lanewise<Add<float>, Add<double>>(width);
@@ -167,11 +147,10 @@ class FloatInstruction {
 
   void EmitRounded(Operation operation, Value a, Value b = Value::kNone, Value c = Value::kNone) {
     const Rounding rounding = TakeRounding(b_).value_or(Rounding::kNearest);
-    Op& op = Emit(rounding == Rounding::kNearest ? NearestHandler(operation, width) : RunRounded,
-                  {a, b, c})
-                 .op;
-    op.function = width == Width::k32 ? ComputeAs<float> : ComputeAs<double>;
-    op.mode = {.variant = operation, .rounding = rounding};
+    const Handler handler = ArithmeticHandler(operation, width);
+    Op& op = Emit(rounding == Rounding::kNearest ? handler : RunRounded, {a, b, c}).op;
+    op.inner = handler;
+    op.mode = {.rounding = rounding};
   }
 
   void Finish() {

@@ -24,10 +24,22 @@ void Gather(Warp& warp, const Op& op, const AccessGroup& group) {
   for (int element = 0; element < elements; ++element) {
     Register<T>* __restrict result = warp.At<Register<T>>(op.slots[element]);
     const std::byte* __restrict data = group.object->data + element * sizeof(T);
-    if (group.contiguous && elements == 1) {
-      data += group.offsets[0];
-#pragma GCC unroll 8
-      for (int lane = 0; lane < kLanes; ++lane) result[lane] = ReadAs<T>(data + lane * sizeof(T));
+    if (group.halves == Halves::kContiguous && elements == 1) {
+      const std::byte *low = data + group.offsets[0], *high = data + group.offsets[kHalfWarp];
+#pragma GCC ivdep
+#pragma GCC unroll 4
+      for (int i = 0; i < kHalfWarp; ++i) {
+        result[i] = ReadAs<T>(low + i * sizeof(T));
+        result[kHalfWarp + i] = ReadAs<T>(high + i * sizeof(T));
+      }
+    } else if (group.halves == Halves::kUniform) {
+      const Register<T> low = ReadAs<T>(data + group.offsets[0]),
+                        high = ReadAs<T>(data + group.offsets[kHalfWarp]);
+#pragma GCC unroll 4
+      for (int i = 0; i < kHalfWarp; ++i) {
+        result[i] = low;
+        result[kHalfWarp + i] = high;
+      }
     } else if (group.lanes == kAllLanes) {
 #pragma GCC unroll 32
       for (int lane = 0; lane < kLanes; ++lane)
@@ -39,24 +51,23 @@ void Gather(Warp& warp, const Op& op, const AccessGroup& group) {
   }
 }
 
+template <typename T>
 [[gnu::noinline]] void LoadLocal(Warp& warp, const Op& op, const AccessGroup& group) {
-  const AccessInfo& access = op.info->access;
-  const uint32_t size = access.element_bytes;
-  for (int element = 0; element < access.elements; ++element) {
+  for (int element = 0; element < op.info->access.elements; ++element) {
+    Register<T>* result = warp.At<Register<T>>(op.slots[element]);
     for (const int lane : Lanes(group.lanes)) {
-      const uint64_t value = warp.local.Read(lane, group.offsets[lane] + element * size, size);
-      warp.Set(op, element, lane, Extend(value, 8 * size, access.sign_extends));
+      result[lane] = T(warp.local.Read(lane, group.offsets[lane] + element * sizeof(T), sizeof(T)));
     }
   }
   if (warp.tainted) LoadUndefined(warp, op, group);
 }
 
+template <typename T>
 [[gnu::noinline]] void StoreLocal(Warp& warp, const Op& op, const AccessGroup& group) {
-  const uint32_t size = op.info->access.element_bytes;
   for (int element = 0; element < op.info->access.elements; ++element) {
+    const Register<T>* values = warp.At<Register<T>>(op.slots[element]);
     for (const int lane : Lanes(group.lanes)) {
-      warp.local.Write(lane, group.offsets[lane] + element * size, size,
-                       warp.Get(op, element, lane));
+      warp.local.Write(lane, group.offsets[lane] + element * sizeof(T), sizeof(T), values[lane]);
     }
   }
   if (warp.tainted) StoreUndefined(warp, op, group);
@@ -64,7 +75,7 @@ void Gather(Warp& warp, const Op& op, const AccessGroup& group) {
 
 template <typename T>
 void Load(Warp& warp, const Op& op, const AccessGroup& group) {
-  if (group.space == Space::kLocal) return LoadLocal(warp, op, group);
+  if (group.space == Space::kLocal) return LoadLocal<T>(warp, op, group);
   Gather<T>(warp, op, group);
   if (!AllDefined(group)) LoadUndefined(warp, op, group);
   LaunchState& launch = *warp.launch;
@@ -80,7 +91,8 @@ void Load(Warp& warp, const Op& op, const AccessGroup& group) {
 
 template <typename T>
 void Store(Warp& warp, const Op& op, const AccessGroup& group) {
-  if (group.space == Space::kLocal) return StoreLocal(warp, op, group);
+  if (group.space == Space::kLocal) return StoreLocal<T>(warp, op, group);
+  if (WritesConstant(warp, op, group)) return;
   const AccessInfo& access = op.info->access;
   Payload payload{warp.At<std::byte>(op.slots[0]), sizeof(T)};
   std::array<T, 4 * kLanes> packed;
@@ -138,8 +150,6 @@ Handler StoreHandler(const Location& location, Type type, size_t elements) {
       return HandlerFor<Store<uint64_t>>(location);
   }
 }
-
-bool MayBePointer(Type type) { return BitsOf(type) == 64 && !IsFloat(type); }
 
 // The part of ld and st that is the same.
 void LowerAccess(Builder& b, bool loads) {

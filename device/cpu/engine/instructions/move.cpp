@@ -18,17 +18,11 @@ const Op* CopyPredicate(Warp& warp, const Op* op) {
 }
 
 const Op* RunPerLane(Warp& warp, const Op* op) {
-  std::array<Row<uint64_t>, 4> sources;
-  for (int i = 0; i < 4; ++i) {
-    const Width width = op->info->widths[i + 1];
-    for (int lane = 0; lane < kLanes; ++lane) {
-      sources[i][lane] = width == Width::kNone ? 0 : warp.Get(op->slots[i + 1], width, lane);
-    }
-  }
   for (const int lane : Lanes(warp.active)) {
-    warp.Set(*op, 0, lane,
-             op->function({sources[0][lane], sources[1][lane], sources[2][lane], sources[3][lane],
-                           op->mode}));
+    const auto source = [&](int slot) {
+      return op->info->widths[slot] == Width::kNone ? 0 : warp.Get(*op, slot, lane);
+    };
+    warp.Set(*op, 0, lane, op->function({source(1), source(2), source(3), source(4), op->mode}));
   }
   return op + 1;
 }

@@ -4,6 +4,7 @@
 #include "device/cpu/engine/code/addresses.h"
 #include "device/cpu/engine/code/dispatch.h"
 #include "device/cpu/engine/instructions/instructions.h"
+#include "device/cpu/engine/instructions/lanewise.h"
 #include "device/cpu/engine/run/launch_state.h"
 
 namespace cudacheck::cpu {
@@ -133,6 +134,10 @@ const Op* Alloca(Warp& warp, const Op* op) {
   return Broadcast(warp, op, kLocalWindow + start);
 }
 
+uint64_t AllocaTag(uint64_t start, uint64_t size) {
+  return Tag::OfLocal(start - kLocalWindow, size).bits();
+}
+
 const Op* SaveStack(Warp& warp, const Op* op) {
   return Broadcast(warp, op, warp.activation->local_top);
 }
@@ -159,12 +164,14 @@ Instruction& WithOffset(Instruction& instruction, uint32_t offset, Type type) {
 void EmitFrameLoad(Builder& b, Value result, uint32_t offset, Type type) {
   Instruction& load =
       WithOffset(b.Emit(Vectorised<LoadFrame>(), Spread::kDefines, result), offset, type);
-  if (BitsOf(type) == 64 && !IsFloat(type)) load.derivation = Derivation::kLoad;
+  load.frame_access = FrameAccess::kLoad;
+  if (MayBePointer(type)) load.derivation = Derivation::kLoad;
 }
 
 void EmitFrameStore(Builder& b, Value value, uint32_t offset, Type type) {
   Instruction& store = WithOffset(b.EmitEffect(Vectorised<StoreFrame>(), {value}), offset, type);
-  if (BitsOf(type) == 64 && !IsFloat(type)) store.derivation = Derivation::kStore;
+  store.frame_access = FrameAccess::kStore;
+  if (MayBePointer(type)) store.derivation = Derivation::kStore;
 }
 
 void EmitLocalAddress(Builder& b, Value result, FrameRange array, int64_t offset) {
@@ -177,6 +184,11 @@ void EmitLocalAddress(Builder& b, Value result, FrameRange array, int64_t offset
 void EmitArrayTag(Builder& b, FrameRange array, Value tag) {
   b.Emit(Vectorised<ArrayTag>(), Spread::kDefines, tag).op.immediate =
       int64_t{array.size} << 32 | array.offset;
+}
+
+void EmitAllocaTag(Builder& b, const Instruction& allocation, Value tag) {
+  b.Emit(Lanewise<AllocaTag>(), Spread::kDefines, tag,
+         {allocation.values[0], allocation.values[1]});
 }
 
 void EmitTagLoad(Builder& b, const Instruction& load, int element, Value tag) {
@@ -211,9 +223,16 @@ void LowerStack(Builder& b) {
   const Type type = b.TakeType();
   if (BitsOf(type) != 64) return b.Refuse();
   if (b.opcode() == "stackrestore") return void(b.EmitEffect(RestoreStack, {b.Source(0, type)}));
-  const Value size = b.opcode() == "alloca" ? b.Source(1, type) : Value::kNone;
-  b.Emit(size != Value::kNone ? Alloca : SaveStack, Spread::kDefines, b.Result(0, type), {size})
-      .pure = false;
+  if (b.opcode() == "stacksave") {
+    b.Emit(SaveStack, Spread::kDefines, b.Result(0, type)).pure = false;
+    return;
+  }
+  // The tag is made from the size afterwards, so the result must not overwrite that.
+  const Value size = b.Temporary(Width::k64);
+  b.Copy(size, b.Source(1, type));
+  Instruction& allocation = b.Emit(Alloca, Spread::kDefines, b.Result(0, type), {size});
+  allocation.pure = false;
+  allocation.derivation = Derivation::kAlloca;
 }
 
 }  // namespace cudacheck::cpu

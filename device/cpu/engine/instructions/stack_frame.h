@@ -11,6 +11,7 @@ void EmitFrameStore(Builder& b, Value value, uint32_t offset, Type type);
 void EmitLocalAddress(Builder& b, Value result, FrameRange array, int64_t offset);
 
 void EmitArrayTag(Builder& b, FrameRange array, Value tag);
+void EmitAllocaTag(Builder& b, const Instruction& allocation, Value tag);
 // These follow the load or the store of a pointer.
 void EmitTagLoad(Builder& b, const Instruction& load, int element, Value tag);
 void EmitTagStore(Builder& b, const Instruction& store, int element, Value tag);

@@ -10,6 +10,11 @@
 
 namespace cudacheck::cpu {
 
+// How the addresses of a whole warp lie within each half. In a block that is 16 threads wide, the
+// halves are two rows.
+enum class Halves : uint8_t { kScattered, kContiguous, kUniform };
+inline constexpr int kHalfWarp = kLanes / 2;
+
 struct AccessGroup {
   std::byte* At(int lane) const { return object->data + offsets[lane]; }
 
@@ -33,6 +38,7 @@ struct AccessGroup {
   LaneMask lanes;
   uint32_t bytes;   // of each lane
   bool contiguous;  // all 32 lanes, one after the other
+  Halves halves;
 };
 
 // The bytes that each lane of a store writes.
@@ -59,6 +65,24 @@ struct Payload {
       return void(std::memcpy(to, from, 16));
     default:
       return void(std::memcpy(to, from, 32));
+  }
+}
+
+[[gnu::always_inline]] inline bool SameElement(const std::byte* a, const std::byte* b,
+                                               uint32_t bytes) {
+  switch (bytes) {
+    case 1:
+      return *a == *b;
+    case 2:
+      return std::memcmp(a, b, 2) == 0;
+    case 4:
+      return std::memcmp(a, b, 4) == 0;
+    case 8:
+      return std::memcmp(a, b, 8) == 0;
+    case 16:
+      return std::memcmp(a, b, 16) == 0;
+    default:
+      return std::memcmp(a, b, 32) == 0;
   }
 }
 

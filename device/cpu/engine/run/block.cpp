@@ -95,8 +95,11 @@ void Block::ReportDeadlock() {
     if (spinner_.warp == nullptr && warp->live != 0) spinner_ = {warp.get(), warp->paths()[0]};
   }
   spinner_.warp->activation = spinner_.path.activation;
+  const uint32_t expected =
+      spinner_.path.wait == Wait::kBarrier ? barriers_[spinner_.path.barrier].expected_warps : 0;
   launch_->faults.Abort(*spinner_.warp, WaitingOp(spinner_.path), spinner_.path.lanes,
-                        KernelAbort::Kind::kDeadlock);
+                        KernelAbort::Kind::kDeadlock,
+                        expected > warp_count_ ? std::to_string(expected * kLanes) : "");
 }
 
 void Block::OnArrival(Warp& warp) {
@@ -121,6 +124,7 @@ void Block::OnArrival(Warp& warp) {
     warp.state = Warp::State::kReady;
   } else {
     barrier.waiting |= 1u << warp.index;
+    ++barrier.waiting_warps;
   }
   CompleteIfReady(barrier);
 }
@@ -133,9 +137,10 @@ void Block::OnExit() {
 }
 
 void Block::CompleteIfReady(Barrier& barrier) {
-  const bool everyone = uint32_t(std::popcount(barrier.waiting)) == live_warps_;
-  const bool counted = barrier.expected_warps != 0;
-  if (counted ? barrier.arrived_warps < barrier.expected_warps && !everyone : !everyone) return;
+  const bool everyone = barrier.waiting_warps == live_warps_;
+  const bool full = barrier.expected_warps != 0 && barrier.arrived_warps >= barrier.expected_warps;
+  // Warps that have exited are not waited for, but those that never existed are.
+  if (!full && (!everyone || barrier.expected_warps > warp_count_)) return;
   if (barrier.diverged) ReportDivergence(barrier.waiting);
   if (everyone && launch_->options.detect_races) {
     shared_clock.OnBarrier();

@@ -40,7 +40,7 @@ class Block {
 
   struct Barrier {
     uint32_t expected_warps = 0;  // 0 is all that are left
-    uint32_t arrived_warps = 0;
+    uint32_t arrived_warps = 0, waiting_warps = 0;
     uint32_t waiting = 0;            // a bit for each warp
     uint32_t voters = 0, votes = 0;  // of bar.red
     const Op* op = nullptr;          // of the first to arrive

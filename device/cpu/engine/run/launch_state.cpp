@@ -28,7 +28,7 @@ LaunchState::LaunchState(Services& services, const KernelCode& code, const Launc
       inputs(code.launch_bytes / sizeof(Row<uint32_t>)),
       faults(*this),
       global_races(*this),
-      progress(services.sink, config) {
+      progress(services.sink, config, code.next_note_seconds) {
   parameters.range = {kParameterWindow, parameter_bytes.size()};
   parameters.data = const_cast<std::byte*>(parameter_bytes.data());
   parameters.defined_prefix = parameter_bytes.size();

@@ -1,6 +1,7 @@
 // What all workers share during one launch.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <span>
@@ -34,6 +35,10 @@ class LaunchState {
   // Abandons the blocks that have not finished.
   void Stop() { stopped_ = true; }
   bool stopped() const { return stopped_.load(std::memory_order_relaxed); }
+  // Starts no block after this one. Those before it run, so the first fault stays the same.
+  void EndWith(uint64_t block) { last_block_ = std::min(last_block_.load(), block); }
+  uint64_t last_block() const { return last_block_.load(std::memory_order_relaxed); }
+  bool cut_short() const { return stopped() || last_block() < blocks - 1; }
 
   // The kinds of access that the kernel might make to the object, as bits.
   uint8_t UsesOf(const Object& object) const { return code.unrooted_uses | object.launch_uses; }
@@ -69,6 +74,7 @@ class LaunchState {
   uint64_t ValueOf(const LaunchInput& input, Address workspace) const;
 
   alignas(64) std::atomic<bool> stopped_ = false;
+  std::atomic<uint64_t> last_block_ = ~uint64_t{0};
   std::vector<PointerSource> words_;  // of the parameters
   std::vector<PointerSource> variables_;
 };

@@ -1,25 +1,14 @@
 #include "device/cpu/engine/run/progress.h"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
+#include <algorithm>
 
 #include "absl/strings/str_format.h"
+#include "analyzer/wording.h"
 
 namespace cudacheck::cpu {
 namespace {
 
 constexpr double kHopelessSeconds = 300;
-
-std::string Readable(std::string_view mangled) {
-  std::string name(mangled);
-  if (char* demangled = abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr)) {
-    name = demangled;
-    std::free(demangled);
-  }
-  if (name.starts_with("void ")) name.erase(0, 5);
-  return name.substr(0, name.find_first_of("(<", 1));
-}
 
 std::string Span(double seconds) {
   if (seconds < 120) return absl::StrFormat("%.0f s", seconds);
@@ -33,7 +22,7 @@ std::string DescribeProgress(std::string_view kernel, double seconds, uint64_t f
                              uint64_t blocks) {
   std::string text =
       absl::StrFormat("kernel %s has run for %s on the CPU: %d of %d blocks are done",
-                      Readable(kernel), Span(seconds), finished, blocks);
+                      KernelName(kernel), Span(seconds), finished, blocks);
   if (finished == 0) {
     return text + "; if it may be endless, instruction_budget=N ends it and names the line";
   }
@@ -49,7 +38,7 @@ Clock::duration Progress::Update(uint64_t newly_finished) {
   const double seconds = std::chrono::duration<double>(elapsed).count();
   int64_t due = next_note_seconds_.load(std::memory_order_relaxed);
   if (seconds >= double(due) && finished_ < launch_.grid.Volume() &&
-      next_note_seconds_.compare_exchange_strong(due, int64_t(2 * seconds))) {
+      next_note_seconds_.compare_exchange_strong(due, std::max<int64_t>(2 * seconds, 1))) {
     sink_.Note(DescribeProgress(launch_.kernel, seconds, finished_, launch_.grid.Volume()));
   }
   return elapsed;

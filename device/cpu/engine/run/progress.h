@@ -16,10 +16,12 @@ using Clock = std::chrono::steady_clock;
 std::string DescribeProgress(std::string_view kernel, double seconds, uint64_t finished,
                              uint64_t blocks);
 
-// Thread-safe. The first note comes after two seconds, and each next one after twice as long.
+// Thread-safe. Each note doubles `next_note_seconds`, which all launches of a kernel share: one is
+// told of only when it has run twice as long as any that was told of before.
 class Progress {
  public:
-  Progress(FindingSink& sink, const Launch& launch) : sink_(sink), launch_(launch) {}
+  Progress(FindingSink& sink, const Launch& launch, std::atomic<int64_t>& next_note_seconds)
+      : sink_(sink), launch_(launch), next_note_seconds_(next_note_seconds) {}
 
   // Gives the time since the launch began.
   Clock::duration Update(uint64_t newly_finished);
@@ -29,7 +31,7 @@ class Progress {
   const Launch launch_;
   const Clock::time_point start_ = Clock::now();
   std::atomic<uint64_t> finished_ = 0;
-  std::atomic<int64_t> next_note_seconds_ = 2;
+  std::atomic<int64_t>& next_note_seconds_;
 };
 
 }  // namespace cudacheck::cpu

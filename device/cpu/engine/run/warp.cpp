@@ -179,9 +179,13 @@ void Warp::Release(Wait wait, LaneMask lanes) {
 }
 
 uint64_t Warp::HashState(const Op& op) const {
-  const uint64_t hash = HashRows(absl::HashOf(&op, active), local.Words(activation->local_top));
-  return HashRows(hash, std::span(activation->registers)
-                            .first(activation->code->register_bytes / sizeof(Row<uint32_t>)));
+  uint64_t hash = HashRows(absl::HashOf(&op, active), local.Words(activation->local_top));
+  // A function may go through the same states at each call, while its callers get on.
+  for (const Activation* each = activation; each != nullptr; each = each->caller) {
+    const size_t rows = each->code->register_bytes / sizeof(Row<uint32_t>);
+    hash = HashRows(absl::HashOf(hash, each->call), std::span(each->registers).first(rows));
+  }
+  return hash;
 }
 
 void Warp::EndSlice(const Op& op) {

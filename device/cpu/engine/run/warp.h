@@ -142,6 +142,7 @@ class Warp {
   LocalMemory local;
   std::unique_ptr<RegisterShadows> shadows;
   std::array<uint32_t, kLanes> last_errors{};  // of the device runtime
+  std::array<uintptr_t, 32> last_places{};     // of some ops' accesses, for prefetching
   Exchange exchange;
 
  private:

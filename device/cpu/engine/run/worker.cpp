@@ -1,6 +1,7 @@
 #include "device/cpu/engine/run/worker.h"
 
 #include <algorithm>
+#include <new>
 #include <thread>
 #include <utility>
 
@@ -36,7 +37,7 @@ void Worker::Prepare() {
   }
 }
 
-void Worker::Run(LaunchState& launch, uint32_t workers, std::function<void()> call_for_help) {
+void Worker::Run(LaunchState& launch, uint32_t workers, std::function<void()> call_for_help) try {
   launch_ = &launch;
   call_for_help_ = std::move(call_for_help);
   next_ = end_ = finished_ = 0;
@@ -71,6 +72,8 @@ void Worker::Run(LaunchState& launch, uint32_t workers, std::function<void()> ca
     running_.pop_back();
   }
   spare_.resize(std::min<size_t>(spare_.size(), launch.cooperative ? spare_.size() : 4));
+} catch (const std::bad_alloc&) {
+  DieOfExhaustedMemory();
 }
 
 bool Worker::Admit() {
@@ -79,6 +82,7 @@ bool Worker::Admit() {
     end_ = std::min(next_ + batch_, launch_->blocks);
     if (next_ == end_) return false;
   }
+  if (next_ > launch_->last_block()) return false;
   if (spare_.empty()) spare_.push_back(std::make_unique<Block>());
   if (!running_.empty()) ++launch_->extra_blocks;
   running_.push_back(std::move(spare_.back()));
@@ -118,6 +122,7 @@ Block::Status Worker::RunRound() {
 
 void Worker::CheckTime() {
   elapsed_ = launch_->progress.Update(std::exchange(finished_, 0));
+  launch_->faults.ReportIfOverdue();
   if (call_for_help_ && elapsed_ > kWorthHelp) std::exchange(call_for_help_, nullptr)();
 }
 
