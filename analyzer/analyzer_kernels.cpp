@@ -152,7 +152,9 @@ void Analyzer::Report(const DataRace& race) {
 }
 
 void Analyzer::Report(const BarrierDivergence& divergence) {
-  aftermath_.OnDamage(divergence.site.launch.stack, Damage::kDerailed);
+  if (divergence.kind != BarrierDivergence::Kind::kStrayShuffle) {
+    aftermath_.OnDamage(divergence.site.launch.stack, Damage::kDerailed);
+  }
   sink_.Report(Judge(divergence));
 }
 

@@ -109,16 +109,30 @@ struct DataRace {
 };
 
 struct BarrierDivergence {
+  enum class Kind : uint8_t {
+    kOtherBarrier,
+    kMaskOmitsCaller,  // of __syncwarp
+    kStrayShuffle,     // its undefined result is used
+  };
+  Kind kind = Kind::kOtherBarrier;
   KernelSite site;                 // threads: how many wait at this barrier
   StackId other = StackId::kNone;  // where the rest of the block waits
   uint64_t other_threads = 0;
 };
 
 struct KernelAbort {
-  enum class Kind : uint8_t { kAssert, kTrap, kStackOverflow, kDeadlock, kBudget };
+  enum class Kind : uint8_t {
+    kAssert,
+    kTrap,
+    kStackOverflow,
+    kDeadlock,
+    kBudget,
+    kConstantWrite,
+    kBarrierTooLarge
+  };
   Kind kind = Kind::kTrap;
   KernelSite site;
-  std::string text;  // kAssert: the expression
+  std::string text;  // the assert's expression, the constant variable, or the barrier's count
 };
 
 // A call of free in a kernel.

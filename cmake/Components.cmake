@@ -27,6 +27,9 @@ function(cudacheck_unit_test name)
   target_link_libraries(${name}_test PRIVATE
     cudacheck_settings ${arg_USES} GTest::gmock GTest::gtest_main)
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  if(CUDACHECK_SANITIZE MATCHES thread)
+    target_compile_definitions(${name}_test PRIVATE UNDER_THREAD_SANITIZER)
+  endif()
   add_dependencies(unit_tests ${name}_test)
   gtest_discover_tests(${name}_test TEST_PREFIX "unit.${name}." DISCOVERY_MODE PRE_TEST
                        PROPERTIES LABELS unit)

@@ -57,12 +57,12 @@ Finding Judge(const BarrierDivergence& divergence) {
   finding.hint =
       "every thread of a block must reach the same __syncthreads(): move it out of the "
       "branch, and give all threads the same number of loop turns.";
-  if (divergence.other_threads == 0) {
+  if (divergence.kind == BarrierDivergence::Kind::kMaskOmitsCaller) {
     finding.message = "a thread calls __syncwarp with a mask that leaves it out";
     finding.details = {absl::StrFormat("In %s, %s did this, %s first.", DescribeLaunch(site.launch),
                                        Count(site.threads, "thread"), DescribeThread(site))};
     finding.hint = "the mask must name exactly the lanes that make the call.";
-  } else if (divergence.other == StackId::kNone) {
+  } else if (divergence.kind == BarrierDivergence::Kind::kStrayShuffle) {
     // The lanes that were missed wait nowhere. Most GPUs give 0 for them, and programs count on it.
     finding.severity = Severity::kWarning;
     finding.message = "a shuffle involves a lane that does not take part, and the result is used";
@@ -88,8 +88,7 @@ Finding Judge(const KernelAbort& abort) {
     finding.message = "an assert fails in a kernel";
     finding.details.insert(finding.details.begin(),
                            absl::StrFormat("The condition is: %s", abort.text));
-  } else if (abort.kind == KernelAbort::Kind::kTrap && !abort.text.empty()) {
-    // The device's own trap, which names a variable.
+  } else if (abort.kind == KernelAbort::Kind::kConstantWrite) {
     finding.message = "a kernel writes to __constant__ memory";
     finding.details.insert(
         finding.details.begin(),
@@ -101,13 +100,14 @@ Finding Judge(const KernelAbort& abort) {
     finding.hint =
         "end the recursion sooner, or raise the limit with cudaDeviceSetLimit(cudaLimitStackSize, "
         "bytes).";
-  } else if (abort.kind == KernelAbort::Kind::kDeadlock) {
+  } else if (abort.kind == KernelAbort::Kind::kDeadlock ||
+             abort.kind == KernelAbort::Kind::kBarrierTooLarge) {
     finding.check = Check::kDeadlock;
     finding.message = "a kernel waits for something that cannot happen";
     finding.hint =
         "check that the threads it waits for can get there. Blocks do not all run at once, "
         "so they cannot wait for each other outside a cooperative launch.";
-    if (!abort.text.empty()) {  // the count of a barrier that can never fill
+    if (abort.kind == KernelAbort::Kind::kBarrierTooLarge) {
       finding.details.push_back(
           absl::StrFormat("The barrier waits for %s threads, but the block has only %d.",
                           abort.text, abort.site.launch.block.Volume()));

@@ -92,7 +92,7 @@ TEST_F(Kernels, AnOverrunHidesNoOtherFaultButADivergedBarrierDoes) {
   analyzer.OnKernelFault(overrun);
   analyzer.OnKernelFault(UndefinedUse{.site = overrun.site, .origin = {overrun.site}});
   analyzer.OnKernelFault(race);
-  analyzer.OnKernelFault(BarrierDivergence{overrun.site});
+  analyzer.OnKernelFault(BarrierDivergence{.site = overrun.site});
   analyzer.OnKernelFault(race);
   EXPECT_THAT(Taken(), ElementsAre("out-of-bounds", "uninitialized-read", "data-race",
                                    "barrier-divergence"));

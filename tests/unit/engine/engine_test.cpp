@@ -43,6 +43,26 @@ class EngineTest : public testing::Test {
   const Address zeros = rig.Zeros(1000), unwritten = rig.Allocate(1000);
 };
 
+TEST_F(EngineTest, DoublingAnUnwrittenValueComputesButPackingDoesNot) {
+  EXPECT_TRUE(
+      IsClean("ld.global.u32 x, [bt]; shl.b32 y, x, 8; or.b32 z, y, 1; st.global.u32 [at], z;"));
+  EXPECT_FALSE(rig.memory->DefinednessOf({zeros, 256}).computed_from);
+  EXPECT_TRUE(IsClean("ld.global.u32 x, [bt]; shl.b32 y, x, 1; st.global.u32 [at], y;"));
+  EXPECT_TRUE(rig.memory->DefinednessOf({zeros, 256}).computed_from);
+}
+
+#ifndef UNDER_THREAD_SANITIZER  // the kernel's race is the host's too
+TEST(Workers, SeeEachOthersVectorsWhole) {
+  Rig rig{{.cpu_threads = 2}};
+  const Address pair = rig.Zeros(2), torn = rig.Zeros(1);
+  rig.Run(KernelWith(R"(mov.u32 z, 0;
+    again: add.u32 z, z, 1; st.relaxed.gpu.v2.u32 [a], {z, z}; ld.relaxed.gpu.v2.u32 {x, y}, [a];
+    setp.ne.u32 p, x, y; @p red.add.u32 [b], 1; setp.lt.u32 p, z, 1000; @p bra again;)"),
+          "k", 200, 32, {pair, torn});
+  EXPECT_EQ(rig.Read(torn, 1)[0], 0u);
+}
+#endif
+
 TEST_F(EngineTest, AnOverrunHasItsFirstThreadAndCount) {
   const auto bad = OnlyFault<BadAccess>("st.global.u32 [at], t;", 4, 256);
   EXPECT_EQ(bad.address, zeros + 4000);

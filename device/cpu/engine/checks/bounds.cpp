@@ -198,7 +198,8 @@ bool RefuseConstantWrite(Warp& warp, const Op& op, const AccessGroup& group) {
   const std::span<const ProgramVariable> variables = warp.launch->code.program->variables();
   const auto variable = std::ranges::find(variables, group.object->range, &ProgramVariable::range);
   if (variable == variables.end()) return false;
-  warp.launch->faults.Abort(warp, op, group.lanes, KernelAbort::Kind::kTrap, variable->name);
+  warp.launch->faults.Abort(warp, op, group.lanes, KernelAbort::Kind::kConstantWrite,
+                            variable->name);
   return true;
 }
 

@@ -27,8 +27,9 @@ bool IsBuiltIn(const FunctionCode& function, const ptx::SourceFrame& frame) {
 bool IsRace(const FaultRecord& record) { return std::holds_alternative<DataRace>(record.fault); }
 
 Outcome OutcomeOf(KernelAbort::Kind kind) {
-  constexpr Outcome kOutcomes[] = {Outcome::kAssert, Outcome::kTrap, Outcome::kStackOverflow,
-                                   Outcome::kDeadlock, Outcome::kBudget};
+  constexpr Outcome kOutcomes[] = {Outcome::kAssert,   Outcome::kTrap,   Outcome::kStackOverflow,
+                                   Outcome::kDeadlock, Outcome::kBudget, Outcome::kTrap,
+                                   Outcome::kDeadlock};
   return kOutcomes[int(kind)];
 }
 

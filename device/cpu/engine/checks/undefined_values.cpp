@@ -85,7 +85,7 @@ Undefined Propagate(const Warp& warp, const Op& op, const Shadows& sources, int 
 
 void NoteStrayShuffle(Warp& warp, const Op& use, LaneMask lanes, Taint taint) {
   warp.launch->faults.Note(warp, use, lanes, FaultKind::kStrayShuffle, [&](FaultRecord& record) {
-    record.fault = BarrierDivergence{.other_threads = 1};
+    record.fault = BarrierDivergence{BarrierDivergence::Kind::kStrayShuffle};
     record.chain = warp.block->faults.shuffles[taint.origin - Taint::kFirstShuffle];
   });
 }

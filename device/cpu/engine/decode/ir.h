@@ -51,7 +51,8 @@ struct Instruction {
   Derivation derivation = Derivation::kNone;
   bool pure = true;      // can be dropped if its results are unused
   bool is_copy = false;  // values[0] = values[1]
-  uint32_t label = 0;    // kBranch, kJump: the target
+  bool shifts_left = false;
+  uint32_t label = 0;  // kBranch, kJump: the target
   FrameRange array;
   FrameAccess frame_access = FrameAccess::kNone;
   CallSite* call = nullptr;

@@ -27,6 +27,8 @@ void CountUses(Body& body);
 void PropagateCopies(Body& body);
 // Finds the accesses that synchronise, and those that read and write one place.
 void ClassifyAccesses(Body& body, const FunctionCode& function, KernelCode& kernel);
+// A left shift that is stored as it is multiplies; any other may only be packing fields.
+void FindMultiplyingShifts(Body& body);
 // Adds the tags that say where each pointer came from.
 void TrackPointers(Builder& builder);
 void RemoveDeadCode(Body& body);

@@ -175,9 +175,11 @@ void LowerShift(Builder& b) {
       left             ? Lanewise<ShiftLeft<uint32_t>, ShiftLeft<uint64_t>>(width)
       : IsSigned(type) ? Lanewise<ShiftRightSigned<int32_t>, ShiftRightSigned<int64_t>>(width)
                        : Lanewise<ShiftRight<uint32_t>, ShiftRight<uint64_t>>(width);
-  b.Emit(handler, Spread::kMove, b.Result(0, type),
-         {left ? b.Source(1, type) : b.Extended(1, type), b.Source(2, Type::kU32)})
-      .info.controls = 0b100;
+  Instruction& shift =
+      b.Emit(handler, Spread::kMove, b.Result(0, type),
+             {left ? b.Source(1, type) : b.Extended(1, type), b.Source(2, Type::kU32)});
+  shift.info.controls = 0b100;
+  shift.shifts_left = left;
 }
 
 void LowerFunnelShift(Builder& b) {

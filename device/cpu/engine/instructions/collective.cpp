@@ -154,8 +154,9 @@ void ReportStrangers(Warp& warp, const Op& op) {
   for (int lane = 0; lane < kLanes; ++lane)
     strangers |= ~warp.exchange.members[lane] & kLaneBits[lane];
   if ((strangers &= warp.active) == 0) return;
-  warp.launch->faults.Note(warp, op, strangers, FaultKind::kBarrier,
-                           [](FaultRecord& record) { record.fault = BarrierDivergence{}; });
+  warp.launch->faults.Note(warp, op, strangers, FaultKind::kBarrier, [](FaultRecord& record) {
+    record.fault = BarrierDivergence{BarrierDivergence::Kind::kMaskOmitsCaller};
+  });
 }
 
 const Op* Meet(Warp& warp, const Op* op) {

@@ -51,6 +51,22 @@ void Gather(Warp& warp, const Op& op, const AccessGroup& group) {
   }
 }
 
+// A lane's vector is read at once: CUB's blocks hand a status and a value over in one, and another
+// worker may be storing it meanwhile.
+template <typename T>
+[[gnu::noinline]] void GatherVectors(Warp& warp, const Op& op, const AccessGroup& group) {
+  const int elements = group.bytes / sizeof(T);
+  std::array<T, 4 * kLanes> packed;
+  for (const int lane : Lanes(group.lanes)) {
+    CopyElement(reinterpret_cast<std::byte*>(&packed[lane * elements]), group.At(lane),
+                group.bytes);
+  }
+  for (int element = 0; element < elements; ++element) {
+    Register<T>* result = warp.At<Register<T>>(op.slots[element]);
+    for (const int lane : Lanes(group.lanes)) result[lane] = packed[lane * elements + element];
+  }
+}
+
 template <typename T>
 [[gnu::noinline]] void LoadLocal(Warp& warp, const Op& op, const AccessGroup& group) {
   for (int element = 0; element < op.info->access.elements; ++element) {
@@ -76,7 +92,11 @@ template <typename T>
 template <typename T>
 void Load(Warp& warp, const Op& op, const AccessGroup& group) {
   if (group.space == Space::kLocal) return LoadLocal<T>(warp, op, group);
-  Gather<T>(warp, op, group);
+  if (group.bytes > sizeof(T) && group.space == Space::kGlobal) {
+    GatherVectors<T>(warp, op, group);
+  } else {
+    Gather<T>(warp, op, group);
+  }
   if (!AllDefined(group)) LoadUndefined(warp, op, group);
   LaunchState& launch = *warp.launch;
   // What a kernel polls, the host is meant to write meanwhile.

@@ -97,9 +97,10 @@ void Block::ReportDeadlock() {
   spinner_.warp->activation = spinner_.path.activation;
   const uint32_t expected =
       spinner_.path.wait == Wait::kBarrier ? barriers_[spinner_.path.barrier].expected_warps : 0;
-  launch_->faults.Abort(*spinner_.warp, WaitingOp(spinner_.path), spinner_.path.lanes,
-                        KernelAbort::Kind::kDeadlock,
-                        expected > warp_count_ ? std::to_string(expected * kLanes) : "");
+  launch_->faults.Abort(
+      *spinner_.warp, WaitingOp(spinner_.path), spinner_.path.lanes,
+      expected > warp_count_ ? KernelAbort::Kind::kBarrierTooLarge : KernelAbort::Kind::kDeadlock,
+      std::to_string(expected * kLanes));
 }
 
 void Block::OnArrival(Warp& warp) {
