@@ -1,5 +1,7 @@
 #include "analyzer/checks/host_access_checks.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_format.h"
 #include "analyzer/checks/pointer_checks.h"
 #include "analyzer/wording.h"
@@ -103,8 +105,8 @@ Finding Judge(const UnsyncedAccess& access, StackId stack, const Place& place) {
   finding.hint =
       "the call returns before the work is done. Call cudaStreamSynchronize or "
       "cudaDeviceSynchronize first.";
-  finding.traces.insert(finding.traces.begin() + 1,
-                        {by_kernel ? Role::kLaunched : Role::kCopied, access.work});
+  finding.traces.push_back({by_kernel ? Role::kLaunched : Role::kCopied, access.work});
+  std::rotate(finding.traces.begin() + 1, finding.traces.end() - 1, finding.traces.end());
   return finding;
 }
 

@@ -104,7 +104,13 @@ class Builder {
   void Bind(Instruction& instruction, int slot, Value value, bool writes);
   // Ends the basic block if `predicate` is kNone, else goes on in a new one.
   void Branch(uint32_t label, Value predicate = Value::kNone, bool negated = false);
-  void EmitInto(std::vector<Instruction>& list) { list_ = &list; }
+  // For passes after the lowering: what `emit` makes goes to the end of `list`.
+  template <typename Emitter>
+  void EmitInto(std::vector<Instruction>& list, Emitter emit) {
+    list_ = &list;
+    emit();
+    list_ = nullptr;
+  }
 
   Body& body() { return body_; }
   Decoder& decoder() { return decoder_; }

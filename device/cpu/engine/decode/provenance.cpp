@@ -39,14 +39,15 @@ class Tracker {
     Propagate();
     for (BasicBlock& block : body_.blocks) {
       std::vector<Instruction> tagged;
-      builder_.EmitInto(tagged);
-      for (Instruction& instruction : block.instructions) {
-        if (instruction.IsAccess() && instruction.info.widths[kAddressSlot] == Width::k64) {
-          TagAccess(instruction);
+      builder_.EmitInto(tagged, [&] {
+        for (Instruction& instruction : block.instructions) {
+          if (instruction.IsAccess() && instruction.info.widths[kAddressSlot] == Width::k64) {
+            TagAccess(instruction);
+          }
+          tagged.push_back(instruction);
+          EmitTags(instruction);
         }
-        tagged.push_back(instruction);
-        EmitTags(instruction);
-      }
+      });
       block.instructions = std::move(tagged);
     }
   }

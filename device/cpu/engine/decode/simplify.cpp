@@ -33,11 +33,12 @@ void InitialiseRegisters(Builder& builder) {
   Body& body = builder.body();
   const std::vector<Lifetime> lifetimes = LifetimesOf(body);
   std::vector<Instruction> start;
-  builder.EmitInto(start);
-  for (uint32_t value = 1; value < lifetimes.size(); ++value) {
-    if (!lifetimes[value].live_at_entry) continue;
-    builder.Copy(Value(value), builder.Constant(0, body.values[value].width));
-  }
+  builder.EmitInto(start, [&] {
+    for (uint32_t value = 1; value < lifetimes.size(); ++value) {
+      if (!lifetimes[value].live_at_entry) continue;
+      builder.Copy(Value(value), builder.Constant(0, body.values[value].width));
+    }
+  });
   std::vector<Instruction>& entry = body.blocks[0].instructions;
   entry.insert(entry.begin(), start.begin(), start.end());
 }
