@@ -115,6 +115,7 @@ class Analyzer final : public DeviceObserver {
   void Report(const BarrierDivergence& divergence);
   void Report(const KernelAbort& abort);
   void Report(const BadChildLaunch& launch);
+  void Report(const DivisionByZero& division);
 
   const AnalyzerSettings settings_;
   Surroundings& surroundings_;

@@ -152,10 +152,10 @@ void Analyzer::Report(const DataRace& race) {
 }
 
 void Analyzer::Report(const BarrierDivergence& divergence) {
-  if (divergence.kind != BarrierDivergence::Kind::kStrayShuffle) {
+  const Finding finding = Judge(divergence);
+  if (finding.severity == Severity::kError)
     aftermath_.OnDamage(divergence.site.launch.stack, Damage::kDerailed);
-  }
-  sink_.Report(Judge(divergence));
+  sink_.Report(finding);
 }
 
 void Analyzer::Report(const KernelAbort& abort) {
@@ -172,6 +172,8 @@ void Analyzer::Report(const BadChildLaunch& launch) {
   aftermath_.OnDamage(launch.site.launch.stack, Damage::kLostWrites);
   sink_.Report(Judge(launch));
 }
+
+void Analyzer::Report(const DivisionByZero& division) { sink_.Report(Judge(division)); }
 
 void Analyzer::OnVariable(std::string_view name, MemoryKind kind, Range range, Address stand_in,
                           int device) {

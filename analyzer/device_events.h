@@ -92,7 +92,7 @@ struct UndefinedOrigin {
 };
 
 struct UndefinedUse {
-  enum class Kind : uint8_t { kBranch, kAddress, kPrint };
+  enum class Kind : uint8_t { kBranch, kAddress, kPrint, kLoad /* only if pedantic */ };
   Kind kind = Kind::kBranch;
   KernelSite site;
   UndefinedOrigin origin;
@@ -113,6 +113,7 @@ struct BarrierDivergence {
     kOtherBarrier,
     kMaskOmitsCaller,  // of __syncwarp
     kStrayShuffle,     // its undefined result is used
+    kAfterReturn,      // of other threads; only if pedantic
   };
   Kind kind = Kind::kOtherBarrier;
   KernelSite site;                 // threads: how many wait at this barrier
@@ -135,6 +136,10 @@ struct KernelAbort {
   std::string text;  // the assert's expression, the constant variable, or the barrier's count
 };
 
+struct DivisionByZero {
+  KernelSite site;
+};
+
 // A call of free in a kernel.
 struct HeapFree {
   KernelSite site;
@@ -147,8 +152,8 @@ struct BadChildLaunch {
   Launch child;
 };
 
-using KernelFault =
-    std::variant<BadAccess, UndefinedUse, DataRace, BarrierDivergence, KernelAbort, BadChildLaunch>;
+using KernelFault = std::variant<BadAccess, UndefinedUse, DataRace, BarrierDivergence, KernelAbort,
+                                 BadChildLaunch, DivisionByZero>;
 
 // The host touched memory that unfinished asynchronous work uses.
 struct UnsyncedAccess {

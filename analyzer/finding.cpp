@@ -32,6 +32,7 @@ constexpr auto kCheckNames = std::to_array<std::string_view>({
     "barrier-divergence",
     "deadlock",
     "kernel-abort",
+    "division-by-zero",
     "redundant-copy",
     "small-copies",
     "allocation-in-loop",

@@ -39,6 +39,7 @@ enum class Check : uint8_t {
   kBarrierDivergence,
   kDeadlock,
   kKernelAbort,  // a failed assert, a trap or a stack overflow in a kernel
+  kDivisionByZero,
   kRedundantCopy,
   kSmallCopies,
   kAllocationInLoop,

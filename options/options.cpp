@@ -64,6 +64,8 @@ constexpr auto kRows = std::to_array<Row>({
     {"detect_races", Switch{&Options::detect_races}, "Look for data races (CPU device)"},
     {"detect_uninitialized", Switch{&Options::detect_uninitialized},
      "Look for uses of unwritten memory"},
+    {"pedantic", Switch{&Options::pedantic},
+     "Also warn of what is legal but suspect in kernels (CPU device)"},
     {"advice", Switch{&Options::advice}, "Also point out wasteful copies and allocations"},
     {"suppressions", Path{&Options::suppressions}, "Hide the findings that this file matches"},
     {"print_suppressions", Switch{&Options::print_suppressions},

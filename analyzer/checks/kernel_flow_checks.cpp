@@ -62,6 +62,11 @@ Finding Judge(const BarrierDivergence& divergence) {
     finding.details = {absl::StrFormat("In %s, %s did this, %s first.", DescribeLaunch(site.launch),
                                        Count(site.threads, "thread"), DescribeThread(site))};
     finding.hint = "the mask must name exactly the lanes that make the call.";
+  } else if (divergence.kind == BarrierDivergence::Kind::kAfterReturn) {
+    finding.severity = Severity::kWarning;
+    finding.details.back() = absl::StrFormat(
+        "By then %s of that block have returned. GPUs since Volta do not wait for those.",
+        Count(divergence.other_threads, "thread"));
   } else if (divergence.kind == BarrierDivergence::Kind::kStrayShuffle) {
     // The lanes that were missed wait nowhere. Most GPUs give 0 for them, and programs count on it.
     finding.severity = Severity::kWarning;
@@ -114,6 +119,16 @@ Finding Judge(const KernelAbort& abort) {
       finding.hint = "give bar.sync the number of threads that take part.";
     }
   }
+  return finding;
+}
+
+Finding Judge(const DivisionByZero& division) {
+  Finding finding =
+      KernelFinding(Check::kDivisionByZero, division.site, "a kernel divides by zero");
+  finding.severity = Severity::kWarning;
+  finding.hint =
+      "a GPU goes on with infinity, NaN or a meaningless integer: test the divisor, and check "
+      "where the count starts.";
   return finding;
 }
 

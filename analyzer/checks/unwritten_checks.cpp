@@ -110,7 +110,10 @@ Finding Judge(const UndefinedUse& use, const std::optional<Allocation>& origin) 
   Finding finding = UndefinedFinding(
       use.origin, origin,
       absl::StrFormat("The value %s in %s.", effect, KernelName(use.site.launch.kernel)));
-  if (use.site.stack != use.origin.site.stack)
+  if (use.kind == UndefinedUse::Kind::kLoad) {
+    finding.severity = Severity::kWarning;
+    finding.details.back() = "That is legal as long as nothing depends on the value.";
+  } else if (use.site.stack != use.origin.site.stack)
     finding.traces.push_back({Role::kOtherAccess, use.site.stack});
   return finding;
 }

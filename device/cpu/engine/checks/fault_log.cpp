@@ -175,7 +175,7 @@ void FaultLog::Deliver(FaultRecord& record, bool counted) {
     const std::optional<UndefinedOrigin> origin = origins.Unexplained(record.origin);
     if (!origin) return;
     use->origin = *origin;
-    origins.Explain(record.origin);
+    if (record.kind != FaultKind::kPedantic) origins.Explain(record.origin);
   }
   launch_.services.observer.OnKernelFault(record.fault);
 }

@@ -31,6 +31,7 @@ enum class FaultKind : uint8_t {
   kBarrier,
   kChildLaunch,
   kStrayShuffle,  // the use of what a shuffle got from an absent lane
+  kPedantic,
 };
 
 struct FaultRecord {

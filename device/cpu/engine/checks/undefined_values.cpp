@@ -111,7 +111,9 @@ void NoteUndefinedUse(Warp& warp, const Op& op, LaneMask lanes, UndefinedUse::Ki
     if (kind != UndefinedUse::Kind::kBranch) NoteStrayShuffle(warp, op, lanes, taint);
     return;
   }
-  warp.launch->faults.Note(warp, op, lanes, FaultKind::kUndefinedUse, [&](FaultRecord& record) {
+  const FaultKind fault =
+      kind == UndefinedUse::Kind::kLoad ? FaultKind::kPedantic : FaultKind::kUndefinedUse;
+  warp.launch->faults.Note(warp, op, lanes, fault, [&](FaultRecord& record) {
     record.fault = UndefinedUse{.kind = kind};
     record.origin = taint.origin;
   });
@@ -220,6 +222,10 @@ void LoadUndefined(Warp& warp, const Op& op, const AccessGroup& group) {
       if (!value) continue;
       value.bits = Extend(value.bits, 8 * size, access.sign_extends) & AllBits(op.info->widths[0]);
       SetUndefined(warp, warp.At<std::byte>(op.slots[element]), lane, value);
+      if (warp.launch->options.pedantic && group.space != Space::kLocal &&
+          !value.taint.from_shuffle()) {
+        NoteUndefinedUse(warp, op, LaneBit(lane), UndefinedUse::Kind::kLoad, value.taint);
+      }
     }
   }
 }

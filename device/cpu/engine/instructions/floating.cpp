@@ -184,6 +184,7 @@ void LowerFloatArithmetic(Builder& b) {
   FloatInstruction f(b);
   const std::string& name = b.opcode();
   const Value first = f.Source(1), second = f.Source(2);
+  if (name == "div") EmitDivisorCheck(b, second, f.type);
   if (name == "fma" || name == "mad") {
     f.EmitRounded(kMultiplyAdd, first, second, f.Source(3));
   } else if (name != "div") {
@@ -210,6 +211,7 @@ void LowerFloatFunction(Builder& b) {
   if (f.type == Type::kF64 && b.Take("ftz")) {
     b.EmitPerLane(RoughReciprocal, {.variant = name == "rsqrt"}, b.Result(0, f.type), {source});
   } else if (name == "rcp") {
+    EmitDivisorCheck(b, source, f.type);
     f.EmitRounded(kDivide, b.Source({ptx::Operand::Kind::kInteger, false, "", 1}, f.type), source);
   } else if (name == "sqrt") {
     f.EmitRounded(kSquareRoot, source);

@@ -8,6 +8,7 @@
 namespace cudacheck::cpu {
 
 void LowerInstruction(Builder& b);
+void EmitDivisorCheck(Builder& b, Value divisor, Type type);
 
 // integer.cpp
 void LowerAddOrSubtract(Builder&b), LowerMultiply(Builder&b), LowerMultiply24(Builder&b),

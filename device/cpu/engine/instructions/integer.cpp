@@ -220,6 +220,7 @@ void LowerDivide(Builder& b) {
   const Type type = b.TakeType();
   const bool remainder = b.opcode() == "rem";
   const Value result = b.Result(0, type), first = b.Extended(1, type), second = b.Extended(2, type);
+  EmitDivisorCheck(b, second, type);
   if (BitsOf(type) == 64) {
     Mode mode = ModeOf(type);
     mode.variant = remainder;

@@ -143,6 +143,8 @@ void Block::CompleteIfReady(Barrier& barrier) {
   // Warps that have exited are not waited for, but those that never existed are.
   if (!full && (!everyone || barrier.expected_warps > warp_count_)) return;
   if (barrier.diverged) ReportDivergence(barrier.waiting);
+  if (launch_->options.pedantic && barrier.expected_warps == 0)
+    ReportReturnedThreads(barrier.waiting);
   if (everyone && launch_->options.detect_races) {
     shared_clock.OnBarrier();
     global_clock.OnBarrier();
@@ -157,6 +159,23 @@ void Block::CompleteIfReady(Barrier& barrier) {
   }
   barrier = {};
   progressed_ = true;
+}
+
+void Block::ReportReturnedThreads(uint32_t waiting) {
+  uint64_t returned = launch_->threads_per_block;
+  for (const auto& warp : warps()) returned -= std::popcount(warp->live);
+  if (returned == 0) return;
+  for (const int index : Lanes(waiting)) {
+    Warp& warp = *warps_[index];
+    for (const Path& path : warp.paths()) {
+      warp.activation = path.activation;
+      launch_->faults.Note(
+          warp, WaitingOp(path), path.lanes, FaultKind::kPedantic, [&](FaultRecord& record) {
+            record.fault = BarrierDivergence{.kind = BarrierDivergence::Kind::kAfterReturn,
+                                             .other_threads = returned};
+          });
+    }
+  }
 }
 
 // Blames the barrier that comes first in the program: the others have gone past it.

@@ -81,6 +81,7 @@ class Block {
   void Prepare();
   void CompleteIfReady(Barrier& barrier);
   void ReportDivergence(uint32_t waiting);
+  void ReportReturnedThreads(uint32_t waiting);
 
   LaunchState* launch_ = nullptr;
   Worker* worker_ = nullptr;

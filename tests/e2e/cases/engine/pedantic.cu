@@ -1,0 +1,32 @@
+// Legal, and so only pointed out on request: a computed unwritten value that nobody looks at, a
+// barrier after some threads have returned, and a division by zero.
+// devices: cpu
+// options: pedantic=1
+// says: [barrier-divergence]
+// says: 16 threads of that block have returned
+// says: [division-by-zero]
+// status: 0
+#include <cstdio>
+
+#ifdef FIXED
+constexpr int kCleared = 64 * sizeof(float), kWorkers = 64, kFirst = 1;
+#else
+constexpr int kCleared = 64, kWorkers = 48, kFirst = 0;
+#endif
+
+__global__ void addHarmonic(float* values) {
+  const int t = threadIdx.x;
+  if (t >= kWorkers) return;
+  const float value = values[t];  // expect: uninitialized-read warning
+  __syncthreads();
+  values[t] = value + 1.0f / (t + kFirst);
+}
+
+int main() {
+  float* values;
+  cudaMalloc(&values, 64 * sizeof(float));
+  cudaMemset(values, 0, kCleared);
+  addHarmonic<<<1, 64>>>(values);
+  cudaFree(values);
+  puts("ok");
+}
