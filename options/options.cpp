@@ -82,7 +82,7 @@ constexpr auto kRows = std::to_array<Row>({
     {"quarantine_mb", Number<uint64_t>{&Options::quarantine_mb, 1 << 20},
      "Hold back this much freed memory, to catch its later use"},
     {"instruction_budget", Number<uint64_t>{&Options::instruction_budget, UINT64_MAX},
-     "End a kernel after this many instructions of one thread; 0 is no limit (CPU device)"},
+     "End a kernel after this many instructions of one warp; 0 is no limit (CPU device)"},
     {"cpu_threads", Number<uint64_t>{&Options::cpu_threads, 1024},
      "Run kernels on this many cores; 0 is all (CPU device)"},
     {"instrument", Switch{&Options::instrument}, "Check the accesses inside kernels (GPU)"},

@@ -44,7 +44,7 @@ struct Options {
   bool detect_races = true;
   bool detect_uninitialized = true;
   bool pedantic = false;
-  uint64_t instruction_budget = 0;  // per thread of a kernel; 0 is no limit
+  uint64_t instruction_budget = 0;  // per warp of a kernel; 0 is no limit
   uint64_t cpu_threads = 0;         // 0 is every core that the process may use
 
   bool instrument = true;

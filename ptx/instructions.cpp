@@ -12,7 +12,7 @@ bool IsPlainAddress(const Instruction& instruction, size_t operand) {
          instruction.operands[operand].parts.empty();
 }
 
-// cp.async.ca.shared.global [to], [from], size[, bytes to read]
+// cp.async.ca.shared.global [to], [from], size[, bytes to read][, cache policy]
 std::vector<MemoryAccess> AccessesOfCopy(const Instruction& copy) {
   if (!(copy.Has("ca") || copy.Has("cg")) || !IsPlainAddress(copy, 0) || !IsPlainAddress(copy, 1) ||
       copy.operands.size() < 3 || copy.operands[2].kind != Operand::Kind::kInteger) {
@@ -20,7 +20,8 @@ std::vector<MemoryAccess> AccessesOfCopy(const Instruction& copy) {
   }
   const auto size = static_cast<uint32_t>(copy.operands[2].value);
   std::vector<MemoryAccess> accesses;
-  if (copy.operands.size() == 3 || copy.operands[3] == copy.operands[2]) {
+  const size_t count = copy.operands.size() - copy.Has("L2::cache_hint");
+  if (count <= 3 || copy.operands[3] == copy.operands[2]) {
     accesses.push_back({MemoryAccess::Kind::kRead, 1, StateSpace::kGlobal, size});
   }
   accesses.push_back({MemoryAccess::Kind::kWrite, 0, StateSpace::kShared, size});

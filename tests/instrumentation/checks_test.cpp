@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <ostream>
+#include <tuple>
 
 #include "tests/instrumentation/machine.h"
 
@@ -62,6 +63,17 @@ TEST(Alignment, AMisalignedVectorIsLeftOut) {
     ASSERT_FALSE(skewed.by_checks.empty());
     EXPECT_TRUE(skewed.by_checks[0].misaligned);
     EXPECT_TRUE(skewed.by_engine.empty());
+  }
+}
+
+TEST(Runaways, AreReportedAndEnd) {
+  for (const auto& [kernel, n, offset] : {std::tuple("wrapping", 2, -4), {"searching", 1, 4096}}) {
+    for (const Form form : {Form::kDeferring, Form::kExamining}) {
+      EXPECT_TRUE(RunKernel("lineinfo", kernel, 0, form).by_checks.empty()) << kernel;
+      const Observed runaway = RunKernel("lineinfo", kernel, n, form);
+      ASSERT_FALSE(runaway.by_checks.empty()) << kernel;
+      EXPECT_EQ(runaway.by_checks[0].offset, offset) << kernel;
+    }
   }
 }
 

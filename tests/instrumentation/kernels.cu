@@ -26,6 +26,17 @@ KERNEL(falling) {
   for (int i = 63; i >= 64 - n; --i) sum += a[i];
   b[threadIdx.x] = sum;
 }
+KERNEL(wrapping) {
+  const size_t step = a[2];
+#pragma unroll 1
+  for (size_t i = 5; i >= static_cast<size_t>(2 - n); i -= step) b[i] = 0;
+}
+KERNEL(searching) {
+  int i = 0;
+#pragma unroll 1
+  while (a[i * 1024] != n) ++i;
+  b[threadIdx.x] = i;
+}
 KERNEL(striding) {
   for (int i = threadIdx.x; i < n; i += blockDim.x) b[i] = i;
 }

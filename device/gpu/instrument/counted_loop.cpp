@@ -141,12 +141,19 @@ std::string CountedLoop::LookAtLastRound(Lookahead& first, Lookahead& last) {
   std::string rounds, failed;
   if (ordered_) {
     if (!inclusive_) distance = compute("sub.s$1 $0, $2, $3;", distance, "1");
-    const std::string again = builder_.Value(
-        Type::kPred, "setp.$1.$2$3 $0, $4, $5;", inclusive_ ? "le" : "lt",
-        ptx::IsSigned(tested) ? "s" : "u", bits, rising_ ? start : limit, rising_ ? limit : start);
+    const auto goes_on = [&](const std::string& counter) {
+      return builder_.Value(Type::kPred, "setp.$1.$2$3 $0, $4, $5;", inclusive_ ? "le" : "lt",
+                            ptx::IsSigned(tested) ? "s" : "u", bits, rising_ ? counter : limit,
+                            rising_ ? limit : counter);
+    };
+    const std::string again = goes_on(start);
     rounds = compute("div.u$1 $0, $2, $3;", distance, compute("max.s$1 $0, $2, $3;", step, "1"));
     builder_.Emit("add.s$0 $1, $1, 1; selp.b$0 $1, $1, 0, $2;", bits, rounds, again);
     failed = builder_.Value(Type::kPred, "setp.le.and.s$1 $0, $2, 0, $3;", bits, step, again);
+    // A counter that wraps, as an unsigned one does below 0, goes on past its last round.
+    const std::string end = builder_.Value(type, "mad.lo.s$1 $0, $2, $3, $4;", bits, rounds,
+                                           compute("sub.s$1 $0, $2, $3;", next, start), start);
+    builder_.Emit("or.pred $0, $0, $1;", failed, goes_on(end));
   } else {
     failed = builder_.Value(Type::kPred, "setp.eq.s$1 $0, $2, 0;", bits, step);
     rounds = compute("div.s$1 $0, $2, $3;", distance,

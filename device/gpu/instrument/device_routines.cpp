@@ -200,6 +200,19 @@ Counted:
   membar.sys;
 Recorded:
   @probing bra Probe;
+
+  // Threads that keep faulting here are running away. The kernel ends as it would unchecked.
+  mad.wide.u32 u, slot, <slot size>, state;
+  ld.volatile.global.u64 rank, [u+<slots.count>];
+  sub.s64 t, address, low;
+  add.s64 t, t, <far>;
+  and.b64 u, size, <size mask>;
+  add.s64 u, u, <twice far>;
+  setp.ge.u64 p, t, u;
+  selp.b64 u, <most far faults>, <most faults>, p;
+  setp.gt.u64 p, rank, u;
+  mov.b64 t, 0;
+  @p st.volatile.global.u32 [t], 0;
   st.param.b32 [go_ahead], 0;
   ret;
 
@@ -233,6 +246,8 @@ GoAhead:
 )";
 
 constexpr uint32_t kProbeDelayCycles = 400'000;
+// At one site in one launch. A lone thread soon gets far; a whole grid would take too long to.
+constexpr uint64_t kMostFarFaults = 1 << 18, kMostFaults = 1 << 26;
 
 static_assert(offsetof(HostLog, written) == 0 && offsetof(FaultRecord, state) == 0);
 static_assert(offsetof(FaultRecord, slot) == offsetof(FaultRecord, site) + 4);
@@ -307,6 +322,11 @@ constexpr std::pair<const char*, uint64_t> kConstants[] = {
     {"<state.slots>", offsetof(DeviceState, slots)},
     {"<state.probe_slots>", offsetof(DeviceState, probe_slots)},
     {"<state.good_pages>", offsetof(DeviceState, good_pages)},
+    {"<slots.count>", offsetof(DeviceState, slots) + offsetof(FaultSlot, count)},
+    {"<far>", kFarOutside},
+    {"<twice far>", 2 * kFarOutside},
+    {"<most far faults>", kMostFarFaults},
+    {"<most faults>", kMostFaults},
     {"<probe delay>", kProbeDelayCycles},
 };
 

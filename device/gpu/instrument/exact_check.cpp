@@ -38,7 +38,10 @@ absl::flat_hash_set<std::string> LabelsOfEnds(const Code& code) {
 }  // namespace
 
 ExactCheck::ExactCheck(FunctionEntry& entry, Builder& builder, bool defers)
-    : entry_(entry), builder_(builder), pending_(defers ? builder.NewRegister(Type::kPred) : "") {}
+    : entry_(entry),
+      builder_(builder),
+      pending_(defers ? builder.NewRegister(Type::kPred) : ""),
+      report_(builder.NewName()) {}
 
 std::string ExactCheck::Examine(const std::string& address, const Bounds& bounds,
                                 const std::string& site) {
@@ -57,10 +60,10 @@ std::string ExactCheck::Examine(const std::string& address, const Bounds& bounds
 
 std::string ExactCheck::Defer(const std::string& address, const Bounds& bounds,
                               const Check& check) {
-  std::string good =
-      builder_.Value(Type::kPred, "setp.lt.u64 $0, $1, $2;",
-                     builder_.Value(Type::kB64, "sub.s64 $0, $1, $2;", address, bounds.low),
-                     builder_.Limit(bounds.size, check.bytes, 64));
+  const std::string distance =
+      builder_.Value(Type::kB64, "sub.s64 $0, $1, $2;", address, bounds.low);
+  std::string good = builder_.Value(Type::kPred, "setp.lt.u64 $0, $1, $2;", distance,
+                                    builder_.Limit(bounds.size, check.bytes, 64));
   if (!check.aligned) {
     builder_.Emit("setp.eq.and.u64 $0, $1, 0, $0;", good,
                   builder_.Value(Type::kB64, "and.b64 $0, $1, $2;", address, check.bytes - 1));
@@ -73,8 +76,13 @@ std::string ExactCheck::Defer(const std::string& address, const Bounds& bounds,
                   good);
   }
   const std::string done = builder_.NewName();
-  builder_.Emit("@$0 bra $1;", builder_.Value(Type::kPred, "or.pred $0, $1, $2;", good, pending_),
-                done);
+  builder_.Emit("@$0 bra $1;", good, done);
+  const std::string reach = builder_.Value(Type::kB64, "and.b64 $0, $1, $2; add.s64 $0, $0, $3;",
+                                           bounds.size, ObjectBounds::kSizeMask, 2 * kFarOutside);
+  const std::string runs_away = builder_.Value(
+      Type::kPred, "setp.ge.and.u64 $0, $1, $2, $3;",
+      builder_.Value(Type::kB64, "add.s64 $0, $1, $2;", distance, kFarOutside), reach, pending_);
+  builder_.Emit("@$0 bra $1; @$2 bra $3;", runs_away, report_, pending_, done);
   int offset = 0;
   for (const std::string& word :
        {address, bounds.low, bounds.size, bounds.note, SiteAndSize(check)}) {
@@ -130,7 +138,6 @@ void ExactCheck::Add(const Step& step) {
 Code ExactCheck::Finish(Code code) {
   if (pending_.empty()) return code;
   const absl::flat_hash_set<std::string> ends = LabelsOfEnds(code);
-  const std::string report = builder_.NewName();
   builder_.Emit(".local .align 8 .b8 $0[40]; setp.ne.u32 $1, 0, 0;", kKeptFault, pending_);
   for (Step& step : code) {
     const std::string* target = TargetOf(step);
@@ -147,9 +154,9 @@ Code ExactCheck::Finish(Code code) {
           Type::kPred, leave.guard_negated ? "not.pred $0, $1;" : "mov.pred $0, $1;", leave.guard);
       builder_.Emit("and.pred $0, $0, $1;", reports, pending_);
     }
-    builder_.Emit("@$0 bra $1; $2exit;", reports, report, GuardOf(leave));
+    builder_.Emit("@$0 bra $1; $2exit;", reports, report_, GuardOf(leave));
   }
-  builder_.Emit("$0:", report);
+  builder_.Emit("$0:", report_);
   // An index that only looks variable keeps the assembler from holding the words in registers.
   const std::string place =
       builder_.Value(Type::kB64, "mad.wide.u32 $0, $1, 8, $2;",

@@ -29,6 +29,7 @@ class ExactCheck {
   FunctionEntry& entry_;
   Builder& builder_;
   std::string pending_;  // the predicate that says that a fault is kept; empty unless it defers
+  std::string report_;   // the label at which a thread reports that fault, and ends
 };
 
 }  // namespace cudacheck::gpu

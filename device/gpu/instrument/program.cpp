@@ -121,6 +121,9 @@ class Program::Walk {
       }
       const auto* instruction = std::get_if<ptx::Instruction>(&statement);
       if (instruction == nullptr) continue;
+      // To a twin, the original's constant memory is global memory.
+      if (instruction->opcode == "isspacep" && instruction->Has("const"))
+        Refuse("it asks whether a pointer is to constant memory");
       if (const std::optional<ptx::CallParts> call = ptx::PartsOfCall(*instruction)) {
         const Symbol* callee = program_.Find(call->callee->name);
         excerpt_.uses_function_pointers |= callee == nullptr;

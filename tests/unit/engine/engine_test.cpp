@@ -51,6 +51,16 @@ TEST_F(EngineTest, DoublingAnUnwrittenValueComputesButPackingDoesNot) {
   EXPECT_TRUE(rig.memory->DefinednessOf({zeros, 256}).computed_from);
 }
 
+TEST_F(EngineTest, AnUnwrittenHalfLeavesTheOtherDefined) {
+  for (const std::string pair :
+       {"shl.b32 y, x, 16; add.f16x2 z, y, t;", "cvt.rn.f16x2.f32 z, x, t;"}) {
+    const std::string load = "ld.global.u32 x, [bt];" + pair,
+                      test = "setp.eq.u32 p, y, 0; @p ret; st.global.u32 [at], 1;";
+    EXPECT_TRUE(IsClean(load + "and.b32 y, z, 0xFFFF;" + test)) << pair;
+    EXPECT_FALSE(IsClean(load + "shr.u32 y, z, 16;" + test)) << pair;
+  }
+}
+
 #ifndef UNDER_THREAD_SANITIZER  // the kernel's race is the host's too
 TEST(Workers, SeeEachOthersVectorsWhole) {
   Rig rig{{.cpu_threads = 2}};

@@ -18,7 +18,8 @@ uint32_t ThreadOf(uint32_t stamp) { return stamp & LowBits(kThreadBits); }
 
 // The quick half of the test for a race: another thread's stamp, made since the barrier.
 [[gnu::always_inline]] inline bool IsForeign(uint32_t earlier, uint32_t stamp, uint32_t barrier) {
-  return (TimeOf(earlier) >= barrier) & (ThreadOf(earlier ^ stamp) != 0);
+  const bool recent = TimeOf(earlier) >= barrier, other = ThreadOf(earlier ^ stamp) != 0;
+  return recent & other;  // without a branch, so that it becomes vector code
 }
 
 [[gnu::always_inline]] inline bool Ordered(const RaceClock& clock, uint32_t earlier,

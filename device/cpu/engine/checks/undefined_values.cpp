@@ -59,6 +59,9 @@ Undefined Propagate(const Warp& warp, const Op& op, const Shadows& sources, int 
   const auto value = [&](int slot) { return warp.Get(op, slot, lane); };
   const auto zeros = [&](int slot) { return ~value(slot) & ~in[slot].bits; };
   const auto ones = [&](int slot) { return value(slot) & ~in[slot].bits; };
+  const auto halves = [](bool high, bool low) {
+    return (high ? 0xFFFF'0000u : 0) | (low ? 0xFFFFu : 0);
+  };
   switch (op.info->spread) {
     case Spread::kMultiply:
       if ((!in[1] && value(1) == 0) || (!in[2] && value(2) == 0)) return computed(in[3].bits);
@@ -76,6 +79,10 @@ Undefined Propagate(const Warp& warp, const Op& op, const Shadows& sources, int 
     case Spread::kSelect:
       if (in[3]) return computed(in[1].bits | in[2].bits | (value(1) ^ value(2)));
       return in[value(3) != 0 ? 1 : 2];
+    case Spread::kHalves:
+      return computed(halves(any.bits >> 16 != 0, (any.bits & 0xFFFF) != 0));
+    case Spread::kPack:
+      return computed(halves(in[1].bits != 0, in[2].bits != 0));
     case Spread::kEqual:
       return computed(((value(1) ^ value(2)) & ~any.bits) != 0 ? 0 : 1);
     default:

@@ -63,6 +63,8 @@ enum class Spread : uint8_t {
   kXor,
   kSelect,
   kEqual,    // defined bits that differ decide
+  kHalves,   // each 16-bit half is computed by itself
+  kPack,     // one source is converted into each half
   kBranch,   // a use that is reported
   kAccess,   // the address is a use; the handler moves the rest
   kDefines,  // the result is always defined, or the handler sees to it

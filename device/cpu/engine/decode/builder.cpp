@@ -136,7 +136,7 @@ void Builder::EmitGap() {
                            "run this program on a GPU (device=gpu)"});
 }
 
-void Builder::Refuse(std::string feature) {
+void Builder::Refuse(const std::string& feature) {
   if (refusal_) return;
   std::string name = opcode();
   for (const std::string& modifier : instruction_->modifiers) absl::StrAppend(&name, ".", modifier);

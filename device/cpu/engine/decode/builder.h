@@ -61,7 +61,7 @@ class Builder {
   Type PeekType() const;
   std::optional<ptx::StateSpace> TakeSpace();
   // Without a name, the feature is the instruction itself.
-  void Refuse(std::string feature = {});
+  void Refuse(const std::string& feature = {});
 
   // Operands, in the width of the type whatever their registers have.
   Value Source(const ptx::Operand& operand, Type type);

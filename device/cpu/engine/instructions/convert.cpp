@@ -165,7 +165,8 @@ void LowerConvert(Builder& b) {
     return;
   }
   b.EmitPerLane(IsFloat(from) ? FromFloat : FromInteger, mode, result,
-                {source, IsPair(to) ? b.Source(2, from) : Value::kNone});
+                {source, IsPair(to) ? b.Source(2, from) : Value::kNone},
+                IsPair(to) ? Spread::kPack : Spread::kCompute);
 }
 
 }  // namespace cudacheck::cpu

@@ -63,7 +63,8 @@ void LowerHalf(Builder& b) {
   const auto source = [&](size_t i) {
     return i < b.operand_count() ? b.Source(i, type) : Value::kNone;
   };
-  b.EmitPerLane(ComputeHalves, mode, b.Result(0, type), {source(1), source(2), source(3)});
+  b.EmitPerLane(ComputeHalves, mode, b.Result(0, type), {source(1), source(2), source(3)},
+                IsPair(type) ? Spread::kHalves : Spread::kCompute);
 }
 
 }  // namespace cudacheck::cpu
