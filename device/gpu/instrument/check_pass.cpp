@@ -32,12 +32,28 @@ struct Group {
   int64_t unaligned_at = 0;
 };
 
+// Every cycle through a step has a backward branch that spans it.
+std::vector<bool> MayBeInLoop(std::span<const Step> code) {
+  std::vector<bool> spanned(code.size());
+  absl::flat_hash_map<std::string, size_t> labels;
+  for (size_t i = 0; i < code.size(); ++i) {
+    if (const auto* label = std::get_if<ptx::Label>(&code[i].statement)) labels[label->name] = i;
+    const std::string* target = TargetOf(code[i]);
+    if (const auto earlier = target != nullptr ? labels.find(*target) : labels.end();
+        earlier != labels.end()) {
+      std::fill(spanned.begin() + earlier->second, spanned.begin() + i, true);
+    }
+  }
+  return spanned;
+}
+
 class CheckPass {
  public:
   CheckPass(bool defers, FunctionEntry& entry, Builder& builder, CheckCounts& counts)
       : entry_(entry), builder_(builder), exact_(entry, builder, defers), counts_(counts) {}
 
   Code Run(std::span<const Step> code) {
+    const std::vector<bool> in_loop = MayBeInLoop(code);
     while (!code.empty()) {
       size_t size = 0;
       while (size < std::min(code.size(), kMostSteps) && IsStraight(code[size])) ++size;
@@ -47,8 +63,15 @@ class CheckPass {
       } else if (const Segment segment(code.first(size));
                  LeadsToLabel(code.subspan(size)) && AddLoop(segment, *code[size].instruction())) {
         ++taken;
+      } else if (LeadsToLabel(code.subspan(size)) && !code[size].instruction()->guard.empty()) {
+        // By the loop's own way out, since any other keeps its threads from meeting again behind
+        // it.
+        const std::string after = builder_.NewName();
+        AddSegment(segment, after);
+        builder_.Add({code[taken++].statement});
+        builder_.Emit("$0:", after);
       } else {
-        AddSegment(segment);
+        AddSegment(segment, in_loop[in_loop.size() - code.size()] ? exact_.report() : "");
       }
       label_ = std::get_if<ptx::Label>(&code[taken - 1].statement);
       code = code.subspan(taken);
@@ -186,7 +209,7 @@ class CheckPass {
     return label;
   }
 
-  void AddSegment(const Segment& segment) {
+  void AddSegment(const Segment& segment, const std::string& escape) {
     const std::span<const Step> steps = segment.steps();
     std::vector<bool> checked(steps.size());
     size_t first = steps.size(), last = 0;
@@ -211,7 +234,7 @@ class CheckPass {
     SetAside();
     for (size_t i = first; i <= last; ++i) {
       if (!entries[i].empty()) builder_.Emit("$0:", entries[i]);
-      exact_.Add(steps[i]);
+      exact_.Add(steps[i], escape);
     }
     builder_.Emit("bra $0;", rejoin);
     SetAside(true);
@@ -254,7 +277,7 @@ class CheckPass {
     builder_.Emit("$0bra $1; $2:", GuardOf(branch), fast, done);
     SetAside();
     builder_.Emit("$0: .pragma \"nounroll\";", slow);
-    for (const Step& step : body.steps()) exact_.Add(step);
+    for (const Step& step : body.steps()) exact_.Add(step, done);
     builder_.Emit("$0bra $1; bra $2;", GuardOf(branch), slow, done);
     SetAside(true);
     counts_.inline_checks += groups.size();

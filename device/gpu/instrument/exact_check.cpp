@@ -58,8 +58,8 @@ std::string ExactCheck::Examine(const std::string& address, const Bounds& bounds
   return builder_.Value(Type::kPred, "setp.ne.u32 $0, $1, 0;", answer);
 }
 
-std::string ExactCheck::Defer(const std::string& address, const Bounds& bounds,
-                              const Check& check) {
+std::string ExactCheck::Defer(const std::string& address, const Bounds& bounds, const Check& check,
+                              const std::string& escape) {
   const std::string distance =
       builder_.Value(Type::kB64, "sub.s64 $0, $1, $2;", address, bounds.low);
   std::string good = builder_.Value(Type::kPred, "setp.lt.u64 $0, $1, $2;", distance,
@@ -77,12 +77,15 @@ std::string ExactCheck::Defer(const std::string& address, const Bounds& bounds,
   }
   const std::string done = builder_.NewName();
   builder_.Emit("@$0 bra $1;", good, done);
-  const std::string reach = builder_.Value(Type::kB64, "and.b64 $0, $1, $2; add.s64 $0, $0, $3;",
-                                           bounds.size, ObjectBounds::kSizeMask, 2 * kFarOutside);
-  const std::string runs_away = builder_.Value(
-      Type::kPred, "setp.ge.and.u64 $0, $1, $2, $3;",
-      builder_.Value(Type::kB64, "add.s64 $0, $1, $2;", distance, kFarOutside), reach, pending_);
-  builder_.Emit("@$0 bra $1; @$2 bra $3;", runs_away, report_, pending_, done);
+  if (!escape.empty()) {
+    const std::string reach = builder_.Value(Type::kB64, "and.b64 $0, $1, $2; add.s64 $0, $0, $3;",
+                                             bounds.size, ObjectBounds::kSizeMask, 2 * kFarOutside);
+    const std::string runs_away = builder_.Value(
+        Type::kPred, "setp.ge.and.u64 $0, $1, $2, $3;",
+        builder_.Value(Type::kB64, "add.s64 $0, $1, $2;", distance, kFarOutside), reach, pending_);
+    builder_.Emit("@$0 bra $1;", runs_away, escape);
+  }
+  builder_.Emit("@$0 bra $1;", pending_, done);
   int offset = 0;
   for (const std::string& word :
        {address, bounds.low, bounds.size, bounds.note, SiteAndSize(check)}) {
@@ -110,7 +113,7 @@ void ExactCheck::AddGuarded(Instruction access, const std::string& good) {
   zero(true, absl::StrCat("@!", good, " "));
 }
 
-void ExactCheck::Add(const Step& step) {
+void ExactCheck::Add(const Step& step, const std::string& escape) {
   if (step.instruction() == nullptr) return;
   if (step.checks.empty()) return builder_.Add({step.statement});
   const Instruction& access = *step.instruction();
@@ -127,7 +130,7 @@ void ExactCheck::Add(const Step& step) {
                            check.window);
     const Bounds bounds = check.root ? entry_.BoundsOf(*check.root) : check.bounds;
     const std::string passes = pending_.empty() ? Examine(address, bounds, SiteAndSize(check))
-                                                : Defer(address, bounds, check);
+                                                : Defer(address, bounds, check, escape);
     good =
         good.empty() ? passes : builder_.Value(Type::kPred, "and.pred $0, $1, $2;", good, passes);
   }

@@ -15,21 +15,25 @@ class ExactCheck {
  public:
   ExactCheck(FunctionEntry& entry, Builder& builder, bool defers);
 
-  // Adds the step. A load that is left out gives 0.
-  void Add(const Step& step);
+  // Adds the step. A load that is left out gives 0. If it defers, a thread that keeps faulting far
+  // outside an object goes to the label `escape`, which is empty outside loops.
+  void Add(const Step& step, const std::string& escape);
+  // The label at which a thread reports its fault, and ends.
+  const std::string& report() const { return report_; }
   // Adds what deferring needs at the function's start and at its ends.
   Code Finish(Code code);
 
  private:
   // These return a predicate that is true if the access may go ahead.
   std::string Examine(const std::string& address, const Bounds& bounds, const std::string& site);
-  std::string Defer(const std::string& address, const Bounds& bounds, const Check& check);
+  std::string Defer(const std::string& address, const Bounds& bounds, const Check& check,
+                    const std::string& escape);
   void AddGuarded(ptx::Instruction access, const std::string& good);
 
   FunctionEntry& entry_;
   Builder& builder_;
   std::string pending_;  // the predicate that says that a fault is kept; empty unless it defers
-  std::string report_;   // the label at which a thread reports that fault, and ends
+  std::string report_;
 };
 
 }  // namespace cudacheck::gpu
