@@ -5,7 +5,6 @@ cudacheck_component(cpu_engine SOURCES ${sources}
 # The lane loops must become vector code, and a*b+c must never become one rounding by accident.
 target_compile_options(cudacheck_cpu_engine PRIVATE
   -ftree-vectorize -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing)
-target_compile_options(cudacheck_cpu_engine PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-unknown-pragmas>)
 # GCC warns that ThreadSanitizer ignores fences, which order a kernel's own racy accesses.
 if(CUDACHECK_SANITIZE MATCHES thread AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   target_compile_options(cudacheck_cpu_engine PRIVATE -Wno-tsan)
