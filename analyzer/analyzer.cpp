@@ -30,7 +30,10 @@ void Analyzer::Record(std::string_view what, std::string_view label, uint64_t by
 void Analyzer::OnAllocation(const AllocationEvent& event) {
   aftermath_.OnAllocation(event);
   if (event.range.size == 0) return;
-  map_.NoteAllocationInto(event.result_slot, event.call.stack);
+  if (std::optional<StandIn> symbol = map_.FindStandIn(event.result_slot)) {
+    symbol->allocated_into = event.call.stack;
+    map_.AddStandIn(*symbol);
+  }
   Allocation allocation{.range = event.range,
                         .layout = event.layout,
                         .allocated = event.call.stack,
@@ -58,10 +61,10 @@ void Analyzer::OnFailedAllocation(const AllocationEvent& event, const FailedStat
   aftermath_.OnFailedAllocation(event, reported);
 }
 
-void Analyzer::CheckBytesBehind(const Allocation& allocation, StackId noticed) {
+void Analyzer::CheckBytesBehind(const Allocation& allocation) {
   if (!HasPagesToItself(allocation)) return;
   if (const std::optional<Range> written = surroundings_.WrittenBehind(allocation.range)) {
-    sink_.Report(ExplainWriteBehind(allocation, *written, noticed));
+    sink_.Report(ExplainWriteBehind(allocation, *written));
   }
 }
 
@@ -75,7 +78,7 @@ bool Analyzer::TryFree(const FreeEvent& free) {
     freed = allocation;
   });
   if (!freed) return false;
-  CheckBytesBehind(*freed, free.call.stack);
+  CheckBytesBehind(*freed);
   // The driver's frees are not held back.
   if (free.from_driver) map_.Release(free.pointer);
   if (free.family == FreeEvent::Family::kKernel) return true;
@@ -184,9 +187,7 @@ void Analyzer::OnExit(int program_status) {
   map_.VisitAll([&](Allocation& allocation, History&) {
     if (allocation.live() && HasPagesToItself(allocation)) shared_with_host.push_back(allocation);
   });
-  for (const Allocation& allocation : shared_with_host) {
-    CheckBytesBehind(allocation, StackId::kNone);
-  }
+  for (const Allocation& allocation : shared_with_host) CheckBytesBehind(allocation);
   if (settings_.detect_leaks && (program_status == 0 || !aftermath_.stopped_at_failure())) {
     map_.VisitAll([&](Allocation& allocation, History& history) {
       if (allocation.live() && !history.leak_excused) leaks_.Add(allocation);

@@ -91,8 +91,7 @@ class Analyzer final : public DeviceObserver {
 
   void Record(std::string_view what, std::string_view label, uint64_t bytes, uint64_t id,
               StackId stack);
-  // `noticed` is the call that frees it, or none at the program's end.
-  void CheckBytesBehind(const Allocation& allocation, StackId noticed);
+  void CheckBytesBehind(const Allocation& allocation);
   bool TryFree(const FreeEvent& free);
   std::optional<Finding> ExplainFree(const FreeEvent& free);
   // Reports a finding about `place`, unless it follows from an earlier one.

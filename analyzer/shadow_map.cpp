@@ -190,12 +190,4 @@ std::optional<StandIn> ShadowMap::FindStandInOf(Address device_address) const {
   return std::nullopt;
 }
 
-void ShadowMap::NoteAllocationInto(Address slot, StackId allocation) {
-  const Lock lock(*this);
-  const auto above = stand_ins_.upper_bound(slot);
-  if (above != stand_ins_.begin() && std::prev(above)->second.range.Contains(slot)) {
-    std::prev(above)->second.allocated_into = allocation;
-  }
-}
-
 }  // namespace cudacheck

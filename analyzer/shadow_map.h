@@ -53,8 +53,6 @@ class ShadowMap {
   std::optional<StandIn> FindStandIn(Address address) const;
   // That of the variable which holds the byte of device memory.
   std::optional<StandIn> FindStandInOf(Address device_address) const;
-  // Does nothing unless `slot` lies in a stand-in.
-  void NoteAllocationInto(Address slot, StackId allocation);
 
   // For hooks of the C library, which the map's own work can reach.
   bool HeldByThisThread() const {

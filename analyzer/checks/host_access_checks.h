@@ -11,7 +11,7 @@ namespace cudacheck {
 std::optional<Finding> CheckHostFault(const HostFault& fault, StackId stack, const Place& place);
 Finding Judge(const UnsyncedAccess& access, StackId stack, const Place& place);
 
-// For a write that no page fault showed. `noticed` is the free, or none at the program's end.
-Finding ExplainWriteBehind(const Allocation& allocation, Range written, StackId noticed);
+// For a write that no page fault showed. It is looked for at the free, or at the program's end.
+Finding ExplainWriteBehind(const Allocation& allocation, Range written);
 
 }  // namespace cudacheck
