@@ -19,9 +19,7 @@ cudacheck_component(analyzer
     finding.cpp
     host_events.cpp
     place.cpp
-    range_set.cpp
     shadow_map.cpp
-    stack_depot.cpp
     wording.cpp
-  USES absl::btree absl::flat_hash_map absl::flat_hash_set absl::hash absl::inlined_vector
+  USES cudacheck_operations absl::btree absl::flat_hash_map absl::flat_hash_set absl::hash absl::inlined_vector
        absl::node_hash_set absl::str_format absl::strings)

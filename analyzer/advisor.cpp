@@ -91,11 +91,11 @@ void Advisor::OnUnknownChange() {
 Finding Advisor::Traffic() const {
   Finding finding = Advice(
       Check::kMemoryTraffic, peak_stack_,
-      absl::StrFormat("device memory peaks here, at %s", Count(peak_device_bytes_, "byte")),
+      absl::StrFormat("device memory peaks here, at %s", Counted(peak_device_bytes_, "byte")),
       "the bus is many times slower than device memory: keep data on the device between kernels.");
-  finding.details = {absl::StrFormat("Host to device: %s in %s.", Count(uploads_.bytes, "byte"),
+  finding.details = {absl::StrFormat("Host to device: %s in %s.", Counted(uploads_.bytes, "byte"),
                                      Copies(uploads_.count)),
-                     absl::StrFormat("Device to host: %s in %s.", Count(downloads_.bytes, "byte"),
+                     absl::StrFormat("Device to host: %s in %s.", Counted(downloads_.bytes, "byte"),
                                      Copies(downloads_.count))};
   const std::pair<const StackId, Site>* busiest = nullptr;
   for (const auto& site : sites_) {
@@ -104,7 +104,7 @@ Finding Advisor::Traffic() const {
   }
   if (busiest != nullptr) {
     finding.details.push_back(absl::StrFormat("The copy below moves the most: %s.",
-                                              Count(busiest->second.transfers.bytes, "byte")));
+                                              Counted(busiest->second.transfers.bytes, "byte")));
     finding.traces.push_back({Role::kCopied, busiest->first});
   }
   return finding;
@@ -118,17 +118,17 @@ std::vector<Finding> Advisor::Findings() {
   std::vector<Finding> findings;
   for (const auto& [stack, site] : sites_) {
     if (site.redundant.count > 0) {
-      findings.push_back(
-          Advice(Check::kRedundantCopy, stack,
-                 absl::StrFormat("%s here moved %s that had not changed",
-                                 Copies(site.redundant.count), Count(site.redundant.bytes, "byte")),
-                 "copy the data once, outside the loop."));
+      findings.push_back(Advice(
+          Check::kRedundantCopy, stack,
+          absl::StrFormat("%s here moved %s that had not changed", Copies(site.redundant.count),
+                          Counted(site.redundant.bytes, "byte")),
+          "copy the data once, outside the loop."));
     }
     if (site.small.count >= kManySmallCopies) {
       findings.push_back(
           Advice(Check::kSmallCopies, stack,
                  absl::StrFormat("%s here moved only %s each, on average", Copies(site.small.count),
-                                 Count(site.small.bytes / site.small.count, "byte")),
+                                 Counted(site.small.bytes / site.small.count, "byte")),
                  "every copy costs microseconds, whatever its size: gather the data and copy it at "
                  "once."));
     }
@@ -142,7 +142,7 @@ std::vector<Finding> Advisor::Findings() {
       findings.push_back(Advice(
           Check::kUnusedAllocation, stack,
           absl::StrFormat("%s allocated here never reached a copy, a set or a kernel's arguments",
-                          Count(site.unused.bytes, "byte")),
+                          Counted(site.unused.bytes, "byte")),
           "remove the allocation, unless a kernel reaches it through a stored pointer."));
     }
   }

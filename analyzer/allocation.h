@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/device_events.h"
-#include "analyzer/range_set.h"
+#include "base/range_set.h"
+#include "operations/device_events.h"
 
 namespace cudacheck {
 

@@ -11,10 +11,10 @@
 #include "analyzer/checks/direction_checks.h"
 #include "analyzer/checks/leak_checks.h"
 #include "analyzer/checks/transfer.h"
-#include "analyzer/device_events.h"
 #include "analyzer/host_events.h"
 #include "analyzer/shadow_map.h"
 #include "analyzer/surroundings.h"
+#include "operations/device_events.h"
 
 namespace cudacheck {
 

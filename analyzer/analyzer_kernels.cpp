@@ -13,9 +13,6 @@
 namespace cudacheck {
 namespace {
 
-// Spares the shadow map the sizes and flags among a kernel's arguments.
-constexpr Address kLowestPointer = 1 << 16;
-
 // Calls `visit(argument, value, use)` for each word of the arguments that may be a pointer.
 template <typename Visit>
 void ForEachPointer(const LaunchEvent& event, Visit visit) {

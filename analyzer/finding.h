@@ -8,7 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/stack_depot.h"
+#include "base/stack_depot.h"
+#include "operations/gap.h"
 
 namespace cudacheck {
 
@@ -48,18 +49,12 @@ enum class Check : uint8_t {
 };
 
 enum class Severity : uint8_t { kError, kWarning, kAdvice };
-enum class Role : uint8_t { kHere, kLaunched, kAllocated, kFreed, kCopied, kOtherAccess };
 
 // The names are part of the public contract.
 std::string_view NameOf(Check check);
 std::string_view NameOf(Severity severity);
 std::string_view NameOf(Role role);
 std::span<const std::string_view> CheckNames();  // indexed by Check
-
-struct Trace {
-  Role role = Role::kHere;
-  StackId stack = StackId::kNone;
-};
 
 // Where an access lies relative to its object, for pictures.
 struct AccessPicture {
@@ -79,14 +74,6 @@ struct Finding {
   std::optional<AccessPicture> picture;
 };
 
-// Something that could not be checked or run. It makes the run incomplete.
-struct Gap {
-  std::string cause;
-  std::string way_out;
-  std::vector<Trace> traces;
-  bool program_can_go_on = false;  // else its results would be wrong on the CPU device: it is ended
-};
-
 struct TimelineEvent {
   std::string_view what;  // "allocate", "free", "copy", "set" or "launch"
   std::string label;      // "host to device", a kernel's name, ...
@@ -96,14 +83,10 @@ struct TimelineEvent {
 };
 
 // Implementations are thread-safe, and never call back into the analyzer.
-class FindingSink {
+class FindingSink : public GapSink {
  public:
-  virtual ~FindingSink() = default;
   virtual void Report(const Finding& finding) = 0;
-  virtual void ReportGap(const Gap& gap) = 0;
   virtual void Record(const TimelineEvent& event) = 0;
-  // One line for people that is no finding, such as a slow kernel's progress.
-  virtual void Note(std::string_view text) = 0;
 };
 
 }  // namespace cudacheck

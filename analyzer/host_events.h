@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "analyzer/allocation.h"
-#include "analyzer/device_events.h"
-#include "analyzer/kernel_info.h"
+#include "operations/device_events.h"
+#include "operations/kernel_info.h"
 
 namespace cudacheck {
 

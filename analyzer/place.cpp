@@ -7,8 +7,6 @@
 namespace cudacheck {
 namespace {
 
-// Linux maps nothing below the first or, unless asked to, above the second.
-constexpr Address kNullPageEnd = 1 << 16;
 constexpr Address kUserSpaceEnd = Address{1} << 48;
 
 // An index scaled twice by an element's size is at most this far off.
@@ -37,7 +35,7 @@ bool Locator::IsStale(const Allocation& allocation, Address address) const {
 }
 
 Place Locator::Quickly(Address address) const {
-  if (address < kNullPageEnd) return {.kind = Place::Kind::kNull, .address = address};
+  if (address < kLowestPointer) return {.kind = Place::Kind::kNull, .address = address};
   if (address >= kUserSpaceEnd) return {.kind = Place::Kind::kWild, .address = address};
   const std::optional<Allocation> allocation = map_.Find(address);
   if (allocation && !IsStale(*allocation, address)) return In(*allocation, address);

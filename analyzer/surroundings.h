@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "analyzer/device_events.h"
+#include "operations/device_events.h"
 
 namespace cudacheck {
 

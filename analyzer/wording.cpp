@@ -1,10 +1,5 @@
 #include "analyzer/wording.h"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
-#include <memory>
-
 #include "absl/strings/str_format.h"
 
 namespace cudacheck {
@@ -50,7 +45,7 @@ std::string_view SpaceNoun(Space space) {
 
 // A function's static variables are mangled with the function's whole signature.
 std::string VariableName(std::string_view symbol) {
-  const std::string name = Demangled(symbol);
+  const std::string name = Demangle(symbol);
   const size_t scope_end = name.rfind(")::");
   return scope_end == std::string::npos ? name : name.substr(scope_end + 3);
 }
@@ -63,29 +58,6 @@ std::string Coordinates(const Dim3& index, const Dim3& size) {
 }
 
 }  // namespace
-
-std::string Count(uint64_t number, std::string_view noun) {
-  return absl::StrFormat("%d %s%s", number, noun, number == 1 ? "" : "s");
-}
-
-std::string Demangled(std::string_view symbol) {
-  std::string mangled(symbol);
-  // A plain name such as "d" or "f" would be read as a type.
-  if (!symbol.starts_with("_Z")) return mangled;
-  const std::unique_ptr<char, decltype(&std::free)> plain(
-      abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), &std::free);
-  return plain ? plain.get() : mangled;
-}
-
-std::string KernelName(std::string_view symbol) {
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  std::string name = Demangled(symbol);
-  if (name.starts_with("void ")) name.erase(0, 5);
-  for (size_t at = 0; (at = name.find(kAnonymous)) != std::string::npos;) {
-    name.erase(at, kAnonymous.size());
-  }
-  return name.empty() ? "kernel" : name.substr(0, name.find_first_of("<("));
-}
 
 std::string ToString(const Dim3& size) { return Coordinates(size, size); }
 
@@ -151,15 +123,15 @@ std::string Describe(const Place& place) {
 
 std::string Position(int64_t offset, uint64_t size, uint64_t object_size) {
   const auto start = static_cast<uint64_t>(offset);
-  if (offset < 0) return Count(-start, "byte") + " before the start of";
+  if (offset < 0) return Counted(-start, "byte") + " before the start of";
   if (start == object_size) return absl::StrFormat("at byte %d, just past the end of", start);
   if (start > object_size) {
     return absl::StrFormat("at byte %d, %s past the end of", start,
-                           Count(start - object_size, "byte"));
+                           Counted(start - object_size, "byte"));
   }
   if (size <= object_size - start) return absl::StrFormat("at byte %d of", start);
   return absl::StrFormat("at byte %d and runs %s past the end of", start,
-                         Count(size - (object_size - start), "byte"));
+                         Counted(size - (object_size - start), "byte"));
 }
 
 void AddLifeOf(const Allocation& allocation, Finding& finding) {
@@ -185,7 +157,7 @@ std::string DescribeLaunch(const Launch& launch) {
 Finding KernelFinding(Check check, const KernelSite& site, std::string message) {
   std::string who = absl::StrFormat("In %s, %s", DescribeLaunch(site.launch), DescribeThread(site));
   if (site.threads > 1)
-    absl::StrAppendFormat(&who, " and %s", Count(site.threads - 1, "other thread"));
+    absl::StrAppendFormat(&who, " and %s", Counted(site.threads - 1, "other thread"));
   return {.check = check,
           .message = std::move(message),
           .details = {who + " did this."},

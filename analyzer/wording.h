@@ -9,13 +9,12 @@
 #include "analyzer/finding.h"
 #include "analyzer/place.h"
 #include "analyzer/surroundings.h"
+#include "base/function_names.h"
+#include "base/text.h"
 
 namespace cudacheck {
 
-std::string Count(uint64_t number, std::string_view noun);  // "1 byte", "4 bytes"
-std::string Demangled(std::string_view symbol);
-std::string KernelName(std::string_view symbol);  // without its parameters
-std::string ToString(const Dim3& size);           // "256" or "(16, 16)"
+std::string ToString(const Dim3& size);  // "256" or "(16, 16)"
 
 // Without an article: "4096-byte device allocation".
 std::string Noun(const Allocation& allocation);

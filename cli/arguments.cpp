@@ -7,11 +7,11 @@
 #include <array>
 
 #include "absl/strings/str_replace.h"
+#include "base/text.h"
 #include "cli/compile.h"
 #include "cli/outputs.h"
 #include "cli/refusal.h"
 #include "cli/sanitizer_flags.h"
-#include "options/text.h"
 
 namespace cudacheck::cli {
 namespace {

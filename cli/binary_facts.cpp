@@ -14,7 +14,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "options/text.h"
+#include "base/text.h"
 #include "ptx/fatbinary.h"
 
 namespace cudacheck::cli {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "absl/strings/str_join.h"
+#include "base/text.h"
 #include "cli/binary_facts.h"
 #include "cli/build_hook.h"
 #include "cli/compile.h"
@@ -12,7 +13,6 @@
 #include "cli/process_tree.h"
 #include "cli/refusal.h"
 #include "cli/subcommands.h"
-#include "options/text.h"
 #include "report/files.h"
 
 namespace cudacheck::cli {

@@ -5,10 +5,10 @@
 #include <csignal>
 #include <fstream>
 
+#include "base/text.h"
 #include "cli/compiler_flags.h"
 #include "cli/process_tree.h"
 #include "cli/refusal.h"
-#include "options/text.h"
 
 namespace cudacheck::cli {
 namespace {

@@ -5,8 +5,8 @@
 #include <regex>
 
 #include "absl/strings/str_format.h"
+#include "base/text.h"
 #include "cli/process_tree.h"
-#include "options/text.h"
 
 namespace cudacheck::cli {
 namespace {

@@ -5,9 +5,9 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "base/text.h"
 #include "cli/refusal.h"
 #include "options/path_template.h"
-#include "options/text.h"
 #include "report/files.h"
 
 namespace cudacheck::cli {

@@ -5,13 +5,13 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "base/text.h"
 #include "cli/binary_facts.h"
 #include "cli/configuration.h"
 #include "cli/process_tree.h"
 #include "cli/refusal.h"
 #include "cli/subcommands.h"
 #include "options/stand_in_driver.h"
-#include "options/text.h"
 
 namespace cudacheck::cli {
 namespace {

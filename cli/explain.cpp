@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
+#include "base/text.h"
 #include "cli/refusal.h"
 #include "cli/subcommands.h"
-#include "options/text.h"
 #include "report/formats/check_guide.h"
 
 namespace cudacheck::cli {

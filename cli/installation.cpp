@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/text.h"
 #include "cli/refusal.h"
 #include "options/stand_in_driver.h"
-#include "options/text.h"
 #include "report/files.h"
 
 namespace cudacheck::cli {

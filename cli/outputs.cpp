@@ -8,12 +8,12 @@
 #include <fstream>
 
 #include "absl/strings/str_format.h"
+#include "base/text.h"
 #include "cli/compile.h"
 #include "cli/configuration.h"
 #include "cli/process_tree.h"
 #include "cli/refusal.h"
 #include "options/path_template.h"
-#include "options/text.h"
 #include "report/json_lines.h"
 
 namespace cudacheck::cli {

@@ -15,8 +15,8 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
+#include "base/text.h"
 #include "cli/refusal.h"
-#include "options/text.h"
 #include "report/files.h"
 
 namespace cudacheck::cli {

@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/text.h"
 #include "cli/configuration.h"
 #include "cli/outputs.h"
 #include "cli/refusal.h"
 #include "cli/subcommands.h"
-#include "options/text.h"
 #include "report/json_lines.h"
 
 namespace cudacheck::cli {

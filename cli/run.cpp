@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "absl/strings/str_format.h"
+#include "base/text.h"
 #include "cli/compile.h"
 #include "cli/configuration.h"
 #include "cli/debugger.h"
@@ -14,7 +15,6 @@
 #include "cli/refusal.h"
 #include "cli/subcommands.h"
 #include "options/path_template.h"
-#include "options/text.h"
 #include "report/json_lines.h"
 
 namespace cudacheck::cli {

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "absl/strings/str_format.h"
+#include "base/text.h"
 #include "cli/refusal.h"
-#include "options/text.h"
 
 namespace cudacheck::cli {
 namespace {

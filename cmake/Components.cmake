@@ -4,7 +4,7 @@ target_include_directories(cudacheck_settings INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(cudacheck_settings INTERFACE CUDACHECK_VERSION="${PROJECT_VERSION}")
 target_compile_options(cudacheck_settings INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${CUDACHECK_WERROR}>:-Werror>
-  $<$<CXX_COMPILER_ID:Clang>:-Wno-unknown-pragmas>)
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-unknown-pragmas -Wthread-safety>)
 target_link_options(cudacheck_settings INTERFACE LINKER:--as-needed)
 target_link_libraries(cudacheck_settings INTERFACE Threads::Threads)
 if(CUDACHECK_SANITIZE)

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "analyzer/stack_depot.h"
+#include "base/stack_depot.h"
 
 namespace cudacheck {
 

@@ -9,12 +9,12 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/device_events.h"
 #include "analyzer/finding.h"
-#include "analyzer/kernel_info.h"
-#include "analyzer/stack_depot.h"
+#include "base/stack_depot.h"
 #include "device/call.h"
 #include "device/registration.h"
+#include "operations/device_events.h"
+#include "operations/kernel_info.h"
 #include "options/options.h"
 
 namespace cudacheck {
@@ -24,7 +24,7 @@ struct DeviceContext {
   const Options& options;
   StackDepot& stacks;
   DeviceObserver& observer;
-  FindingSink& sink;  // for gaps and notes; findings come from the analyzer
+  GapSink& sink;  // for gaps and notes; findings come from the analyzer
 };
 
 struct DeviceSummary {

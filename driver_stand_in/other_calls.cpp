@@ -8,8 +8,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/text.h"
 #include "driver_stand_in/queries.h"
-#include "options/text.h"
 #include "report/reporter.h"
 
 namespace cudacheck::stand_in {

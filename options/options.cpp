@@ -10,8 +10,8 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "base/text.h"
 #include "options/path_template.h"
-#include "options/text.h"
 
 namespace cudacheck {
 namespace {

@@ -7,11 +7,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/assertion.h"
 
 namespace cudacheck {
-
-// The exit status of a run that could not be checked in full.
-inline constexpr int kIncompleteStatus = 125;
 
 enum class DeviceChoice : uint8_t { kAuto, kGpu, kCpu };
 enum class ColorChoice : uint8_t { kAuto, kAlways, kNever };

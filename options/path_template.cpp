@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "absl/strings/str_replace.h"
-#include "options/text.h"
+#include "base/text.h"
 
 namespace cudacheck {
 namespace {

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/range.h"
+#include "base/range.h"
 
 namespace cudacheck {
 

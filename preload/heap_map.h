@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "analyzer/range.h"
+#include "base/range.h"
 
 namespace cudacheck {
 

@@ -98,6 +98,4 @@ inline Word PassOn(HookedCall& call, Word a, Word b, Word c, Word d, Word e, Wor
   return call.Forward<Word>(a, b, c, d, e, f, rest);
 }
 
-inline Address AddressOf(const void* pointer) { return reinterpret_cast<Address>(pointer); }
-
 }  // namespace cudacheck

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "analyzer/device_events.h"
+#include "operations/device_events.h"
 
 namespace cudacheck {
 

@@ -5,8 +5,8 @@
 
 #include <optional>
 
-#include "analyzer/device_events.h"
-#include "analyzer/stack_depot.h"
+#include "base/stack_depot.h"
+#include "operations/device_events.h"
 
 namespace cudacheck {
 

@@ -1,7 +1,7 @@
 #include "report/baseline.h"
 
+#include "base/function_names.h"
 #include "report/files.h"
-#include "report/function_names.h"
 #include "report/json_lines.h"
 
 namespace cudacheck::report {

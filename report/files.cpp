@@ -10,7 +10,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
-#include "options/text.h"
+#include "base/text.h"
 
 namespace cudacheck::report {
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
-#include "options/text.h"
+#include "base/text.h"
 #include "report/files.h"
 
 namespace cudacheck::report {

@@ -8,10 +8,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "base/function_names.h"
+#include "base/text.h"
 #include "options/path_template.h"
-#include "options/text.h"
 #include "report/files.h"
-#include "report/function_names.h"
 #include "report/json_lines.h"
 #include "report/user_frames.h"
 

@@ -10,7 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "analyzer/finding.h"
-#include "analyzer/stack_depot.h"
+#include "base/stack_depot.h"
 #include "options/options.h"
 
 namespace cudacheck {

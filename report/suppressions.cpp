@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "options/text.h"
+#include "base/function_names.h"
+#include "base/text.h"
 #include "report/files.h"
-#include "report/function_names.h"
 
 namespace cudacheck::report {
 namespace {

@@ -12,9 +12,9 @@
 #include <filesystem>
 
 #include "absl/container/flat_hash_map.h"
-#include "options/text.h"
+#include "base/function_names.h"
+#include "base/text.h"
 #include "report/files.h"
-#include "report/function_names.h"
 
 namespace cudacheck::report {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "analyzer/stack_depot.h"
+#include "base/stack_depot.h"
 #include "report/records.h"
 
 namespace cudacheck::report {

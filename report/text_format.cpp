@@ -9,8 +9,8 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "options/text.h"
-#include "report/function_names.h"
+#include "base/function_names.h"
+#include "base/text.h"
 
 namespace cudacheck::report {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "options/text.h"
-#include "report/function_names.h"
+#include "base/function_names.h"
+#include "base/text.h"
 
 namespace cudacheck::report {
 namespace {

@@ -34,7 +34,7 @@ Finding Overrun(Check check, const CallSite& call, const Side& side, const Range
     return finding;
   }
   finding.details = {absl::StrFormat("The %s of %s starts %s %s.", side.role(),
-                                     Count(bytes.size, "byte"),
+                                     Counted(bytes.size, "byte"),
                                      Position(offset, bytes.size, object.size), WithArticle(noun))};
   finding.picture = AccessPicture{noun, object.size, offset, bytes.size};
   if (const uint64_t factor = ElementFactor(bytes.size, object.size); offset == 0 && factor != 0) {
@@ -56,7 +56,7 @@ Finding Overrun(Check check, const CallSite& call, const Side& side, const Range
   } else if (offset > 0) {
     finding.hint = absl::StrFormat(
         "after this offset the buffer has room for %s. Lower the size or the offset.",
-        Count(object.size - offset, "byte"));
+        Counted(object.size - offset, "byte"));
   } else if (offset < 0) {
     finding.hint = "check the offset: it is negative, or it has overflowed.";
   } else {
@@ -117,7 +117,7 @@ std::optional<Finding> CheckPitch(const CallSite& call, const Side& side, const 
     return PitchFinding(
         call, side, Severity::kError,
         absl::StrFormat("The %s's pitch is %d, less than the width of %s.", side.role(), pitch,
-                        Count(shape.width, "byte")),
+                        Counted(shape.width, "byte")),
         "both the pitch and the width count bytes, and a row must fit in the pitch.");
   }
   const Range bytes = side.Bytes(shape);
@@ -198,7 +198,7 @@ std::optional<Finding> CheckOverlap(const CopyEvent& copy, const Side& destinati
                   absl::StrFormat("%s copies between overlapping ranges", copy.call.name));
   finding.details = {
       absl::StrFormat("It copies %s, but the destination starts only %s %s the source.",
-                      Count(copy.shape.Bytes(), "byte"), Count(distance, "byte"),
+                      Counted(copy.shape.Bytes(), "byte"), Counted(distance, "byte"),
                       to.begin < from.begin ? "before" : "after")};
   finding.hint = "the result of an overlapping copy is undefined. Copy through a second buffer.";
   if (destination.place.known()) AddLifeOf(destination.place.allocation, finding);

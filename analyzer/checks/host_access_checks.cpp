@@ -81,16 +81,17 @@ std::optional<Finding> CheckHostFault(const HostFault& fault, StackId stack, con
 
 Finding ExplainWriteBehind(const Allocation& allocation, Range written) {
   const auto offset = static_cast<int64_t>(written.begin - allocation.range.begin);
-  return {.check = Check::kHostOutOfBounds,
-          .message = "host code has written past the end of this allocation",
-          .details = {absl::StrFormat("It changed %s, starting %s %s.", Count(written.size, "byte"),
-                                      Position(offset, written.size, allocation.range.size),
-                                      WithArticle(Noun(allocation))),
-                      absl::StrFormat("The line of the write is not known: it showed only %s.",
-                                      allocation.live() ? "at the program's end" : "at the free")},
-          .hint = kCheckIndexAndSize,
-          .traces = {{Role::kAllocated, allocation.allocated}},
-          .picture = AccessPicture{Noun(allocation), allocation.range.size, offset, written.size}};
+  return {
+      .check = Check::kHostOutOfBounds,
+      .message = "host code has written past the end of this allocation",
+      .details = {absl::StrFormat("It changed %s, starting %s %s.", Counted(written.size, "byte"),
+                                  Position(offset, written.size, allocation.range.size),
+                                  WithArticle(Noun(allocation))),
+                  absl::StrFormat("The line of the write is not known: it showed only %s.",
+                                  allocation.live() ? "at the program's end" : "at the free")},
+      .hint = kCheckIndexAndSize,
+      .traces = {{Role::kAllocated, allocation.allocated}},
+      .picture = AccessPicture{Noun(allocation), allocation.range.size, offset, written.size}};
 }
 
 Finding Judge(const UnsyncedAccess& access, StackId stack, const Place& place) {

@@ -76,17 +76,17 @@ void AddCause(const BadAccess& access, const Range& object, Finding& finding) {
   } else if (index == elements && threads > elements && access.site.threads == 1 &&
              threads - elements > 1) {
     finding.details.push_back(
-        absl::StrFormat("That is index %d of %s.", index, Count(elements, "element")));
+        absl::StrFormat("That is index %d of %s.", index, Counted(elements, "element")));
     finding.hint = "this is off by one: the last valid index is n - 1, so test i < n, not i <= n.";
   } else if (index < threads && threads - elements < std::max(threads / 2, per_block) &&
              access.space != Space::kLocal && access.space != Space::kConstant) {
     finding.details.push_back(absl::StrFormat(
         "%d threads were launched%s for %s.", threads,
-        access.space == Space::kGlobal ? "" : " in each block", Count(elements, "element")));
+        access.space == Space::kGlobal ? "" : " in each block", Counted(elements, "element")));
     finding.hint = "let the extra threads do nothing: guard the access with if (i < n).";
   } else {
     finding.details.push_back(
-        absl::StrFormat("That is index %d of %s.", index, Count(elements, "element")));
+        absl::StrFormat("That is index %d of %s.", index, Counted(elements, "element")));
     finding.hint = "keep the index below the number of elements, or make the array larger.";
   }
 }

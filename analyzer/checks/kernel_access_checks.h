@@ -1,9 +1,9 @@
 // A kernel's bad access, named by where its pointer came from.
 #pragma once
 
-#include "analyzer/device_events.h"
 #include "analyzer/finding.h"
 #include "analyzer/place.h"
+#include "operations/device_events.h"
 
 namespace cudacheck {
 

@@ -53,20 +53,20 @@ Finding Judge(const BarrierDivergence& divergence) {
   Finding finding =
       KernelFinding(Check::kBarrierDivergence, site, "only part of a block reaches this barrier");
   finding.details.push_back(absl::StrFormat("Meanwhile %s of that block wait at another barrier.",
-                                            Count(divergence.other_threads, "thread")));
+                                            Counted(divergence.other_threads, "thread")));
   finding.hint =
       "every thread of a block must reach the same __syncthreads(): move it out of the "
       "branch, and give all threads the same number of loop turns.";
   if (divergence.kind == BarrierDivergence::Kind::kMaskOmitsCaller) {
     finding.message = "a thread calls __syncwarp with a mask that leaves it out";
     finding.details = {absl::StrFormat("In %s, %s did this, %s first.", DescribeLaunch(site.launch),
-                                       Count(site.threads, "thread"), DescribeThread(site))};
+                                       Counted(site.threads, "thread"), DescribeThread(site))};
     finding.hint = "the mask must name exactly the lanes that make the call.";
   } else if (divergence.kind == BarrierDivergence::Kind::kAfterReturn) {
     finding.severity = Severity::kWarning;
     finding.details.back() = absl::StrFormat(
         "By then %s of that block have returned. GPUs since Volta do not wait for those.",
-        Count(divergence.other_threads, "thread"));
+        Counted(divergence.other_threads, "thread"));
   } else if (divergence.kind == BarrierDivergence::Kind::kStrayShuffle) {
     // The lanes that were missed wait nowhere. Most GPUs give 0 for them, and programs count on it.
     finding.severity = Severity::kWarning;
@@ -98,7 +98,7 @@ Finding Judge(const KernelAbort& abort) {
     finding.details.insert(
         finding.details.begin(),
         absl::StrFormat("The pointer leads to '%s', which kernels may only read.",
-                        Demangled(abort.text)));
+                        Demangle(abort.text)));
     finding.hint = "declare the variable __device__, or set it with cudaMemcpyToSymbol.";
   } else if (abort.kind == KernelAbort::Kind::kStackOverflow) {
     finding.message = "a kernel overflows its stack";

@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "analyzer/device_events.h"
 #include "analyzer/finding.h"
-#include "analyzer/kernel_info.h"
+#include "operations/device_events.h"
+#include "operations/kernel_info.h"
 
 namespace cudacheck {
 

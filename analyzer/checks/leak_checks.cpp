@@ -42,8 +42,8 @@ Finding LeakTally::FindingFor(const Group& group) {
   Finding finding{
       .check = Check::kLeak,
       .severity = first.live() ? Severity::kError : Severity::kWarning,
-      .message = absl::StrFormat("%s of %s memory %s %s", Count(group.bytes, "byte"), words.memory,
-                                 group.bytes == 1 ? "is" : "are",
+      .message = absl::StrFormat("%s of %s memory %s %s", Counted(group.bytes, "byte"),
+                                 words.memory, group.bytes == 1 ? "is" : "are",
                                  first.live() ? "never freed" : "left to cudaDeviceReset"),
       .hint =
           absl::StrFormat("release it with %s when it is no longer needed, on every path out of "

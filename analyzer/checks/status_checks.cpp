@@ -116,7 +116,7 @@ void BlameFailedAllocation(const AllocationEvent& failed, Finding& finding) {
   finding.message = absl::StrFormat("the result of a failed %s is used", failed.call.name);
   finding.details.push_back(
       absl::StrFormat("The request for %s failed with cudaErrorMemoryAllocation.",
-                      Count(failed.range.size, "byte")));
+                      Counted(failed.range.size, "byte")));
   finding.hint =
       static_cast<int64_t>(failed.range.size) < 0
           ? "the size is negative or has overflowed: compute it in size_t, and test the "

@@ -85,7 +85,7 @@ std::optional<Finding> CheckDownload(const CopyEvent& copy, const Side& source,
   AddLifeOf(source.place.allocation, finding);
   if (unwritten == total) {
     finding.details = {absl::StrFormat("It copies %s from %s; nothing has written %s.",
-                                       Count(total, "byte"), Describe(source.place),
+                                       Counted(total, "byte"), Describe(source.place),
                                        total == 1 ? "it" : "any of them")};
     finding.hint =
         "check that the kernel is launched before this copy and writes this very buffer, "

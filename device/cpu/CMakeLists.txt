@@ -1,6 +1,3 @@
-add_subdirectory(memory)
-add_subdirectory(engine)
-
 cudacheck_component(cpu
   SOURCES
     cpu_device.cpp
@@ -11,6 +8,5 @@ cudacheck_component(cpu
     runtime/allocations.cpp runtime/card.cpp runtime/executor.cpp runtime/graphs.cpp
     runtime/host_contact.cpp runtime/modules.cpp runtime/polling_x86.cpp runtime/runtime.cpp
     runtime/scheduler.cpp runtime/streams.cpp runtime/sync_watch.cpp runtime/watched_pages.cpp
-  USES cudacheck_device cudacheck_ptx cudacheck_cpu_memory
-       cudacheck_cpu_engine
+  USES cudacheck_device
        absl::flat_hash_map absl::flat_hash_set absl::node_hash_map ${CUDACHECK_ZYDIS_LIBRARY})

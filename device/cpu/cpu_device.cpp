@@ -18,7 +18,7 @@ constexpr std::chrono::seconds kExitPatience{5};
 
 class CpuDevice final : public Device {
  public:
-  CpuDevice(const DeviceContext& context, std::unique_ptr<DeviceMemory> memory)
+  CpuDevice(const DeviceContext& context, std::unique_ptr<engine::DeviceMemory> memory)
       : runtime_(context, std::move(memory)) {
     InstallRuntime(&runtime_);
   }
@@ -78,7 +78,7 @@ class CpuDevice final : public Device {
 
   // The analyzer is not told of a graph's own memory.
   std::optional<MemoryKind> Classify(Address address) override {
-    std::optional<ObjectView> object = runtime_.allocations.ObjectAt(address);
+    std::optional<engine::ObjectView> object = runtime_.allocations.ObjectAt(address);
     return object ? std::optional(object->kind) : std::nullopt;
   }
 
@@ -156,7 +156,7 @@ class CpuDevice final : public Device {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Device>> CreateDevice(const DeviceContext& context) {
-  auto memory = DeviceMemory::Create(context.options, context.observer);
+  auto memory = engine::DeviceMemory::Create(context.options, context.observer);
   if (!memory.ok()) return memory.status();
   return std::make_unique<CpuDevice>(context, *std::move(memory));
 }

@@ -6,7 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "device/gpu/last_error.h"
-#include "device/kernel_description.h"
+#include "engine/kernel_description.h"
 #include "ptx/fatbinary.h"
 #include "ptx/parser.h"
 

@@ -12,10 +12,10 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
-#include "analyzer/kernel_info.h"
 #include "device/gpu/driver.h"
 #include "device/gpu/instrument/program.h"
 #include "device/registration.h"
+#include "operations/kernel_info.h"
 
 namespace cudacheck::gpu {
 

@@ -15,11 +15,6 @@ namespace {
 constexpr size_t kOwnBlock = 2 << 20;
 static_assert(sizeof(DeviceState) <= kOwnBlock);
 
-template <typename T>
-Address AddressOf(const T* pointer) {
-  return reinterpret_cast<Address>(pointer);
-}
-
 std::atomic_ref<uint32_t> Shared(uint32_t& word) { return std::atomic_ref(word); }
 
 }  // namespace

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/device_events.h"
-#include "analyzer/stack_depot.h"
+#include "base/stack_depot.h"
 #include "device/gpu/instrument/instrumenter.h"
 #include "device/gpu/instrument/layout.h"
+#include "operations/device_events.h"
 
 namespace cudacheck::gpu {
 

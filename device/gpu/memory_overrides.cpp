@@ -7,8 +7,6 @@
 namespace cudacheck::gpu {
 namespace {
 
-Address AddressOf(const void* pointer) { return reinterpret_cast<Address>(pointer); }
-
 template <MemoryKind kKind, typename... Rest>
 cudaError_t Allocate(void** result, size_t size, Rest... rest) {
   return parts->allocator.Allocate(result, {.range = {0, size}, .kind = kKind}, [&](size_t padded) {

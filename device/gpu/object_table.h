@@ -9,8 +9,8 @@
 
 #include "absl/container/btree_map.h"
 #include "absl/container/flat_hash_map.h"
-#include "analyzer/device_events.h"
 #include "device/gpu/instrument/layout.h"
+#include "operations/device_events.h"
 
 namespace cudacheck::gpu {
 

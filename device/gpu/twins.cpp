@@ -6,10 +6,10 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "analyzer/wording.h"
+#include "base/function_names.h"
+#include "base/text.h"
 #include "device/gpu/allocator.h"
 #include "device/gpu/jit.h"
-#include "options/text.h"
 
 namespace cudacheck::gpu {
 namespace {

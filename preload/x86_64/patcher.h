@@ -6,7 +6,7 @@
 #include <span>
 
 #include "absl/status/statusor.h"
-#include "analyzer/range.h"
+#include "base/range.h"
 
 namespace cudacheck {
 

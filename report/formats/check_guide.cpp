@@ -1,7 +1,7 @@
 #include "report/formats/check_guide.h"
 
 #include "absl/strings/str_replace.h"
-#include "options/text.h"
+#include "base/text.h"
 
 namespace cudacheck::report {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "absl/strings/str_replace.h"
-#include "options/text.h"
+#include "base/text.h"
 
 namespace cudacheck::report {
 

@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_join.h"
-#include "options/text.h"
+#include "base/text.h"
 #include "report/formats/formats.h"
 
 namespace cudacheck::report {

@@ -2,10 +2,10 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "options/text.h"
+#include "base/function_names.h"
+#include "base/text.h"
 #include "report/formats/formats.h"
 #include "report/formats/html_pictures.h"
-#include "report/function_names.h"
 
 namespace cudacheck::report {
 namespace {

@@ -5,9 +5,9 @@
 #include <map>
 
 #include "absl/strings/str_format.h"
-#include "options/text.h"
+#include "base/function_names.h"
+#include "base/text.h"
 #include "report/formats/formats.h"
-#include "report/function_names.h"
 
 namespace cudacheck::report {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <map>
 
-#include "options/text.h"
+#include "base/text.h"
 
 namespace cudacheck::report {
 namespace {

@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "options/text.h"
+#include "base/text.h"
 #include "report/formats/formats.h"
 
 namespace cudacheck::report {

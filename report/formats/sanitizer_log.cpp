@@ -6,7 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
-#include "options/text.h"
+#include "base/text.h"
 #include "report/formats/formats.h"
 
 namespace cudacheck::report {

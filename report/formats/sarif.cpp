@@ -6,10 +6,10 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
-#include "options/text.h"
+#include "base/function_names.h"
+#include "base/text.h"
 #include "report/formats/check_guide.h"
 #include "report/formats/formats.h"
-#include "report/function_names.h"
 
 namespace cudacheck::report {
 namespace {

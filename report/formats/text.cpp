@@ -1,5 +1,5 @@
 // Merged runs as text for people.
-#include "options/text.h"
+#include "base/text.h"
 
 #include "absl/strings/str_format.h"
 #include "report/formats/formats.h"

@@ -1,4 +1,4 @@
 cudacheck_unit_test(conformance SOURCES conformance_test.cpp forms.cpp
-  USES cudacheck_cpu_engine PkgConfig::CUDACHECK_ZSTD)
+  USES cudacheck_engine PkgConfig::CUDACHECK_ZSTD)
 target_compile_definitions(conformance_test PRIVATE
   RECORDING="${CMAKE_CURRENT_SOURCE_DIR}/h100.txt.zst")

@@ -6,8 +6,8 @@
 #include <map>
 #include <sstream>
 
-#include "device/cpu/engine/code/dispatch.h"
-#include "device/cpu/engine/instructions/small_floats.h"
+#include "engine/code/dispatch.h"
+#include "engine/instructions/small_floats.h"
 #include "tests/conformance/forms.h"
 #include "tests/unit/engine/rig.h"
 
@@ -31,7 +31,10 @@ std::map<std::string, std::vector<uint64_t>> ReadRecording() {
 
 double Decode(const std::string& type, uint64_t bits) {
   if (type == "f64") return std::bit_cast<double>(bits);
-  return (type == "f32" ? cpu::kSingle : type[0] == 'f' ? cpu::kHalf : cpu::kBfloat).Decode(bits);
+  return (type == "f32"    ? engine::kSingle
+          : type[0] == 'f' ? engine::kHalf
+                           : engine::kBfloat)
+      .Decode(bits);
 }
 
 bool Mentions(const Form& form, const char* text) {
@@ -71,17 +74,17 @@ bool Agree(const Form& form, const std::string& type, uint64_t input, uint64_t g
 class Conformance : public testing::TestWithParam<bool> {};
 
 TEST_P(Conformance, EveryFormAgreesWithTheGpu) {
-  cpu::use_wide_vectors = GetParam();
+  engine::use_wide_vectors = GetParam();
   const auto recording = ReadRecording();
   const std::vector<Form> forms = AllForms();
   ASSERT_EQ(recording.size(), forms.size());
-  cpu::Rig rig;
+  engine::Rig rig;
   for (const Form& form : forms) {
     const std::vector<uint64_t> inputs = InputsOf(form), &recorded = recording.at(form.code);
     const Address results = rig.Allocate<uint64_t>(kCases);
     EXPECT_EQ(
         rig.Run(ModuleOf(form), "form", 1, kCases, {rig.Allocate(inputs.size(), inputs), results}),
-        cpu::Outcome::kDone)
+        engine::Outcome::kDone)
         << form.code;
     const std::vector<uint64_t> got = rig.Read<uint64_t>(results, kCases);
     for (size_t i = 0; i < kCases; ++i) {

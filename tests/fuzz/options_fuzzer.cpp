@@ -1,6 +1,6 @@
+#include "base/text.h"
 #include "options/options.h"
 #include "options/path_template.h"
-#include "options/text.h"
 #include "tests/fuzz/fuzz.h"
 
 using namespace cudacheck;

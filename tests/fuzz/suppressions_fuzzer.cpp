@@ -1,5 +1,5 @@
 #include "absl/strings/str_replace.h"
-#include "report/function_names.h"
+#include "base/function_names.h"
 #include "report/suppressions.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -12,7 +12,7 @@ void Fuzz(std::string_view input) {
   const FindingRecord finding{.check = "leak", .stacks = {{.frames = {frame}}}};
   for (const Suppression& suppression : *suppressions) {
     suppression.Hides(finding);
-    Abbreviate(suppression.pattern);
+    cudacheck::Abbreviate(suppression.pattern);
   }
   const auto from_windows =
       ParseSuppressions(absl::StrReplaceAll(std::string(input), {{"\n", " \r\n\r\n"}}));

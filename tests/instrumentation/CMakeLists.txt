@@ -18,7 +18,7 @@ foreach(build lineinfo G)
             -o kernels_${build}.ptx)
 endforeach()
 add_executable(instrumentation_test checks_test.cpp machine.cpp kernels_lineinfo.ptx kernels_G.ptx)
-target_link_libraries(instrumentation_test PRIVATE cudacheck_gpu cudacheck_cpu_engine GTest::gtest_main)
+target_link_libraries(instrumentation_test PRIVATE cudacheck_gpu cudacheck_engine GTest::gtest_main)
 target_compile_definitions(instrumentation_test PRIVATE PTX_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
 set_target_properties(instrumentation_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 gtest_discover_tests(instrumentation_test TEST_PREFIX "instrumentation." DISCOVERY_MODE PRE_TEST

@@ -6,10 +6,11 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "device/cpu/engine/engine.h"
 #include "device/gpu/fault_decoder.h"
 #include "device/gpu/object_table.h"
+#include "engine/engine.h"
 #include "ptx/parser.h"
+#include "analyzer/finding.h"
 
 namespace cudacheck::gpu {
 namespace {
@@ -21,8 +22,6 @@ T Must(absl::StatusOr<T> value) {
   if (!value.ok()) throw std::runtime_error(value.status().ToString());
   return *std::move(value);
 }
-
-Address AddressOf(const void* pointer) { return reinterpret_cast<Address>(pointer); }
 
 class Machine final : DeviceObserver, FindingSink {
  public:
@@ -50,14 +49,14 @@ class Machine final : DeviceObserver, FindingSink {
     return address;
   }
 
-  void Launch(cpu::Program& program, const std::string& name,
+  void Launch(engine::Program& program, const std::string& name,
               std::span<const uint64_t> parameters) {
-    cpu::Kernel& kernel = *program.FindKernel(name);
+    engine::Kernel& kernel = *program.FindKernel(name);
     const KernelParameter& last = kernel.facts().info.parameters.back();
-    const cpu::RunResult result =
+    const engine::RunResult result =
         engine_->Run(kernel, {name, {}, {32}, 128},
                      std::as_bytes(parameters).first(last.offset + last.size), false);
-    if (result.outcome == cpu::Outcome::kUnsupported) throw std::runtime_error(gap_);
+    if (result.outcome == engine::Outcome::kUnsupported) throw std::runtime_error(gap_);
   }
 
   void RunInstrumented(const ptx::Module& module, const std::string& kernel,
@@ -82,7 +81,7 @@ class Machine final : DeviceObserver, FindingSink {
     FaultDecoder decoder(stacks_);
     const uint64_t links[] = {Upload(state.get(), sizeof *state), decoder.Add(checked, "test")};
     const auto loaded = Must(engine_->Load({Must(ptx::Parse(checked.ptx))}, "test"));
-    for (const cpu::ProgramVariable& variable : loaded->variables()) {
+    for (const engine::ProgramVariable& variable : loaded->variables()) {
       if (variable.name == kLinksName)
         memory_->Copy(variable.range.begin, AddressOf(links), sizeof links);
     }
@@ -129,9 +128,10 @@ class Machine final : DeviceObserver, FindingSink {
   ObjectTable table_;
   Observed observed_;
   std::string gap_;
-  std::unique_ptr<cpu::DeviceMemory> memory_ = Must(cpu::DeviceMemory::Create(options_, *this));
-  std::unique_ptr<cpu::Engine> engine_ =
-      cpu::Engine::Create(options_, *memory_, stacks_, *this, *this);
+  std::unique_ptr<engine::DeviceMemory> memory_ =
+      Must(engine::DeviceMemory::Create(options_, *this));
+  std::unique_ptr<engine::Engine> engine_ =
+      engine::Engine::Create(options_, *memory_, stacks_, *this, *this);
 };
 
 }  // namespace

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/device_events.h"
 #include "device/gpu/instrument/instrumenter.h"
+#include "operations/device_events.h"
 
 namespace cudacheck::gpu {
 

@@ -11,7 +11,7 @@ using Queue = std::optional<cudaStream_t>;
 enum class Place : uint8_t { kDevice, kManaged, kPageLocked, kPageable };
 
 Place PlaceOf(Runtime& runtime, const Rows& rows) {
-  std::optional<ObjectView> object = runtime.allocations.ObjectAt(rows.base);
+  std::optional<engine::ObjectView> object = runtime.allocations.ObjectAt(rows.base);
   if (!object) return Place::kPageable;
   if (object->kind == MemoryKind::kManaged) return Place::kManaged;
   return object->kind == MemoryKind::kPinned || object->kind == MemoryKind::kRegistered

@@ -27,7 +27,7 @@ cudaError_t GetAttributes(const Function& function, cudaFuncAttributes* attribut
   // The struct of 11.8 ends after the carve-out; later ones go on with 22 ints.
   constexpr size_t kSizeBefore12 = 56, kSize = 144;
   std::memset(static_cast<void*>(attributes), 0, ToolkitVersion() >= 12000 ? kSize : kSizeBefore12);
-  const KernelFacts& facts = function.facts;
+  const engine::KernelFacts& facts = function.facts;
   attributes->sharedSizeBytes = facts.static_shared_bytes;
   attributes->localSizeBytes = facts.local_bytes;
   attributes->maxThreadsPerBlock = static_cast<int>(facts.max_threads);

@@ -12,7 +12,7 @@ namespace {
 bool Fits(Runtime& runtime, const Rows& rows, const BoxSize& extent, bool said_device) {
   if (rows.base == 0) return false;
   Range span = rows.Span(extent);
-  std::optional<ObjectView> object = runtime.memory->Find(span.begin);
+  std::optional<engine::ObjectView> object = runtime.memory->Find(span.begin);
   if (!object) return !said_device && span.end() > span.begin;
   return !object->freed && span.size <= object->range.end() - span.begin;
 }
@@ -40,7 +40,7 @@ bool PlaceBox(Runtime& runtime, const cudaPitchedPtr& memory, const cudaPos& at,
   rows = {AddressOf(memory.ptr), pitch, pitch * height};
   rows.base = rows.At(at.y, at.z) + at.x;
   bool has_slices = memory.ysize != 0 || at.z != 0;
-  std::optional<ObjectView> object = runtime.allocations.ObjectAt(AddressOf(memory.ptr));
+  std::optional<engine::ObjectView> object = runtime.allocations.ObjectAt(AddressOf(memory.ptr));
   return memory.ptr != nullptr && at.x + extent.width <= pitch &&
          (!has_slices || at.y + extent.height <= height) &&
          (!object || object->range.Contains(rows.base));

@@ -9,7 +9,7 @@ namespace {
 // Null unless the range lies in one managed object.
 Advice* AdviceFor(Runtime& runtime, const void* pointer, size_t size) {
   Address begin = AddressOf(pointer);
-  std::optional<ObjectView> object = runtime.allocations.ObjectAt(begin);
+  std::optional<engine::ObjectView> object = runtime.allocations.ObjectAt(begin);
   if (!object || object->kind != MemoryKind::kManaged || size == 0 ||
       size > object->range.end() - begin) {
     return nullptr;

@@ -76,7 +76,7 @@ cudaError_t HostRegister(Runtime& runtime, void* pointer, size_t size, unsigned 
     return cudaErrorInvalidValue;
   }
   runtime.scheduler.AwaitEngine();
-  std::optional<ObjectView> object = runtime.allocations.ObjectAt(range.begin);
+  std::optional<engine::ObjectView> object = runtime.allocations.ObjectAt(range.begin);
   if (object && object->kind != MemoryKind::kRegistered) return cudaErrorInvalidValue;
   return runtime.allocations.Register(range, flags) ? cudaSuccess
                                                     : cudaErrorHostMemoryAlreadyRegistered;
@@ -93,7 +93,7 @@ bool IsPageLocked(MemoryKind kind) {
 }
 
 cudaError_t HostGetDevicePointer(Runtime& runtime, void** alias, void* pointer, unsigned flags) {
-  std::optional<ObjectView> object = runtime.allocations.ObjectAt(AddressOf(pointer));
+  std::optional<engine::ObjectView> object = runtime.allocations.ObjectAt(AddressOf(pointer));
   if (flags != 0 || !object || !IsPageLocked(object->kind)) {
     return cudaErrorInvalidValue;
   }
@@ -101,7 +101,7 @@ cudaError_t HostGetDevicePointer(Runtime& runtime, void** alias, void* pointer, 
 }
 
 cudaError_t HostGetFlags(Runtime& runtime, unsigned* flags, void* pointer) {
-  std::optional<ObjectView> object = runtime.allocations.ObjectAt(AddressOf(pointer));
+  std::optional<engine::ObjectView> object = runtime.allocations.ObjectAt(AddressOf(pointer));
   if (!object || !IsPageLocked(object->kind)) return cudaErrorInvalidValue;
   return Give(flags,
               runtime.allocations.StartingAt(object->range.begin)->flags | cudaHostAllocMapped);
@@ -117,7 +117,7 @@ struct PointerAttributes {
 
 cudaError_t PointerGetAttributes(Runtime& runtime, PointerAttributes* attributes,
                                  const void* pointer) {
-  std::optional<ObjectView> object = runtime.allocations.ObjectAt(AddressOf(pointer));
+  std::optional<engine::ObjectView> object = runtime.allocations.ObjectAt(AddressOf(pointer));
   PointerAttributes result{cudaMemoryTypeDevice, 0, pointer, pointer};
   if (!object) {
     result = {cudaMemoryTypeUnregistered, cudaInvalidDeviceId, nullptr, pointer};

@@ -27,8 +27,8 @@ void SetUse(Pool& pool, uint64_t bytes) {
 constexpr std::byte kUntouched{0xA5};
 
 // Through the device's mapping, which is never protected.
-std::span<std::byte> RestOfLastPage(DeviceMemory& memory, Range allocation) {
-  const Extent* extent = memory.ExtentOf(allocation.begin);
+std::span<std::byte> RestOfLastPage(engine::DeviceMemory& memory, Range allocation) {
+  const engine::Extent* extent = memory.ExtentOf(allocation.begin);
   if (extent == nullptr || extent->object->freed || extent->object->range != allocation) return {};
   return {extent->object->data + allocation.size,
           RoundUp(allocation.end(), getpagesize()) - allocation.end()};
@@ -99,8 +99,8 @@ const Allocation* Allocations::StartingAt(Address base) const {
   return found == live_.end() ? nullptr : &found->second;
 }
 
-std::optional<ObjectView> Allocations::ObjectAt(Address address) const {
-  std::optional<ObjectView> object = memory_.Find(address);
+std::optional<engine::ObjectView> Allocations::ObjectAt(Address address) const {
+  std::optional<engine::ObjectView> object = memory_.Find(address);
   return object && object->freed ? std::nullopt : object;
 }
 

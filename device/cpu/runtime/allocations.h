@@ -9,8 +9,8 @@
 #include <optional>
 
 #include "absl/container/flat_hash_map.h"
-#include "device/cpu/memory/device_memory.h"
 #include "device/cpu/runtime/sync_watch.h"
+#include "engine/memory/device_memory.h"
 
 namespace cudacheck::cpu::cudart {
 
@@ -38,7 +38,7 @@ struct Advice {
 // The caller holds the runtime's lock, and changes nothing while a kernel runs.
 class Allocations {
  public:
-  Allocations(DeviceMemory& memory, SyncWatch& watch) : memory_(memory), watch_(watch) {}
+  Allocations(engine::DeviceMemory& memory, SyncWatch& watch) : memory_(memory), watch_(watch) {}
 
   std::optional<Address> Allocate(Allocation allocation);
   // False if part of the range is registered already.
@@ -51,7 +51,7 @@ class Allocations {
   Advice& AdviceFor(Address base) { return advice_[base]; }
 
   // The live object that holds the byte, variables included; empty for pageable memory.
-  std::optional<ObjectView> ObjectAt(Address address) const;
+  std::optional<engine::ObjectView> ObjectAt(Address address) const;
 
   // What the host has changed between a managed or pinned allocation's end and that of its last
   // page, where no fault can show it. Needs no lock.
@@ -64,7 +64,7 @@ class Allocations {
   void AddManagedVariable(Range range);
 
  private:
-  DeviceMemory& memory_;
+  engine::DeviceMemory& memory_;
   SyncWatch& watch_;
   absl::flat_hash_map<Address, Allocation> live_;
   absl::flat_hash_map<Address, Advice> advice_;

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstring>
 
-#include "analyzer/kernel_info.h"
+#include "operations/kernel_info.h"
 
 namespace cudacheck::cpu::cudart::card {
 namespace {

@@ -9,23 +9,23 @@ namespace {
 
 constinit thread_local bool in_host_function = false;
 
-cudaError_t StatusOf(Outcome outcome) {
+cudaError_t StatusOf(engine::Outcome outcome) {
   switch (outcome) {
-    case Outcome::kDone:
+    case engine::Outcome::kDone:
       return cudaSuccess;
-    case Outcome::kIllegalAddress:
-    case Outcome::kStackOverflow:
+    case engine::Outcome::kIllegalAddress:
+    case engine::Outcome::kStackOverflow:
       return cudaErrorIllegalAddress;
-    case Outcome::kMisalignedAddress:
+    case engine::Outcome::kMisalignedAddress:
       return cudaErrorMisalignedAddress;
-    case Outcome::kAssert:
+    case engine::Outcome::kAssert:
       return cudaErrorAssert;
-    case Outcome::kTrap:
+    case engine::Outcome::kTrap:
       return cudaErrorLaunchFailure;
-    case Outcome::kDeadlock:
-    case Outcome::kBudget:
+    case engine::Outcome::kDeadlock:
+    case engine::Outcome::kBudget:
       return cudaErrorLaunchTimeout;
-    case Outcome::kUnsupported:
+    case engine::Outcome::kUnsupported:
       break;
   }
   return cudaErrorNotSupported;
@@ -48,9 +48,9 @@ Effect Executor::Run(const Work& work) {
 
 Effect Executor::Perform(const KernelWork& work) {
   if (fault_ != cudaSuccess) return {};
-  RunResult result =
+  engine::RunResult result =
       engine_.Run(*work.function->kernel, work.launch, work.parameters, work.cooperative);
-  if (result.outcome != Outcome::kDone) {
+  if (result.outcome != engine::Outcome::kDone) {
     fault_ = StatusOf(result.outcome);
     return {};
   }
@@ -60,7 +60,7 @@ Effect Executor::Perform(const KernelWork& work) {
 }
 
 bool Executor::Touch(const Rows& rows, const BoxSize& extent, std::vector<Range>& footprint) {
-  std::optional<ObjectView> object = memory_.Find(rows.base);
+  std::optional<engine::ObjectView> object = memory_.Find(rows.base);
   if (!object) return true;
   if (object->freed) {
     fault_ = cudaErrorIllegalAddress;

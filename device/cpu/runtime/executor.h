@@ -6,22 +6,22 @@
 #include <atomic>
 #include <string_view>
 
-#include "device/cpu/engine/engine.h"
 #include "device/cpu/runtime/allocations.h"
 #include "device/cpu/runtime/work.h"
+#include "engine/engine.h"
 
 namespace cudacheck::cpu::cudart {
 
 // What the host must leave alone until it has waited for the work.
 struct Effect {
-  Footprint footprint;
+  engine::Footprint footprint;
   std::string_view kernel;
   StackId stack = StackId::kNone;
 };
 
 class Executor {
  public:
-  Executor(DeviceMemory& memory, Engine& engine, Allocations& allocations)
+  Executor(engine::DeviceMemory& memory, engine::Engine& engine, Allocations& allocations)
       : memory_(memory), engine_(engine), allocations_(allocations) {}
 
   // Kernels and host functions may run without the runtime's lock.
@@ -47,8 +47,8 @@ class Executor {
   // False if the memory has been freed since the work was recorded.
   bool Touch(const Rows& rows, const BoxSize& extent, std::vector<Range>& footprint);
 
-  DeviceMemory& memory_;
-  Engine& engine_;
+  engine::DeviceMemory& memory_;
+  engine::Engine& engine_;
   Allocations& allocations_;
   std::atomic<cudaError_t> fault_ = cudaSuccess;
 };

@@ -44,7 +44,7 @@ LaunchLimits Function::Limits() const {
   return limits;
 }
 
-Modules::Modules(const DeviceContext& context, Engine& engine, Allocations& allocations,
+Modules::Modules(const DeviceContext& context, engine::Engine& engine, Allocations& allocations,
                  std::function<void()> await_engine)
     : context_(context),
       engine_(engine),
@@ -94,7 +94,7 @@ cudaError_t Modules::FindFunction(const void* stub, Function*& function) {
     Module& module = *symbol->module;
     if (cudaError_t status = Load(module)) return status;
     symbol = Find(stub, true);  // loading may have waited, and the table grown meanwhile
-    Kernel* kernel = module.program->FindKernel(symbol->name);
+    engine::Kernel* kernel = module.program->FindKernel(symbol->name);
     if (kernel == nullptr) {
       context_.sink.ReportGap(GapFor(absl::NotFoundError(""), module.registration->module_path));
       return cudaErrorNoKernelImageForDevice;
@@ -175,7 +175,7 @@ void Modules::PublishVariables(Module& module) {
   for (const RegisteredVariable& variable : module.registration->variables) {
     registered.emplace(variable.name, &variable);
   }
-  for (const ProgramVariable& variable : module.program->variables()) {
+  for (const engine::ProgramVariable& variable : module.program->variables()) {
     auto found = registered.find(variable.name);
     void* stand_in = found == registered.end() ? nullptr : found->second->stand_in;
     if (stand_in != nullptr) module.variables.emplace(stand_in, variable.range);

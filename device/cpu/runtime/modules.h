@@ -12,19 +12,19 @@
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
-#include "device/cpu/engine/engine.h"
 #include "device/cpu/runtime/allocations.h"
 #include "device/cpu/runtime/host_contact.h"
 #include "device/device.h"
+#include "engine/engine.h"
 
 namespace cudacheck::cpu::cudart {
 
 // A kernel as the host knows it. It lives as long as the process.
 struct Function {
   const void* stub = nullptr;
-  KernelFacts facts;
+  engine::KernelFacts facts;
   HostContact contact = HostContact::kNone;
-  Kernel* kernel = nullptr;  // null while its module is not loaded
+  engine::Kernel* kernel = nullptr;  // null while its module is not loaded
   uint64_t dynamic_shared_limit = 0;
   int carveout = -1;
 
@@ -35,7 +35,7 @@ struct Function {
 class Modules {
  public:
   // `await_engine` returns once no kernel runs.
-  Modules(const DeviceContext& context, Engine& engine, Allocations& allocations,
+  Modules(const DeviceContext& context, engine::Engine& engine, Allocations& allocations,
           std::function<void()> await_engine);
 
   void Add(const Registration& registration);
@@ -56,7 +56,7 @@ class Modules {
  private:
   struct Module {
     const Registration* registration = nullptr;
-    std::unique_ptr<Program> program;
+    std::unique_ptr<engine::Program> program;
     absl::flat_hash_map<std::string, HostContact> contacts;
     absl::flat_hash_map<const void*, Range> variables;  // by stand-in
     std::vector<Function*> functions;
@@ -77,14 +77,14 @@ class Modules {
   void Unload(Module& module);
 
   const DeviceContext context_;
-  Engine& engine_;
+  engine::Engine& engine_;
   Allocations& allocations_;
   const std::function<void()> await_engine_;
   std::list<Module> modules_;
   std::vector<Module*> unindexed_;
   absl::flat_hash_map<const void*, Symbol> symbols_;
   std::deque<Function> functions_;
-  std::vector<std::unique_ptr<Program>> kept_programs_;
+  std::vector<std::unique_ptr<engine::Program>> kept_programs_;
 };
 
 }  // namespace cudacheck::cpu::cudart

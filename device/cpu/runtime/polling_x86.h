@@ -3,7 +3,7 @@
 
 #include <ucontext.h>
 
-#include "analyzer/stack_depot.h"
+#include "base/stack_depot.h"
 
 namespace cudacheck::cpu::cudart {
 

@@ -19,11 +19,11 @@ Action ActionFor(Work work) {
 
 }  // namespace
 
-Runtime::Runtime(const DeviceContext& context, std::unique_ptr<DeviceMemory> memory)
+Runtime::Runtime(const DeviceContext& context, std::unique_ptr<engine::DeviceMemory> memory)
     : context(context),
       memory(std::move(memory)),
-      engine(Engine::Create(context.options, *this->memory, context.stacks, context.observer,
-                            context.sink)),
+      engine(engine::Engine::Create(context.options, *this->memory, context.stacks,
+                                    context.observer, context.sink)),
       allocations(*this->memory, watch),
       modules(context, *engine, allocations, [this] { scheduler.AwaitEngine(); }),
       executor(*this->memory, *engine, allocations),

@@ -8,7 +8,6 @@
 #include <mutex>
 #include <string>
 
-#include "device/cpu/engine/engine.h"
 #include "device/cpu/runtime/allocations.h"
 #include "device/cpu/runtime/executor.h"
 #include "device/cpu/runtime/graphs.h"
@@ -18,6 +17,7 @@
 #include "device/cpu/runtime/streams.h"
 #include "device/cpu/runtime/sync_watch.h"
 #include "device/device.h"
+#include "engine/engine.h"
 
 namespace cudacheck::cpu::cudart {
 
@@ -37,7 +37,7 @@ struct Pools {
 // Lock order: `mutex`, then the device's memory, then the observer and the sink. `watch` and
 // `memory` have locks of their own; all else needs `mutex`.
 struct Runtime {
-  Runtime(const DeviceContext& context, std::unique_ptr<DeviceMemory> memory);
+  Runtime(const DeviceContext& context, std::unique_ptr<engine::DeviceMemory> memory);
 
   // Runs the work in the stream's order, or records it if the stream is being captured.
   cudaError_t Submit(cudaStream_t stream, Work work);
@@ -63,8 +63,8 @@ struct Runtime {
 
   const DeviceContext context;
   std::mutex mutex;
-  const std::unique_ptr<DeviceMemory> memory;
-  const std::unique_ptr<Engine> engine;
+  const std::unique_ptr<engine::DeviceMemory> memory;
+  const std::unique_ptr<engine::Engine> engine;
   SyncWatch watch;
   Allocations allocations;
   Modules modules;

@@ -41,7 +41,7 @@ void StartThread(std::function<void()> main) {
 }  // namespace
 
 Scheduler::Scheduler(std::mutex& mutex, Executor& executor, const Allocations& allocations,
-                     SyncWatch& watch, FindingSink& sink)
+                     SyncWatch& watch, GapSink& sink)
     : mutex_(mutex), executor_(executor), allocations_(allocations), watch_(watch), sink_(sink) {}
 
 Scheduler::~Scheduler() {

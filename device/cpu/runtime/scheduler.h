@@ -16,9 +16,9 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "analyzer/finding.h"
 #include "device/cpu/runtime/executor.h"
 #include "device/cpu/runtime/sync_watch.h"
+#include "operations/gap.h"
 
 namespace cudacheck::cpu::cudart {
 
@@ -29,7 +29,7 @@ using Frontier = std::vector<TaskId>;
 class Scheduler {
  public:
   Scheduler(std::mutex& mutex, Executor& executor, const Allocations& allocations, SyncWatch& watch,
-            FindingSink& sink);
+            GapSink& sink);
   ~Scheduler();  // without the lock
 
   // Runs `work` behind `frontier`, and moves that past it. Unless `watched`, the caller is going to
@@ -76,7 +76,7 @@ class Scheduler {
   Executor& executor_;
   const Allocations& allocations_;
   SyncWatch& watch_;
-  FindingSink& sink_;
+  GapSink& sink_;
 
   TaskId next_id_ = 1;
   std::map<TaskId, Task> tasks_;

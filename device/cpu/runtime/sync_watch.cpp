@@ -89,7 +89,7 @@ void SyncWatch::DropUses(Region& region) {
   region.pages.Apply();
 }
 
-bool SyncWatch::Add(TaskId task, const Footprint& footprint, std::string_view kernel,
+bool SyncWatch::Add(TaskId task, const engine::Footprint& footprint, std::string_view kernel,
                     StackId stack) {
   if (footprint.read.empty() && footprint.written.empty()) return false;
   std::lock_guard lock(mutex_);
@@ -108,7 +108,7 @@ bool SyncWatch::Add(TaskId task, const Footprint& footprint, std::string_view ke
       if (!allocation.Contains(range.begin)) continue;
       auto [use, added] = region->uses.try_emplace(task, Use{{}, kernel, stack});
       if (added) bases.push_back(allocation.begin);
-      Footprint& bytes = use->second.bytes;
+      engine::Footprint& bytes = use->second.bytes;
       (written ? bytes.written : bytes.read)
           .push_back({range.begin, std::min(range.size, allocation.end() - range.begin)});
     }

@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
-#include "device/cpu/engine/engine.h"
 #include "device/cpu/runtime/watched_pages.h"
 #include "device/device.h"
+#include "engine/engine.h"
 
 namespace cudacheck::cpu::cudart {
 
@@ -29,7 +29,7 @@ class SyncWatch {
   void Forget(Address base);
 
   // False if the work uses no tracked memory. `kernel` is empty for a copy or a set.
-  bool Add(TaskId task, const Footprint& footprint, std::string_view kernel, StackId stack);
+  bool Add(TaskId task, const engine::Footprint& footprint, std::string_view kernel, StackId stack);
   void Remove(TaskId task);
   // Whether so much is watched that the oldest work should go.
   bool IsFull() const;
@@ -41,7 +41,7 @@ class SyncWatch {
 
  private:
   struct Use {
-    Footprint bytes;
+    engine::Footprint bytes;
     std::string_view kernel;
     StackId stack = StackId::kNone;
   };

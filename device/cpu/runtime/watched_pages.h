@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "analyzer/device_events.h"
+#include "operations/device_events.h"
 
 namespace cudacheck::cpu::cudart {
 

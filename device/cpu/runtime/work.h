@@ -10,13 +10,12 @@
 #include <variant>
 #include <vector>
 
-#include "analyzer/device_events.h"
+#include "operations/device_events.h"
 
 namespace cudacheck::cpu::cudart {
 
 struct Function;
 
-inline Address AddressOf(const void* pointer) { return reinterpret_cast<Address>(pointer); }
 inline void* PointerTo(Address address) { return reinterpret_cast<void*>(address); }
 
 struct KernelWork {

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/range.h"
+
 namespace cudacheck::gpu {
 
 // A pointer's object, in generic addresses. The inline checks compare `size` as a signed number,
@@ -30,7 +32,6 @@ inline constexpr uint64_t kPadding = 256;
 // A load that is left out gives 0, so a loop that searches past its object would never end. One
 // that has come this far outside is ended.
 inline constexpr uint64_t kFarOutside = 2 << 20;
-inline constexpr uint64_t kLowestPointer = 1 << 16;
 
 // Where a pointer came from. It travels beside the bounds, for reports.
 struct OriginNote {

@@ -1,7 +1,7 @@
 // Each check on a few lines of PTX, beside the correct code that looks most like it.
 #include "tests/unit/engine/rig.h"
 
-namespace cudacheck::cpu {
+namespace cudacheck::engine {
 namespace {
 
 // The body finds its thread's number in t, and in a and b two pointers; at and bt are &a[t], &b[t].
@@ -340,4 +340,4 @@ TEST(Workers, AtomicsFromAllThreadsAddUp) {
 }
 
 }  // namespace
-}  // namespace cudacheck::cpu
+}  // namespace cudacheck::engine

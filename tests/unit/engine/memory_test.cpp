@@ -1,11 +1,11 @@
 #include <filesystem>
 #include <fstream>
 
-#include "device/cpu/engine/run/progress.h"
-#include "device/cpu/engine/run/usable_cores.h"
+#include "engine/run/progress.h"
+#include "engine/run/usable_cores.h"
 #include "tests/unit/engine/rig.h"
 
-namespace cudacheck::cpu {
+namespace cudacheck::engine {
 namespace {
 
 TEST(DeviceMemory, KnowsLiveAndFreedObjectsToTheByte) {
@@ -75,4 +75,4 @@ TEST(Progress, TheLaunchesOfAKernelShareTheTimeOfTheNextNote) {
 }
 
 }  // namespace
-}  // namespace cudacheck::cpu
+}  // namespace cudacheck::engine

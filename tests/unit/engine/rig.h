@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "device/cpu/engine/engine.h"
+#include "engine/engine.h"
 #include "gtest/gtest.h"
 #include "ptx/parser.h"
 
-namespace cudacheck::cpu {
+namespace cudacheck::engine {
 
-class Rig : public DeviceObserver, public FindingSink {
+class Rig : public DeviceObserver, public GapSink {
  public:
   explicit Rig(Options chosen = {})
       : options(std::move(chosen)),
@@ -51,9 +51,7 @@ class Rig : public DeviceObserver, public FindingSink {
   void OnHeapAllocation(const KernelSite&, Range) override {}
   void OnHeapFree(const HeapFree&) override {}
   void OnAddressReleased(Address base) override { released.push_back(base); }
-  void Report(const Finding&) override {}
   void ReportGap(const Gap& gap) override { gaps.push_back(gap.cause); }
-  void Record(const TimelineEvent&) override {}
   void Note(std::string_view text) override { notes.emplace_back(text); }
 
   std::vector<KernelFault> faults;
@@ -65,4 +63,4 @@ class Rig : public DeviceObserver, public FindingSink {
   std::unique_ptr<Engine> engine;
 };
 
-}  // namespace cudacheck::cpu
+}  // namespace cudacheck::engine

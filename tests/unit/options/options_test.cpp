@@ -6,8 +6,8 @@
 #include <fstream>
 #include <random>
 
+#include "base/text.h"
 #include "options/path_template.h"
-#include "options/text.h"
 
 namespace cudacheck {
 namespace {

@@ -1,8 +1,8 @@
 // What the report reads: names, frames, suppressions and its own JSON Lines.
 #include <gmock/gmock.h>
 
+#include "base/function_names.h"
 #include "report/formats/merged_run.h"
-#include "report/function_names.h"
 #include "report/json_lines.h"
 #include "report/suppressions.h"
 #include "report/user_frames.h"

@@ -1,0 +1,52 @@
+#include "base/function_names.h"
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "absl/strings/str_replace.h"
+
+namespace cudacheck {
+
+std::string Demangle(std::string_view symbol) {
+  if (symbol.find_first_of(" (") != std::string::npos) return std::string(symbol);
+  std::string name(symbol.substr(0, symbol.find_first_of(".@", 1)));
+  // Without the prefix, a C function called "f" or "i" would be read as a type.
+  if (!name.starts_with("_Z")) return name;
+  const std::unique_ptr<char, decltype(&std::free)> text(
+      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), &std::free);
+  return text ? text.get() : name;
+}
+
+std::string BareName(std::string_view function) {
+  const std::string text =
+      absl::StrReplaceAll(std::string(function), {{"(anonymous namespace)::", ""},
+                                                  {") const", ")"},
+                                                  {"> const", ">"},
+                                                  {"operator new", "operator_new"},
+                                                  {"operator delete", "operator_delete"}});
+  std::string name;
+  int depth = 0;
+  for (const char letter : text) {
+    if (depth == 0 && name.ends_with("operator") && letter != '_') break;
+    if (letter == '<' || letter == '(' || letter == '[') {
+      ++depth;
+    } else if (letter == '>' || letter == ')' || letter == ']') {
+      depth -= depth > 0 ? 1 : 0;
+    } else if (depth == 0 && letter == ' ') {
+      name.clear();  // that was the return type
+    } else if (depth == 0) {
+      name += letter;
+    }
+  }
+  return name.empty() ? text : name;
+}
+
+std::string Abbreviate(const std::string& function) {
+  constexpr size_t kLongestWhole = 90;
+  const std::string name = absl::StrReplaceAll(function, {{"(anonymous namespace)::", ""}});
+  return name.size() <= kLongestWhole ? name : BareName(function) + "(...)";
+}
+
+}  // namespace cudacheck

@@ -1,0 +1,90 @@
+#include "engine/calls/system_calls.h"
+
+#include "engine/checks/bounds.h"
+#include "engine/checks/undefined_values.h"
+#include "engine/run/launch_state.h"
+
+namespace cudacheck::engine {
+namespace {
+
+void Malloc(const LaneCall& call) {
+  call.Return(call.warp.launch->services.heap.Allocate(call, call.Argument(0)));
+}
+
+void Free(const LaneCall& call) { call.warp.launch->services.heap.Free(call, call.Argument(0)); }
+
+}  // namespace
+
+SystemCall FindSystemCall(std::string_view name) {
+  static constexpr std::pair<std::string_view, SystemCall> kCalls[] = {
+      {"vprintf", ForEachLane<Printf>}, {"__assertfail", ForEachLane<AssertFail>},
+      {"malloc", ForEachLane<Malloc>},  {"__nv_aligned_device_malloc_impl", ForEachLane<Malloc>},
+      {"free", ForEachLane<Free>},
+  };
+  for (const auto& [known, call] : kCalls) {
+    if (name == known) return call;
+  }
+  return FindDeviceRuntimeCall(name);
+}
+
+uint64_t LaneCall::Argument(size_t index, uint32_t offset) const {
+  if (index >= op.call->arguments.size()) return 0;
+  const FrameRange argument = op.call->arguments[index];
+  return warp.local.Read(lane, warp.activation->local_base + argument.offset + offset,
+                         argument.size == 8 ? 8 : 4);
+}
+
+void LaneCall::Return(uint64_t value) const {
+  for (const FrameRange result : op.call->results) {
+    const uint32_t offset = warp.activation->local_base + result.offset;
+    warp.local.Write(lane, offset, 8, value);
+    SetUndefinedInLocal(warp, lane, offset, 8, {});
+  }
+}
+
+void LaneCall::ReportBadPointer(Address address, AccessKind kind) const {
+  const bool fatal = warp.launch->memory.ExtentOf(address) == nullptr;
+  warp.launch->faults.Note(warp, op, LaneBit(lane), fatal ? FaultKind::kFatal : FaultKind::kAccess,
+                           [&](FaultRecord& record) {
+                             record.fault = BadAccess{.kind = kind, .address = address, .size = 1};
+                             if (fatal) record.outcome = Outcome::kIllegalAddress;
+                           });
+}
+
+uint64_t LaneCall::Read(Address address, uint32_t size, bool printed) const {
+  uint64_t value = 0;
+  for (uint32_t i = 0; i < size; ++i) {
+    const std::optional<PeekedByte> byte = Peek(warp, lane, address + i);
+    if (!byte) {
+      ReportBadPointer(address + i, AccessKind::kRead);
+      return 0;
+    }
+    if (printed && byte->taint) {
+      NoteUndefinedUse(warp, op, LaneBit(lane), UndefinedUse::Kind::kPrint, byte->taint);
+    }
+    value |= uint64_t(*byte->place) << 8 * i;
+  }
+  return value;
+}
+
+std::string LaneCall::ReadString(Address address, size_t limit) const {
+  std::string text;
+  while (text.size() < limit) {
+    const char next = char(Read(address + text.size(), 1, true));
+    if (next == 0) break;
+    text += next;
+  }
+  return text;
+}
+
+void LaneCall::Write(Address address, uint32_t size, uint64_t value) const {
+  for (uint32_t i = 0; i < size; ++i) {
+    const std::optional<PeekedByte> byte = Peek(warp, lane, address + i);
+    if (!byte) return ReportBadPointer(address + i, AccessKind::kWrite);
+    *byte->place = std::byte(value >> 8 * i);
+    if (byte->object != nullptr) byte->object->Define(byte->place - byte->object->data, 1);
+    if (byte->object == nullptr) warp.local.Write(lane, uint32_t(address + i), 1, value >> 8 * i);
+  }
+}
+
+}  // namespace cudacheck::engine

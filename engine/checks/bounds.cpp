@@ -1,0 +1,219 @@
+#include "engine/checks/bounds.h"
+
+#include <algorithm>
+
+#include "engine/checks/undefined_values.h"
+#include "engine/code/addresses.h"
+#include "engine/program.h"
+#include "engine/run/launch_state.h"
+
+namespace cudacheck::engine {
+namespace {
+
+// What one lane may reach, in generic addresses.
+struct Reach {
+  Space space = Space::kGlobal;
+  Object* object = nullptr;
+  Address base = 0;  // of offsets
+  Range range;
+  bool freed = false;
+
+  bool Holds(Address address, uint32_t bytes) const {
+    return range.Contains(address) && bytes <= range.end() - address && !freed;
+  }
+  // A GPU maps memory in pages of this size, so beyond it an access may well find none.
+  bool IsFarFrom(Address address) const {
+    constexpr uint64_t kPage = 2 << 20;
+    return address - (range.begin - kPage) >= range.size + 2 * kPage;
+  }
+};
+
+Reach ReachOf(const Extent& extent) {
+  Object& object = *extent.object;
+  return {Space::kGlobal, &object, object.range.begin, extent.range, extent.freed || object.freed};
+}
+
+Reach Resolve(const Warp& warp, Tag tag, Address address) {
+  LaunchState& launch = *warp.launch;
+  if (tag.binds() && tag.is_local()) {
+    const Range range = tag.local_range();
+    return {Space::kLocal, nullptr, kLocalWindow, {kLocalWindow + range.begin, range.size}};
+  }
+  if (InWindow(address, kSharedWindow)) {
+    Object& object = warp.block->shared.Near(address);
+    const Address base = kSharedWindow + object.range.begin;
+    return {Space::kShared, &object, base, {base, object.range.size}};
+  }
+  if (InWindow(address, kLocalWindow)) {
+    return {Space::kLocal, nullptr, kLocalWindow, {kLocalWindow, warp.activation->local_top}};
+  }
+  if (InWindow(address, kParameterWindow)) {
+    return {Space::kParameter, &launch.parameters, kParameterWindow, launch.parameters.range};
+  }
+  const Extent* extent = tag.binds() ? &tag.extent() : launch.memory.ExtentOf(address);
+  if (extent == nullptr) return {};
+  // The start of a pool block is also the end pointer of the block before it.
+  if (extent != extent->object && address < extent->range.begin) {
+    const Extent* before = launch.memory.ExtentOf(extent->range.begin - 1);
+    if (before != nullptr && before != before->object && !before->freed &&
+        before->range.Contains(address) && before->range.end() == extent->range.begin) {
+      extent = before;
+    }
+  }
+  return ReachOf(*extent);
+}
+
+PointerOrigin OriginOf(Warp& warp, int lane, Tag tag, const Reach& reach) {
+  if (reach.space != Space::kGlobal) return {};
+  const PointerSource* source = tag.source();
+  if (source != nullptr && (tag.binds() || reach.object == nullptr)) return source->origin;
+  PointerOrigin origin{.value = reach.range.begin};
+  if (tag.binds()) origin.kind = PointerOrigin::Kind::kLoaded;
+  if (const Address place = tag.loaded_from(); place != 0 && Peek(warp, lane, place + 7)) {
+    origin.kind = PointerOrigin::Kind::kLoaded;
+    if (!InWindow(place, kSharedWindow)) origin.loaded_from = place;
+    if (reach.object == nullptr) std::memcpy(&origin.value, Peek(warp, lane, place)->place, 8);
+  }
+  return origin;
+}
+
+// The first lane of `left`, and those that miss the same object as widely. A loop that runs off
+// its array faults millions of times, so they are reported in one go.
+LaneMask FaultyAlike(const Warp& warp, LaneMask left, const uint64_t* tags,
+                     const Row<uint64_t>& addresses, const Reach& reach) {
+  const int first = FirstLane(left);
+  LaneMask alike = LaneBit(first);
+  if (warp.excused != 0) return alike;
+  const Tag tag(tags[first]);
+  const bool far = reach.IsFarFrom(addresses[first]);
+  const bool by_tag = tag.binds() && (reach.object == nullptr || !reach.object->has_pool_blocks);
+  for (const int lane : Lanes(left)) {
+    const Address address = addresses[lane];
+    if (tags[lane] == tag.bits() && !reach.range.Contains(address) &&
+        reach.IsFarFrom(address) == far &&
+        (by_tag || Resolve(warp, tag, address).range == reach.range)) {
+      alike |= LaneBit(lane);
+    }
+  }
+  return alike;
+}
+
+// The tag and the address are the first lane's.
+void Report(Warp& warp, const Op& op, LaneMask lanes, Tag tag, Address address,
+            const Reach& reach) {
+  const int lane = FirstLane(lanes);
+  const bool fatal = reach.space == Space::kGlobal && reach.object == nullptr;
+  const FaultKind kind = fatal ? FaultKind::kFatal : FaultKind::kAccess;
+  if (!HasLane(warp.excused, lane)) {
+    const bool is_new = warp.launch->faults.Note(warp, op, lanes, kind, [&](FaultRecord& record) {
+      const AccessInfo& access = op.info->access;
+      BadAccess bad{.kind = access.kind,
+                    .space = reach.space,
+                    .address = address,
+                    .size = access.bytes(),
+                    .misaligned = reach.Holds(address, access.bytes()),
+                    .origin = OriginOf(warp, lane, tag, reach)};
+      if (reach.space == Space::kLocal) {
+        bad.object = KernelObject{"", reach.range};
+      } else if (reach.object != nullptr) {
+        bad.object = Describe(warp, *reach.object, reach.space);
+        if (reach.object->kind == MemoryKind::kConstantVariable) bad.space = Space::kConstant;
+      }
+      if (reach.space == Space::kShared) bad.address -= kSharedWindow;
+      record.fault = bad;
+      if (fatal) record.outcome = Outcome::kIllegalAddress;
+    });
+    if (fatal) {
+      warp.Exit(lanes);
+    } else if (reach.IsFarFrom(address)) {
+      warp.launch->faults.MakeFatal(warp, op, lanes);
+      // The threads have walked all the way, and every later block would do so again.
+      if (!is_new) warp.launch->EndWith(warp.block->index());
+    }
+  }
+  for (const int slot : Lanes(op.info->results)) {
+    for (const int each : Lanes(lanes)) warp.Set(op, slot, each, 0);
+  }
+}
+
+}  // namespace
+
+std::optional<KernelObject> Describe(const Warp& warp, const Object& object, Space space) {
+  const KernelCode& code = warp.launch->code;
+  if (space == Space::kShared) {
+    const uint32_t slot = warp.block->shared.SlotOf(object);
+    return KernelObject{code.shared[slot].name, object.range, slot == 0};
+  }
+  if (space == Space::kParameter) return KernelObject{"", object.range};
+  return std::nullopt;
+}
+
+void TakeGroup(Warp& warp, const Op& op, LaneMask& left, AccessGroup& group) {
+  Row<uint64_t> addresses;
+  static constexpr Row<uint64_t> kNoTags{};
+  const uint64_t* tags = kNoTags.data();
+  if (op.info->widths[kAddressSlot] == Width::k32) {
+    const uint32_t* narrow = warp.At<uint32_t>(op.slots[kAddressSlot]);
+    for (int lane = 0; lane < kLanes; ++lane) {
+      addresses[lane] = kSharedWindow + int32_t(narrow[lane] + op.immediate);
+    }
+  } else {
+    const uint64_t* wide = warp.At<uint64_t>(op.slots[kAddressSlot]);
+    for (int lane = 0; lane < kLanes; ++lane) addresses[lane] = wide[lane] + op.immediate;
+    tags = warp.At<uint64_t>(op.slots[kTagSlot]);
+  }
+
+  const int first = FirstLane(left);
+  const Tag tag(tags[first]);
+  const Reach reach = Resolve(warp, tag, addresses[first]);
+  const uint32_t bytes = op.info->access.bytes();
+  LaneMask lanes = 0;
+  bool contiguous = true;
+  for (const int lane : Lanes(left)) {
+    const Address address = addresses[lane];
+    const bool alike = tag.binds() ? tags[lane] == tag.bits() : !Tag(tags[lane]).binds();
+    if (alike && reach.Holds(address, bytes) && (address & (bytes - 1)) == 0) {
+      lanes |= LaneBit(lane);
+      group.offsets[lane] = address - reach.base;
+      contiguous &= address == addresses[0] + lane * bytes;
+    } else if (lane == first) {
+      const LaneMask faulty = FaultyAlike(warp, left, tags, addresses, reach);
+      Report(warp, op, faulty, tag, address, reach);
+      left &= ~faulty;
+      break;
+    }
+  }
+  left &= ~lanes;
+  group.halves = Halves::kScattered;
+  group.object = reach.object;
+  group.space = reach.space;
+  group.lanes = lanes;
+  group.bytes = bytes;
+  group.contiguous = contiguous && lanes == kAllLanes;
+}
+
+bool RefuseConstantWrite(Warp& warp, const Op& op, const AccessGroup& group) {
+  const PointerSource* source = Tag(warp.Get(op, kTagSlot, FirstLane(group.lanes))).source();
+  if (source == nullptr || source->origin.kind != PointerOrigin::Kind::kObject) return false;
+  const std::span<const ProgramVariable> variables = warp.launch->code.program->variables();
+  const auto variable = std::ranges::find(variables, group.object->range, &ProgramVariable::range);
+  if (variable == variables.end()) return false;
+  warp.launch->faults.Abort(warp, op, group.lanes, KernelAbort::Kind::kConstantWrite,
+                            variable->name);
+  return true;
+}
+
+std::optional<PeekedByte> Peek(Warp& warp, int lane, Address address) {
+  const Reach reach = Resolve(warp, Tag(), address);
+  if (!reach.Holds(address, 1)) return std::nullopt;
+  const uint64_t offset = address - reach.base;
+  if (reach.space == Space::kLocal) {
+    const Undefined value = UndefinedInLocal(warp, lane, offset, 1);
+    return PeekedByte{warp.local.At(lane, offset), nullptr, value ? value.taint : Taint{}};
+  }
+  Object& object = *reach.object;
+  const bool defined = object.InDefinedPrefix(offset, 1) || object.defined.Members(offset, 1) != 0;
+  return PeekedByte{object.data + offset, &object, defined ? Taint{} : object.TaintAt(offset)};
+}
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,234 @@
+#include "engine/checks/fault_log.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/program.h"
+#include "engine/run/block.h"
+#include "engine/run/launch_state.h"
+#include "ptx/source_map.h"
+
+namespace cudacheck::engine {
+namespace {
+
+// How long a fault waits for the end of its launch, which brings the exact count.
+constexpr std::chrono::seconds kLongestDelay(1);
+
+FaultKey PlaceOf(const Warp& warp, const Op& op, FaultKind kind) {
+  // Deep in a recursion every level would be a place of its own.
+  return {&op, warp.activation->depth < 16 ? warp.activation->chain : 0, kind};
+}
+
+// In -G code the compiler's own functions, such as __iAtomicAdd, are real calls without lines.
+bool IsBuiltIn(const FunctionCode& function, const ptx::SourceFrame& frame) {
+  return frame.line == 0 && !function.source->is_kernel && frame.function.starts_with("__");
+}
+
+bool IsRace(const FaultRecord& record) { return std::holds_alternative<DataRace>(record.fault); }
+
+Outcome OutcomeOf(KernelAbort::Kind kind) {
+  constexpr Outcome kOutcomes[] = {Outcome::kAssert,   Outcome::kTrap,   Outcome::kStackOverflow,
+                                   Outcome::kDeadlock, Outcome::kBudget, Outcome::kTrap,
+                                   Outcome::kDeadlock};
+  return kOutcomes[int(kind)];
+}
+
+// Whether the fault may well have left memory unwritten at the time it was read.
+bool LeavesUnwritten(const FaultRecord& record) {
+  if (const auto* access = std::get_if<BadAccess>(&record.fault)) {
+    return access->kind != AccessKind::kRead;
+  }
+  const auto* race = std::get_if<DataRace>(&record.fault);
+  return record.kind == FaultKind::kBarrier ||
+         (race != nullptr && race->space == Space::kShared && !race->warp_synchronous);
+}
+
+// Keeps one race for each object, and none if a divergent barrier explains them.
+void DropRepeatedRaces(std::vector<FaultRecord*>& records) {
+  std::map<uint64_t, const FaultRecord*> best;
+  bool diverged = false;
+  for (const FaultRecord* record : records) {
+    diverged |= record->kind == FaultKind::kBarrier;
+    if (!IsRace(*record)) continue;
+    const FaultRecord*& chosen = best[record->object];
+    if (chosen == nullptr || record->reported ||
+        (!chosen->reported && record->kind < chosen->kind)) {
+      chosen = record;
+    }
+  }
+  std::erase_if(records, [&](const FaultRecord* record) {
+    return IsRace(*record) && (diverged || best[record->object] != record);
+  });
+}
+
+}  // namespace
+
+CallChain ChainOf(const Op& op, const Activation* activation) {
+  CallChain chain{&op};
+  for (; activation->caller != nullptr; activation = activation->caller) {
+    chain.push_back(activation->call);
+  }
+  return chain;
+}
+
+Taint BlockFaults::TaintOfShuffle(CallChain shuffle) {
+  const size_t index = std::ranges::find(shuffles, shuffle) - shuffles.begin();
+  if (index == Taint::kShuffles) return {};
+  if (index == shuffles.size()) shuffles.push_back(std::move(shuffle));
+  return {uint16_t(Taint::kFirstShuffle + index), 1};
+}
+
+bool FaultLog::Note(Warp& warp, const Op& op, LaneMask lanes, FaultKind kind,
+                    absl::FunctionRef<void(FaultRecord&)> describe) {
+  const FaultKey key = PlaceOf(warp, op, kind);
+  auto& places = warp.block->faults.places;
+  BlockFaults::Place& place =
+      places.try_emplace(key, BlockFaults::Place{places.size()}).first->second;
+  const LaneMask fresh = lanes & ~place.warps[warp.index];
+  if (fresh == 0) return false;
+  place.warps[warp.index] |= fresh;
+
+  const std::lock_guard lock(mutex_);
+  FaultRecord& record = records_[key];
+  if (record.threads == 0) due_ = std::min(due_.load(), Clock::now() + kLongestDelay);
+  const std::pair first(warp.block->index(), warp.Thread(FirstLane(fresh)));
+  if (record.threads == 0 || first < std::pair(record.block, record.thread)) {
+    std::tie(record.block, record.thread) = first;
+    record.kind = kind;
+    record.sequence = place.sequence;
+    record.chain = ChainOf(op, warp.activation);
+    describe(record);
+  }
+  record.threads += std::popcount(fresh);
+  return true;
+}
+
+void FaultLog::MakeFatal(Warp& warp, const Op& op, LaneMask lanes) {
+  const std::lock_guard lock(mutex_);
+  records_.at(PlaceOf(warp, op, FaultKind::kAccess)).outcome = Outcome::kIllegalAddress;
+  warp.Exit(lanes);
+}
+
+void FaultLog::Abort(Warp& warp, const Op& op, LaneMask lanes, KernelAbort::Kind kind,
+                     const std::string& text) {
+  Note(warp, op, lanes, FaultKind::kFatal, [&](FaultRecord& record) {
+    record.fault = KernelAbort{.kind = kind, .text = text};
+    record.outcome = OutcomeOf(kind);
+  });
+  warp.Exit(lanes);
+}
+
+void FaultLog::Unsupported(Warp& warp, const Op& op, const Gap& gap) {
+  Note(warp, op, warp.active, FaultKind::kFatal, [&](FaultRecord& record) {
+    record.gap = &gap;
+    record.outcome = Outcome::kUnsupported;
+  });
+  warp.Exit(warp.active);
+  launch_.Stop();
+}
+
+StackId FaultLog::Intern(const CallChain& chain) {
+  constexpr size_t kMostFrames = 64;
+  if (chain.empty()) return StackId::kNone;
+  const std::lock_guard lock(stacks_mutex_);
+  const auto [known, is_new] = stacks_.try_emplace(chain);
+  if (!is_new) return known->second;
+  std::vector<Frame> frames;
+  for (const Op* op : chain) {
+    if (frames.size() >= kMostFrames && op != chain.back()) continue;
+    const FunctionCode& function = *op->info->function;
+    for (ptx::SourceFrame& frame :
+         ptx::FramesAt(*function.module, *function.source, op->info->statement)) {
+      if (frames.empty() && IsBuiltIn(function, frame)) continue;
+      frames.push_back({std::move(frame.function), std::move(frame.file), frame.line,
+                        launch_.code.program->binary()});
+    }
+  }
+  if (frames.empty()) return known->second = StackId::kNone;
+  return known->second = launch_.services.stacks.InternDevice(frames);
+}
+
+KernelSite FaultLog::SiteOf(const CallChain& chain, uint64_t block, uint32_t thread) {
+  const Launch& config = launch_.config;
+  return {config, Intern(chain), Unflatten(block, config.grid), Unflatten(thread, config.block)};
+}
+
+KernelSite FaultLog::SiteOf(const Warp& warp, const Op& op, int lane) {
+  return SiteOf(ChainOf(op, warp.activation), warp.block->index(), warp.Thread(lane));
+}
+
+void FaultLog::Deliver(FaultRecord& record, bool counted) {
+  KernelSite site = SiteOf(record.chain, record.block, record.thread);
+  if (record.gap != nullptr) {
+    Gap gap = *record.gap;
+    gap.traces = {{Role::kHere, site.stack}, {Role::kLaunched, launch_.config.stack}};
+    return launch_.services.sink.ReportGap(gap);
+  }
+  site.threads = counted && !IsRace(record) ? record.threads : 0;
+  std::visit([&](auto& fault) { fault.site = site; }, record.fault);
+  if (auto* race = std::get_if<DataRace>(&record.fault)) {
+    race->other = SiteOf(record.other, record.other_block, record.other_thread);
+  } else if (auto* divergence = std::get_if<BarrierDivergence>(&record.fault)) {
+    divergence->other = Intern(record.other);
+  } else if (auto* use = std::get_if<UndefinedUse>(&record.fault)) {
+    OriginTable& origins = launch_.memory.origins();
+    const std::optional<UndefinedOrigin> origin = origins.Unexplained(record.origin);
+    if (!origin) return;
+    use->origin = *origin;
+    if (record.kind != FaultKind::kPedantic) origins.Explain(record.origin);
+  }
+  launch_.services.observer.OnKernelFault(record.fault);
+}
+
+Outcome FaultLog::Report() { return ReportNews(!launch_.cut_short()); }
+
+void FaultLog::ReportSoFar() { ReportNews(false); }
+
+void FaultLog::ReportIfOverdue() {
+  const Clock::time_point due = due_.load(std::memory_order_relaxed);
+  if (due != Clock::time_point::max() && Clock::now() > due) ReportSoFar();
+}
+
+Outcome FaultLog::ReportNews(bool counted) {
+  const std::lock_guard lock(mutex_);
+  due_ = Clock::time_point::max();
+  std::vector<FaultRecord*> records;
+  for (auto& [key, record] : records_) records.push_back(&record);
+  std::ranges::sort(records, {}, [](const FaultRecord* record) {
+    return std::tuple(record->block, record->sequence, record->thread);
+  });
+  // A deadlock is the last thing to happen, whichever block shows it.
+  std::stable_partition(records.begin(), records.end(), [](const FaultRecord* record) {
+    return record->outcome != Outcome::kDeadlock;
+  });
+  Outcome outcome = Outcome::kDone;
+  const auto fatal = std::ranges::find_if(
+      records, [](const FaultRecord* record) { return record->outcome != Outcome::kDone; });
+  if (fatal != records.end()) {
+    outcome = (*fatal)->outcome;
+    records.erase(fatal + 1, records.end());
+  }
+  DropRepeatedRaces(records);
+  if (std::ranges::any_of(records, [](auto* record) { return LeavesUnwritten(*record); })) {
+    launch_.services.origins.ExplainThoseOf(launch_);
+  }
+
+  // What follows a divergence counts as its consequence, and a mere warning must not hide errors.
+  std::stable_partition(records.begin(), records.end(), [](const FaultRecord* record) {
+    return record->kind != FaultKind::kStrayShuffle;
+  });
+  for (FaultRecord* record : records) {
+    if (std::exchange(record->reported, true)) continue;
+    const auto* access = std::get_if<BadAccess>(&record->fault);
+    const StackId stack = Intern(record->chain);
+    const bool has_line = launch_.services.stacks.Get(stack).frames.front().line != 0;
+    // Unrolling makes many ops of one line.
+    const AccessKind kind = access != nullptr ? access->kind : AccessKind::kRead;
+    if (reported_lines_.emplace(stack, record->kind, kind).second || !has_line) {
+      Deliver(*record, counted);
+    }
+  }
+  return outcome;
+}
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,109 @@
+// A launch's faults: one record for each place, with the first thread and how many did the same.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <set>
+#include <tuple>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "engine/engine.h"
+#include "engine/run/progress.h"
+#include "engine/run/warp.h"
+
+namespace cudacheck::engine {
+
+// An op and the calls that led to it, innermost first.
+using CallChain = std::vector<const Op*>;
+CallChain ChainOf(const Op& op, const Activation* activation);
+
+enum class FaultKind : uint8_t {
+  kAccess,
+  kFatal,  // ends the thread, and on a GPU the kernel
+  kUndefinedUse,
+  kLostUpdate,  // the three races, from the most telling
+  kRace,
+  kWarpRace,
+  kBarrier,
+  kChildLaunch,
+  kStrayShuffle,  // the use of what a shuffle got from an absent lane
+  kPedantic,
+};
+
+struct FaultRecord {
+  FaultKind kind = FaultKind::kAccess;
+  KernelFault fault;  // without its sites
+  const Gap* gap = nullptr;
+  Outcome outcome = Outcome::kDone;
+  CallChain chain, other;
+  uint64_t block = 0, other_block = 0;
+  uint32_t thread = 0, other_thread = 0;
+  uint64_t sequence = 0, threads = 0;
+  uint64_t object = 0;  // of a race
+  uint16_t origin = 0;  // of an undefined value
+  bool reported = false;
+};
+
+using FaultKey = std::tuple<const Op*, uint64_t, FaultKind>;
+
+// The threads of one block that have been counted.
+struct BlockFaults {
+  struct Place {
+    uint64_t sequence = 0;
+    std::array<LaneMask, 32> warps{};
+  };
+  void Clear() {
+    if (!places.empty()) places.clear();
+    shuffles.clear();
+  }
+  // For what the shuffle got from an absent lane. Empty if no number is left.
+  Taint TaintOfShuffle(CallChain shuffle);
+
+  std::map<FaultKey, Place> places;
+  std::vector<CallChain> shuffles;
+};
+
+// Thread-safe. A fatal fault ends only its own threads, so that neither the first thread nor the
+// count depends on the order in which blocks ran. What comes after it is dropped.
+class FaultLog {
+ public:
+  explicit FaultLog(LaunchState& launch) : launch_(launch) {}
+
+  // Calls `describe` if the lowest of the lanes is the first thread at this place so far. False if
+  // all of them have been here before.
+  bool Note(Warp& warp, const Op& op, LaneMask lanes, FaultKind kind,
+            absl::FunctionRef<void(FaultRecord&)> describe);
+  // Ends lanes that have been noted for a bad access, and gives the launch a GPU's error.
+  void MakeFatal(Warp& warp, const Op& op, LaneMask lanes);
+  void Abort(Warp& warp, const Op& op, LaneMask lanes, KernelAbort::Kind kind,
+             const std::string& text = {});
+  void Unsupported(Warp& warp, const Op& op, const Gap& gap);
+
+  // Hands the causes, but not their consequences, to the observer. The workers are done.
+  Outcome Report();
+  // The same while they run, without counts: the launch may never end.
+  void ReportSoFar();
+  void ReportIfOverdue();
+
+  StackId Intern(const CallChain& chain);
+  KernelSite SiteOf(const CallChain& chain, uint64_t block, uint32_t thread);
+  KernelSite SiteOf(const Warp& warp, const Op& op, int lane);
+
+ private:
+  Outcome ReportNews(bool counted);
+  void Deliver(FaultRecord& record, bool counted);
+
+  LaunchState& launch_;
+  std::mutex mutex_, stacks_mutex_;  // in this order
+  std::atomic<Clock::time_point> due_ =
+      Clock::time_point::max();  // for the oldest unreported fault
+  std::map<FaultKey, FaultRecord> records_;
+  std::set<std::tuple<StackId, FaultKind, AccessKind>> reported_lines_;
+  std::map<CallChain, StackId> stacks_;
+};
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,262 @@
+#include "engine/checks/undefined_values.h"
+
+#include <utility>
+
+#include "engine/run/block.h"
+#include "engine/run/launch_state.h"
+
+namespace cudacheck::engine {
+namespace {
+
+using Shadows = std::array<const ShadowRow*, kSlots>;
+
+RegisterShadows::Key KeyOf(const Warp& warp, const Op& op, int slot) {
+  return RegisterShadows::OfRow(warp.At<std::byte>(op.slots[slot]));
+}
+
+uint64_t AllBits(Width width) {
+  return LowBits(width == Width::kPredicate ? 1 : width == Width::k32 ? 32 : 64);
+}
+
+void MarkTainted(Warp& warp) {
+  if (!std::exchange(warp.tainted, true)) warp.Interrupt();
+}
+
+// A move does to the undefined bits what it does to the values, so its own handler serves.
+void MoveShadows(Warp& warp, const Op& op, const Shadows& sources, Row<uint64_t>& moved) {
+  std::array<Row<uint64_t>, kSlots> rows{};
+  Op shadow_op = op;
+  for (int slot = 0; slot < kSlots; ++slot) {
+    shadow_op.slots[slot] = Slot(Bank::kScratch, slot * sizeof(rows[0]));
+    if (op.info->Reads(slot) && (op.info->controls >> slot & 1) != 0) {
+      std::memcpy(&rows[slot], warp.At<std::byte>(op.slots[slot]), BytesOf(op.info->widths[slot]));
+    }
+  }
+  std::byte* const scratch =
+      std::exchange(warp.banks[int(Bank::kScratch)], reinterpret_cast<std::byte*>(rows.data()));
+  for (int slot = 1; slot < kSlots; ++slot) {
+    if (sources[slot] == nullptr || (op.info->controls >> slot & 1) != 0) continue;
+    for (const int lane : Lanes(sources[slot]->lanes)) {
+      warp.Set(shadow_op, slot, lane, sources[slot]->values[lane].bits);
+    }
+  }
+  op.run(warp, &shadow_op);
+  for (const int lane : Lanes(warp.active)) moved[lane] = warp.Get(shadow_op, 0, lane);
+  warp.banks[int(Bank::kScratch)] = scratch;
+}
+
+Undefined Propagate(const Warp& warp, const Op& op, const Shadows& sources, int lane,
+                    uint64_t moved) {
+  std::array<Undefined, kSlots> in;
+  Undefined any;
+  bool steered = false;
+  for (int slot = kSlots - 1; slot > 0; --slot) {
+    if (sources[slot] == nullptr || !(in[slot] = sources[slot]->At(lane))) continue;
+    any = {any.bits | in[slot].bits, any.taint.computed ? any.taint : in[slot].taint};
+    steered |= (op.info->controls >> slot & 1) != 0;
+  }
+  const auto computed = [&](uint64_t bits) { return Undefined{bits, {any.taint.origin, 1}}; };
+  const auto value = [&](int slot) { return warp.Get(op, slot, lane); };
+  const auto zeros = [&](int slot) { return ~value(slot) & ~in[slot].bits; };
+  const auto ones = [&](int slot) { return value(slot) & ~in[slot].bits; };
+  const auto halves = [](bool high, bool low) {
+    return (high ? 0xFFFF'0000u : 0) | (low ? 0xFFFFu : 0);
+  };
+  switch (op.info->spread) {
+    case Spread::kMultiply:
+      if ((!in[1] && value(1) == 0) || (!in[2] && value(2) == 0)) return computed(in[3].bits);
+      [[fallthrough]];
+    case Spread::kAdd:
+      return computed(any.bits | -any.bits);
+    case Spread::kMove:
+      return steered ? computed(~uint64_t{0}) : Undefined{moved, any.taint};
+    case Spread::kAnd:
+      return {any.bits & ~zeros(1) & ~zeros(2), any.taint};
+    case Spread::kOr:
+      return {any.bits & ~ones(1) & ~ones(2), any.taint};
+    case Spread::kXor:
+      return computed(any.bits);
+    case Spread::kSelect:
+      if (in[3]) return computed(in[1].bits | in[2].bits | (value(1) ^ value(2)));
+      return in[value(3) != 0 ? 1 : 2];
+    case Spread::kHalves:
+      return computed(halves(any.bits >> 16 != 0, (any.bits & 0xFFFF) != 0));
+    case Spread::kPack:
+      return computed(halves(in[1].bits != 0, in[2].bits != 0));
+    case Spread::kEqual:
+      return computed(((value(1) ^ value(2)) & ~any.bits) != 0 ? 0 : 1);
+    default:
+      return computed(~uint64_t{0});
+  }
+}
+
+void NoteStrayShuffle(Warp& warp, const Op& use, LaneMask lanes, Taint taint) {
+  warp.launch->faults.Note(warp, use, lanes, FaultKind::kStrayShuffle, [&](FaultRecord& record) {
+    record.fault = BarrierDivergence{BarrierDivergence::Kind::kStrayShuffle};
+    record.chain = warp.block->faults.shuffles[taint.origin - Taint::kFirstShuffle];
+  });
+}
+
+LaneMask ReportUse(Warp& warp, const Op& op, const ShadowRow* row, UndefinedUse::Kind kind) {
+  const LaneMask lanes = row != nullptr ? row->lanes & warp.active : 0;
+  LaneMask shuffled = 0;
+  for (const int lane : Lanes(lanes)) {
+    if (row->values[lane].taint.from_shuffle()) shuffled |= LaneBit(lane);
+  }
+  for (const LaneMask some : {lanes & ~shuffled, shuffled}) {
+    if (some != 0) NoteUndefinedUse(warp, op, some, kind, row->values[FirstLane(some)].taint);
+  }
+  return lanes & ~shuffled;
+}
+
+}  // namespace
+
+void NoteUndefinedUse(Warp& warp, const Op& op, LaneMask lanes, UndefinedUse::Kind kind,
+                      Taint taint) {
+  if (taint.from_shuffle()) {
+    // Lanes whose result nobody wants still branch on it, as in a search for the maximum.
+    if (kind != UndefinedUse::Kind::kBranch) NoteStrayShuffle(warp, op, lanes, taint);
+    return;
+  }
+  const FaultKind fault =
+      kind == UndefinedUse::Kind::kLoad ? FaultKind::kPedantic : FaultKind::kUndefinedUse;
+  warp.launch->faults.Note(warp, op, lanes, fault, [&](FaultRecord& record) {
+    record.fault = UndefinedUse{.kind = kind};
+    record.origin = taint.origin;
+  });
+}
+
+const Op* RunWithUndefinedValues(Warp& warp, const Op* op) {
+  const OpInfo& info = *op->info;
+  RegisterShadows& shadows = *warp.shadows;
+  Shadows sources{};
+  LaneMask affected = 0;
+  for (int slot = 0; slot < kSlots; ++slot) {
+    if (!info.Reads(slot) || op->slots[slot].bank() < Bank::kExchange) continue;
+    sources[slot] = shadows.Find(KeyOf(warp, *op, slot));
+    if (sources[slot] != nullptr) affected |= sources[slot]->lanes & warp.active;
+  }
+
+  if (info.spread == Spread::kBranch) {
+    ReportUse(warp, *op, sources[0], UndefinedUse::Kind::kBranch);
+  } else if (info.spread == Spread::kAccess) {
+    warp.excused = ReportUse(warp, *op, sources[kAddressSlot], UndefinedUse::Kind::kAddress);
+  }
+  if (info.spread >= Spread::kBranch) affected = 0;
+
+  if (affected != 0) {
+    Row<uint64_t> moved{};
+    if (info.spread == Spread::kMove) MoveShadows(warp, *op, sources, moved);
+    std::array<Undefined, kLanes> results;
+    for (const int lane : Lanes(affected)) {
+      results[lane] = Propagate(warp, *op, sources, lane, moved[lane]);
+      results[lane].bits &= AllBits(info.widths[0]);
+    }
+    for (const int lane : Lanes(affected)) shadows.Set(KeyOf(warp, *op, 0), lane, results[lane]);
+  }
+  for (const int slot : Lanes(info.results)) {
+    const LaneMask overwritten = warp.MustBlend(*op) ? warp.active : kAllLanes;
+    shadows.Define(KeyOf(warp, *op, slot), overwritten & ~affected);
+  }
+
+  const Op* next = op->run(warp, op);
+  warp.excused = 0;
+  if (shadows.empty()) {
+    warp.tainted = false;
+    warp.Interrupt();
+  }
+  return next;
+}
+
+Undefined UndefinedIn(const Warp& warp, const void* row, int lane) {
+  return warp.tainted ? warp.shadows->Get(RegisterShadows::OfRow(row), lane) : Undefined{};
+}
+
+void SetUndefined(Warp& warp, const void* row, int lane, Undefined value) {
+  if (value) MarkTainted(warp);
+  if (warp.tainted) warp.shadows->Set(RegisterShadows::OfRow(row), lane, value);
+}
+
+Undefined UndefinedInLocal(const Warp& warp, int lane, uint64_t offset, uint32_t size) {
+  if (!warp.tainted) return {};
+  const Undefined low = warp.shadows->Get(RegisterShadows::OfLocalWord(offset), lane);
+  if (size < 8) return {low.bits >> (offset % 4 * 8) & LowBits(8 * size), low.taint};
+  const Undefined high = UndefinedInLocal(warp, lane, offset + 4, 4);
+  return {low.bits | high.bits << 32, low ? low.taint : high.taint};
+}
+
+void SetUndefinedInLocal(Warp& warp, int lane, uint64_t offset, uint32_t size, Undefined value) {
+  if (value) MarkTainted(warp);
+  if (!warp.tainted) return;
+  if (size == 8) SetUndefinedInLocal(warp, lane, offset + 4, 4, {value.bits >> 32, value.taint});
+  const uint32_t shift = offset % 4 * 8, bits = LowBits(8 * size) << shift;
+  const RegisterShadows::Key key = RegisterShadows::OfLocalWord(offset);
+  const Undefined old = warp.shadows->Get(key, lane);
+  const uint64_t fresh = value.bits << shift & bits;
+  warp.shadows->Set(key, lane, {(old.bits & ~bits) | fresh, fresh != 0 ? value.taint : old.taint});
+}
+
+Undefined UndefinedInMemory(Warp& warp, const Op& op, const AccessGroup& group, int lane,
+                            uint32_t distance, uint32_t size) {
+  const uint64_t offset = group.offsets[lane] + distance;
+  if (group.space == Space::kLocal) return UndefinedInLocal(warp, lane, offset, size);
+  const Object& object = *group.object;
+  if (object.InDefinedPrefix(offset, size)) return {};
+  const LaneMask bytes = ~object.defined.Members(offset, size) & LowBits(size);
+  if (bytes == 0) return {};
+  Undefined value{0, object.TaintAt(offset + FirstLane(bytes))};
+  if (!value.taint)
+    value.taint.origin = warp.launch->services.origins.NumberOf(warp, op, group, lane);
+  if (!value.taint) return {};
+  for (const int byte : Lanes(bytes)) value.bits |= uint64_t{0xFF} << 8 * byte;
+  return value;
+}
+
+// A byte that is partly defined, as by a bit-field, counts as defined.
+void SetUndefinedInMemory(Object& object, uint64_t offset, uint32_t size, Undefined value) {
+  if ((~value.bits & LowBits(8 * size)) == 0) return object.Undefine(offset, size, value.taint);
+  for (uint32_t byte = 0; value && byte < size; ++byte) {
+    if ((value.bits >> 8 * byte & 0xFF) == 0xFF) object.Undefine(offset + byte, 1, value.taint);
+  }
+}
+
+void LoadUndefined(Warp& warp, const Op& op, const AccessGroup& group) {
+  const AccessInfo& access = op.info->access;
+  const uint32_t size = access.element_bytes;
+  for (uint32_t element = 0; element < access.elements; ++element) {
+    for (const int lane : Lanes(group.lanes)) {
+      Undefined value = UndefinedInMemory(warp, op, group, lane, element * size, size);
+      if (!value) continue;
+      value.bits = Extend(value.bits, 8 * size, access.sign_extends) & AllBits(op.info->widths[0]);
+      SetUndefined(warp, warp.At<std::byte>(op.slots[element]), lane, value);
+      if (warp.launch->options.pedantic && group.space != Space::kLocal &&
+          !value.taint.from_shuffle()) {
+        NoteUndefinedUse(warp, op, LaneBit(lane), UndefinedUse::Kind::kLoad, value.taint);
+      }
+    }
+  }
+}
+
+Undefined Storable(Warp& warp, const Op& op, const AccessGroup& group, int lane, Undefined value) {
+  if (!value || !value.taint.from_shuffle() || group.space != Space::kGlobal) return value;
+  NoteStrayShuffle(warp, op, LaneBit(lane), value.taint);
+  return {};
+}
+
+void StoreUndefined(Warp& warp, const Op& op, const AccessGroup& group) {
+  const uint32_t size = op.info->access.element_bytes;
+  for (int element = 0; element < op.info->access.elements; ++element) {
+    const ShadowRow* row = warp.shadows->Find(KeyOf(warp, op, element));
+    for (const int lane : Lanes(group.lanes)) {
+      const Undefined value = row != nullptr ? row->At(lane) : Undefined{};
+      const uint64_t offset = group.offsets[lane] + element * size;
+      if (group.space == Space::kLocal) {
+        SetUndefinedInLocal(warp, lane, offset, size, value);
+      } else if (Storable(warp, op, group, lane, value)) {
+        SetUndefinedInMemory(*group.object, offset, size, value);
+      }
+    }
+  }
+}
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,30 @@
+// Where shared, local and parameter memory and functions appear among generic addresses.
+#pragma once
+
+#include <cstdint>
+
+#include "base/stack_depot.h"
+
+namespace cudacheck::engine {
+
+// No host pointer has bit 47 set. A shared address is 32 bits and needs its window added; the
+// addresses of all other spaces are generic from the start.
+inline constexpr Address kSharedWindow = 0xFE00'0000'0000;
+inline constexpr Address kLocalWindow = 0xFC00'0000'0000;
+inline constexpr Address kParameterWindow = 0xFA00'0000'0000;
+inline constexpr Address kFunctionWindow = 0xF800'0000'0000;
+
+// Generous on both sides, so that an overrun stays in its space.
+constexpr bool InWindow(Address address, Address window) {
+  constexpr uint64_t kReach = uint64_t{1} << 39;
+  return address - window + kReach < 2 * kReach;
+}
+
+// Each shared variable starts in the middle of a slot of its own, so the address alone tells which
+// one was meant. Slot 0 has the dynamic shared memory.
+inline constexpr int kSharedSlotBits = 22;
+inline constexpr uint32_t kSharedSlots = 1 << (31 - kSharedSlotBits);
+
+constexpr uint32_t SharedAddress(uint32_t slot) { return (2 * slot + 1) << (kSharedSlotBits - 1); }
+
+}  // namespace cudacheck::engine

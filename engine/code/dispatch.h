@@ -1,0 +1,50 @@
+// Picks the best compiled form of a handler for this processor. The engine's only x86-64 code.
+#pragma once
+
+#include <cfenv>
+
+#include "engine/code/op.h"
+
+namespace cudacheck::engine {
+
+// Tests turn this off to run the portable handlers. It counts when a kernel is decoded.
+inline bool use_wide_vectors = true;
+
+#if defined(__x86_64__)
+
+template <Handler Body>
+[[gnu::target("avx2,fma,bmi,bmi2,popcnt"), gnu::flatten]] const Op* WithAvx2(Warp& warp,
+                                                                             const Op* op) {
+  return Body(warp, op);
+}
+
+inline bool HasAvx2() {
+  __builtin_cpu_init();
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+         __builtin_cpu_supports("bmi2");
+}
+
+// `Body` is plain C++, with loops over the lanes that the compiler can vectorise.
+template <Handler Body>
+Handler Vectorised() {
+  return use_wide_vectors && HasAvx2() ? WithAvx2<Body> : Body;
+}
+
+// fesetround would set the x87 unit's mode too, which takes far longer than the arithmetic.
+inline void SetRounding(int mode) {
+  constexpr int kShift = 3;  // from the x87 control word, whose bits the FE_ names are
+  __builtin_ia32_ldmxcsr((__builtin_ia32_stmxcsr() & ~(FE_TOWARDZERO << kShift)) | mode << kShift);
+}
+
+#else
+
+inline void SetRounding(int mode) { std::fesetround(mode); }
+
+template <Handler Body>
+Handler Vectorised() {
+  return Body;
+}
+
+#endif
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,97 @@
+// A kernel and the functions that it calls, decoded. A launch changes only what is mutable.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "engine/checks/site_numbers.h"
+#include "engine/code/op.h"
+#include "engine/engine.h"
+#include "ptx/module.h"
+
+namespace cudacheck::engine {
+
+class LinkedProgram;
+
+// Parameters, arguments and local variables all lie in a thread's stack frame.
+struct FrameRange {
+  uint32_t offset = 0, size = 0;
+};
+
+// A function that the engine itself provides, such as vprintf.
+using SystemCall = void (*)(Warp& warp, const Op& op);
+
+enum class ResultUse : uint8_t { kNone, kReturned, kUsed };
+
+struct CallSite {
+  const FunctionCode* callee = nullptr;
+  SystemCall system = nullptr;
+  std::vector<FrameRange> arguments, results;
+  ResultUse result_use = ResultUse::kNone;
+};
+
+struct FunctionCode {
+  const ptx::Module* module = nullptr;
+  const ptx::Function* source = nullptr;
+  // Ordered so that lanes which part ways meet again if the lowest op always runs first.
+  std::vector<Op> ops;
+  std::vector<OpInfo> infos;
+  std::deque<CallSite> calls;
+  std::vector<FrameRange> parameters, results;
+  uint32_t register_bytes = 0, local_bytes = 0;
+};
+
+// A row of the launch bank.
+struct LaunchInput {
+  enum class Kind : uint8_t { kParameter, kBlockSize, kGridSize, kDynamicShared, kWorkspace, kTag };
+  Kind kind = Kind::kParameter;
+  Width width = Width::k32;
+  bool is_signed = false;
+  uint8_t bytes = 0;   // kParameter
+  uint32_t index = 0;  // the byte offset, the axis, the half, or the entry of root_sets
+  uint32_t offset = 0;
+
+  bool operator==(const LaunchInput&) const = default;
+};
+
+// A pointer that is the same for a whole launch.
+struct PointerRoot {
+  Address variable = 0;  // if 0, the parameter at `offset`
+  uint32_t offset = 0;
+  uint8_t uses = 0;
+};
+
+struct SharedVariable {
+  std::string name;
+  uint32_t size = 0;
+};
+
+struct KernelCode {
+  const FunctionCode& entry() const { return functions.front(); }
+
+  LinkedProgram* program = nullptr;
+  uint64_t serial = 0;
+  KernelFacts facts;
+  std::deque<FunctionCode> functions;
+  absl::flat_hash_map<Address, const FunctionCode*> functions_by_address;
+  std::vector<Gap> gaps;  // what the ops that cannot run report
+
+  std::vector<Row<uint32_t>> constants;
+  std::vector<LaunchInput> inputs;
+  uint32_t launch_bytes = 0, scratch_bytes = 0, parameter_bytes = 0;
+  std::vector<SharedVariable> shared{1};  // by slot
+
+  std::vector<PointerRoot> roots;
+  std::vector<std::vector<uint32_t>> root_sets;  // the roots that were added up to a pointer
+  uint8_t unrooted_uses = 0;                     // through pointers that may lead anywhere
+  bool polls = false;                            // whether a thread might wait for another block
+  uint32_t global_sites = 0;                     // ops that may access global memory
+  mutable SiteNumbers site_numbers[2]{SiteNumbers(0), SiteNumbers(1)};  // global, shared
+  mutable std::atomic<int64_t> next_note_seconds = 2;                   // see Progress
+};
+
+}  // namespace cudacheck::engine

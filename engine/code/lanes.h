@@ -1,0 +1,64 @@
+// The 32 lanes of a warp, and rows that hold one value for each.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#include "base/range.h"
+#include "engine/memory/low_bits.h"
+
+namespace cudacheck::engine {
+
+inline constexpr int kLanes = 32;
+
+using LaneMask = uint32_t;
+inline constexpr LaneMask kAllLanes = ~LaneMask{0};
+
+template <typename T>
+struct alignas(64) Row : std::array<T, kLanes> {};
+
+// For loops that the compiler turns into vector code, where a variable shift would stop it.
+inline constexpr Row<uint32_t> kLaneBits = [] {
+  Row<uint32_t> bits{};
+  for (int lane = 0; lane < kLanes; ++lane) bits[lane] = 1u << lane;
+  return bits;
+}();
+
+constexpr LaneMask LaneBit(int lane) { return LaneMask{1} << lane; }
+constexpr bool HasLane(LaneMask mask, int lane) { return (mask >> lane & 1) != 0; }
+constexpr int FirstLane(LaneMask mask) { return std::countr_zero(mask); }
+
+// for (int lane : Lanes(mask)), lowest first.
+class Lanes {
+ public:
+  explicit Lanes(LaneMask mask) : mask_(mask) {}
+  Lanes begin() const { return *this; }
+  static Lanes end() { return Lanes(0); }
+  int operator*() const { return __builtin_ctz(mask_); }
+  void operator++() { mask_ &= mask_ - 1; }
+  bool operator==(const Lanes&) const = default;
+
+ private:
+  LaneMask mask_;
+};
+
+// Copies the given lanes and keeps the others.
+template <typename T>
+[[gnu::always_inline]] inline void Blend(T* __restrict to, const T* __restrict from,
+                                         LaneMask lanes) {
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const T take = -T((lanes & kLaneBits[lane]) != 0);
+    to[lane] = (from[lane] & take) | (to[lane] & ~take);
+  }
+}
+
+constexpr int64_t SignExtend(uint64_t value, uint32_t bits) {
+  return int64_t(value << (64 - bits)) >> (64 - bits);
+}
+
+constexpr uint64_t Extend(uint64_t value, uint32_t bits, bool is_signed) {
+  return is_signed ? SignExtend(value, bits) : value & LowBits(bits);
+}
+
+}  // namespace cudacheck::engine

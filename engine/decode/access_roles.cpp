@@ -1,0 +1,199 @@
+// What each access is for, as far as the race check needs to know.
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "engine/decode/passes.h"
+
+namespace cudacheck::engine {
+namespace {
+
+// The values from which an operand that `is_goal` names is computed.
+std::vector<bool> ValuesReaching(Body& body,
+                                 absl::FunctionRef<bool(const Instruction&, int slot)> is_goal) {
+  std::vector<bool> reaching(body.values.size());
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (auto block = body.blocks.rbegin(); block != body.blocks.rend(); ++block) {
+      for (auto it = block->instructions.rbegin(); it != block->instructions.rend(); ++it) {
+        const bool passes_on = it->pure && reaching[uint32_t(it->values[0])];
+        for (int slot = 0; slot < kSlots; ++slot) {
+          if (!it->info.Reads(slot) || reaching[uint32_t(it->values[slot])]) continue;
+          if (passes_on || is_goal(*it, slot))
+            reaching[uint32_t(it->values[slot])] = changed = true;
+        }
+      }
+    }
+  }
+  return reaching;
+}
+
+bool HasEffect(Body& body, const Instruction& instruction) {
+  return !instruction.pure || body[instruction.values[0]].fixed;
+}
+
+bool IsShared(const Instruction& access) { return access.info.widths[kAddressSlot] == Width::k32; }
+
+bool AnyResultIn(const std::vector<bool>& values, const Instruction& instruction) {
+  for (const int slot : Lanes(instruction.info.results)) {
+    if (values[uint32_t(instruction.values[slot])]) return true;
+  }
+  return false;
+}
+
+bool InAny(const std::vector<FrameRange>& ranges, int64_t offset) {
+  return std::ranges::any_of(
+      ranges, [&](FrameRange range) { return uint64_t(offset - range.offset) < range.size; });
+}
+
+// In -G code an atomic lies in a function that returns its result, so the callers know its fate.
+void FindResultUses(Body& body, const FunctionCode& function) {
+  const std::vector<bool> used = ValuesReaching(body, [&](const Instruction& each, int) {
+    const bool returns =
+        each.frame_access == FrameAccess::kStore && InAny(function.results, each.op.immediate);
+    return HasEffect(body, each) && !returns;
+  });
+  CallSite* call = nullptr;
+  body.ForEachInstruction([&](Instruction& each) {
+    if (each.call != nullptr) {
+      call = each.call;
+    } else if (each.frame_access == FrameAccess::kLoad && call != nullptr &&
+               InAny(call->results, each.op.immediate)) {
+      call->result_use = std::max(
+          call->result_use, AnyResultIn(used, each) ? ResultUse::kUsed : ResultUse::kReturned);
+    } else if (each.IsAccess() && each.info.access.kind == AccessKind::kAtomic) {
+      each.info.access.acquires = body[each.values[0]].uses != 0;
+      each.info.access.returns = each.info.access.acquires && !AnyResultIn(used, each);
+    }
+  });
+}
+
+// What has been done to a loaded value.
+enum class Change : uint8_t { kAnything, kNothing, kMasked };
+
+Change ChangeAfter(Body& body, const Instruction& instruction, const std::vector<Change>& changes) {
+  Change change = Change::kAnything;
+  int varying = 0;
+  for (int slot = 1; slot < kSlots; ++slot) {
+    const std::optional<Slot> fixed = body[instruction.values[slot]].fixed;
+    if (!instruction.info.Reads(slot) || (fixed && fixed->bank() <= Bank::kLaunch)) continue;
+    change = changes[uint32_t(instruction.values[slot])];
+    ++varying;
+  }
+  if (varying != 1 || change == Change::kAnything) return Change::kAnything;
+  switch (instruction.info.spread) {
+    case Spread::kAnd:
+    case Spread::kOr:
+      return Change::kMasked;
+    case Spread::kMove:  // these three convert to and from bool
+    case Spread::kEqual:
+    case Spread::kSelect:
+      return change;
+    default:
+      return Change::kAnything;
+  }
+}
+
+// Pairs each store with an earlier load of the same address expression.
+void FindUpdates(Body& body) {
+  constexpr size_t kMostLoads = 8;
+  std::vector<uint64_t> numbers(body.values.size());
+  for (size_t value = 0; value < numbers.size(); ++value) numbers[value] = absl::HashOf(value);
+  std::vector<std::vector<uint64_t>> loaded(body.values.size());  // the addresses behind a value
+  std::vector<Change> changes(body.values.size());
+  std::vector<bool> from_shared(body.values.size());
+  absl::flat_hash_map<uint64_t, std::vector<Instruction*>> loads;
+  body.ForEachInstruction([&](Instruction& instruction) {
+    const auto index = [&](int slot) { return uint32_t(instruction.values[slot]); };
+    const Op& op = instruction.op;
+    if (instruction.IsAccess()) {
+      AccessInfo& access = instruction.info.access;
+      const uint64_t address = absl::HashOf(numbers[index(kAddressSlot)], op.immediate);
+      for (int slot = 0; slot < access.elements; ++slot) {
+        if (access.kind == AccessKind::kRead) {
+          numbers[index(slot)] = absl::HashOf(address, slot);
+          loaded[index(slot)] = {address};
+          changes[index(slot)] = Change::kNothing;
+          from_shared[index(slot)] = IsShared(instruction);
+        } else if (access.kind == AccessKind::kWrite) {
+          access.derives |= std::ranges::count(loaded[index(slot)], address) != 0;
+          access.in_place |= from_shared[index(slot)];
+        }
+      }
+      if (access.kind == AccessKind::kRead) loads[address].push_back(&instruction);
+      if (access.kind != AccessKind::kWrite) return;
+      access.masks = access.derives && access.elements == 1 && changes[index(0)] == Change::kMasked;
+      for (Instruction* load : std::exchange(loads[address], {})) {
+        load->info.access.updates = access.updates = access.in_place = true;
+        load->info.access.masks = access.masks;
+      }
+    } else if (instruction.info.Writes(0)) {
+      uint64_t number = absl::HashOf(op.run, op.function, op.immediate);
+      std::vector<uint64_t> sources;
+      bool any_shared = false;
+      for (int slot = 1; slot < kSlots; ++slot) {
+        number = absl::HashOf(number, numbers[index(slot)]);
+        any_shared |= from_shared[index(slot)];
+        for (const uint64_t address : loaded[index(slot)]) {
+          if (sources.size() < kMostLoads) sources.push_back(address);
+        }
+      }
+      loaded[index(0)] = std::move(sources);
+      from_shared[index(0)] = any_shared;
+      changes[index(0)] = ChangeAfter(body, instruction, changes);
+      if (instruction.pure && body.values[index(0)].definitions == 1) numbers[index(0)] = number;
+    }
+  });
+}
+
+}  // namespace
+
+void ClassifyAccesses(Body& body, const FunctionCode& function, KernelCode& kernel) {
+  FindUpdates(body);
+  FindResultUses(body, function);
+  // A value that leaves through the frame may decide a branch elsewhere.
+  const std::vector<bool> deciding = ValuesReaching(body, [&](const Instruction& each, int) {
+    return !each.IsAccess() && HasEffect(body, each);
+  });
+  // The guess for an atomicCAS, a bid for an atomicMin, or the next link of a chain.
+  const auto guiding_in = [&](bool shared) {
+    return ValuesReaching(body, [&](const Instruction& each, int slot) {
+      const AccessInfo& access = each.info.access;
+      if (!each.IsAccess() || access.kind == AccessKind::kWrite || IsShared(each) != shared) {
+        return false;
+      }
+      return slot == kAddressSlot || access.ordering == Ordering::kFlag;
+    });
+  };
+  const std::vector<bool> guiding[] = {guiding_in(false), guiding_in(true)};
+  for (BasicBlock& block : body.blocks) {
+    for (Instruction& instruction : block.instructions) {
+      if (!instruction.IsAccess()) continue;
+      AccessInfo& access = instruction.info.access;
+      const bool is_shared = IsShared(instruction), decides = AnyResultIn(deciding, instruction);
+      kernel.global_sites += !is_shared;
+      if (access.kind == AccessKind::kRead && access.ordering == Ordering::kPlain) {
+        access.looks = decides || AnyResultIn(guiding[is_shared], instruction);
+      } else if (access.kind == AccessKind::kRead) {
+        // A volatile load is a look at a flag if something is decided by it.
+        if (decides && (!is_shared || block.in_loop || !function.source->is_kernel))
+          access.ordering = Ordering::kFlag;
+        access.acquires = access.ordering == Ordering::kFlag;
+      }
+      kernel.polls |= access.acquires && !is_shared;
+    }
+  }
+}
+
+void FindMultiplyingShifts(Body& body) {
+  std::vector<bool> stored(body.values.size());
+  body.ForEachInstruction([&](const Instruction& store) {
+    if (!store.IsAccess() || store.info.access.kind != AccessKind::kWrite) return;
+    for (int slot = 0; slot < store.info.access.elements; ++slot)
+      stored[uint32_t(store.values[slot])] = true;
+  });
+  body.ForEachInstruction([&](Instruction& shift) {
+    if (shift.shifts_left && stored[uint32_t(shift.values[0])]) shift.info.spread = Spread::kAdd;
+  });
+}
+
+}  // namespace cudacheck::engine

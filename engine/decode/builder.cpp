@@ -1,0 +1,237 @@
+// The walk over a function's statements, and emitting. Operands are in operands.cpp.
+#include "engine/decode/builder.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "engine/decode/decoder.h"
+#include "engine/instructions/instructions.h"
+
+namespace cudacheck::engine {
+
+Builder::Builder(Decoder& decoder, FunctionCode& function)
+    : decoder_(decoder), function_(function) {
+  Continue(NewBlock());
+}
+
+KernelCode& Builder::kernel() { return decoder_.kernel(); }
+
+uint32_t Builder::NewBlock() {
+  body_.blocks.emplace_back();
+  list_ = &body_.blocks[block_].instructions;
+  return body_.blocks.size() - 1;
+}
+
+void Builder::Continue(uint32_t block) { list_ = &body_.blocks[block_ = block].instructions; }
+
+void Builder::Branch(uint32_t label, Value predicate, bool negated) {
+  if (predicate != Value::kNone) {
+    Instruction& branch = EmitEffect(BranchHandler(negated), {predicate}, Flow::kBranch);
+    branch.info.spread = Spread::kBranch;
+    branch.label = label;
+    label = NewBlock();
+  }
+  EmitEffect(JumpHandler(), {}, Flow::kJump).label = label;
+  Continue(predicate != Value::kNone ? label : NewBlock());
+}
+
+// Labels may be used before they are defined, so a scope declares its own on opening.
+void Builder::OpenScope(size_t first_statement) {
+  const uint32_t frame_top = scopes_.empty() ? 0 : scopes_.back().frame_top;
+  scopes_.emplace_back().frame_top = frame_top;
+  const std::vector<ptx::Statement>& statements = function_.source->body;
+  int depth = 0;
+  for (size_t i = first_statement; i < statements.size() && depth >= 0; ++i) {
+    depth += std::holds_alternative<ptx::ScopeBegin>(statements[i]);
+    depth -= std::holds_alternative<ptx::ScopeEnd>(statements[i]);
+    if (depth != 0) continue;
+    if (const auto* label = std::get_if<ptx::Label>(&statements[i])) {
+      scopes_.back().names[label->name].label = NewBlock();
+    } else if (const auto* targets = std::get_if<ptx::TargetList>(&statements[i])) {
+      scopes_.back().names[targets->label].targets = targets;
+    }
+  }
+}
+
+void Builder::LowerBody() {
+  const ptx::Function& source = *function_.source;
+  OpenScope(0);
+  for (const ptx::Variable& result : source.results) function_.results.push_back(Declare(result));
+  for (size_t i = 0; i < source.parameters.size(); ++i) {
+    const ptx::Variable& parameter = source.parameters[i];
+    if (parameter.space == ptx::StateSpace::kReg) return LowerRefusal("parameters in registers");
+    if (!source.is_kernel) {
+      function_.parameters.push_back(Declare(parameter));
+      continue;
+    }
+    scopes_.back().names[parameter.name] = {.variable = &parameter,
+                                            .offset = kernel().facts.info.parameters[i].offset,
+                                            .kernel_parameter = true};
+  }
+  FindLocalArrays();
+  for (statement_ = 0; statement_ < source.body.size(); ++statement_) {
+    const ptx::Statement& statement = source.body[statement_];
+    if (const auto* instruction = std::get_if<ptx::Instruction>(&statement)) {
+      Lower(*instruction);
+    } else if (const auto* variable = std::get_if<ptx::Variable>(&statement)) {
+      Declare(*variable);
+    } else if (const auto* label = std::get_if<ptx::Label>(&statement)) {
+      const uint32_t block = Label(label->name);
+      Branch(block);
+      Continue(block);
+    } else if (std::holds_alternative<ptx::ScopeBegin>(statement)) {
+      OpenScope(statement_ + 1);
+    } else if (std::holds_alternative<ptx::ScopeEnd>(statement) && scopes_.size() > 1) {
+      scopes_.pop_back();
+    }
+  }
+  statement_ -= statement_ != 0;
+  LowerReturn(*this);
+}
+
+void Builder::LowerRefusal(std::string feature) {
+  refusal_ = std::move(feature);
+  EmitGap();
+}
+
+void Builder::Lower(const ptx::Instruction& instruction) {
+  instruction_ = &instruction;
+  taken_ = 0;
+  refusal_.reset();
+  const bool guarded = !instruction.guard.empty();
+  const Value guard = guarded ? Source({.name = instruction.guard}, Type::kPred) : Value::kNone;
+  if (instruction.opcode == "bra") {
+    const uint32_t target = Label(operand(0).name);
+    if (!refusal_) return Branch(target, guard, instruction.guard_negated);
+    EmitGap();
+    return Continue(NewBlock());
+  }
+  const uint32_t after = guarded ? NewBlock() : 0;
+  if (guarded) Branch(after, guard, !instruction.guard_negated);
+
+  const uint32_t block = block_;
+  const size_t length = list_->size();
+  if (instruction.opcode != "vote") Take("uni");  // a promise that we do not need
+  LowerInstruction(*this);
+  for (const Conversion& conversion : std::exchange(conversions_, {})) {
+    EmitResize(*this, conversion.to, conversion.from, conversion.type);
+  }
+  if (taken_ != LowBits(instruction.modifiers.size())) Refuse();
+  if (refusal_) {
+    Continue(block);
+    list_->resize(length);
+    EmitGap();
+  }
+  if (!list_->empty() && list_->back().flow == Flow::kEnd) Continue(NewBlock());
+  if (guarded) {
+    Branch(after);
+    Continue(after);
+  }
+}
+
+void Builder::EmitGap() {
+  EmitEffect(GapHandler(), {}, Flow::kEnd).op.immediate = kernel().gaps.size();
+  kernel().gaps.push_back({"the CPU device does not support " + refusal_.value_or(""),
+                           "run this program on a GPU (device=gpu)"});
+}
+
+void Builder::Refuse(const std::string& feature) {
+  if (refusal_) return;
+  std::string name = opcode();
+  for (const std::string& modifier : instruction_->modifiers) absl::StrAppend(&name, ".", modifier);
+  refusal_ = feature.empty() ? "the PTX instruction " + name : feature + " (" + name + ")";
+}
+
+bool Builder::Take(std::string_view modifier) {
+  for (size_t i = 0; i < std::min<size_t>(instruction_->modifiers.size(), 63); ++i) {
+    if ((taken_ >> i & 1) != 0 || instruction_->modifiers[i] != modifier) continue;
+    taken_ |= uint64_t{1} << i;
+    return true;
+  }
+  return false;
+}
+
+int Builder::TakeOneOf(std::initializer_list<std::string_view> modifiers) {
+  const auto* found = std::ranges::find_if(modifiers, [&](auto name) { return Take(name); });
+  return found != modifiers.end() ? found - modifiers.begin() : -1;
+}
+
+void Builder::TakeAllStartingWith(std::string_view prefix) {
+  for (const std::string& modifier : instruction_->modifiers) {
+    if (modifier.starts_with(prefix)) Take(modifier);
+  }
+}
+
+Type Builder::PeekType() const {
+  for (const std::string& modifier : instruction_->modifiers) {
+    if (const std::optional<Type> type = ptx::TypeNamed(modifier)) return *type;
+  }
+  return Type::kB32;
+}
+
+Type Builder::TakeType() {
+  for (const std::string& modifier : instruction_->modifiers) {
+    const std::optional<Type> type = ptx::TypeNamed(modifier);
+    if (type && Take(modifier)) return *type;
+  }
+  Refuse();
+  return Type::kB32;
+}
+
+std::optional<ptx::StateSpace> Builder::TakeSpace() {
+  for (const std::string& modifier : instruction_->modifiers) {
+    const std::optional<ptx::StateSpace> space = ptx::StateSpaceNamed(modifier);
+    if (space && Take(modifier)) return space;
+  }
+  return std::nullopt;
+}
+
+void Builder::Bind(Instruction& instruction, int slot, Value value, bool writes) {
+  instruction.values[slot] = value;
+  instruction.info.widths[slot] = body_[value].width;
+  if (writes) instruction.info.results |= 1 << slot;
+}
+
+Instruction& Builder::Emit(Handler handler, Spread spread, Value result,
+                           std::initializer_list<Value> sources) {
+  Instruction& instruction = list_->emplace_back();
+  instruction.op.run = handler;
+  instruction.info.statement = statement_;
+  instruction.info.spread = spread;
+  int slot = 0;
+  if (result != Value::kNone) Bind(instruction, slot++, result, true);
+  for (const Value source : sources) Bind(instruction, slot++, source, false);
+  return instruction;
+}
+
+Instruction& Builder::EmitEffect(Handler handler, std::initializer_list<Value> sources, Flow flow) {
+  Instruction& instruction = Emit(handler, Spread::kDefines, Value::kNone, sources);
+  instruction.pure = false;
+  instruction.flow = flow;
+  return instruction;
+}
+
+Instruction& Builder::EmitPerLane(LaneFunction function, Mode mode, Value result,
+                                  std::initializer_list<Value> sources, Spread spread) {
+  Instruction& instruction = Emit(PerLaneHandler(), spread, result, sources);
+  instruction.op.function = function;
+  instruction.op.mode = mode;
+  return instruction;
+}
+
+Value Builder::Compute(Handler handler, Spread spread, Width width,
+                       std::initializer_list<Value> sources) {
+  const Value result = Temporary(width);
+  Emit(handler, spread, result, sources);
+  return result;
+}
+
+void Builder::Copy(Value to, Value from) {
+  if (to == from) return;
+  Instruction& copy = Emit(CopyHandler(body_[to].width), Spread::kMove, to, {from});
+  copy.is_copy = true;
+  if (body_[to].width == Width::k64) copy.derivation = Derivation::kCopy;
+}
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,166 @@
+// Turns one function's PTX into instructions. Each file of instructions/ works through this.
+#pragma once
+
+#include <initializer_list>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/node_hash_map.h"
+#include "engine/decode/ir.h"
+#include "ptx/module.h"
+
+namespace cudacheck::engine {
+
+class Decoder;
+struct Symbol;
+using ptx::Type;
+
+inline uint32_t BitsOf(Type type) { return 8 * ptx::SizeOf(type); }
+inline bool IsSigned(Type type) { return type >= Type::kS8 && type <= Type::kS64; }
+inline bool IsFloat(Type type) { return type >= Type::kF16 && type <= Type::kF64; }
+inline bool IsHalf(Type type) { return type >= Type::kF16 && type <= Type::kBf16x2; }
+inline bool MayBePointer(Type type) { return BitsOf(type) == 64 && !IsFloat(type); }
+inline Width WidthOf(Type type) {
+  return type == Type::kPred ? Width::kPredicate : BitsOf(type) > 32 ? Width::k64 : Width::k32;
+}
+inline Mode ModeOf(Type type) {
+  return {.bits = uint8_t(BitsOf(type)), .is_signed = IsSigned(type)};
+}
+
+// What an address operand names.
+struct Location {
+  enum class Kind : uint8_t { kFlat, kShared, kFrame, kKernelParameter };
+  Kind kind = Kind::kFlat;
+  Value base = Value::kNone;  // kFlat, kShared
+  int64_t offset = 0;
+};
+
+// An instruction that leaves a modifier untaken, or calls Refuse, becomes a gap as a whole. So a
+// lowering can go on with whatever it was given back, and need not check.
+class Builder {
+ public:
+  Builder(Decoder& decoder, FunctionCode& function);
+
+  void LowerBody();
+  void LowerRefusal(std::string feature);
+
+  // The instruction at hand.
+  const std::string& opcode() const { return instruction_->opcode; }
+  size_t operand_count() const { return instruction_->operands.size(); }
+  const ptx::Operand& operand(size_t index);
+  bool Has(std::string_view modifier) const { return instruction_->Has(modifier); }
+  bool Take(std::string_view modifier);
+  // The position in the list of the one that is there, else -1.
+  int TakeOneOf(std::initializer_list<std::string_view> modifiers);
+  void TakeAllStartingWith(std::string_view prefix);
+  Type TakeType();
+  Type PeekType() const;
+  std::optional<ptx::StateSpace> TakeSpace();
+  // Without a name, the feature is the instruction itself.
+  void Refuse(const std::string& feature = {});
+
+  // Operands, in the width of the type whatever their registers have.
+  Value Source(const ptx::Operand& operand, Type type);
+  Value Source(size_t index, Type type) { return Source(operand(index), type); }
+  // As Source, with a narrow integer extended to fill its 32 bits.
+  Value Extended(size_t index, Type type);
+  Value Result(const ptx::Operand& operand, Type type);
+  Value Result(size_t index, Type type) { return Result(operand(index), type); }
+  // The two halves of a 128-bit register.
+  std::array<Value, 2> Halves(const ptx::Operand& operand);
+  Location Locate(const ptx::Operand& address, std::optional<ptx::StateSpace> space,
+                  uint32_t bytes);
+  // Of a parameter or an argument.
+  FrameRange FrameVariable(const ptx::Operand& operand);
+  // The array that `add.u64 d, %SP, offset` points at.
+  std::optional<FrameRange> LocalArray(const ptx::Operand& base, const ptx::Operand& offset);
+  uint32_t Label(const std::string& name);
+  const ptx::TargetList* Targets(const std::string& name);
+  const Symbol* GlobalSymbol(const std::string& name);
+
+  Value Temporary(Width width) { return body_.Add({.width = width}); }
+  Value Constant(uint64_t bits, Width width = Width::k32);
+  Value Fixed(Slot slot, Width width);
+  Value Input(const LaunchInput& input);
+  Value KernelParameter(uint32_t offset, Type type);
+  Value TagOfRoots(const std::vector<uint32_t>& roots);
+  Value Carry();
+
+  // The result takes slot 0 and the sources follow. The reference lasts until the next Emit.
+  Instruction& Emit(Handler handler, Spread spread, Value result,
+                    std::initializer_list<Value> sources = {});
+  // An op with effects. It reads the given slots.
+  Instruction& EmitEffect(Handler handler, std::initializer_list<Value> sources = {},
+                          Flow flow = Flow::kNext);
+  Instruction& EmitPerLane(LaneFunction function, Mode mode, Value result,
+                           std::initializer_list<Value> sources, Spread spread = Spread::kCompute);
+  // Emit into a new temporary.
+  Value Compute(Handler handler, Spread spread, Width width, std::initializer_list<Value> sources);
+  void Copy(Value to, Value from);
+  void Bind(Instruction& instruction, int slot, Value value, bool writes);
+  // Ends the basic block if `predicate` is kNone, else goes on in a new one.
+  void Branch(uint32_t label, Value predicate = Value::kNone, bool negated = false);
+  // For passes after the lowering: what `emit` makes goes to the end of `list`.
+  template <typename Emitter>
+  void EmitInto(std::vector<Instruction>& list, Emitter emit) {
+    list_ = &list;
+    emit();
+    list_ = nullptr;
+  }
+
+  Body& body() { return body_; }
+  Decoder& decoder() { return decoder_; }
+  KernelCode& kernel();
+  FunctionCode& function() { return function_; }
+
+ private:
+  struct Name {
+    const ptx::Variable* variable = nullptr;
+    Value value = Value::kNone, high = Value::kNone;  // of a register
+    uint32_t offset = 0;  // in the frame, or among a kernel's parameters
+    bool kernel_parameter = false;
+    std::optional<uint32_t> label;
+    const ptx::TargetList* targets = nullptr;
+  };
+  struct Scope {
+    absl::node_hash_map<std::string, Name> names, register_runs;
+    uint32_t frame_top = 0;
+  };
+
+  void OpenScope(size_t first_statement);
+  FrameRange Declare(const ptx::Variable& variable);
+  void FindLocalArrays();
+  Name* Find(const std::string& name);
+  void Lower(const ptx::Instruction& instruction);
+  void EmitGap();
+  uint32_t NewBlock();
+  void Continue(uint32_t block);
+  bool IsFramePointer(const std::string& name) const;
+  Value Named(const ptx::Operand& operand, Type type);
+  Value AddressOf(const ptx::Variable& variable, Address global, int64_t offset, Width width);
+
+  Decoder& decoder_;
+  FunctionCode& function_;
+  Body body_;
+  std::vector<Scope> scopes_;
+  std::vector<Instruction>* list_ = nullptr;
+  uint32_t block_ = 0, statement_ = 0;
+  const ptx::Instruction* instruction_ = nullptr;
+  uint64_t taken_ = 0;  // a bit for each modifier
+  std::optional<std::string> refusal_;
+  struct Conversion {
+    Value to, from;
+    Type type;
+  };
+  std::vector<Conversion> conversions_;  // of results, due after the instruction
+  std::map<std::tuple<Bank, uint32_t, Width>, Value> fixed_;
+  Value carry_ = Value::kNone;
+  std::optional<FrameRange> depot_;  // nvcc's one array for all local variables
+  std::set<int64_t> array_starts_;
+};
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,38 @@
+// What happens to a function between lowering and running, in this order.
+#pragma once
+
+#include <vector>
+
+#include "engine/decode/ir.h"
+
+namespace cudacheck::engine {
+
+class Builder;
+
+// Drops unreachable blocks and sorts the rest: a loop is contiguous, and otherwise a block follows
+// its predecessors.
+void OrderBlocks(Body& body);
+
+// In positions: instruction n reads at 2n and writes at 2n + 1.
+struct Lifetime {
+  uint32_t first = ~0u, last = 0;
+  bool live_at_entry = false;
+  bool interrupted = false;  // other lanes may run meanwhile
+};
+std::vector<Lifetime> LifetimesOf(Body& body);
+
+// Gives a first value to registers that may be read before they are written.
+void InitialiseRegisters(Builder& builder);
+void CountUses(Body& body);
+void PropagateCopies(Body& body);
+// Finds the accesses that synchronise, and those that read and write one place.
+void ClassifyAccesses(Body& body, const FunctionCode& function, KernelCode& kernel);
+// A left shift that is stored as it is multiplies; any other may only be packing fields.
+void FindMultiplyingShifts(Body& body);
+// Adds the tags that say where each pointer came from.
+void TrackPointers(Builder& builder);
+void RemoveDeadCode(Body& body);
+// False if the registers do not fit a frame.
+bool EmitOps(Body& body, FunctionCode& function, KernelCode& kernel);
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,97 @@
+// Makes the function shorter. nvcc's PTX is close to single assignment, which keeps this simple.
+#include <algorithm>
+#include <ranges>
+
+#include "engine/decode/builder.h"
+#include "engine/decode/passes.h"
+
+namespace cudacheck::engine {
+
+namespace {
+
+// `t = ...; r = t` becomes `r = ...`.
+void WriteCopiesDirectly(Body& body, std::vector<Instruction>& list) {
+  size_t kept = 0;
+  for (const Instruction& next : list) {
+    Instruction* last = kept != 0 ? &list[kept - 1] : nullptr;
+    const ValueInfo& copied = body[next.values[1]];
+    if (next.is_copy && last != nullptr && last->pure && last->values[0] == next.values[1] &&
+        last->derivation != Derivation::kLoad && !copied.fixed && copied.uses == 1 &&
+        copied.definitions == 1) {
+      body[next.values[0]].is_window |= copied.is_window;
+      last->values[0] = next.values[0];
+    } else {
+      list[kept++] = next;
+    }
+  }
+  list.resize(kept);
+}
+
+}  // namespace
+
+void InitialiseRegisters(Builder& builder) {
+  Body& body = builder.body();
+  const std::vector<Lifetime> lifetimes = LifetimesOf(body);
+  std::vector<Instruction> start;
+  builder.EmitInto(start, [&] {
+    for (uint32_t value = 1; value < lifetimes.size(); ++value) {
+      if (!lifetimes[value].live_at_entry) continue;
+      builder.Copy(Value(value), builder.Constant(0, body.values[value].width));
+    }
+  });
+  std::vector<Instruction>& entry = body.blocks[0].instructions;
+  entry.insert(entry.begin(), start.begin(), start.end());
+}
+
+void CountUses(Body& body) {
+  for (ValueInfo& value : body.values) value.definitions = value.uses = 0;
+  body.ForEachInstruction([&](const Instruction& instruction) {
+    for (int slot = 0; slot < kSlots; ++slot) {
+      ValueInfo& value = body[instruction.values[slot]];
+      ++(instruction.info.Writes(slot) ? value.definitions : value.uses);
+    }
+  });
+}
+
+void PropagateCopies(Body& body) {
+  CountUses(body);
+  const auto is_stable = [&](Value value) {
+    return body[value].fixed ? body[value].read_only() : body[value].definitions == 1;
+  };
+  std::vector<Value> originals(body.values.size());
+  body.ForEachInstruction([&](Instruction& instruction) {
+    for (int slot = 0; slot < kSlots; ++slot) {
+      const Value original = originals[uint32_t(instruction.values[slot])];
+      if (original != Value::kNone) instruction.values[slot] = original;
+    }
+    const Value to = instruction.values[0], from = instruction.values[1];
+    if (instruction.is_copy && is_stable(to) && is_stable(from)) originals[uint32_t(to)] = from;
+  });
+  RemoveDeadCode(body);
+  for (BasicBlock& block : body.blocks) WriteCopiesDirectly(body, block.instructions);
+}
+
+void RemoveDeadCode(Body& body) {
+  std::vector<bool> needed(body.values.size());
+  const auto matters = [&](const Instruction& instruction) {
+    const Value result = instruction.values[0];
+    return !instruction.pure || needed[uint32_t(result)] || body[result].fixed;
+  };
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (auto block = body.blocks.rbegin(); block != body.blocks.rend(); ++block) {
+      for (auto it = block->instructions.rbegin(); it != block->instructions.rend(); ++it) {
+        if (!matters(*it)) continue;
+        for (int slot = 0; slot < kSlots; ++slot) {
+          if (!it->info.Reads(slot) || needed[uint32_t(it->values[slot])]) continue;
+          needed[uint32_t(it->values[slot])] = changed = true;
+        }
+      }
+    }
+  }
+  for (BasicBlock& block : body.blocks) {
+    std::erase_if(block.instructions, [&](const Instruction& each) { return !matters(each); });
+  }
+  CountUses(body);
+}
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,101 @@
+#include "engine/engine.h"
+
+#include "engine/program.h"
+#include "engine/run/launch_state.h"
+#include "engine/run/services.h"
+#include "engine/run/worker_pool.h"
+
+namespace cudacheck::engine {
+namespace {
+
+class WarpEngine final : public Engine, private ExhaustionReporter {
+ public:
+  WarpEngine(const Options& options, DeviceMemory& memory, StackDepot& stacks,
+             DeviceObserver& observer, GapSink& sink)
+      : services_{options, memory, stacks, observer, sink}, pool_(options.cpu_threads) {}
+
+  absl::StatusOr<std::unique_ptr<Program>> Load(std::vector<ptx::Module> modules,
+                                                std::string_view binary) override {
+    return LinkedProgram::Link(std::move(modules), binary, services_.memory);
+  }
+
+  RunResult Run(Kernel& kernel, const Launch& launch, std::span<const std::byte> parameters,
+                bool cooperative) override {
+    RunResult result;
+    RunGrid(static_cast<LinkedKernel&>(kernel).code(), launch, parameters, cooperative, result);
+    RunChildren(result);
+    services_.device_runtime.Finish(services_.memory);
+    MergeRanges(result.footprint.read);
+    MergeRanges(result.footprint.written);
+    return result;
+  }
+
+  EngineLimits& limits() override { return services_.limits; }
+  bool WaitsForHost() const override { return services_.waits_for_host; }
+  void Reset() override { services_.heap.Reset(services_.memory); }
+
+ private:
+  void ReportExhaustion() override {
+    Gap gap{"the CPU device ran out of memory",
+            "try a smaller input, detect_races=0, which saves the most memory, or a GPU."};
+    if (LaunchState* launch = running_) {
+      launch->faults.ReportSoFar();
+      gap.traces = {{Role::kLaunched, launch->config.stack}};
+    }
+    services_.sink.ReportGap(gap);
+  }
+
+  void RunGrid(const KernelCode& code, const Launch& launch, std::span<const std::byte> parameters,
+               bool cooperative, RunResult& result) {
+    LaunchState state(services_, code, launch, parameters, cooperative ? FreshWorkspace() : 0);
+    running_ = &state;
+    pool_.Run(state);
+    running_ = nullptr;
+    services_.waits_for_host = false;
+    state.printed.Flush();
+    result.outcome = state.faults.Report();
+    state.footprint.Finish(result.footprint);
+  }
+
+  // A grid's children run after it, each with all its own descendants, and its tail launches last.
+  void RunChildren(RunResult& result) {
+    std::vector<ChildWork> pending;
+    while (true) {
+      std::vector<ChildWork> children = services_.device_runtime.TakeChildren();
+      pending.insert(pending.end(), std::move_iterator(children.rbegin()),
+                     std::move_iterator(children.rend()));
+      if (pending.empty() || result.outcome != Outcome::kDone) return;
+      const ChildWork child = std::move(pending.back());
+      pending.pop_back();
+      if (child.kernel != nullptr) {
+        RunGrid(*child.kernel, child.launch, child.parameters, false, result);
+      } else {
+        child.transfer();
+      }
+    }
+  }
+
+  // Cooperative groups keep their grid barrier in memory that the driver provides.
+  Address FreshWorkspace() {
+    constexpr uint64_t kBytes = 64;
+    if (!workspace_) workspace_ = services_.memory.Allocate(kBytes, MemoryKind::kGlobalVariable);
+    if (!workspace_) DieOfExhaustedMemory();
+    services_.memory.Set(*workspace_, 0, kBytes);
+    return *workspace_;
+  }
+
+  Services services_;
+  WorkerPool pool_;
+  std::atomic<LaunchState*> running_ = nullptr;
+  std::optional<Address> workspace_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> Engine::Create(const Options& options, DeviceMemory& memory,
+                                       StackDepot& stacks, DeviceObserver& observer,
+                                       GapSink& sink) {
+  return std::make_unique<WarpEngine>(options, memory, stacks, observer, sink);
+}
+
+}  // namespace cudacheck::engine

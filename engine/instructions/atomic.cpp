@@ -1,0 +1,190 @@
+// atom, red and fences.
+#include <algorithm>
+#include <cmath>
+
+#include "engine/checks/undefined_values.h"
+#include "engine/code/dispatch.h"
+#include "engine/instructions/accessing.h"
+#include "engine/instructions/atomic.h"
+#include "engine/instructions/instructions.h"
+#include "engine/instructions/small_floats.h"
+#include "engine/run/worker.h"
+
+namespace cudacheck::engine {
+namespace {
+
+// Each takes the old value as `a` and gives the new one.
+
+uint64_t Add(const LaneOperands& in) { return in.a + in.b; }
+uint64_t Replace(const LaneOperands& in) { return in.b; }
+uint64_t AddHalf(const LaneOperands& in) { return AddHalves(Type(in.mode.variant), in.a, in.b); }
+
+uint64_t AddDouble(const LaneOperands& in) {
+  return std::bit_cast<uint64_t>(std::bit_cast<double>(in.a) + std::bit_cast<double>(in.b));
+}
+
+// In global memory the hardware flushes subnormal values.
+uint64_t AddFloat(const LaneOperands& in) {
+  const float plain = std::bit_cast<float>(uint32_t(in.a)) + std::bit_cast<float>(uint32_t(in.b));
+  if (std::fabs(plain) > 0x1p-90f) return std::bit_cast<uint32_t>(plain);  // too big to notice one
+  const auto flushed = [&](uint32_t bits) {
+    return (bits & 0x7F80'0000) == 0 && in.mode.flush ? bits & 0x8000'0000 : bits;
+  };
+  const float sum = std::bit_cast<float>(flushed(in.a)) + std::bit_cast<float>(flushed(in.b));
+  return sum == sum ? flushed(std::bit_cast<uint32_t>(sum)) : kSingle.NaN();
+}
+
+bool IsLess(uint64_t a, uint64_t b, Mode mode) {
+  return mode.is_signed ? SignExtend(a, mode.bits) < SignExtend(b, mode.bits) : a < b;
+}
+
+constexpr std::pair<std::string_view, LaneFunction> kOperations[] = {
+    {"add", Add},
+    {"inc", [](const LaneOperands& in) { return in.a >= in.b ? 0 : in.a + 1; }},
+    {"dec", [](const LaneOperands& in) { return in.a == 0 || in.a > in.b ? in.b : in.a - 1; }},
+    {"exch", Replace},
+    {"cas",
+     [](const LaneOperands& in) { return in.a == (in.b & LowBits(in.mode.bits)) ? in.c : in.a; }},
+    {"min", [](const LaneOperands& in) { return IsLess(in.b, in.a, in.mode) ? in.b : in.a; }},
+    {"max", [](const LaneOperands& in) { return IsLess(in.a, in.b, in.mode) ? in.b : in.a; }},
+    {"and", [](const LaneOperands& in) { return in.a & in.b; }},
+    {"or", [](const LaneOperands& in) { return in.a | in.b; }},
+    {"xor", [](const LaneOperands& in) { return in.a ^ in.b; }},
+};
+constexpr int kAccumulating = 3;  // the first rows
+
+[[gnu::noinline]] void SpreadUndefined(Warp& warp, const Op& op, const AccessGroup& group) {
+  for (const int lane : Lanes(group.lanes)) {
+    const Undefined old = UndefinedInMemory(warp, op, group, lane, 0, group.bytes);
+    const Undefined operand =
+        Storable(warp, op, group, lane, UndefinedIn(warp, warp.At<std::byte>(op.slots[1]), lane));
+    SetUndefined(warp, warp.At<std::byte>(op.slots[0]), lane, old);
+    if (op.function == Replace) {
+      group.object->Define(group.offsets[lane], group.bytes);
+      SetUndefinedInMemory(*group.object, group.offsets[lane], group.bytes, operand);
+    } else if (old || operand) {
+      group.object->Undefine(group.offsets[lane], group.bytes,
+                             {(old ? old : operand).taint.origin, 1});
+    }
+  }
+}
+
+// Only one host thread works on a block's shared and local memory.
+template <typename T>
+bool UpdateInPlace(Warp& warp, const Op& op, const AccessGroup& group) {
+  using Register = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+  Register* results = warp.At<Register>(op.slots[0]);
+  const Register *operands = warp.At<Register>(op.slots[1]),
+                 *others = warp.At<Register>(op.slots[2]);
+  LaneOperands in{.mode = op.mode};
+  in.mode.flush &= group.space == Space::kGlobal;
+  bool changed = false;
+  for (const int lane : Lanes(group.lanes)) {
+    in.b = operands[lane];
+    in.c = others[lane];
+    if (group.space == Space::kLocal) {
+      in.a = warp.local.Read(lane, group.offsets[lane], sizeof(T));
+      warp.local.Write(lane, group.offsets[lane], sizeof(T), op.function(in));
+    } else if (T* place = reinterpret_cast<T*>(group.At(lane)); group.space == Space::kShared) {
+      in.a = *place;
+      *place = op.function(in);
+      changed |= *place != in.a;
+    } else {
+      changed |= UpdateAtomically(*place, op.function, in);
+    }
+    results[lane] = in.a;
+  }
+  return changed;
+}
+
+bool CallerUsesResult(const Activation* callee) {
+  while (callee->call->call->result_use == ResultUse::kReturned) callee = callee->caller;
+  return callee->call->call->result_use == ResultUse::kUsed;
+}
+
+void Atomic(Warp& warp, const Op& op, const AccessGroup& group) {
+  const auto update = [&] {
+    return group.bytes == 4   ? UpdateInPlace<uint32_t>(warp, op, group)
+           : group.bytes == 8 ? UpdateInPlace<uint64_t>(warp, op, group)
+                              : UpdateInPlace<uint16_t>(warp, op, group);
+  };
+  if (group.space == Space::kLocal) return void(update());
+  if (WritesConstant(warp, op, group)) return;
+  const LaunchState& launch = *warp.launch;
+  const AccessInfo& access = op.info->access;
+  const bool acquires = access.returns ? CallerUsesResult(warp.activation) : access.acquires;
+  const bool undefined = warp.tainted || !AllDefined(group);
+  if (undefined) SpreadUndefined(warp, op, group);
+  CheckWrite(warp, op, group, nullptr);
+  warp.block->Release(warp);  // of the atomic itself too
+  if (!acquires && group.bytes == 4 && group.space == Space::kGlobal && !launch.code.polls &&
+      op.slots[1] == op.slots[2] && !group.object->host_visible &&
+      launch.UsesOf(*group.object) == UseBit(AccessKind::kAtomic) &&
+      warp.block->worker().reductions.Add(op, group, warp.At<uint32_t>(op.slots[1]))) {
+    warp.acted = true;
+    return;
+  }
+  warp.acted |= update();
+  if (acquires) NotePoll(warp, group);
+}
+
+const Op* Fence(Warp& warp, const Op* op) {
+  warp.block->Release(warp);
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  return op + 1;
+}
+
+}  // namespace
+
+Instruction& EmitAtomic(Builder& b, const Location& location, Type type, LaneFunction function,
+                        const std::array<Value, 3>& values) {
+  const uint8_t size = ptx::SizeOf(type);
+  const Handler handler = location.kind == Location::Kind::kShared
+                              ? Vectorised<ForEachGroup<true, Atomic>>()
+                              : Vectorised<ForEachGroup<false, Atomic>>();
+  Instruction& atomic =
+      EmitAccess(b, handler, location, {AccessKind::kAtomic, Ordering::kFlag, size});
+  for (const int slot : {0, 1, 2}) b.Bind(atomic, slot, values[slot], slot == 0);
+  atomic.op.function = function;
+  atomic.op.mode = {.bits = uint8_t(8 * size),
+                    .variant = uint8_t(type),
+                    .is_signed = IsSigned(type),
+                    .flush = true};
+  return atomic;
+}
+
+void LowerAtomic(Builder& b) {
+  TakeOrdering(b);
+  b.Take("noftz");
+  b.TakeAllStartingWith("L2::");
+  const auto* row =
+      std::ranges::find_if(kOperations, [&](auto& each) { return b.Take(each.first); });
+  const Type type = b.TakeType();
+  if (row == std::end(kOperations) || BitsOf(type) < 16 || BitsOf(type) > 64 ||
+      (IsFloat(type) && row->second != Add && row->second != Replace)) {
+    return b.Refuse();
+  }
+  const size_t first = b.opcode() == "atom";
+  const uint8_t size = ptx::SizeOf(type);
+  Location location = b.Locate(b.operand(first), b.TakeSpace(), size);
+  const Value operand = b.Source(first + 1, type), old = b.Temporary(WidthOf(type));
+  const Value other = row->first == "cas" ? b.Source(first + 2, type) : operand;
+
+  const Ordering ordering =
+      row - kOperations < kAccumulating ? Ordering::kAccumulate : Ordering::kFlag;
+  LaneFunction function = row->second;
+  if (function == Add && IsFloat(type)) {
+    function = IsHalf(type) ? AddHalf : type == Type::kF32 ? AddFloat : AddDouble;
+  }
+  Instruction& atomic = EmitAtomic(b, location, type, function, {old, operand, other});
+  atomic.info.access.ordering = ordering;
+  if (MayBePointer(type) && ordering == Ordering::kFlag) atomic.derivation = Derivation::kLoad;
+  if (first != 0) b.Copy(b.Result(0, type), old);
+}
+
+void LowerFence(Builder& b) {
+  b.TakeAllStartingWith("");
+  b.EmitEffect(Fence);
+}
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,55 @@
+// bar and barrier. The block counts the arrivals.
+#include <cstddef>
+
+#include "engine/checks/undefined_values.h"
+#include "engine/instructions/instructions.h"
+#include "engine/run/block.h"
+
+namespace cudacheck::engine {
+namespace {
+
+// Slots: the barrier's number, and perhaps a count of threads and a predicate.
+const Op* Arrive(Warp& warp, const Op* op) {
+  const int lane = FirstLane(warp.active);
+  const uint32_t number = warp.At<uint32_t>(op->slots[0])[lane] % kBarriers;
+  Block::Barrier& barrier = warp.block->barrier(number);
+  if (op->info->Reads(1)) {
+    barrier.expected_warps = (warp.At<uint32_t>(op->slots[1])[lane] + kLanes - 1) / kLanes;
+  }
+  if (op->info->Reads(2)) {
+    barrier.voters += std::popcount(warp.active);
+    barrier.votes += std::popcount(warp.active & warp.Predicate(op->slots[2]));
+    for (const int each : Lanes(warp.active)) SetUndefined(warp, &warp.exchange.result, each, {});
+  }
+  warp.Suspend(Wait::kBarrier, number);
+  return op + 1;
+}
+
+// The tally is voters << 16 | votes. variant: popc, and, or.
+uint64_t Count(const LaneOperands& in) {
+  const uint64_t votes = in.a & 0xFFFF;
+  return in.mode.variant == 0 ? votes : in.mode.variant == 1 ? votes == in.a >> 16 : votes != 0;
+}
+
+}  // namespace
+
+void LowerBarrier(Builder& b) {
+  if (b.Take("warp")) return LowerWarpBarrier(b);
+  if (b.Has("cluster")) return b.Refuse("thread block clusters");
+  b.Take("cta");
+  const bool aligned = b.Take("aligned") || b.opcode() == "bar";
+  const int kind = b.TakeOneOf({"sync", "arrive", "red"});
+  const size_t reduces = kind == 2;
+  const bool counted = b.operand_count() > 1 + 2 * reduces;
+  const Value number = b.Source(reduces, Type::kU32);
+  const Value count = counted ? b.Source(reduces + 1, Type::kU32) : Value::kNone;
+  const Value vote = reduces != 0 ? b.Source(b.operand_count() - 1, Type::kPred) : Value::kNone;
+  b.EmitEffect(Arrive, {number, count, vote}, Flow::kPause).op.mode.variant =
+      (aligned && !counted ? kBarrierAligned : 0) | (kind == 1 ? kBarrierContinues : 0);
+  if (reduces == 0) return;
+  const uint8_t operation = b.TakeOneOf({"popc", "and", "or"});
+  b.EmitPerLane(Count, {.variant = operation}, b.Result(0, b.TakeType()),
+                {b.Fixed({Bank::kExchange, offsetof(Exchange, result)}, Width::k32)});
+}
+
+}  // namespace cudacheck::engine

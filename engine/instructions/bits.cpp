@@ -1,0 +1,255 @@
+// Logic, shifts and bit fields.
+#include <algorithm>
+#include <functional>
+
+#include "engine/instructions/instructions.h"
+#include "engine/instructions/lanewise.h"
+
+namespace cudacheck::engine {
+namespace {
+
+template <typename Operation, typename T>
+T Logic(T a, T b) {
+  return Operation()(a, b);
+}
+
+template <typename Operation>
+const Op* PredicateLogic(Warp& warp, const Op* op) {
+  warp.SetPredicate(op->slots[0],
+                    Operation()(warp.Predicate(op->slots[1]), warp.Predicate(op->slots[2])));
+  return op + 1;
+}
+
+template <typename Operation>
+Handler LogicHandler(Width width) {
+  if (width == Width::kPredicate) return PredicateLogic<Operation>;
+  return Lanewise<Logic<Operation, uint32_t>, Logic<Operation, uint64_t>>(width);
+}
+
+template <typename T>
+constexpr uint32_t kBits = 8 * sizeof(T);
+template <typename T>
+T ShiftLeft(T a, uint32_t n) {
+  return a << T(n % kBits<T>) & -T(n < kBits<T>);
+}
+template <typename T>
+T ShiftRight(T a, uint32_t n) {
+  return a >> T(n % kBits<T>) & -T(n < kBits<T>);
+}
+template <typename T>
+T ShiftRightSigned(T a, uint32_t n) {
+  return a >> T(std::min(n, kBits<T> - 1));
+}
+
+// variant: bit 0 shifts left, bit 1 clamps.
+uint64_t FunnelShift(const LaneOperands& in) {
+  const uint64_t both = in.b << 32 | in.a;
+  const uint64_t count = (in.mode.variant & 2) != 0 ? std::min<uint64_t>(in.c, 32) : in.c % 32;
+  return (in.mode.variant & 1) != 0 ? both << count >> 32 : both >> count;
+}
+
+uint32_t Lop3(uint32_t a, uint32_t b, uint32_t c, uint32_t table) {
+  const auto term = [&](int row) {
+    return -(table >> row & 1) & ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) &
+           ((row & 1) != 0 ? c : ~c);
+  };
+  return term(0) | term(1) | term(2) | term(3) | term(4) | term(5) | term(6) | term(7);
+}
+
+uint64_t IsZero(const LaneOperands& in) { return (in.a & LowBits(in.mode.bits)) == 0; }
+uint64_t CountOnes(const LaneOperands& in) { return std::popcount(in.a); }
+uint64_t CountLeadingZeros(const LaneOperands& in) { return in.mode.bits - std::bit_width(in.a); }
+
+// variant: give the shift that would bring the bit to the top.
+uint64_t FindTopBit(const LaneOperands& in) {
+  const uint64_t value = Extend(in.a, in.mode.bits, in.mode.is_signed);
+  const uint64_t width = std::bit_width(in.mode.is_signed && int64_t(value) < 0 ? ~value : value);
+  return in.mode.variant != 0 && width != 0 ? in.mode.bits - width : width - 1;
+}
+
+uint64_t Reverse(const LaneOperands& in) {
+  uint64_t bits = __builtin_bswap64(in.a);
+  bits = (bits & 0x0F0F0F0F0F0F0F0F) << 4 | (bits >> 4 & 0x0F0F0F0F0F0F0F0F);
+  bits = (bits & 0x3333333333333333) << 2 | (bits >> 2 & 0x3333333333333333);
+  bits = (bits & 0x5555555555555555) << 1 | (bits >> 1 & 0x5555555555555555);
+  return bits >> (64 - in.mode.bits);
+}
+
+uint64_t ExtractField(const LaneOperands& in) {
+  const uint32_t position = in.b & 0xFF, length = in.c & 0xFF, bits = in.mode.bits;
+  if (length == 0) return 0;
+  if (position >= bits) return in.mode.is_signed ? -(in.a >> (bits - 1)) : 0;
+  return Extend(in.a >> position, std::min(length, bits - position), in.mode.is_signed);
+}
+
+uint64_t InsertField(const LaneOperands& in) {
+  const uint32_t position = in.c & 0xFF;
+  if (position >= in.mode.bits) return in.b;
+  const uint64_t field = LowBits(in.d & 0xFF) << position;
+  return (in.b & ~field) | (in.a << position & field);
+}
+
+// variant: clamps.
+uint64_t Limited(uint64_t count, Mode mode) {
+  return mode.variant != 0 ? std::min<uint64_t>(count, 32) : count % 32;
+}
+uint64_t MakeMask(const LaneOperands& in) {
+  return LowBits(Limited(in.b, in.mode)) << Limited(in.a, in.mode);
+}
+uint64_t ExtendFrom(const LaneOperands& in) {
+  const uint64_t bits = Limited(in.b, in.mode);
+  return bits == 0 ? 0 : Extend(in.a, bits, in.mode.is_signed);
+}
+
+// variant: 0, or 1 + the row of kModes.
+uint64_t Permute(const LaneOperands& in) {
+  static constexpr uint16_t kModes[][4] = {
+      {0x3210, 0x4321, 0x5432, 0x6543}, {0x5670, 0x6701, 0x7012, 0x0123},
+      {0x0000, 0x1111, 0x2222, 0x3333}, {0x3210, 0x3211, 0x3222, 0x3333},
+      {0x0000, 0x1110, 0x2210, 0x3210}, {0x1010, 0x3232, 0x1010, 0x3232}};
+  const uint64_t bytes = in.b << 32 | in.a;
+  const uint64_t selectors = in.mode.variant == 0 ? in.c : kModes[in.mode.variant - 1][in.c % 4];
+  uint64_t result = 0;
+  for (int i = 0; i < 4; ++i) {
+    const uint8_t selector = selectors >> 4 * i, byte = bytes >> 8 * (selector & 7);
+    result |= uint64_t((selector & 8) != 0 ? (byte >> 7) * 0xFF : byte) << 8 * i;
+  }
+  return result;
+}
+
+uint64_t FindNthBit(const LaneOperands& in) {
+  const int64_t offset = int32_t(in.c);
+  int64_t left = std::abs(offset);
+  for (uint32_t position = in.b; position<32; position += offset> 0 ? 1 : -1) {
+    if ((in.a >> position & 1) != 0 && --left <= 0) return position;
+    if (offset == 0) break;
+  }
+  return ~uint64_t{0};
+}
+
+}  // namespace
+
+void EmitLogic(Builder& b, int operation, Value result, Value first, Value second) {
+  const Width width = b.body()[result].width;
+  const Handler handlers[] = {LogicHandler<std::bit_and<>>(width),
+                              LogicHandler<std::bit_or<>>(width),
+                              LogicHandler<std::bit_xor<>>(width)};
+  constexpr Spread kSpreads[] = {Spread::kAnd, Spread::kOr, Spread::kXor};
+  Instruction& logic = b.Emit(handlers[operation], kSpreads[operation], result, {first, second});
+  // A pointer stays one if only its low bits are changed.
+  constexpr uint64_t kLow = 1 << 16;
+  const std::optional<uint64_t> constant = b.body()[second].constant;
+  if (width == Width::k64 && constant && (operation == 0 ? ~*constant : *constant) < kLow) {
+    logic.derivation = Derivation::kCopy;
+  }
+}
+
+Value EmitNot(Builder& b, Value value) {
+  const Width width = b.body()[value].width;
+  const Value result = b.Temporary(width);
+  EmitLogic(b, 2, result, value, b.Constant(~uint64_t{0}, width));
+  return result;
+}
+
+void LowerLogic(Builder& b) {
+  const Type type = b.TakeType();
+  EmitLogic(b,
+            b.opcode() == "and"  ? 0
+            : b.opcode() == "or" ? 1
+                                 : 2,
+            b.Result(0, type), b.Source(1, type), b.Source(2, type));
+}
+
+void LowerNot(Builder& b) {
+  const Type type = b.TakeType();
+  const Value result = b.Result(0, type), source = b.Source(1, type);
+  if (b.opcode() == "cnot") return void(b.EmitPerLane(IsZero, ModeOf(type), result, {source}));
+  EmitLogic(b, 2, result, source, b.Constant(~uint64_t{0}, WidthOf(type)));
+}
+
+void LowerShift(Builder& b) {
+  const Type type = b.TakeType();
+  const Width width = WidthOf(type);
+  const bool left = b.opcode() == "shl";
+  const Handler handler =
+      left             ? Lanewise<ShiftLeft<uint32_t>, ShiftLeft<uint64_t>>(width)
+      : IsSigned(type) ? Lanewise<ShiftRightSigned<int32_t>, ShiftRightSigned<int64_t>>(width)
+                       : Lanewise<ShiftRight<uint32_t>, ShiftRight<uint64_t>>(width);
+  Instruction& shift =
+      b.Emit(handler, Spread::kMove, b.Result(0, type),
+             {left ? b.Source(1, type) : b.Extended(1, type), b.Source(2, Type::kU32)});
+  shift.info.controls = 0b100;
+  shift.shifts_left = left;
+}
+
+void LowerFunnelShift(Builder& b) {
+  const Type type = b.TakeType();
+  const uint8_t variant = (b.TakeOneOf({"r", "l"}) == 1) | (b.TakeOneOf({"wrap", "clamp"}) == 1)
+                                                               << 1;
+  b.EmitPerLane(FunnelShift, {.variant = variant}, b.Result(0, type),
+                {b.Source(1, type), b.Source(2, type), b.Source(3, type)}, Spread::kMove)
+      .info.controls = 0b1000;
+}
+
+void LowerLop3(Builder& b) {
+  const Type type = b.TakeType();
+  b.Emit(Lanewise<Lop3>(), Spread::kXor, b.Result(0, type),
+         {b.Source(1, type), b.Source(2, type), b.Source(3, type), b.Source(4, type)});
+}
+
+void LowerBitCount(Builder& b) {
+  const Type type = b.TakeType();
+  Mode mode = ModeOf(type);
+  mode.variant = b.Take("shiftamt");
+  const Value source = b.Source(1, type);
+  if (b.opcode() == "brev") {
+    b.EmitPerLane(Reverse, mode, b.Result(0, type), {source}, Spread::kMove);
+    return;
+  }
+  b.EmitPerLane(b.opcode() == "popc"  ? CountOnes
+                : b.opcode() == "clz" ? CountLeadingZeros
+                                      : FindTopBit,
+                mode, b.Result(0, Type::kU32), {source});
+}
+
+void LowerBitField(Builder& b) {
+  const Type type = b.TakeType();
+  const Value result = b.Result(0, type), first = b.Source(1, type);
+  if (b.opcode() == "bfe") {
+    b.EmitPerLane(ExtractField, ModeOf(type), result,
+                  {first, b.Source(2, Type::kU32), b.Source(3, Type::kU32)}, Spread::kMove)
+        .info.controls = 0b1100;
+    return;
+  }
+  b.EmitPerLane(InsertField, ModeOf(type), result,
+                {first, b.Source(2, type), b.Source(3, Type::kU32), b.Source(4, Type::kU32)},
+                Spread::kMove)
+      .info.controls = 0b11000;
+}
+
+void LowerBitMask(Builder& b) {
+  const Type type = b.TakeType();
+  Mode mode = ModeOf(type);
+  mode.variant = b.TakeOneOf({"wrap", "clamp"}) == 1;
+  const bool makes_mask = b.opcode() == "bmsk";
+  b.EmitPerLane(makes_mask ? MakeMask : ExtendFrom, mode, b.Result(0, type),
+                {b.Source(1, type), b.Source(2, type)},
+                makes_mask ? Spread::kCompute : Spread::kMove)
+      .info.controls = 0b100;
+}
+
+void LowerPermute(Builder& b) {
+  const Type type = b.TakeType();
+  const uint8_t variant = 1 + b.TakeOneOf({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"});
+  b.EmitPerLane(Permute, {.variant = variant}, b.Result(0, type),
+                {b.Source(1, type), b.Source(2, type), b.Source(3, type)}, Spread::kMove)
+      .info.controls = 0b1000;
+}
+
+void LowerFindNthBit(Builder& b) {
+  const Type type = b.TakeType();
+  b.EmitPerLane(FindNthBit, {}, b.Result(0, type),
+                {b.Source(1, type), b.Source(2, type), b.Source(3, type)});
+}
+
+}  // namespace cudacheck::engine

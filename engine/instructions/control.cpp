@@ -1,0 +1,168 @@
+// Branches, calls and ends.
+#include "engine/calls/system_calls.h"
+#include "engine/decode/decoder.h"
+#include "engine/instructions/instructions.h"
+#include "engine/instructions/stack_frame.h"
+#include "engine/run/launch_state.h"
+
+namespace cudacheck::engine {
+namespace {
+
+// Only a jump backwards has a cost.
+const Op* Jump(Warp& warp, const Op* op) {
+  if (op->immediate != 0 && (warp.fuel -= op->immediate) < 0) warp.EndSlice(*op);
+  return op->target;
+}
+
+template <bool kNegated>
+const Op* Branch(Warp& warp, const Op* op) {
+  const LaneMask predicate = warp.Predicate(op->slots[0]);
+  const LaneMask taken = warp.active & (kNegated ? ~predicate : predicate);
+  if (taken == 0) return op + 1;
+  if (taken != warp.active) {
+    if (op->target > op) {
+      warp.Split(taken, op->target);
+      return op + 1;
+    }
+    warp.Split(warp.active & ~taken, op + 1);
+  }
+  return Jump(warp, op);
+}
+
+const Op* Exit(Warp& warp, const Op* op) {
+  warp.Exit(warp.active);
+  return op;
+}
+
+const Op* Trap(Warp& warp, const Op* op) {
+  warp.launch->faults.Abort(warp, *op, warp.active, KernelAbort::Kind::kTrap);
+  return op;
+}
+
+const Op* Unsupported(Warp& warp, const Op* op) {
+  warp.launch->faults.Unsupported(warp, *op, warp.launch->code.gaps[op->immediate]);
+  return op;
+}
+
+// A sleep may be as short as it likes.
+const Op* Sleep(Warp& warp, const Op* op) {
+  warp.Poll();
+  return op + 1;
+}
+
+const Op* Enter(Warp& warp, const Op* op, const FunctionCode& callee) {
+  // Recursion can run long without a loop, but a call is no sign of waiting.
+  if ((warp.fuel -= callee.ops.size() / 4 + 1) < -(1 << 20)) {
+    warp.acted = true;
+    warp.EndSlice(*op);
+    if (warp.active == 0) return op;
+  }
+  const uint32_t caller_base = warp.activation->local_base;
+  if (!warp.PushCall(callee, *op)) {
+    warp.launch->faults.Abort(warp, *op, warp.active, KernelAbort::Kind::kStackOverflow);
+    return op;
+  }
+  CopyFrameRanges(warp, callee.parameters, warp.activation->local_base, op->call->arguments,
+                  caller_base);
+  return callee.ops.data();
+}
+
+const Op* Call(Warp& warp, const Op* op) { return Enter(warp, op, *op->call->callee); }
+
+const Op* CallSystem(Warp& warp, const Op* op) {
+  op->call->system(warp, *op);
+  return op + 1;
+}
+
+// Lanes with other targets come back to this op later.
+const Op* CallIndirectly(Warp& warp, const Op* op) {
+  const uint64_t* targets = warp.At<uint64_t>(op->slots[0]);
+  const Address target = targets[FirstLane(warp.active)];
+  LaneMask others = 0;
+  for (const int lane : Lanes(warp.active)) others |= LaneMask(targets[lane] != target) << lane;
+  if (others != 0) warp.Split(others, op);
+  const auto& functions = warp.launch->code.functions_by_address;
+  if (const auto found = functions.find(target); found != functions.end()) {
+    return Enter(warp, op, *found->second);
+  }
+  warp.launch->faults.Note(warp, *op, warp.active, FaultKind::kFatal, [&](FaultRecord& record) {
+    record.fault = BadAccess{.address = target, .size = 8, .origin = {.value = target}};
+    record.outcome = Outcome::kIllegalAddress;
+  });
+  return Exit(warp, op);
+}
+
+const Op* Return(Warp& warp, const Op*) {
+  const Activation& callee = *warp.activation;
+  CopyFrameRanges(warp, callee.call->call->results, callee.caller->local_base, callee.code->results,
+                  callee.local_base);
+  warp.PopCall();
+  return callee.call + 1;
+}
+
+}  // namespace
+
+Handler BranchHandler(bool negated) { return negated ? Branch<true> : Branch<false>; }
+Handler JumpHandler() { return Jump; }
+Handler GapHandler() { return Unsupported; }
+
+void LowerReturn(Builder& b) {
+  if (b.function().source->is_kernel) return LowerExit(b);
+  b.EmitEffect(Return, {}, Flow::kEnd);
+}
+
+void LowerExit(Builder& b) { b.EmitEffect(Exit, {}, Flow::kEnd); }
+void LowerTrap(Builder& b) { b.EmitEffect(Trap, {}, Flow::kEnd); }
+
+void LowerSleep(Builder& b) {
+  b.TakeType();
+  b.EmitEffect(Sleep);
+}
+
+void LowerIndexedBranch(Builder& b) {
+  const ptx::TargetList* list = b.Targets(b.operand(1).name);
+  if (!b.Take("idx") || list == nullptr) return b.Refuse();
+  const Value index = b.Source(0, Type::kU32);
+  for (size_t i = 0; i < list->targets.size(); ++i) {
+    b.Branch(b.Label(list->targets[i]), b.Compute(EqualHandler(), Spread::kCompute,
+                                                  Width::kPredicate, {index, b.Constant(i)}));
+  }
+  LowerTrap(b);
+}
+
+void LowerCall(Builder& b) {
+  CallSite& site = b.function().calls.emplace_back();
+  const auto ranges = [&](size_t index, std::vector<FrameRange>& list) {
+    if (index >= b.operand_count() || b.operand(index).kind != ptx::Operand::Kind::kList)
+      return false;
+    for (const ptx::Operand& part : b.operand(index).parts) list.push_back(b.FrameVariable(part));
+    return true;
+  };
+  const size_t target = ranges(0, site.results);
+  ranges(target + 1, site.arguments);
+
+  const std::string& name = b.operand(target).name;
+  const Symbol* symbol = b.GlobalSymbol(name);
+  if (symbol == nullptr || symbol->function == nullptr) {
+    b.decoder().AllowIndirectCalls();
+    // The pause keeps the target in the frame, where lanes that come back find it.
+    const Value pointer = b.Source(target, Type::kU64);
+    b.EmitEffect([](Warp&, const Op* op) { return op + 1; }, {}, Flow::kPause);
+    Instruction& call = b.EmitEffect(CallIndirectly, {pointer}, Flow::kPause);
+    call.op.call = call.call = &site;
+    call.info.spread = Spread::kBranch;
+    return;
+  }
+  site.system = FindSystemCall(name);
+  // The device runtime comes with PTX of its own, which needs the driver.
+  const bool is_runtime = name.starts_with("__cudaCDP");
+  if (symbol->function->defined && !is_runtime) {
+    site.callee = b.decoder().Callee(*symbol);
+  } else if (site.system == nullptr) {
+    return b.Refuse("the device function " + name);
+  }
+  Instruction& call = b.EmitEffect(site.callee != nullptr ? Call : CallSystem, {}, Flow::kPause);
+  call.op.call = call.call = &site;
+}
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,29 @@
+// With pedantic=1, a division by zero is reported before it is made.
+#include "engine/instructions/instructions.h"
+#include "engine/run/launch_state.h"
+
+namespace cudacheck::engine {
+namespace {
+
+// The immediate has the bits that a zero lacks.
+const Op* CheckDivisor(Warp& warp, const Op* op) {
+  if (!warp.launch->options.pedantic) return op + 1;
+  LaneMask zeros = 0;
+  for (const int lane : Lanes(warp.active)) {
+    if ((warp.Get(*op, 0, lane) & op->immediate) == 0) zeros |= LaneBit(lane);
+  }
+  if (zeros != 0) {
+    warp.launch->faults.Note(warp, *op, zeros, FaultKind::kPedantic,
+                             [](FaultRecord& record) { record.fault = DivisionByZero{}; });
+  }
+  return op + 1;
+}
+
+}  // namespace
+
+void EmitDivisorCheck(Builder& b, Value divisor, Type type) {
+  if (b.body()[divisor].constant.value_or(0) != 0) return;
+  b.EmitEffect(CheckDivisor, {divisor}).op.immediate = LowBits(BitsOf(type) - IsFloat(type));
+}
+
+}  // namespace cudacheck::engine

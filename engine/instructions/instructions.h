@@ -1,0 +1,65 @@
+// The lowering of each PTX instruction. table.cpp maps opcodes to these.
+#pragma once
+
+#include <string>
+
+#include "engine/decode/builder.h"
+
+namespace cudacheck::engine {
+
+void LowerInstruction(Builder& b);
+void EmitDivisorCheck(Builder& b, Value divisor, Type type);
+
+// integer.cpp
+void LowerAddOrSubtract(Builder&b), LowerMultiply(Builder&b), LowerMultiply24(Builder&b),
+    LowerDivide(Builder&b), LowerMinOrMax(Builder&b), LowerAbsOrNeg(Builder&b), LowerSad(Builder&b),
+    LowerDotProduct(Builder&b);
+// bits.cpp
+void LowerLogic(Builder&b), LowerNot(Builder&b), LowerShift(Builder&b), LowerFunnelShift(Builder&b),
+    LowerLop3(Builder&b), LowerBitCount(Builder&b), LowerBitField(Builder&b),
+    LowerBitMask(Builder&b), LowerPermute(Builder&b), LowerFindNthBit(Builder&b);
+// floating.cpp, half.cpp
+void LowerFloatArithmetic(Builder&b), LowerFloatFunction(Builder&b), LowerFloatSign(Builder&b),
+    LowerFloatMinOrMax(Builder&b), LowerTestp(Builder&b), LowerHalf(Builder&b);
+// compare.cpp, convert.cpp, move.cpp
+void LowerCompare(Builder&b), LowerSelect(Builder&b), LowerSlct(Builder&b), LowerConvert(Builder&b),
+    LowerMove(Builder&b), LowerCvta(Builder&b), LowerIsSpace(Builder&b);
+// load_store.cpp, atomic.cpp, async_copy.cpp, stack_frame.cpp
+void LowerLoad(Builder&b), LowerStore(Builder&b), LowerAtomic(Builder&b), LowerFence(Builder&b),
+    LowerAsyncCopy(Builder&b), LowerStack(Builder&b);
+// collective.cpp, barrier.cpp, control.cpp
+void LowerShuffle(Builder&b), LowerVote(Builder&b), LowerMatch(Builder&b), LowerRedux(Builder&b),
+    LowerActiveMask(Builder&b), LowerWarpBarrier(Builder&b), LowerBarrier(Builder&b),
+    LowerCall(Builder&b), LowerReturn(Builder&b), LowerExit(Builder&b), LowerTrap(Builder&b),
+    LowerIndexedBranch(Builder&b), LowerSleep(Builder&b);
+
+// Pieces that several lowerings, or the builder, use.
+
+Handler BranchHandler(bool negated);
+Handler JumpHandler();
+Handler GapHandler();
+Handler CopyHandler(Width width);
+Handler PerLaneHandler();
+Handler AddHandler(Width width);
+Handler EqualHandler();
+
+// Reads `from` as an integer of the type, and extends or cuts it to fill `to`.
+void EmitResize(Builder& b, Value to, Value from, Type type);
+Value EmitNot(Builder& b, Value value);
+// 0 is and, 1 or, 2 xor.
+void EmitLogic(Builder& b, int operation, Value result, Value first, Value second);
+void EmitSelect(Builder& b, Value result, Value if_true, Value if_false, Value predicate);
+// Subnormal single-precision values become zeros.
+Value EmitFlush(Builder& b, Value value);
+Value SpecialRegister(Builder& b, const std::string& name);
+
+// Takes the modifiers that order memory.
+Ordering TakeOrdering(Builder& b);
+Instruction& EmitAccess(Builder& b, Handler handler, const Location& location,
+                        const AccessInfo& access);
+void EmitLoad(Builder& b, const Location& location, Type type, std::span<const Value> results,
+              Ordering ordering = Ordering::kPlain);
+void EmitStore(Builder& b, const Location& location, Type type, std::span<const Value> values,
+               Ordering ordering = Ordering::kPlain);
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,81 @@
+// Makes a 32-lane vector handler of a plain function, such as `float Add(float, float)`.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "engine/code/dispatch.h"
+#include "engine/run/warp.h"
+
+namespace cudacheck::engine {
+
+// The function runs for inactive lanes too, on whatever they hold, so it must not trap. Its
+// parameters and result have 32 or 64 bits, or are bool for a predicate.
+template <auto Function, typename Signature = decltype(Function)>
+struct LanewiseHandler;
+
+template <auto Function, typename R, typename... A>
+struct LanewiseHandler<Function, R (*)(A...)> {
+  template <typename T>
+  using Bits = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+
+  template <typename T>
+  struct Operand {
+    Operand(const Warp& warp, Slot slot) : row(warp.At<Bits<T>>(slot)) {}
+    T operator[](int lane) const { return std::bit_cast<T>(row[lane]); }
+    const Bits<T>* row;
+  };
+  struct PredicateOperand {
+    PredicateOperand(const Warp& warp, Slot slot) : mask(warp.Predicate(slot)) {}
+    bool operator[](int lane) const { return (mask & kLaneBits[lane]) != 0; }
+    LaneMask mask;
+  };
+  template <typename T>
+  using OperandOf = std::conditional_t<std::is_same_v<T, bool>, PredicateOperand, Operand<T>>;
+
+  [[gnu::always_inline]] static void Apply(Warp& warp, const Op& op, OperandOf<A>... in) {
+    if constexpr (std::is_same_v<R, bool>) {
+      LaneMask mask = 0;
+#pragma GCC unroll 4
+      for (int lane = 0; lane < kLanes; ++lane)
+        mask |= -LaneMask(Function(in[lane]...)) & kLaneBits[lane];
+      warp.SetPredicate(op.slots[0], mask);
+    } else {
+      Row<Bits<R>> spare;
+      Bits<R>* const result = warp.At<Bits<R>>(op.slots[0]);
+      const bool blends = warp.MustBlend(op);
+      Bits<R>* const out = blends ? spare.data() : result;
+      // A result's slot is a source's or apart from it, never a part of it.
+#pragma GCC ivdep
+#pragma GCC unroll 8
+      for (int lane = 0; lane < kLanes; ++lane)
+        out[lane] = std::bit_cast<Bits<R>>(Function(in[lane]...));
+      if (blends) Blend(result, spare.data(), warp.active);
+    }
+  }
+
+  template <size_t... kIndex>
+  [[gnu::always_inline]] static void Unpack(Warp& warp, const Op& op,
+                                            std::index_sequence<kIndex...>) {
+    Apply(warp, op, OperandOf<A>(warp, op.slots[kIndex + 1])...);
+  }
+
+  static const Op* Run(Warp& warp, const Op* op) {
+    Unpack(warp, *op, std::index_sequence_for<A...>());
+    return op + 1;
+  }
+};
+
+template <auto Function>
+Handler Lanewise() {
+  return Vectorised<LanewiseHandler<Function>::Run>();
+}
+
+template <auto Narrow, auto Wide>
+Handler Lanewise(Width width) {
+  return width == Width::k64 ? Lanewise<Wide>() : Lanewise<Narrow>();
+}
+
+}  // namespace cudacheck::engine

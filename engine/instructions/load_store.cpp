@@ -1,0 +1,269 @@
+// ld and st.
+#include "engine/checks/undefined_values.h"
+#include "engine/code/dispatch.h"
+#include "engine/instructions/accessing.h"
+#include "engine/instructions/instructions.h"
+#include "engine/instructions/stack_frame.h"
+
+namespace cudacheck::engine {
+namespace {
+
+template <typename T>
+using Register = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+
+template <typename T>
+T ReadAs(const std::byte* place) {
+  T value;
+  std::memcpy(&value, place, sizeof value);
+  return value;
+}
+
+template <typename T>
+void Gather(Warp& warp, const Op& op, const AccessGroup& group) {
+  const int elements = group.bytes / sizeof(T);
+  for (int element = 0; element < elements; ++element) {
+    Register<T>* __restrict result = warp.At<Register<T>>(op.slots[element]);
+    const std::byte* __restrict data = group.object->data + element * sizeof(T);
+    if (group.halves == Halves::kContiguous && elements == 1) {
+      const std::byte *low = data + group.offsets[0], *high = data + group.offsets[kHalfWarp];
+#pragma GCC ivdep
+#pragma GCC unroll 4
+      for (int i = 0; i < kHalfWarp; ++i) {
+        result[i] = ReadAs<T>(low + i * sizeof(T));
+        result[kHalfWarp + i] = ReadAs<T>(high + i * sizeof(T));
+      }
+    } else if (group.halves == Halves::kUniform) {
+      const Register<T> low = ReadAs<T>(data + group.offsets[0]),
+                        high = ReadAs<T>(data + group.offsets[kHalfWarp]);
+#pragma GCC unroll 4
+      for (int i = 0; i < kHalfWarp; ++i) {
+        result[i] = low;
+        result[kHalfWarp + i] = high;
+      }
+    } else if (group.lanes == kAllLanes) {
+#pragma GCC unroll 32
+      for (int lane = 0; lane < kLanes; ++lane)
+        result[lane] = ReadAs<T>(data + group.offsets[lane]);
+    } else {
+      for (const int lane : Lanes(group.lanes))
+        result[lane] = ReadAs<T>(data + group.offsets[lane]);
+    }
+  }
+}
+
+// A lane's vector is read at once: CUB's blocks hand a status and a value over in one, and another
+// worker may be storing it meanwhile.
+template <typename T>
+[[gnu::noinline]] void GatherVectors(Warp& warp, const Op& op, const AccessGroup& group) {
+  const int elements = group.bytes / sizeof(T);
+  std::array<T, 4 * kLanes> packed;
+  for (const int lane : Lanes(group.lanes)) {
+    CopyElement(reinterpret_cast<std::byte*>(&packed[lane * elements]), group.At(lane),
+                group.bytes);
+  }
+  for (int element = 0; element < elements; ++element) {
+    Register<T>* result = warp.At<Register<T>>(op.slots[element]);
+    for (const int lane : Lanes(group.lanes)) result[lane] = packed[lane * elements + element];
+  }
+}
+
+template <typename T>
+[[gnu::noinline]] void LoadLocal(Warp& warp, const Op& op, const AccessGroup& group) {
+  for (int element = 0; element < op.info->access.elements; ++element) {
+    Register<T>* result = warp.At<Register<T>>(op.slots[element]);
+    for (const int lane : Lanes(group.lanes)) {
+      result[lane] = T(warp.local.Read(lane, group.offsets[lane] + element * sizeof(T), sizeof(T)));
+    }
+  }
+  if (warp.tainted) LoadUndefined(warp, op, group);
+}
+
+template <typename T>
+[[gnu::noinline]] void StoreLocal(Warp& warp, const Op& op, const AccessGroup& group) {
+  for (int element = 0; element < op.info->access.elements; ++element) {
+    const Register<T>* values = warp.At<Register<T>>(op.slots[element]);
+    for (const int lane : Lanes(group.lanes)) {
+      warp.local.Write(lane, group.offsets[lane] + element * sizeof(T), sizeof(T), values[lane]);
+    }
+  }
+  if (warp.tainted) StoreUndefined(warp, op, group);
+}
+
+template <typename T>
+void Load(Warp& warp, const Op& op, const AccessGroup& group) {
+  if (group.space == Space::kLocal) return LoadLocal<T>(warp, op, group);
+  if (group.bytes > sizeof(T) && group.space == Space::kGlobal) {
+    GatherVectors<T>(warp, op, group);
+  } else {
+    Gather<T>(warp, op, group);
+  }
+  if (!AllDefined(group)) LoadUndefined(warp, op, group);
+  LaunchState& launch = *warp.launch;
+  // What a kernel polls, the host is meant to write meanwhile.
+  if (op.info->access.acquires) return NotePoll(warp, group);
+  if (group.object->host_visible) launch.footprint.Record(group, false);
+  if (group.space == Space::kShared && launch.options.detect_races) {
+    warp.block->shared_races.OnRead(warp, op, group);
+  } else if (ChecksGlobalRaces(launch, group)) {
+    launch.global_races.OnAccess(warp, op, group, nullptr);
+  }
+}
+
+template <typename T>
+void Store(Warp& warp, const Op& op, const AccessGroup& group) {
+  if (group.space == Space::kLocal) return StoreLocal<T>(warp, op, group);
+  if (WritesConstant(warp, op, group)) return;
+  const AccessInfo& access = op.info->access;
+  Payload payload{warp.At<std::byte>(op.slots[0]), sizeof(T)};
+  std::array<T, 4 * kLanes> packed;
+  if (access.elements > 1 || sizeof(T) < 4) {
+    for (int element = 0; element < access.elements; ++element) {
+      const Register<T>* row = warp.At<Register<T>>(op.slots[element]);
+      for (int lane = 0; lane < kLanes; ++lane)
+        packed[lane * access.elements + element] = row[lane];
+    }
+    payload = {reinterpret_cast<const std::byte*>(packed.data()), group.bytes};
+  }
+  // Whoever sees the bytes must also see that they are defined, and what they publish.
+  Object& object = *group.object;
+  if (!object.InDefinedPrefix(0, object.range.size)) group.InsertInto(object.defined);
+  if (warp.tainted) StoreUndefined(warp, op, group);
+  if (access.ordering != Ordering::kPlain) warp.block->Release(warp);
+  std::atomic_thread_fence(std::memory_order_release);
+  CheckWrite(warp, op, group, &payload);
+  warp.acted = true;
+}
+
+template <GroupVisitor Visit, uint32_t kBytes = 0>
+Handler HandlerFor(const Location& location) {
+  return location.kind == Location::Kind::kShared
+             ? Vectorised<ForEachGroup<true, Visit, kBytes>>()
+             : Vectorised<ForEachGroup<false, Visit, kBytes>>();
+}
+
+Handler LoadHandler(const Location& location, Type type, size_t elements) {
+  switch (BitsOf(type)) {
+    case 8:
+      return IsSigned(type) ? HandlerFor<Load<int8_t>>(location)
+                            : HandlerFor<Load<uint8_t>>(location);
+    case 16:
+      return IsSigned(type) ? HandlerFor<Load<int16_t>>(location)
+                            : HandlerFor<Load<uint16_t>>(location);
+    case 32:
+      return elements == 1 ? HandlerFor<Load<uint32_t>, 4>(location)
+                           : HandlerFor<Load<uint32_t>>(location);
+    default:
+      return HandlerFor<Load<uint64_t>>(location);
+  }
+}
+
+Handler StoreHandler(const Location& location, Type type, size_t elements) {
+  switch (BitsOf(type)) {
+    case 8:
+      return HandlerFor<Store<uint8_t>>(location);
+    case 16:
+      return HandlerFor<Store<uint16_t>>(location);
+    case 32:
+      return elements == 1 ? HandlerFor<Store<uint32_t>, 4>(location)
+                           : HandlerFor<Store<uint32_t>>(location);
+    default:
+      return HandlerFor<Store<uint64_t>>(location);
+  }
+}
+
+// The part of ld and st that is the same.
+void LowerAccess(Builder& b, bool loads) {
+  const Ordering ordering = TakeOrdering(b);
+  b.Take("nc");
+  b.TakeOneOf({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
+  b.TakeAllStartingWith("L1::");
+  b.TakeAllStartingWith("L2::");
+  const size_t count = size_t{1} << (1 + b.TakeOneOf({"v2", "v4", "v8"}));
+  Type type = b.TakeType();
+  const Location start = b.Locate(b.operand(loads), b.TakeSpace(), count * ptx::SizeOf(type));
+
+  const ptx::Operand& data = b.operand(!loads);
+  const auto parts =
+      data.kind == ptx::Operand::Kind::kVector ? std::span(data.parts) : std::span(&data, 1);
+  if (parts.size() != count || type == Type::kPred) return b.Refuse();
+  std::vector<Value> values;
+  if (type == Type::kB128) {
+    std::ranges::copy(b.Halves(data), std::back_inserter(values));
+    type = Type::kB64;
+  } else {
+    for (const ptx::Operand& part : parts)
+      values.push_back(loads ? b.Result(part, type) : b.Source(part, type));
+  }
+  for (size_t first = 0; first < values.size(); first += 4) {
+    Location location = start;
+    location.offset += first * ptx::SizeOf(type);
+    const auto some = std::span(values).subspan(first, std::min<size_t>(values.size(), 4));
+    (loads ? EmitLoad : EmitStore)(b, location, type, some, ordering);
+  }
+}
+
+}  // namespace
+
+Ordering TakeOrdering(Builder& b) {
+  b.TakeOneOf({"cta", "cluster", "gpu", "sys"});
+  b.TakeOneOf({"weak", "mmio"});
+  if (b.TakeOneOf({"relaxed", "acquire", "release", "acq_rel", "sc"}) >= 0) return Ordering::kFlag;
+  return b.Take("volatile") ? Ordering::kVolatile : Ordering::kPlain;
+}
+
+Instruction& EmitAccess(Builder& b, Handler handler, const Location& location,
+                        const AccessInfo& access) {
+  if (location.base == Value::kNone) b.Refuse();
+  Instruction& instruction = b.EmitEffect(handler);
+  b.Bind(instruction, kAddressSlot, location.base, false);
+  instruction.op.immediate = location.offset;
+  instruction.info.spread = Spread::kAccess;
+  instruction.info.access = access;
+  return instruction;
+}
+
+void EmitLoad(Builder& b, const Location& location, Type type, std::span<const Value> results,
+              Ordering ordering) {
+  const uint8_t size = ptx::SizeOf(type);
+  if (location.base == Value::kNone) {
+    for (size_t i = 0; i < results.size(); ++i) {
+      const uint32_t offset = location.offset + i * size;
+      if (location.kind == Location::Kind::kFrame) {
+        EmitFrameLoad(b, results[i], offset, type);
+      } else {
+        b.Copy(results[i], b.KernelParameter(offset, type));
+      }
+    }
+    return;
+  }
+  // The address must outlive the load: the tag of a loaded pointer is made from it.
+  Location from = location;
+  if (std::ranges::count(results, location.base) != 0) {
+    b.Copy(from.base = b.Temporary(b.body()[location.base].width), location.base);
+  }
+  Instruction& load =
+      EmitAccess(b, LoadHandler(from, type, results.size()), from,
+                 {AccessKind::kRead, ordering, size, uint8_t(results.size()), IsSigned(type)});
+  for (size_t i = 0; i < results.size(); ++i) b.Bind(load, i, results[i], true);
+  if (MayBePointer(type)) load.derivation = Derivation::kLoad;
+}
+
+void EmitStore(Builder& b, const Location& location, Type type, std::span<const Value> values,
+               Ordering ordering) {
+  const uint8_t size = ptx::SizeOf(type);
+  if (location.kind == Location::Kind::kFrame) {
+    for (size_t i = 0; i < values.size(); ++i)
+      EmitFrameStore(b, values[i], location.offset + i * size, type);
+    return;
+  }
+  Instruction& store = EmitAccess(b, StoreHandler(location, type, values.size()), location,
+                                  {AccessKind::kWrite, ordering, size, uint8_t(values.size())});
+  for (size_t i = 0; i < values.size(); ++i) b.Bind(store, i, values[i], false);
+  if (MayBePointer(type) && location.kind == Location::Kind::kFlat)
+    store.derivation = Derivation::kStore;
+}
+
+void LowerLoad(Builder& b) { LowerAccess(b, true); }
+void LowerStore(Builder& b) { LowerAccess(b, false); }
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,87 @@
+// %tid, %clock64 and their like.
+#include <chrono>
+
+#include "engine/decode/decoder.h"
+#include "engine/instructions/instructions.h"
+#include "engine/run/block.h"
+
+namespace cudacheck::engine {
+namespace {
+
+// Both clocks are the host's, at one tick a nanosecond.
+const Op* ReadClock(Warp& warp, const Op* op) {
+  const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
+  for (const int lane : Lanes(warp.active)) warp.Set(*op, 0, lane, now.count() >> op->immediate);
+  warp.acted = true;
+  warp.Poll();
+  return op + 1;
+}
+
+using InputKind = LaunchInput::Kind;
+
+constexpr std::pair<std::string_view, uint32_t (*)(int)> kByLane[] = {
+    {"%laneid", [](int lane) { return uint32_t(lane); }},
+    {"%lanemask_eq", [](int lane) { return LaneBit(lane); }},
+    {"%lanemask_lt", [](int lane) { return uint32_t(LowBits(lane)); }},
+    {"%lanemask_le", [](int lane) { return uint32_t(LowBits(lane + 1)); }},
+    {"%lanemask_ge", [](int lane) { return uint32_t(~LowBits(lane)); }},
+    {"%lanemask_gt", [](int lane) { return uint32_t(~LowBits(lane + 1)); }},
+};
+
+constexpr std::pair<std::string_view, uint32_t> kConstants[] = {
+    {"WARP_SZ", kLanes}, {"%nwarpid", 64}, {"%smid", 0}, {"%nsmid", 1}, {"%gridid", 1}};
+
+constexpr std::tuple<std::string_view, InputKind, uint32_t> kInputs[] = {
+    {"%dynamic_smem_size", InputKind::kDynamicShared, 0},
+    {"%total_smem_size", InputKind::kDynamicShared, 1},
+    {"%envreg1", InputKind::kWorkspace, 1},
+    {"%envreg2", InputKind::kWorkspace, 0},
+};
+
+constexpr std::tuple<std::string_view, Width, int> kClocks[] = {
+    {"%clock", Width::k32, 0},       {"%clock_hi", Width::k32, 32},
+    {"%clock64", Width::k64, 0},     {"%globaltimer_lo", Width::k32, 0},
+    {"%globaltimer", Width::k64, 0}, {"%globaltimer_hi", Width::k32, 32},
+};
+
+}  // namespace
+
+Value SpecialRegister(Builder& b, const std::string& name) {
+  constexpr uint32_t kRow = sizeof(Row<uint32_t>);
+  const size_t dot = name.find('.');
+  if (const uint32_t axis = name.empty() ? 3 : name.back() - 'x';
+      dot + 2 == name.size() && axis < 3) {
+    const std::string_view vector = std::string_view(name).substr(0, dot);
+    if (vector == "%tid") return b.Fixed({Bank::kThread, axis * kRow}, Width::k32);
+    if (vector == "%ctaid") return b.Fixed({Bank::kBlock, axis * kRow}, Width::k32);
+    if (vector == "%ntid") return b.Input({.kind = InputKind::kBlockSize, .index = axis});
+    if (vector == "%nctaid") return b.Input({.kind = InputKind::kGridSize, .index = axis});
+  }
+  if (name == "%warpid")
+    return b.Fixed({Bank::kThread, offsetof(ThreadRegisters, warp)}, Width::k32);
+  for (const auto& [known, value_of] : kByLane) {
+    if (name != known) continue;
+    Row<uint32_t> row;
+    for (int lane = 0; lane < kLanes; ++lane) row[lane] = value_of(lane);
+    return b.Fixed(b.decoder().ConstantSlot(row), Width::k32);
+  }
+  for (const auto& [known, value] : kConstants) {
+    if (name == known) return b.Constant(value);
+  }
+  for (const auto& [known, kind, index] : kInputs) {
+    if (name == known) return b.Input({.kind = kind, .index = index});
+  }
+  for (const auto& [known, width, shift] : kClocks) {
+    if (name != known) continue;
+    const Value time = b.Temporary(width);
+    Instruction& read = b.Emit(ReadClock, Spread::kDefines, time);
+    read.op.immediate = shift;
+    read.pure = false;
+    return time;
+  }
+  b.Refuse(name.find("cluster") != std::string::npos ? "thread block clusters"
+                                                     : "the operand " + name);
+  return b.Constant(0);
+}
+
+}  // namespace cudacheck::engine

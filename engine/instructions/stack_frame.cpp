@@ -1,0 +1,238 @@
+#include "engine/instructions/stack_frame.h"
+
+#include "engine/checks/undefined_values.h"
+#include "engine/code/addresses.h"
+#include "engine/code/dispatch.h"
+#include "engine/instructions/instructions.h"
+#include "engine/instructions/lanewise.h"
+#include "engine/run/launch_state.h"
+
+namespace cudacheck::engine {
+namespace {
+
+constexpr Row<uint64_t> kNoTags{};
+
+uint32_t FrameOffset(const Warp& warp, const Op& op) {
+  return warp.activation->local_base + op.immediate;
+}
+
+const Op* LoadFrame(Warp& warp, const Op* op) {
+  const uint32_t offset = FrameOffset(warp, *op), bits = op->mode.bits;
+  const uint32_t* words = warp.local.WordRow(offset);
+  if (bits == 64) {
+    const uint32_t* high = warp.local.WordRow(offset + 4);
+    Row<uint64_t> values;
+    for (int lane = 0; lane < kLanes; ++lane)
+      values[lane] = words[lane] | uint64_t{high[lane]} << 32;
+    Blend(warp.At<uint64_t>(op->slots[0]), values.data(), warp.active);
+  } else {
+    const uint32_t shift = offset % 4 * 8, mask = LowBits(bits),
+                   sign = uint32_t(op->mode.is_signed) << (bits - 1);
+    Row<uint32_t> values;
+    for (int lane = 0; lane < kLanes; ++lane)
+      values[lane] = ((words[lane] >> shift & mask) ^ sign) - sign;
+    Blend(warp.At<uint32_t>(op->slots[0]), values.data(), warp.active);
+  }
+  for (const int lane : Lanes(warp.tainted ? warp.active : 0)) {
+    SetUndefined(warp, warp.At<std::byte>(op->slots[0]), lane,
+                 UndefinedInLocal(warp, lane, offset, bits / 8));
+  }
+  return op + 1;
+}
+
+const Op* StoreFrame(Warp& warp, const Op* op) {
+  const uint32_t offset = FrameOffset(warp, *op), bits = op->mode.bits;
+  Row<uint32_t> words;
+  if (bits == 64) {
+    const uint64_t* values = warp.At<uint64_t>(op->slots[0]);
+    for (const int half : {0, 1}) {
+      for (int lane = 0; lane < kLanes; ++lane) words[lane] = values[lane] >> 32 * half;
+      Blend(warp.local.WordRow(offset + 4 * half), words.data(), warp.active);
+    }
+  } else {
+    const uint32_t *values = warp.At<uint32_t>(op->slots[0]), *old = warp.local.WordRow(offset);
+    const uint32_t shift = offset % 4 * 8, mask = LowBits(bits) << shift;
+    for (int lane = 0; lane < kLanes; ++lane)
+      words[lane] = (old[lane] & ~mask) | (values[lane] << shift & mask);
+    Blend(warp.local.WordRow(offset), words.data(), warp.active);
+  }
+  if (uint64_t* tags = warp.local.TagRowIfAny(offset)) Blend(tags, kNoTags.data(), warp.active);
+  for (const int lane : Lanes(warp.tainted ? warp.active : 0)) {
+    SetUndefinedInLocal(warp, lane, offset, bits / 8,
+                        UndefinedIn(warp, warp.At<std::byte>(op->slots[0]), lane));
+  }
+  return op + 1;
+}
+
+const Op* Broadcast(Warp& warp, const Op* op, uint64_t value) {
+  Row<uint64_t> row;
+  row.fill(value);
+  Blend(warp.At<uint64_t>(op->slots[0]), row.data(), warp.active);
+  return op + 1;
+}
+
+const Op* LocalAddress(Warp& warp, const Op* op) {
+  return Broadcast(warp, op, kLocalWindow + warp.activation->local_base + op->immediate);
+}
+
+// immediate: the size, then 32 bits of offset.
+const Op* ArrayTag(Warp& warp, const Op* op) {
+  return Broadcast(warp, op, Tag::OfLocal(FrameOffset(warp, *op), op->immediate >> 32).bits());
+}
+
+// A pointer that comes out of memory with no tag belongs to the object that it points at.
+Tag TagOfLoaded(Warp& warp, Address pointer, Address place) {
+  if (InWindow(place, kParameterWindow)) return warp.launch->ParameterTag(place - kParameterWindow);
+  const Extent* extent = warp.launch->memory.ExtentOf(pointer);
+  if (extent != nullptr && !(extent->freed && extent == extent->object)) return Tag::Of(extent);
+  return InWindow(place, kLocalWindow) ? Tag() : Tag::LoadedFrom(place);
+}
+
+// Slots: the tag, the pointer, and its address unless that is in the frame.
+const Op* LoadTag(Warp& warp, const Op* op) {
+  uint64_t* tags = warp.At<uint64_t>(op->slots[0]);
+  const uint64_t* pointers = warp.At<uint64_t>(op->slots[1]);
+  const Width width = op->info->widths[2];
+  const Address base = width == Width::kNone ? kLocalWindow + warp.activation->local_base
+                       : width == Width::k32 ? kSharedWindow
+                                             : 0;
+  for (const int lane : Lanes(warp.active)) {
+    const Address place =
+        base + op->immediate + (width == Width::kNone ? 0 : warp.Get(op->slots[2], width, lane));
+    const uint64_t* kept = warp.local.TagRowIfAny(place - kLocalWindow);
+    tags[lane] = kept != nullptr && kept[lane] != 0
+                     ? kept[lane]
+                     : TagOfLoaded(warp, pointers[lane], place).bits();
+  }
+  return op + 1;
+}
+
+// Slots: the tag, and its pointer's address unless that is in the frame.
+const Op* StoreTag(Warp& warp, const Op* op) {
+  const uint64_t* tags = warp.At<uint64_t>(op->slots[0]);
+  if (op->info->widths[1] == Width::kNone) {
+    Blend(warp.local.TagRow(FrameOffset(warp, *op)), tags, warp.active);
+    return op + 1;
+  }
+  for (const int lane : Lanes(warp.active)) {
+    const uint64_t offset = warp.At<uint64_t>(op->slots[1])[lane] + op->immediate - kLocalWindow;
+    if (offset < warp.activation->local_top && offset % 8 == 0)
+      warp.local.TagRow(offset)[lane] = tags[lane];
+  }
+  return op + 1;
+}
+
+// All lanes take as much as the greediest, and keep it until the function returns.
+const Op* Alloca(Warp& warp, const Op* op) {
+  constexpr uint64_t kAlignment = 64, kTooBig = 1 << 30;
+  uint64_t size = 0;
+  for (const int lane : Lanes(warp.active)) size = std::max(size, warp.Get(*op, 1, lane));
+  const uint32_t start = warp.activation->local_top;
+  if (!warp.GrowStack(RoundUp(start + std::min(size, kTooBig), kAlignment))) {
+    warp.launch->faults.Abort(warp, *op, warp.active, KernelAbort::Kind::kStackOverflow);
+  }
+  return Broadcast(warp, op, kLocalWindow + start);
+}
+
+uint64_t AllocaTag(uint64_t start, uint64_t size) {
+  return Tag::OfLocal(start - kLocalWindow, size).bits();
+}
+
+const Op* SaveStack(Warp& warp, const Op* op) {
+  return Broadcast(warp, op, warp.activation->local_top);
+}
+
+// Lanes on other paths may still use what they took meanwhile.
+const Op* RestoreStack(Warp& warp, const Op* op) {
+  const Activation& frame = *warp.activation;
+  const uint64_t top = warp.Get(*op, 0, FirstLane(warp.active));
+  if (warp.idle == 0 && top >= frame.local_base + frame.code->local_bytes &&
+      top < frame.local_top) {
+    warp.GrowStack(RoundUp(top, 64));
+  }
+  return op + 1;
+}
+
+Instruction& WithOffset(Instruction& instruction, uint32_t offset, Type type) {
+  instruction.op.immediate = offset;
+  instruction.op.mode = ModeOf(type);
+  return instruction;
+}
+
+}  // namespace
+
+void EmitFrameLoad(Builder& b, Value result, uint32_t offset, Type type) {
+  Instruction& load =
+      WithOffset(b.Emit(Vectorised<LoadFrame>(), Spread::kDefines, result), offset, type);
+  load.frame_access = FrameAccess::kLoad;
+  if (MayBePointer(type)) load.derivation = Derivation::kLoad;
+}
+
+void EmitFrameStore(Builder& b, Value value, uint32_t offset, Type type) {
+  Instruction& store = WithOffset(b.EmitEffect(Vectorised<StoreFrame>(), {value}), offset, type);
+  store.frame_access = FrameAccess::kStore;
+  if (MayBePointer(type)) store.derivation = Derivation::kStore;
+}
+
+void EmitLocalAddress(Builder& b, Value result, FrameRange array, int64_t offset) {
+  Instruction& address = b.Emit(Vectorised<LocalAddress>(), Spread::kDefines, result);
+  address.op.immediate = array.offset + offset;
+  address.derivation = Derivation::kLocalArray;
+  address.array = array;
+}
+
+void EmitArrayTag(Builder& b, FrameRange array, Value tag) {
+  b.Emit(Vectorised<ArrayTag>(), Spread::kDefines, tag).op.immediate =
+      int64_t{array.size} << 32 | array.offset;
+}
+
+void EmitAllocaTag(Builder& b, const Instruction& allocation, Value tag) {
+  b.Emit(Lanewise<AllocaTag>(), Spread::kDefines, tag,
+         {allocation.values[0], allocation.values[1]});
+}
+
+void EmitTagLoad(Builder& b, const Instruction& load, int element, Value tag) {
+  b.Emit(LoadTag, Spread::kDefines, tag, {load.values[element], load.values[kAddressSlot]})
+      .op.immediate = load.op.immediate + 8 * element;
+}
+
+void EmitTagStore(Builder& b, const Instruction& store, int element, Value tag) {
+  b.EmitEffect(Vectorised<StoreTag>(), {tag, store.values[kAddressSlot]}).op.immediate =
+      store.op.immediate + 8 * element;
+}
+
+void CopyFrameRanges(Warp& warp, std::span<const FrameRange> to, uint32_t to_base,
+                     std::span<const FrameRange> from, uint32_t from_base) {
+  LocalMemory& local = warp.local;
+  for (size_t i = 0; i < std::min(to.size(), from.size()); ++i) {
+    for (uint32_t done = 0; done < std::min(to[i].size, from[i].size); done += 4) {
+      const uint32_t target = to_base + to[i].offset + done,
+                     source = from_base + from[i].offset + done;
+      Blend(local.WordRow(target), local.WordRow(source), warp.active);
+      for (const int lane : Lanes(warp.tainted ? warp.active : 0)) {
+        SetUndefinedInLocal(warp, lane, target, 4, UndefinedInLocal(warp, lane, source, 4));
+      }
+      if (done % 8 != 0) continue;
+      local.TagRow(std::max(target, source));
+      Blend(local.TagRow(target), local.TagRow(source), warp.active);
+    }
+  }
+}
+
+void LowerStack(Builder& b) {
+  const Type type = b.TakeType();
+  if (BitsOf(type) != 64) return b.Refuse();
+  if (b.opcode() == "stackrestore") return void(b.EmitEffect(RestoreStack, {b.Source(0, type)}));
+  if (b.opcode() == "stacksave") {
+    b.Emit(SaveStack, Spread::kDefines, b.Result(0, type)).pure = false;
+    return;
+  }
+  // The tag is made from the size afterwards, so the result must not overwrite that.
+  const Value size = b.Temporary(Width::k64);
+  b.Copy(size, b.Source(1, type));
+  Instruction& allocation = b.Emit(Alloca, Spread::kDefines, b.Result(0, type), {size});
+  allocation.pure = false;
+  allocation.derivation = Derivation::kAlloca;
+}
+
+}  // namespace cudacheck::engine

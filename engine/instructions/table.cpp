@@ -1,0 +1,99 @@
+// Which lowering serves which opcode.
+#include <algorithm>
+
+#include "engine/instructions/atomic.h"
+#include "engine/instructions/instructions.h"
+
+namespace cudacheck::engine {
+namespace {
+
+using Lowering = void (*)(Builder&);
+
+struct Entry {
+  std::string_view opcodes;  // each followed by a space
+  Lowering general;
+  Lowering floating = nullptr;  // if its type is f32 or f64
+  Lowering half = nullptr;
+};
+
+void Ignore(Builder& b) { b.TakeAllStartingWith(""); }
+void RefuseTextures(Builder& b) { b.Refuse("textures and surfaces"); }
+void RefuseTensorCores(Builder& b) { b.Refuse("tensor cores"); }
+void RefuseClusters(Builder& b) { b.Refuse("thread block clusters"); }
+
+constexpr Entry kInstructions[] = {
+    {"mov ", LowerMove},
+    {"ld ldu ", LowerLoad},
+    {"st ", LowerStore},
+    {"add sub addc subc ", LowerAddOrSubtract, LowerFloatArithmetic, LowerHalf},
+    {"mul mad madc ", LowerMultiply, LowerFloatArithmetic, LowerHalf},
+    {"fma ", nullptr, LowerFloatArithmetic, LowerHalf},
+    {"setp set ", LowerCompare},
+    {"cvt ", LowerConvert},
+    {"cvta ", LowerCvta},
+    {"and or xor ", LowerLogic},
+    {"shl shr ", LowerShift},
+    {"selp ", LowerSelect},
+    {"not cnot ", LowerNot},
+    {"div rem ", LowerDivide, LowerFloatArithmetic},
+    {"min max ", LowerMinOrMax, LowerFloatMinOrMax, LowerHalf},
+    {"abs neg copysign ", LowerAbsOrNeg, LowerFloatSign, LowerHalf},
+    {"rcp sqrt rsqrt sin cos lg2 ex2 tanh ", nullptr, LowerFloatFunction, LowerHalf},
+    {"testp ", nullptr, LowerTestp},
+    {"slct ", LowerSlct},
+    {"mul24 mad24 ", LowerMultiply24},
+    {"sad ", LowerSad},
+    {"dp4a dp2a ", LowerDotProduct},
+    {"shf ", LowerFunnelShift},
+    {"lop3 ", LowerLop3},
+    {"popc clz bfind brev ", LowerBitCount},
+    {"bfe bfi ", LowerBitField},
+    {"bmsk szext ", LowerBitMask},
+    {"prmt ", LowerPermute},
+    {"fns ", LowerFindNthBit},
+    {"isspacep ", LowerIsSpace},
+    {"atom red ", LowerAtomic},
+    {"membar fence ", LowerFence},
+    {"cp ", LowerAsyncCopy},
+    {"alloca stacksave stackrestore ", LowerStack},
+    {"shfl ", LowerShuffle},
+    {"vote ", LowerVote},
+    {"match ", LowerMatch},
+    {"redux ", LowerRedux},
+    {"activemask ", LowerActiveMask},
+    {"bar barrier ", LowerBarrier},
+    {"call ", LowerCall},
+    {"ret ", LowerReturn},
+    {"exit ", LowerExit},
+    {"trap brkpt ", LowerTrap},
+    {"brx ", LowerIndexedBranch},
+    {"nanosleep ", LowerSleep},
+    {"prefetch prefetchu pmevent griddepcontrol setmaxnreg applypriority discard ", Ignore},
+    {"tex tld4 txq suld sust sured suq istypep ", RefuseTextures},
+    {"wmma mma wgmma ldmatrix stmatrix movmatrix tcgen05 ", RefuseTensorCores},
+    {"mapa getctarank clusterlaunchcontrol ", RefuseClusters},
+    {"mbarrier ", LowerMbarrier},
+};
+
+bool Lists(std::string_view opcodes, std::string_view opcode) {
+  for (size_t end = 0; (end = opcodes.find(' ')) != std::string_view::npos;) {
+    if (opcodes.substr(0, end) == opcode) return true;
+    opcodes.remove_prefix(end + 1);
+  }
+  return false;
+}
+
+}  // namespace
+
+void LowerInstruction(Builder& b) {
+  const Entry* entry = std::ranges::find_if(
+      kInstructions, [&](const Entry& each) { return Lists(each.opcodes, b.opcode()); });
+  if (entry == std::end(kInstructions)) return b.Refuse();
+  Lowering lowering = entry->general;
+  if (entry->floating != nullptr && IsFloat(b.PeekType())) {
+    lowering = IsHalf(b.PeekType()) ? entry->half : entry->floating;
+  }
+  lowering != nullptr ? lowering(b) : b.Refuse();
+}
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,31 @@
+#include "engine/kernel_description.h"
+
+#include "ptx/argument_use.h"
+
+namespace cudacheck {
+namespace {
+
+PointerUse ToPointerUse(ptx::WordUse use) {
+  if (use == ptx::WordUse::kOnlyRead) return PointerUse::kOnlyRead;
+  return use == ptx::WordUse::kUnused ? PointerUse::kUnused : PointerUse::kUnknown;
+}
+
+}  // namespace
+
+KernelInfo DescribeKernel(const ptx::Function& kernel, std::span<const ptx::Module> modules) {
+  const ptx::ArgumentUses uses = ptx::UsesOfArguments(kernel, modules);
+  KernelInfo info{.name = kernel.name,
+                  .parameters_known = true,
+                  .writes_only_through_arguments = uses.writes_only_through_arguments};
+  uint32_t end = 0;
+  for (size_t i = 0; i < kernel.parameters.size(); ++i) {
+    KernelParameter& parameter = info.parameters.emplace_back();
+    parameter.offset = RoundUp(end, kernel.parameters[i].Alignment());
+    parameter.size = kernel.parameters[i].Size();
+    for (const ptx::WordUse use : uses.words[i]) parameter.uses.push_back(ToPointerUse(use));
+    end = parameter.offset + parameter.size;
+  }
+  return info;
+}
+
+}  // namespace cudacheck

@@ -1,0 +1,110 @@
+// DeviceMemory's copies and sets, and the definedness that travels with them.
+#include <cstring>
+#include <vector>
+
+#include "engine/memory/device_memory.h"
+
+namespace cudacheck::engine {
+namespace {
+
+// Shorter stretches of unwritten bytes are taken for padding.
+constexpr uint64_t kShortestStretch = 64;
+
+std::byte* BytesAt(const Object* object, Address address) {
+  return object != nullptr ? object->data + (address - object->range.begin)
+                           : reinterpret_cast<std::byte*>(address);
+}
+
+// Calls visit(offset, size, taint) for each run of undefined bytes with one taint.
+template <typename Visit>
+void ForEachUndefinedRun(const Object& object, Range range, Visit visit) {
+  uint64_t offset = range.begin - object.range.begin;
+  const uint64_t end = offset + range.size;
+  if (object.InDefinedPrefix(offset, range.size)) return;
+  while ((offset = object.defined.Find(offset, end, false)) < end) {
+    const uint64_t stop = object.defined.Find(offset, end, true);
+    while (offset < stop) {
+      const Taint taint = object.TaintAt(offset);
+      uint64_t next = object.taints.IfPresent() != nullptr ? offset : stop;
+      while (next < stop && object.TaintAt(next) == taint) next = std::min(stop, (next | 3) + 1);
+      visit(offset, next - offset, taint);
+      offset = next;
+    }
+  }
+}
+
+void Define(Object* object, Range range) {
+  if (object == nullptr || object->freed) return;
+  object->Define(range.begin - object->range.begin,
+                 std::min(range.size, object->range.end() - range.begin));
+  object->ExtendDefinedPrefix();
+}
+
+}  // namespace
+
+void DeviceMemory::Copy(Address destination, Address source, uint64_t size) {
+  if (size == 0) return;
+  Object* to = Holder(destination);
+  const Object* from = Holder(source);
+  std::memmove(BytesAt(to, destination), BytesAt(from, source), size);
+  if (to == nullptr || !to->defined) return;
+
+  struct Run {
+    uint64_t distance, size;
+    Taint taint;
+  };
+  std::vector<Run> undefined;  // gathered first, since the ranges may overlap
+  if (from != nullptr) {
+    ForEachUndefinedRun(*from, {source, size}, [&](uint64_t offset, uint64_t length, Taint taint) {
+      undefined.push_back({offset - (source - from->range.begin), length, taint});
+    });
+  }
+  Define(to, {destination, size});
+  for (const Run& run : undefined) {
+    to->Undefine(destination - to->range.begin + run.distance, run.size, run.taint);
+  }
+}
+
+void DeviceMemory::Set(Address destination, uint8_t value, uint64_t size) {
+  if (size == 0) return;
+  Object* object = Holder(destination);
+  std::memset(BytesAt(object, destination), value, size);
+  Define(object, {destination, size});
+}
+
+void DeviceMemory::AssumeWritten(Range range) { Define(Holder(range.begin), range); }
+
+Definedness DeviceMemory::DefinednessOf(Range range) const {
+  Definedness result;
+  const Object* object = Holder(range.begin);
+  if (object == nullptr || object->freed) return result;
+  range.size = std::min(range.size, object->range.end() - range.begin);
+
+  Range stretch;
+  const auto finish_stretch = [&] {
+    if (stretch.size >= kShortestStretch || stretch == range) {
+      result.never_written.push_back(stretch);
+    }
+  };
+  uint16_t looked_up = 0;
+  std::optional<UndefinedOrigin> origin;
+  ForEachUndefinedRun(*object, range, [&](uint64_t offset, uint64_t size, Taint taint) {
+    const Address begin = object->range.begin + offset;
+    if (taint && taint.origin != looked_up) origin = origins_.Unexplained(looked_up = taint.origin);
+    if (taint && !origin) return;
+    if (taint.computed) {
+      if (result.computed_from) return;
+      result.computed_from = origin;
+      result.first_computed = begin;
+    } else if (begin == stretch.end()) {
+      stretch.size += size;
+    } else {
+      finish_stretch();
+      stretch = {begin, size};
+    }
+  });
+  finish_stretch();
+  return result;
+}
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,255 @@
+// Where objects come from and go to. Their contents are in contents.cpp.
+#include "engine/memory/device_memory.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include "absl/status/status.h"
+
+namespace cudacheck::engine {
+namespace {
+
+// Sizes as powers of two. A narrower span serves where addresses are scarce (ulimit -v).
+constexpr int kDeviceSlot = 18, kWidestDeviceSpan = 40;
+constexpr int kHostSlot = 14, kWidestHostSpan = 37;
+constexpr int kNarrowestSpan = 24;
+
+// A freed object costs only its record, and for the host one of the process's 65,530 mappings.
+constexpr size_t kDeviceQuarantine = 1 << 15, kHostQuarantine = 1 << 12;
+
+uint64_t WholePages(uint64_t bytes) {
+  const uint64_t page = getpagesize();
+  return (bytes + page - 1) / page * page;
+}
+
+uint64_t DataBytes(const Object& object) { return (object.range.size + 63) / 64 * 64; }
+
+uint64_t BackingBytes(const Object& object, bool with_bitmap) {
+  return DataBytes(object) + (with_bitmap ? 8 * ByteSet::WordsFor(object.range.size) : 0);
+}
+
+void* Pointer(Address address) { return reinterpret_cast<void*>(address); }
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<DeviceMemory>> DeviceMemory::Create(const Options& options,
+                                                                   DeviceObserver& observer) {
+  for (int span = kWidestDeviceSpan; span >= kNarrowestSpan; --span) {
+    void* base = mmap(nullptr, SlotArena::BytesFor(kDeviceSlot, span), PROT_NONE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (base == MAP_FAILED) continue;
+    madvise(base, SlotArena::BytesFor(kDeviceSlot, span), MADV_DONTDUMP);
+    return std::unique_ptr<DeviceMemory>(
+        new DeviceMemory(options, observer, reinterpret_cast<Address>(base), span));
+  }
+  return absl::ResourceExhaustedError(
+      "cannot reserve addresses for the CPU device; raise the limit on virtual memory (ulimit -v)");
+}
+
+DeviceMemory::DeviceMemory(const Options& options, DeviceObserver& observer, Address base, int span)
+    : track_definedness_(options.detect_uninitialized),
+      observer_(observer),
+      device_arena_(base, kDeviceSlot, span) {}
+
+DeviceMemory::~DeviceMemory() {
+  for (Object& object : device_arena_.objects()) {
+    if (!object.freed) TakeBytes(object);
+  }
+  munmap(Pointer(device_arena_.range().begin), device_arena_.range().size);
+  if (host_arena_ == nullptr) return;
+  munmap(Pointer(host_arena_->range().begin), host_arena_->range().size);
+  munmap(host_arena_alias_, host_arena_->range().size);
+}
+
+bool DeviceMemory::MapHostVisibleArena() {
+  for (int span = kWidestHostSpan; host_arena_ == nullptr && span >= kNarrowestSpan; --span) {
+    const uint64_t bytes = SlotArena::BytesFor(kHostSlot, span);
+    void* base = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                      MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (base == MAP_FAILED) continue;
+    madvise(base, bytes, MADV_DONTDUMP);
+    void* alias = mremap(base, 0, bytes, MREMAP_MAYMOVE);  // old size 0: the same pages again
+    if (alias == MAP_FAILED) {
+      munmap(base, bytes);
+      continue;
+    }
+    host_arena_alias_ = static_cast<std::byte*>(alias);
+    host_arena_ = std::make_unique<SlotArena>(reinterpret_cast<Address>(base), kHostSlot, span);
+    published_host_arena_ = host_arena_.get();
+  }
+  return host_arena_ != nullptr;
+}
+
+std::optional<Address> DeviceMemory::Allocate(uint64_t size, MemoryKind kind) {
+  const bool host_visible = kind == MemoryKind::kManaged || kind == MemoryKind::kPinned;
+  const std::lock_guard lock(mutex_);
+  if (host_visible && !MapHostVisibleArena()) return std::nullopt;
+  SlotArena& arena = host_visible ? *host_arena_ : device_arena_;
+  if (size > arena.range().size) return std::nullopt;
+  std::deque<Object*>& quarantine = host_visible ? host_quarantine_ : device_quarantine_;
+  Object* object = arena.Take(size);
+  while (object == nullptr && !quarantine.empty()) {
+    ReleaseOldest(quarantine);
+    object = arena.Take(size);
+  }
+  if (object == nullptr) return std::nullopt;
+  object->kind = kind;
+  object->host_visible = host_visible;
+  object->serial = next_serial_++;
+  if (!GiveBytes(*object)) {
+    arena.Return(*object);
+    return std::nullopt;
+  }
+  object->freed = false;
+  if (kind != MemoryKind::kPinned) live_bytes_ += size;
+  return object->range.begin;
+}
+
+bool DeviceMemory::GiveBytes(Object& object) {
+  const uint64_t size = object.range.size;
+  object.defined = ByteSet();
+  object.defined_prefix = size;
+  if (object.host_visible) {
+    object.data = host_arena_alias_ + (object.range.begin - host_arena_->range().begin);
+    return true;
+  }
+  object.data = static_cast<std::byte*>(AllocateZeroed(BackingBytes(object, track_definedness_)));
+  if (object.data == nullptr) return false;
+  if (!track_definedness_) return true;
+  object.defined = ByteSet(reinterpret_cast<uint64_t*>(object.data + DataBytes(object)));
+  if (object.kind == MemoryKind::kDevice || object.kind == MemoryKind::kDeviceHeap) {
+    object.defined_prefix = 0;
+  } else {
+    object.defined.Insert(0, size);
+  }
+  return true;
+}
+
+void DeviceMemory::TakeBytes(Object& object) {
+  if (object.host_visible) {
+    madvise(object.data, WholePages(object.range.size), MADV_REMOVE);
+    mprotect(Pointer(object.range.begin), WholePages(object.range.size), PROT_NONE);
+  } else {
+    FreeZeroed(object.data, BackingBytes(object, track_definedness_));
+  }
+  object.taints.Release();
+  object.race_chunks.Release();
+  for (TouchedBytes& touched : object.touched) touched.words.Release();
+}
+
+void DeviceMemory::Free(Address base) {
+  const std::lock_guard lock(mutex_);
+  SlotArena* arena = ArenaOf(base);
+  Object* object = arena != nullptr ? arena->Near(base) : nullptr;
+  if (object == nullptr || object->freed || object->range.begin != base) return;
+  object->freed = true;
+  if (object->kind != MemoryKind::kPinned) live_bytes_ -= object->range.size;
+  if (std::exchange(object->has_pool_blocks, false)) DropPoolBlocks(object->range);
+  TakeBytes(*object);
+  std::deque<Object*>& quarantine = object->host_visible ? host_quarantine_ : device_quarantine_;
+  quarantine.push_back(object);
+  if (quarantine.size() > (object->host_visible ? kHostQuarantine : kDeviceQuarantine)) {
+    ReleaseOldest(quarantine);
+  }
+}
+
+void DeviceMemory::ReleaseOldest(std::deque<Object*>& quarantine) {
+  Object& object = *quarantine.front();
+  quarantine.pop_front();
+  observer_.OnAddressReleased(object.range.begin);
+  if (object.host_visible) {
+    mprotect(Pointer(object.range.begin), WholePages(object.range.size), PROT_READ | PROT_WRITE);
+  }
+  ArenaOf(object.range.begin)->Return(object);
+}
+
+void DeviceMemory::Attach(Range host) {
+  const std::lock_guard lock(mutex_);
+  Object& object = attached_[host.begin];
+  object.range = host;
+  object.data = static_cast<std::byte*>(Pointer(host.begin));
+  object.defined_prefix = host.size;
+  object.kind = MemoryKind::kRegistered;
+  object.host_visible = true;
+  object.serial = next_serial_++;
+}
+
+void DeviceMemory::Detach(Address base) {
+  const std::lock_guard lock(mutex_);
+  const auto found = attached_.find(base);
+  if (found == attached_.end()) return;
+  DropPoolBlocks(found->second.range);
+  attached_.erase(found);
+}
+
+void DeviceMemory::DropPoolBlocks(Range range) {
+  auto first = pool_blocks_.lower_bound(range.begin);
+  if (first != pool_blocks_.begin() && std::prev(first)->second.range.Overlaps(range)) --first;
+  pool_blocks_.erase(first, pool_blocks_.lower_bound(range.end()));
+}
+
+void DeviceMemory::AddPoolBlock(Range block) {
+  Object* holder = Holder(block.begin);
+  if (holder == nullptr || holder->freed || block.size == 0 ||
+      block.size > holder->range.end() - block.begin) {
+    return;
+  }
+  const std::lock_guard lock(mutex_);
+  DropPoolBlocks(block);
+  holder->has_pool_blocks = true;
+  Extent& extent = pool_blocks_[block.begin];
+  extent.range = block;
+  extent.object = holder;
+}
+
+void DeviceMemory::RemovePoolBlock(Address base) {
+  const std::lock_guard lock(mutex_);
+  const auto found = pool_blocks_.find(base);
+  if (found != pool_blocks_.end()) found->second.freed = true;
+}
+
+SlotArena* DeviceMemory::ArenaOf(Address address) const {
+  if (device_arena_.range().Contains(address)) return &device_arena_;
+  SlotArena* host = published_host_arena_.load(std::memory_order_acquire);
+  return host != nullptr && host->range().Contains(address) ? host : nullptr;
+}
+
+Object* DeviceMemory::AttachedAt(Address address) const {
+  const auto after = attached_.upper_bound(address);
+  if (after == attached_.begin()) return nullptr;
+  Object& object = std::prev(after)->second;
+  return object.range.Contains(address) ? &object : nullptr;
+}
+
+Object* DeviceMemory::Holder(Address address) const {
+  if (const SlotArena* arena = ArenaOf(address)) {
+    Object* object = arena->Near(address);
+    return object != nullptr && object->range.Contains(address) ? object : nullptr;
+  }
+  const std::lock_guard lock(mutex_);
+  return AttachedAt(address);
+}
+
+std::optional<ObjectView> DeviceMemory::Find(Address address) const {
+  const Object* object = Holder(address);
+  if (object == nullptr) return std::nullopt;
+  return ObjectView{object->range, object->kind, object->freed};
+}
+
+Extent* DeviceMemory::ExtentOf(Address pointer) {
+  const SlotArena* arena = ArenaOf(pointer);
+  Object* object = arena != nullptr ? arena->Near(pointer) : AttachedAt(pointer);
+  if (object == nullptr || object->range.size == 0) return nullptr;
+  if (!object->has_pool_blocks) return object;
+  const auto after = pool_blocks_.upper_bound(pointer);
+  if (after == pool_blocks_.begin()) return object;
+  Extent& block = std::prev(after)->second;
+  const bool is_end = pointer == block.range.end() && !block.freed;
+  return block.range.Contains(pointer) || is_end ? &block : object;
+}
+
+uint64_t DeviceMemory::LiveBytes() const { return live_bytes_; }
+
+}  // namespace cudacheck::engine

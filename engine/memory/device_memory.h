@@ -1,0 +1,98 @@
+// The CPU device's address space: objects, their bytes and their shadows.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "engine/memory/object.h"
+#include "engine/memory/origin_table.h"
+#include "engine/memory/slot_arena.h"
+#include "operations/device_events.h"
+#include "options/options.h"
+
+namespace cudacheck::engine {
+
+struct ObjectView {
+  Range range;
+  MemoryKind kind = MemoryKind::kDevice;
+  bool freed = false;
+};
+
+// Thread-safe, but the caller keeps changes away from a running kernel.
+class DeviceMemory {
+ public:
+  static absl::StatusOr<std::unique_ptr<DeviceMemory>> Create(const Options& options,
+                                                              DeviceObserver& observer);
+  ~DeviceMemory();
+
+  // Managed and pinned objects have whole pages, mapped for the host; the device reaches them
+  // through a second mapping, so the caller may mprotect the first. All other kinds fault on the
+  // host. Device and heap memory start undefined. Empty if there is no room.
+  std::optional<Address> Allocate(uint64_t size, MemoryKind kind);
+  // Gives the pages back at once. The address stays inaccessible, and known as freed, until the
+  // observer is told of its release.
+  void Free(Address base);
+
+  // The program's own memory, under cudaHostRegister.
+  void Attach(Range host);
+  void Detach(Address base);
+
+  void AddPoolBlock(Range block);
+  void RemovePoolBlock(Address base);
+
+  // The allocation, live or freed, that holds the byte. Pool blocks do not count.
+  std::optional<ObjectView> Find(Address address) const;
+  // Of all kinds but pinned and registered memory.
+  uint64_t LiveBytes() const;
+
+  // Each range is inside one live object or is plain host memory. Definedness travels along.
+  // Overlapping ranges behave as in memmove.
+  void Copy(Address destination, Address source, uint64_t size);
+  void Set(Address destination, uint8_t value, uint64_t size);
+
+  Definedness DefinednessOf(Range range) const;
+  void AssumeWritten(Range range);
+
+  // For the engine, while a kernel runs; these take no lock.
+
+  // What a pointer with this value belongs to: the pool block or the object, live or freed, that
+  // it lies in or near. Null if there is none.
+  Extent* ExtentOf(Address pointer);
+  OriginTable& origins() { return origins_; }
+
+ private:
+  DeviceMemory(const Options& options, DeviceObserver& observer, Address base, int span);
+
+  bool MapHostVisibleArena();
+  SlotArena* ArenaOf(Address address) const;
+  Object* Holder(Address address) const;
+  Object* AttachedAt(Address address) const;
+  bool GiveBytes(Object& object);
+  void TakeBytes(Object& object);
+  void ReleaseOldest(std::deque<Object*>& quarantine);
+  void DropPoolBlocks(Range range);
+
+  const bool track_definedness_;
+  DeviceObserver& observer_;
+  OriginTable origins_;
+
+  mutable std::mutex mutex_;  // taken before the analyzer's locks
+  mutable SlotArena device_arena_;
+  std::unique_ptr<SlotArena> host_arena_;
+  std::atomic<SlotArena*> published_host_arena_ = nullptr;
+  std::byte* host_arena_alias_ = nullptr;
+  std::deque<Object*> device_quarantine_, host_quarantine_;
+  mutable std::map<Address, Object> attached_;
+  std::map<Address, Extent> pool_blocks_;  // freed ones too, until their place is used again
+  std::atomic<uint64_t> live_bytes_ = 0;
+  uint64_t next_serial_ = 1;
+};
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,236 @@
+#include "engine/run/block.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/run/launch_state.h"
+#include "engine/run/worker.h"
+
+namespace cudacheck::engine {
+namespace {
+
+template <typename T>
+std::byte* BytesOf(const T* rows) {
+  return reinterpret_cast<std::byte*>(const_cast<T*>(rows));
+}
+
+// The op at which a waiting path stopped.
+const Op& WaitingOp(const Path& path) { return path.next[-1]; }
+
+}  // namespace
+
+void Block::Prepare() {
+  prepared_for_ = launch_->serial;
+  warp_count_ = launch_->warps_per_block;
+  while (warps_.size() < warp_count_) warps_.push_back(std::make_unique<Warp>());
+  for (uint32_t i = 0; i < warp_count_; ++i) {
+    Warp& warp = *warps_[i];
+    warp.banks[int(Bank::kConstants)] = BytesOf(launch_->code.constants.data());
+    warp.banks[int(Bank::kLaunch)] = BytesOf(launch_->inputs.data());
+    warp.banks[int(Bank::kBlock)] = BytesOf(&registers_);
+    warp.banks[int(Bank::kThread)] = BytesOf(&worker_->thread_registers()[i]);
+    warp.banks[int(Bank::kExchange)] = BytesOf(&warp.exchange);
+    warp.banks[int(Bank::kScratch)] = BytesOf(worker_->scratch());
+  }
+  shared.Lay(*launch_);
+  if (launch_->options.detect_races) shared_races.Prepare(shared);
+}
+
+void Block::Start(Worker& worker, uint64_t index) {
+  worker_ = &worker;
+  launch_ = &worker.launch();
+  if (prepared_for_ != launch_->serial) Prepare();
+  index_ = index;
+  const Dim3 position = Unflatten(index, launch_->config.grid);
+  registers_.index[0].fill(position.x);
+  registers_.index[1].fill(position.y);
+  registers_.index[2].fill(position.z);
+  shared.Clear();
+  if (launch_->options.detect_races) {
+    shared_races.StartBlock(shared_clock);
+    global_clock.Reset();
+  }
+  faults.Clear();
+  for (const int number : Lanes(std::exchange(used_barriers_, 0))) barriers_[number] = {};
+  live_warps_ = warp_count_;
+  stuck_rounds_ = 0;
+  spinner_ = {};
+  for (uint32_t i = 0; i < warp_count_; ++i) {
+    warps_[i]->Start(*this, i, LowBits(launch_->threads_per_block - i * kLanes));
+  }
+}
+
+Block::Status Block::Run() {
+  spinner_ = {};
+  while (true) {
+    bool ran = false, sliced = false, stuck = true, polled = false;
+    for (const auto& warp : warps()) {
+      if (warp->state != Warp::State::kReady) continue;
+      ran = true;
+      warp->Run();
+      stuck &= warp->stuck();
+      if (warp->sliced()) {
+        sliced = true;
+        polled |= warp->polled();
+      }
+    }
+    if (live_warps_ == 0) return Status::kFinished;
+    if (!ran) {  // every warp waits at a barrier that cannot complete
+      ReportDeadlock();
+      return Status::kFinished;
+    }
+    if (!sliced) continue;
+    stuck_rounds_ = std::exchange(progressed_, false) || !stuck ? 0 : stuck_rounds_ + 1;
+    if (stuck_rounds_ > 1) return Status::kStuck;
+    return polled ? Status::kPolling : Status::kRunning;
+  }
+}
+
+void Block::NoteSpin(Warp& warp, const Op& op) {
+  if (spinner_.warp == nullptr) spinner_ = {&warp, {&op + 1, warp.activation, warp.active}};
+}
+
+void Block::ReportDeadlock() {
+  for (const auto& warp : warps()) {
+    if (spinner_.warp == nullptr && warp->live != 0) spinner_ = {warp.get(), warp->paths()[0]};
+  }
+  spinner_.warp->activation = spinner_.path.activation;
+  const uint32_t expected =
+      spinner_.path.wait == Wait::kBarrier ? barriers_[spinner_.path.barrier].expected_warps : 0;
+  launch_->faults.Abort(
+      *spinner_.warp, WaitingOp(spinner_.path), spinner_.path.lanes,
+      expected > warp_count_ ? KernelAbort::Kind::kBarrierTooLarge : KernelAbort::Kind::kDeadlock,
+      std::to_string(expected * kLanes));
+}
+
+void Block::OnArrival(Warp& warp) {
+  const uint32_t number = warp.paths()[0].barrier;
+  Barrier& barrier = barriers_[number];
+  used_barriers_ |= 1 << number;
+  uint8_t variant = 0;
+  for (const Path& path : warp.paths()) {
+    const Op& op = WaitingOp(path);
+    variant = op.mode.variant;
+    if ((variant & kBarrierAligned) == 0) continue;
+    if (barrier.op == nullptr) {
+      barrier.op = &op;
+      barrier.chain = path.activation->chain;
+    }
+    barrier.diverged |= barrier.op != &op || barrier.chain != path.activation->chain;
+  }
+  ++barrier.arrived_warps;
+  if (barrier.expected_warps != 0) Release(warp);
+  if ((variant & kBarrierContinues) != 0) {
+    warp.Release(Wait::kBarrier, kAllLanes);
+    warp.state = Warp::State::kReady;
+  } else {
+    barrier.waiting |= 1u << warp.index;
+    ++barrier.waiting_warps;
+  }
+  CompleteIfReady(barrier);
+}
+
+void Block::OnExit() {
+  --live_warps_;
+  for (const int number : Lanes(used_barriers_)) {
+    if (barriers_[number].arrived_warps != 0) CompleteIfReady(barriers_[number]);
+  }
+}
+
+void Block::CompleteIfReady(Barrier& barrier) {
+  const bool everyone = barrier.waiting_warps == live_warps_;
+  const bool full = barrier.expected_warps != 0 && barrier.arrived_warps >= barrier.expected_warps;
+  // Warps that have exited are not waited for, but those that never existed are.
+  if (!full && (!everyone || barrier.expected_warps > warp_count_)) return;
+  if (barrier.diverged) ReportDivergence(barrier.waiting);
+  if (launch_->options.pedantic && barrier.expected_warps == 0)
+    ReportReturnedThreads(barrier.waiting);
+  if (everyone && launch_->options.detect_races) {
+    shared_clock.OnBarrier();
+    global_clock.OnBarrier();
+    shared_races.OnBarrier();
+  }
+  for (const int index : Lanes(barrier.waiting)) {
+    Warp& warp = *warps_[index];
+    if (!everyone) Acquire(warp);
+    if (barrier.voters != 0) warp.exchange.result.fill(barrier.voters << 16 | barrier.votes);
+    for (Path& path : warp.paths()) path.wait = Wait::kNone;
+    warp.state = Warp::State::kReady;
+  }
+  barrier = {};
+  progressed_ = true;
+}
+
+void Block::ReportReturnedThreads(uint32_t waiting) {
+  uint64_t returned = launch_->threads_per_block;
+  for (const auto& warp : warps()) returned -= std::popcount(warp->live);
+  if (returned == 0) return;
+  for (const int index : Lanes(waiting)) {
+    Warp& warp = *warps_[index];
+    for (const Path& path : warp.paths()) {
+      warp.activation = path.activation;
+      launch_->faults.Note(
+          warp, WaitingOp(path), path.lanes, FaultKind::kPedantic, [&](FaultRecord& record) {
+            record.fault = BarrierDivergence{.kind = BarrierDivergence::Kind::kAfterReturn,
+                                             .other_threads = returned};
+          });
+    }
+  }
+}
+
+// Blames the barrier that comes first in the program: the others have gone past it.
+void Block::ReportDivergence(uint32_t waiting) {
+  const auto position = [](const Path& path) {
+    CallChain chain = ChainOf(WaitingOp(path), path.activation);
+    std::ranges::reverse(chain);
+    return chain;
+  };
+  CallChain first;
+  for (const int index : Lanes(waiting)) {
+    for (const Path& path : warps_[index]->paths()) {
+      if (CallChain chain = position(path); first.empty() || chain < first)
+        first = std::move(chain);
+    }
+  }
+  CallChain other;
+  uint64_t other_threads = 0;
+  for (const int index : Lanes(waiting)) {
+    for (const Path& path : warps_[index]->paths()) {
+      if (position(path) == first) continue;
+      if (other.empty()) other = ChainOf(WaitingOp(path), path.activation);
+      other_threads += std::popcount(path.lanes);
+    }
+  }
+  for (const int index : Lanes(waiting)) {
+    Warp& warp = *warps_[index];
+    for (const Path& path : warp.paths()) {
+      if (position(path) != first) continue;
+      warp.activation = path.activation;
+      launch_->faults.Note(warp, WaitingOp(path), path.lanes, FaultKind::kBarrier,
+                           [&](FaultRecord& record) {
+                             record.fault = BarrierDivergence{.other_threads = other_threads};
+                             record.other = other;
+                           });
+    }
+  }
+}
+
+void Block::SynchroniseLanes(const Warp& warp, LaneMask lanes) {
+  if (!launch_->options.detect_races) return;
+  shared_clock.OnLanesMeet(warp.index, lanes);
+  global_clock.OnLanesMeet(warp.index, lanes);
+}
+
+void Block::Release(const Warp& warp) {
+  if (!launch_->options.detect_races) return;
+  shared_clock.OnRelease(warp.index);
+  if (global_clock.OnRelease(warp.index)) launch_->global_races.OnRelease(*this);
+}
+
+void Block::Acquire(const Warp& warp) {
+  if (!launch_->options.detect_races) return;
+  shared_clock.OnAcquire(warp.index);
+  global_clock.OnAcquire(warp.index);
+}
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,102 @@
+// A block while it runs: its warps, shared memory and barriers. One worker runs all of it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/checks/fault_log.h"
+#include "engine/checks/race_clock.h"
+#include "engine/checks/shared_races.h"
+#include "engine/run/shared_memory.h"
+#include "engine/run/warp.h"
+
+namespace cudacheck::engine {
+
+class Worker;
+
+// The rows of Bank::kBlock and Bank::kThread.
+struct BlockRegisters {
+  Row<uint32_t> index[3];
+};
+struct ThreadRegisters {
+  Row<uint32_t> index[3], warp;
+};
+
+inline constexpr int kBarriers = 16;
+
+// What an op that waits at a barrier has in its Mode::variant.
+enum BarrierVariant : uint8_t {
+  kBarrierAligned = 1,   // every thread must come through the same instruction
+  kBarrierContinues = 2  // bar.arrive
+};
+
+class Block {
+ public:
+  enum class Status : uint8_t { kFinished, kRunning, kPolling, kStuck };
+
+  struct Barrier {
+    uint32_t expected_warps = 0;  // 0 is all that are left
+    uint32_t arrived_warps = 0, waiting_warps = 0;
+    uint32_t waiting = 0;            // a bit for each warp
+    uint32_t voters = 0, votes = 0;  // of bar.red
+    const Op* op = nullptr;          // of the first to arrive
+    uint64_t chain = 0;
+    bool diverged = false;
+  };
+
+  // Blocks are reused, across launches too.
+  void Start(Worker& worker, uint64_t index);
+  // Gives each warp turns until the block ends or a time slice does.
+  Status Run();
+  void ReportDeadlock();
+
+  // For the warps.
+  void OnArrival(Warp& warp);
+  void OnExit();
+  void NoteProgress() { progressed_ = true; }
+  void NoteSpin(Warp& warp, const Op& op);
+  Barrier& barrier(uint32_t number) { return barriers_[number]; }
+
+  // Ordering, as the race check sees it.
+  void SynchroniseLanes(const Warp& warp, LaneMask lanes);
+  void Release(const Warp& warp);
+  void Acquire(const Warp& warp);
+
+  LaunchState& launch() const { return *launch_; }
+  Worker& worker() const { return *worker_; }
+  uint64_t index() const { return index_; }
+  std::span<const std::unique_ptr<Warp>> warps() const { return {warps_.data(), warp_count_}; }
+
+  SharedMemory shared;
+  SharedRaces shared_races;
+  RaceClock shared_clock, global_clock;
+  BlockFaults faults;
+  std::string output;
+
+ private:
+  void Prepare();
+  void CompleteIfReady(Barrier& barrier);
+  void ReportDivergence(uint32_t waiting);
+  void ReportReturnedThreads(uint32_t waiting);
+
+  LaunchState* launch_ = nullptr;
+  Worker* worker_ = nullptr;
+  uint64_t prepared_for_ = 0;
+  uint64_t index_ = 0;
+  uint32_t warp_count_ = 0, live_warps_ = 0, stuck_rounds_ = 0;
+  uint32_t used_barriers_ = 0;  // a bit for each
+  bool progressed_ = false;
+  std::vector<std::unique_ptr<Warp>> warps_;
+  std::array<Barrier, kBarriers> barriers_;
+  struct Spinner {
+    Warp* warp = nullptr;
+    Path path;
+  } spinner_;
+  BlockRegisters registers_;
+};
+
+}  // namespace cudacheck::engine

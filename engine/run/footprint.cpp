@@ -1,0 +1,78 @@
+#include "engine/run/footprint.h"
+
+#include <algorithm>
+
+namespace cudacheck::engine {
+namespace {
+
+// Of one object. A finely strided access is cut short, which can only hide a missing sync.
+constexpr size_t kMostRanges = 1 << 16;
+
+void Drain(const Object& object, TouchedBytes& touched, std::vector<Range>& ranges) {
+  const uint64_t begin = touched.begin.exchange(~uint64_t{0}), end = touched.end.exchange(0);
+  if (end == 0) return;
+  const ByteSet bytes(touched.words.IfPresent());
+  uint64_t offset = begin;
+  for (size_t count = 0; count < kMostRanges; ++count) {
+    offset = bytes.Find(offset, end, true);
+    if (offset == end) break;
+    const uint64_t stop = bytes.Find(offset, end, false);
+    ranges.push_back({object.range.begin + offset, stop - offset});
+    offset = stop;
+  }
+  uint64_t* words = touched.words.IfPresent();
+  for (uint64_t word = begin / 64; word <= (end - 1) / 64; ++word) {
+    if (words[word] != 0) words[word] = 0;  // an untouched page stays unmapped
+  }
+}
+
+}  // namespace
+
+void FootprintRecorder::Record(const AccessGroup& group, bool writes) {
+  Object& object = *group.object;
+  TouchedBytes& touched = object.touched[writes];
+  group.InsertInto(ByteSet(touched.words.Get(ByteSet::WordsFor(object.range.size))));
+
+  uint64_t begin = group.offsets[FirstLane(group.lanes)], last = begin;
+  if (group.contiguous) {
+    last = group.offsets.back();
+  } else {
+    for (const int lane : Lanes(group.lanes)) {
+      begin = std::min(begin, group.offsets[lane]);
+      last = std::max(last, group.offsets[lane]);
+    }
+  }
+  if (begin >= touched.begin && last + group.bytes <= touched.end) return;
+
+  // The bounds grow in big steps, so that the lock is seldom taken.
+  constexpr uint64_t kStep = 16 << 10;
+  const std::lock_guard lock(mutex_);
+  if (touched.end == 0) objects_.push_back(&object);
+  touched.begin = std::min(touched.begin.load(), begin / kStep * kStep);
+  touched.end =
+      std::max(touched.end.load(), std::min(RoundUp(last + group.bytes, kStep), object.range.size));
+}
+
+void FootprintRecorder::Finish(Footprint& footprint) {
+  for (Object* object : objects_) {
+    Drain(*object, object->touched[false], footprint.read);
+    Drain(*object, object->touched[true], footprint.written);
+  }
+  objects_.clear();
+}
+
+void MergeRanges(std::vector<Range>& ranges) {
+  std::ranges::sort(ranges, {}, &Range::begin);
+  size_t kept = 0;
+  for (const Range range : ranges) {
+    if (kept != 0 && range.begin <= ranges[kept - 1].end()) {
+      Range& last = ranges[kept - 1];
+      last.size = std::max(last.end(), range.end()) - last.begin;
+    } else {
+      ranges[kept++] = range;
+    }
+  }
+  ranges.resize(kept);
+}
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,27 @@
+// Records the bytes of host-visible memory that a launch touches.
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "engine/engine.h"
+#include "engine/run/access_group.h"
+
+namespace cudacheck::engine {
+
+class FootprintRecorder {
+ public:
+  // Thread-safe.
+  void Record(const AccessGroup& group, bool writes);
+  // Appends the ranges, and leaves the objects ready for the next launch.
+  void Finish(Footprint& footprint);
+
+ private:
+  std::mutex mutex_;
+  std::vector<Object*> objects_;
+};
+
+// Sorts the ranges and joins those that touch.
+void MergeRanges(std::vector<Range>& ranges);
+
+}  // namespace cudacheck::engine

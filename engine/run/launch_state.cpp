@@ -1,0 +1,115 @@
+#include "engine/run/launch_state.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "engine/code/addresses.h"
+
+namespace cudacheck::engine {
+namespace {
+
+uint32_t Axis(Dim3 size, uint32_t axis) { return axis == 0 ? size.x : axis == 1 ? size.y : size.z; }
+
+}  // namespace
+
+LaunchState::LaunchState(Services& services, const KernelCode& code, const Launch& config,
+                         std::span<const std::byte> parameter_bytes, Address workspace)
+    : services(services),
+      options(services.options),
+      memory(services.memory),
+      limits(services.limits),
+      code(code),
+      config(config),
+      serial(++services.launches),
+      blocks(config.grid.Volume()),
+      threads_per_block(config.block.Volume()),
+      warps_per_block((threads_per_block + kLanes - 1) / kLanes),
+      cooperative(workspace != 0),
+      inputs(code.launch_bytes / sizeof(Row<uint32_t>)),
+      faults(*this),
+      global_races(*this),
+      progress(services.sink, config, code.next_note_seconds) {
+  parameters.range = {kParameterWindow, parameter_bytes.size()};
+  parameters.data = const_cast<std::byte*>(parameter_bytes.data());
+  parameters.defined_prefix = parameter_bytes.size();
+  FindPointers();
+  for (const LaunchInput& input : code.inputs) {
+    std::byte* row = reinterpret_cast<std::byte*>(inputs.data()) + input.offset;
+    const uint64_t value = ValueOf(input, workspace);
+    if (input.width == Width::k64) {
+      std::fill_n(reinterpret_cast<uint64_t*>(row), kLanes, value);
+    } else {
+      std::fill_n(reinterpret_cast<uint32_t*>(row), kLanes, value);
+    }
+  }
+}
+
+LaunchState::~LaunchState() {
+  for (const PointerRoot& root : code.roots) {
+    if (const Tag tag = TagOf(root); tag.binds()) tag.extent().object->launch_uses = 0;
+  }
+}
+
+void LaunchState::FindPointers() {
+  words_.resize(parameters.range.size / 8);
+  uint32_t number = 0;
+  for (const KernelParameter& parameter : code.facts.info.parameters) {
+    const uint64_t end = std::min<uint64_t>(parameter.offset + parameter.size, 8 * words_.size());
+    for (uint64_t at = RoundUp(parameter.offset, 8); at + 8 <= end; at += 8) {
+      PointerSource& word = words_[at / 8];
+      std::memcpy(&word.origin.value, parameters.data + at, 8);
+      word.origin.kind = PointerOrigin::Kind::kArgument;
+      word.origin.argument = number;
+      word.origin.inside_argument = !code.entry().source->parameters[number].dimensions.empty();
+      word.extent = memory.ExtentOf(word.origin.value);
+    }
+    ++number;
+  }
+  variables_.resize(code.roots.size());
+  for (size_t i = 0; i < code.roots.size(); ++i) {
+    const PointerRoot& root = code.roots[i];
+    if (root.variable != 0) {
+      variables_[i] = {memory.ExtentOf(root.variable),
+                       {PointerOrigin::Kind::kObject, root.variable}};
+    }
+    const Tag tag = TagOf(root);
+    if (!tag.binds() || tag.extent().object->freed) continue;
+    tag.extent().object->launch_uses |= root.uses;
+    tag.extent().object->ExtendDefinedPrefix();
+  }
+}
+
+Tag LaunchState::ParameterTag(uint64_t offset) const {
+  return offset / 8 < words_.size() ? Tag::Of(&words_[offset / 8]) : Tag();
+}
+
+Tag LaunchState::TagOf(const PointerRoot& root) const {
+  if (root.variable == 0) return ParameterTag(root.offset);
+  return Tag::Of(&variables_[&root - code.roots.data()]);
+}
+
+uint64_t LaunchState::ValueOf(const LaunchInput& input, Address workspace) const {
+  uint64_t value = 0;
+  switch (input.kind) {
+    case LaunchInput::Kind::kParameter:
+      if (input.index + input.bytes <= parameters.range.size) {
+        std::memcpy(&value, parameters.data + input.index, input.bytes);
+      }
+      return Extend(value, 8 * input.bytes, input.is_signed);
+    case LaunchInput::Kind::kBlockSize:
+      return Axis(config.block, input.index);
+    case LaunchInput::Kind::kGridSize:
+      return Axis(config.grid, input.index);
+    case LaunchInput::Kind::kDynamicShared:
+      return config.dynamic_shared_bytes + input.index * code.facts.static_shared_bytes;
+    case LaunchInput::Kind::kWorkspace:
+      return workspace >> (32 * input.index);
+    case LaunchInput::Kind::kTag:
+      for (const uint32_t root : code.root_sets[input.index]) {
+        value = Tag::OfSum(value, TagOf(code.roots[root]).bits());
+      }
+  }
+  return value;
+}
+
+}  // namespace cudacheck::engine

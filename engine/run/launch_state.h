@@ -1,0 +1,82 @@
+// What all workers share during one launch.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/checks/fault_log.h"
+#include "engine/checks/global_races.h"
+#include "engine/code/kernel_code.h"
+#include "engine/code/tag.h"
+#include "engine/run/footprint.h"
+#include "engine/run/printed_text.h"
+#include "engine/run/progress.h"
+#include "engine/run/services.h"
+#include "engine/run/stall_detector.h"
+
+namespace cudacheck::engine {
+
+inline Dim3 Unflatten(uint64_t index, Dim3 size) {
+  if (index < size.x) return {uint32_t(index), 0, 0};
+  const uint64_t rest = index / size.x;
+  return {uint32_t(index % size.x), uint32_t(rest % size.y), uint32_t(rest / size.y)};
+}
+
+class LaunchState {
+ public:
+  // `workspace` is the grid barrier's memory in a cooperative launch, else 0.
+  LaunchState(Services& services, const KernelCode& code, const Launch& config,
+              std::span<const std::byte> parameters, Address workspace);
+  ~LaunchState();
+
+  // Abandons the blocks that have not finished.
+  void Stop() { stopped_ = true; }
+  bool stopped() const { return stopped_.load(std::memory_order_relaxed); }
+  // Starts no block after this one. Those before it run, so the first fault stays the same.
+  void EndWith(uint64_t block) { last_block_ = std::min(last_block_.load(), block); }
+  uint64_t last_block() const { return last_block_.load(std::memory_order_relaxed); }
+  bool cut_short() const { return stopped() || last_block() < blocks - 1; }
+
+  // The kinds of access that the kernel might make to the object, as bits.
+  uint8_t UsesOf(const Object& object) const { return code.unrooted_uses | object.launch_uses; }
+  Tag ParameterTag(uint64_t offset) const;
+
+  Services& services;
+  const Options& options;
+  DeviceMemory& memory;
+  const EngineLimits& limits;
+  const KernelCode& code;
+  const Launch config;
+  const uint64_t serial;
+  const uint64_t blocks;
+  const uint32_t threads_per_block, warps_per_block;
+  const bool cooperative;
+
+  std::vector<Row<uint32_t>> inputs;  // Bank::kLaunch
+  Object parameters;
+
+  FaultLog faults;
+  GlobalRaces global_races;
+  FootprintRecorder footprint;
+  PrintedText printed;
+  Progress progress;
+  StallDetector stalls;
+  std::atomic<bool> polls_host_memory = false;
+  alignas(64) std::atomic<uint64_t> next_block = 0;
+  std::atomic<uint64_t> extra_blocks = 0;  // running beyond one for each worker
+
+ private:
+  void FindPointers();
+  Tag TagOf(const PointerRoot& root) const;
+  uint64_t ValueOf(const LaunchInput& input, Address workspace) const;
+
+  alignas(64) std::atomic<bool> stopped_ = false;
+  std::atomic<uint64_t> last_block_ = ~uint64_t{0};
+  std::vector<PointerSource> words_;  // of the parameters
+  std::vector<PointerSource> variables_;
+};
+
+}  // namespace cudacheck::engine

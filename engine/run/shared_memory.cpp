@@ -1,0 +1,45 @@
+#include "engine/run/shared_memory.h"
+
+#include <cstring>
+
+#include "engine/run/launch_state.h"
+
+namespace cudacheck::engine {
+
+void SharedMemory::Lay(const LaunchState& launch) {
+  const std::vector<SharedVariable>& variables = launch.code.shared;
+  count_ = variables.size();
+  if (count_ > capacity_) objects_ = std::make_unique<Object[]>(capacity_ = count_);
+  const auto size_of = [&](uint32_t slot) {
+    return slot == 0 ? launch.config.dynamic_shared_bytes : variables[slot].size;
+  };
+  constexpr uint32_t kAlignment = sizeof(Row<uint32_t>);
+  bytes_ = 0;
+  for (uint32_t slot = 0; slot < count_; ++slot) bytes_ += RoundUp(size_of(slot), kAlignment);
+  if (rows_.size() < bytes_ / kAlignment) rows_.resize(bytes_ / kAlignment);
+  defined_.resize(ByteSet::WordsFor(bytes_));
+
+  uint32_t offset = 0;
+  for (uint32_t slot = 0; slot < count_; ++slot) {
+    Object& object = objects_[slot];
+    object.range = {SharedAddress(slot), size_of(slot)};
+    object.serial = slot;
+    object.data = reinterpret_cast<std::byte*>(rows_.data()) + offset;
+    object.defined =
+        launch.options.detect_uninitialized ? ByteSet(&defined_[offset / 64]) : ByteSet();
+    object.defined_prefix = object.range.size;
+    offset += RoundUp(object.range.size, kAlignment);
+  }
+}
+
+void SharedMemory::Clear() {
+  if (bytes_ != 0) std::memset(rows_.data(), 0, bytes_);
+  std::ranges::fill(defined_, 0);
+  for (uint32_t slot = 0; slot < count_; ++slot) {
+    Object& object = objects_[slot];
+    if (object.defined) object.defined_prefix.store(0, std::memory_order_relaxed);
+    if (object.taints.IfPresent() != nullptr) object.taints.Release();
+  }
+}
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,44 @@
+// A block's shared variables, each an object of its own.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "engine/code/addresses.h"
+#include "engine/code/lanes.h"
+#include "engine/memory/object.h"
+
+namespace cudacheck::engine {
+
+class LaunchState;
+
+class SharedMemory {
+ public:
+  void Lay(const LaunchState& launch);
+  // Makes all of it undefined, and zero so that no run depends on the block before.
+  void Clear();
+
+  // The variable that a shared address lies in or nearest to.
+  Object& Near(uint32_t address) const {
+    const uint32_t slot = std::max<int32_t>(address, 0) >> kSharedSlotBits;
+    return objects_[std::min(slot, count_ - 1)];
+  }
+  uint32_t SlotOf(const Object& object) const { return &object - objects_.get(); }
+  uint32_t slots() const { return count_; }
+
+  // All variables lie in one buffer.
+  uint32_t bytes() const { return bytes_; }
+  uint32_t OffsetOf(const Object& object) const {
+    return object.data - reinterpret_cast<const std::byte*>(rows_.data());
+  }
+
+ private:
+  std::unique_ptr<Object[]> objects_;
+  uint32_t count_ = 0, capacity_ = 0, bytes_ = 0;
+  std::vector<Row<uint32_t>> rows_;
+  std::vector<uint64_t> defined_;
+};
+
+}  // namespace cudacheck::engine

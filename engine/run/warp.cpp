@@ -1,0 +1,255 @@
+#include "engine/run/warp.h"
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "absl/hash/hash.h"
+#include "engine/checks/register_shadows.h"
+#include "engine/checks/undefined_values.h"
+#include "engine/code/kernel_code.h"
+#include "engine/instructions/collective.h"
+#include "engine/run/block.h"
+#include "engine/run/launch_state.h"
+
+namespace cudacheck::engine {
+namespace {
+
+const Op* const kNowhere = reinterpret_cast<const Op*>(~uintptr_t{0});  // above every op
+
+// A path that keeps polling lets the other lanes run after this many slices, stuck or not.
+constexpr uint32_t kPatience = 64;
+
+// What a GPU's frames need is ptxas's secret, so only what no GPU could hold is an overflow.
+constexpr uint32_t kMostLocalBytes = 1 << 20, kSureDepth = 1024, kLeastFrameBytes = 8;
+
+uint64_t HashRows(uint64_t seed, std::span<const Row<uint32_t>> rows) {
+  return absl::HashOf(
+      seed, std::string_view(reinterpret_cast<const char*>(rows.data()), rows.size_bytes()));
+}
+
+}  // namespace
+
+Warp::Warp() : shadows(std::make_unique<RegisterShadows>()) {}
+Warp::~Warp() = default;
+
+void Warp::Set(const Op& op, int slot, int lane, uint64_t value) const {
+  const Slot place = op.slots[slot];
+  switch (op.info->widths[slot]) {
+    case Width::k32:
+      At<uint32_t>(place)[lane] = value;
+      break;
+    case Width::k64:
+      At<uint64_t>(place)[lane] = value;
+      break;
+    case Width::kPredicate:
+      Predicate(place) = (Predicate(place) & ~LaneBit(lane)) | LaneMask(value & 1) << lane;
+      break;
+    case Width::kNone:
+      break;
+  }
+}
+
+void Warp::Start(Block& owner, uint32_t position, LaneMask lanes) {
+  block = &owner;
+  launch = &owner.launch();
+  index = position;
+  live = lanes;
+  state = State::kReady;
+  if (std::exchange(tainted, false)) shadows->Clear();
+  if (std::exchange(calls_, 0) != 0) {
+    last_errors = {};
+    spare_activations_.clear();
+    for (const auto& made : activations_) spare_activations_.push_back(made.get());
+  }
+  local.ForgetTags();
+  Enter(kernel_, launch->code.entry());
+  paths_[0] = {kernel_.code->ops.data(), &kernel_, lanes};
+  path_count_ = 1;
+  executed_ = polled_slices_ = 0;
+  spinners_progress_ = false;
+  Refuel();
+}
+
+void Warp::Enter(Activation& callee, const FunctionCode& code) {
+  callee.code = &code;
+  callee.local_top = callee.local_base + code.local_bytes;
+  local.Reserve(callee.local_top);
+  const size_t rows = code.register_bytes / sizeof(Row<uint32_t>);
+  if (callee.registers.size() < rows) callee.registers.resize(rows);
+}
+
+void Warp::Refuel() {
+  const uint64_t budget = launch->options.instruction_budget;
+  fuel = slice_ = budget == 0 ? kSlice : std::min<uint64_t>(kSlice, budget - executed_);
+  polled_fuel_ = 0;
+}
+
+void Warp::Run() {
+  slice_ended_ = stuck_ = false;
+  while (!slice_ended_ && (Resume() || (ResolveWaits() && Resume()))) {
+    const Op* op = current_.next;
+    if (tainted) {
+      while (op < stop_at) op = RunWithUndefinedValues(*this, op);
+    } else {
+      while (op < stop_at) op = op->run(*this, op);
+    }
+    if (active != 0) {
+      paths_[path_count_++] = {
+          op, activation, active, current_.wait, current_.barrier, current_.state_hash};
+    }
+  }
+}
+
+bool Warp::Resume() {
+  if (path_count_ == 1 && paths_[0].wait == Wait::kNone) {  // the usual case: all lanes together
+    path_count_ = 0;
+    current_ = paths_[0];
+    activation = current_.activation;
+    active = current_.lanes;
+    idle = 0;
+    stop_at = kNowhere;
+    banks[int(Bank::kFrame)] = reinterpret_cast<std::byte*>(activation->registers.data());
+    return true;
+  }
+  const Path* best = nullptr;
+  for (const Path& path : paths()) {
+    if (path.wait != Wait::kNone) continue;
+    if (best == nullptr || path.activation->priority > best->activation->priority ||
+        (path.activation == best->activation && path.next < best->next)) {
+      best = &path;
+    }
+  }
+  if (best == nullptr) return false;
+  current_.next = best->next;
+  current_.wait = Wait::kNone;
+  current_.state_hash = best->state_hash;
+  activation = best->activation;
+  active = 0;
+  stop_at = kNowhere;
+  for (uint32_t i = path_count_; i-- > 0;) {
+    const Path& path = paths_[i];
+    if (path.wait != Wait::kNone || path.activation != activation) continue;
+    if (path.next == current_.next) {
+      active |= path.lanes;
+      if (i != --path_count_) paths_[i] = paths_[path_count_];
+    } else {
+      stop_at = std::min(stop_at, path.next);
+    }
+  }
+  idle = live & ~active;
+  banks[int(Bank::kFrame)] = reinterpret_cast<std::byte*>(activation->registers.data());
+  return true;
+}
+
+// No lane can run. True if that has changed.
+bool Warp::ResolveWaits() {
+  if (live == 0) {
+    state = State::kExited;
+    block->OnExit();
+    return false;
+  }
+  LaneMask in_collective = 0, spinning = 0;
+  for (const Path& path : paths()) {
+    if (path.wait == Wait::kWarp) in_collective |= path.lanes;
+    if (path.wait == Wait::kSpin) spinning |= path.lanes;
+  }
+  if (in_collective != 0 && CompleteCollectives(*this, spinning == 0)) return true;
+  if (spinning != 0) {
+    Release(Wait::kSpin, spinning);
+    stuck_ = !std::exchange(spinners_progress_, false);
+    slice_ended_ = true;
+    return false;
+  }
+  state = State::kAtBarrier;
+  block->OnArrival(*this);
+  return false;
+}
+
+void Warp::Release(Wait wait, LaneMask lanes) {
+  for (Path& path : paths()) {
+    if (path.wait != wait || (path.lanes & lanes) == 0) continue;
+    if (const LaneMask staying = path.lanes & ~lanes) {
+      paths_[path_count_] = path;
+      paths_[path_count_++].lanes = staying;
+      path.lanes &= lanes;
+    }
+    path.wait = Wait::kNone;
+  }
+}
+
+uint64_t Warp::HashState(const Op& op) const {
+  uint64_t hash = HashRows(absl::HashOf(&op, active), local.Words(activation->local_top));
+  // A function may go through the same states at each call, while its callers get on.
+  for (const Activation* each = activation; each != nullptr; each = each->caller) {
+    const size_t rows = each->code->register_bytes / sizeof(Row<uint32_t>);
+    hash = HashRows(absl::HashOf(hash, each->call), std::span(each->registers).first(rows));
+  }
+  return hash;
+}
+
+void Warp::EndSlice(const Op& op) {
+  executed_ += slice_ - fuel - polled_fuel_;
+  const uint64_t budget = launch->options.instruction_budget;
+  if (budget != 0 && executed_ >= budget) {
+    launch->faults.Abort(*this, op, active, KernelAbort::Kind::kBudget);
+    launch->Stop();
+    slice_ended_ = true;
+    return;
+  }
+  polled_slices_ = polled_fuel_ != 0 ? polled_slices_ + 1 : 0;
+  Refuel();
+
+  // A loop that comes round to the same state without a store waits for someone else.
+  const bool has_acted = std::exchange(acted, false);
+  if (has_acted) block->NoteProgress();
+  const uint64_t before = std::exchange(current_.state_hash, has_acted ? 0 : HashState(op));
+  const bool unchanged = !has_acted && before == current_.state_hash;
+  if (unchanged || (polled_slices_ % kPatience == kPatience - 1 && idle != 0)) {
+    spinners_progress_ |= !unchanged;
+    block->NoteSpin(*this, op);
+    Suspend(Wait::kSpin);
+  } else {
+    slice_ended_ = true;
+    Interrupt();
+  }
+}
+
+bool Warp::GrowStack(uint64_t top) {
+  if (top > kMostLocalBytes) return false;
+  activation->local_top = top;
+  local.Reserve(top);
+  return true;
+}
+
+bool Warp::PushCall(const FunctionCode& callee, const Op& call) {
+  if (activation->depth >= kSureDepth + launch->limits.stack_bytes / kLeastFrameBytes ||
+      activation->local_top + callee.local_bytes > kMostLocalBytes) {
+    return false;
+  }
+  if (spare_activations_.empty()) {
+    spare_activations_.push_back(activations_.emplace_back(std::make_unique<Activation>()).get());
+  }
+  Activation& made = *spare_activations_.back();
+  spare_activations_.pop_back();
+  made.caller = activation;
+  made.call = &call;
+  made.lanes = active;
+  made.depth = activation->depth + 1;
+  made.priority = uint64_t{made.depth} << 44 | ++calls_;
+  made.chain = (activation->chain + reinterpret_cast<uint64_t>(&call)) * 0x9E37'79B9'7F4A'7C15;
+  made.local_base = activation->local_top;
+  Enter(made, callee);
+  activation = &made;
+  Interrupt();
+  return true;
+}
+
+void Warp::PopCall() {
+  activation->lanes &= ~active & live;
+  if (activation->lanes == 0) spare_activations_.push_back(activation);
+  activation = activation->caller;
+  Interrupt();
+}
+
+}  // namespace cudacheck::engine

@@ -1,0 +1,2 @@
+add_library(cudacheck_operations INTERFACE)
+target_link_libraries(cudacheck_operations INTERFACE cudacheck_base)

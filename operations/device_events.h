@@ -1,0 +1,195 @@
+// What a device tells the analyzer. A device states facts; the analyzer names the mistake.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/range.h"
+#include "base/stack_depot.h"
+
+namespace cudacheck {
+
+struct Dim3 {
+  uint32_t x = 1, y = 1, z = 1;
+
+  uint64_t Volume() const { return uint64_t{x} * y * z; }
+  bool operator==(const Dim3&) const = default;
+};
+
+enum class MemoryKind : uint8_t {
+  kDevice,
+  kManaged,
+  kPinned,
+  kRegistered,  // the program's own memory, under cudaHostRegister
+  kGlobalVariable,
+  kConstantVariable,
+  kDeviceHeap,  // malloc or new in a kernel
+  kPoolBlock,   // marked by an allocator through <cudacheck/pool.h>
+};
+
+enum class Space : uint8_t { kGlobal, kShared, kLocal, kConstant, kParameter };
+enum class AccessKind : uint8_t { kRead, kWrite, kAtomic };
+
+struct Launch {
+  std::string_view kernel;  // the mangled name; it lives as long as the process
+  Dim3 grid, block;
+  uint64_t dynamic_shared_bytes = 0;
+  StackId stack = StackId::kNone;  // of the host call
+  bool may_overlap = false;        // on a GPU, work that is queued later could run beside it
+};
+
+// A place in device code, and the first thread (lowest block, then lowest thread) at fault there.
+struct KernelSite {
+  Launch launch;
+  StackId stack = StackId::kNone;  // device frames
+  Dim3 block{0, 0, 0}, thread{0, 0, 0};
+  uint64_t threads = 1;  // how many did the same; 0 if that is not known
+};
+
+// Where the pointer that a kernel followed came from.
+struct PointerOrigin {
+  enum class Kind : uint8_t { kUnknown, kArgument, kLoaded, kObject };
+  Kind kind = Kind::kUnknown;
+  Address value = 0;             // the pointer as it entered the kernel, before any indexing
+  uint32_t argument = 0;         // kArgument: counted from 0
+  bool inside_argument = false;  // kArgument: a field of a struct that was passed by value
+  Address loaded_from = 0;       // kLoaded: its place in global or constant memory, if known
+};
+
+// An object that only the device knows: a shared, local or parameter array, or a variable that
+// the host never registered.
+struct KernelObject {
+  std::string name;  // as in the PTX; empty for a function's stack frame
+  Range range;       // in the same terms as the access's address
+  bool dynamic_shared = false;
+};
+
+// An access that was left out: it lies outside its object, in freed memory or nowhere, or is
+// misaligned. Without `object`, the analyzer looks `origin.value`, else `address`, up.
+struct BadAccess {
+  KernelSite site;
+  AccessKind kind = AccessKind::kRead;
+  Space space = Space::kGlobal;
+  Address address = 0;
+  uint32_t size = 0;
+  bool misaligned = false;  // in bounds, but not a multiple of `size`
+  bool went_ahead = false;  // the GPU reaches pageable memory, so the access was made
+  PointerOrigin origin;
+  std::optional<KernelObject> object;
+};
+
+// The load where an undefined value began.
+struct UndefinedOrigin {
+  KernelSite site;
+  Space space = Space::kGlobal;
+  Address address = 0;
+  std::optional<KernelObject> object;
+};
+
+struct UndefinedUse {
+  enum class Kind : uint8_t { kBranch, kAddress, kPrint, kLoad /* only if pedantic */ };
+  Kind kind = Kind::kBranch;
+  KernelSite site;
+  UndefinedOrigin origin;
+};
+
+struct DataRace {
+  KernelSite site, other;  // other.stack is kNone where the device cannot tell
+  AccessKind kind = AccessKind::kWrite, other_kind = AccessKind::kWrite;
+  Space space = Space::kGlobal;
+  Address address = 0;
+  std::optional<KernelObject> object;
+  bool lost_update = false;       // both threads read, changed and wrote the same place
+  bool warp_synchronous = false;  // volatile accesses within one warp
+};
+
+struct BarrierDivergence {
+  enum class Kind : uint8_t {
+    kOtherBarrier,
+    kMaskOmitsCaller,  // of __syncwarp
+    kStrayShuffle,     // its undefined result is used
+    kAfterReturn,      // of other threads; only if pedantic
+  };
+  Kind kind = Kind::kOtherBarrier;
+  KernelSite site;                 // threads: how many wait at this barrier
+  StackId other = StackId::kNone;  // where the rest of the block waits
+  uint64_t other_threads = 0;
+};
+
+struct KernelAbort {
+  enum class Kind : uint8_t {
+    kAssert,
+    kTrap,
+    kStackOverflow,
+    kDeadlock,
+    kBudget,
+    kConstantWrite,
+    kBarrierTooLarge
+  };
+  Kind kind = Kind::kTrap;
+  KernelSite site;
+  std::string text;  // the assert's expression, the constant variable, or the barrier's count
+};
+
+struct DivisionByZero {
+  KernelSite site;
+};
+
+// A call of free in a kernel.
+struct HeapFree {
+  KernelSite site;
+  Address address = 0;
+};
+
+// A launch from a kernel with an impossible configuration.
+struct BadChildLaunch {
+  KernelSite site;
+  Launch child;
+};
+
+using KernelFault = std::variant<BadAccess, UndefinedUse, DataRace, BarrierDivergence, KernelAbort,
+                                 BadChildLaunch, DivisionByZero>;
+
+// The host touched memory that unfinished asynchronous work uses.
+struct UnsyncedAccess {
+  Address address = 0;
+  bool host_writes = false;
+  bool work_writes = false;
+  std::string_view kernel;  // empty if the work is a copy or a set
+  StackId work = StackId::kNone;
+};
+
+// The undefined bytes of a range of device memory.
+struct Definedness {
+  std::vector<Range> never_written;  // sorted and apart; may omit stretches under 64 bytes, unless
+                                     // that is the whole range
+  // Set if a byte holds a value computed from undefined ones; moves alone do not count.
+  std::optional<UndefinedOrigin> computed_from;
+  Address first_computed = 0;
+};
+
+// The analyzer, as a device sees it. Thread-safe, and free of calls back into the device.
+class DeviceObserver {
+ public:
+  virtual ~DeviceObserver() = default;
+
+  // Reports each faulting place of a launch once, the earliest first.
+  virtual void OnKernelFault(const KernelFault& fault) = 0;
+
+  // A module's variable got its device address. `stand_in` is its host symbol, or 0.
+  virtual void OnVariable(std::string_view name, MemoryKind kind, Range range, Address stand_in,
+                          int device) = 0;
+
+  virtual void OnHeapAllocation(const KernelSite& site, Range range) = 0;
+  // Any free in a kernel, valid or not.
+  virtual void OnHeapFree(const HeapFree& free) = 0;
+
+  // Freed memory is no longer held back: its address may be handed out again.
+  virtual void OnAddressReleased(Address base) = 0;
+};
+
+}  // namespace cudacheck

@@ -1,0 +1,37 @@
+// What the checker says about its own limits, as opposed to the program's mistakes.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/stack_depot.h"
+
+namespace cudacheck {
+
+enum class Role : uint8_t { kHere, kLaunched, kAllocated, kFreed, kCopied, kOtherAccess };
+
+struct Trace {
+  Role role = Role::kHere;
+  StackId stack = StackId::kNone;
+};
+
+// Something that could not be checked or run. It makes the run incomplete.
+struct Gap {
+  std::string cause;
+  std::string way_out;
+  std::vector<Trace> traces;
+  bool program_can_go_on = false;  // else its results would be wrong on the CPU device: it is ended
+};
+
+// Implementations are thread-safe, and never call back into a device or the analyzer.
+class GapSink {
+ public:
+  virtual ~GapSink() = default;
+  virtual void ReportGap(const Gap& gap) = 0;
+  // One line for people that is no finding, such as a slow kernel's progress.
+  virtual void Note(std::string_view text) = 0;
+};
+
+}  // namespace cudacheck

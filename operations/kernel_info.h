@@ -1,0 +1,39 @@
+// What a device knows of a kernel before it runs.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "operations/device_events.h"
+
+namespace cudacheck {
+
+// What the kernel certainly does through the pointer in one 8-byte word of its arguments.
+enum class PointerUse : uint8_t { kUnknown, kUnused, kOnlyRead };
+
+struct KernelParameter {
+  uint32_t offset = 0;
+  uint32_t size = 0;
+  std::vector<PointerUse> uses;  // one for each 8-byte word; empty if nothing is known
+};
+
+struct KernelInfo {
+  std::string name;  // mangled
+  std::vector<KernelParameter> parameters;
+  bool parameters_known = false;
+  bool writes_only_through_arguments = false;  // no write through a pointer that it loads
+};
+
+// What a launch must stay within; asked for only to explain one that failed.
+struct LaunchLimits {
+  Dim3 grid{2147483647, 65535, 65535};
+  Dim3 block{1024, 1024, 64};
+  uint32_t device_threads_per_block = 1024;
+  uint32_t kernel_threads_per_block = 1024;  // by its registers or __launch_bounds__
+  uint64_t static_shared_bytes = 0;
+  uint64_t dynamic_shared_bytes = 49152;  // the kernel's present limit
+  uint64_t opt_in_shared_bytes = 49152;   // the most that a block can have
+};
+
+}  // namespace cudacheck
