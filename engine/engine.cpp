@@ -1,6 +1,7 @@
 #include "engine/engine.h"
 
-#include "engine/program.h"
+#include "engine/decode/linked_program.h"
+#include "engine/instructions/instructions.h"
 #include "engine/run/launch_state.h"
 #include "engine/run/services.h"
 #include "engine/run/worker_pool.h"
@@ -16,15 +17,15 @@ class WarpEngine final : public Engine, private ExhaustionReporter {
 
   absl::StatusOr<std::unique_ptr<Program>> Load(std::vector<ptx::Module> modules,
                                                 std::string_view binary) override {
-    return LinkedProgram::Link(std::move(modules), binary, services_.memory);
+    return LinkedProgram::Link(std::move(modules), binary, services_.memory, LowerInstruction);
   }
 
   RunResult Run(Kernel& kernel, const Launch& launch, std::span<const std::byte> parameters,
                 bool cooperative) override {
     RunResult result;
-    RunGrid(static_cast<LinkedKernel&>(kernel).code(), launch, parameters, cooperative, result);
+    RunGrid(kernel.code(), launch, parameters, cooperative, result);
     RunChildren(result);
-    services_.device_runtime.Finish(services_.memory);
+    services_.children.Finish();
     MergeRanges(result.footprint.read);
     MergeRanges(result.footprint.written);
     return result;
@@ -32,7 +33,7 @@ class WarpEngine final : public Engine, private ExhaustionReporter {
 
   EngineLimits& limits() override { return services_.limits; }
   bool WaitsForHost() const override { return services_.waits_for_host; }
-  void Reset() override { services_.heap.Reset(services_.memory); }
+  void Reset() override { services_.heap.Reset(); }
 
  private:
   void ReportExhaustion() override {
@@ -61,7 +62,7 @@ class WarpEngine final : public Engine, private ExhaustionReporter {
   void RunChildren(RunResult& result) {
     std::vector<ChildWork> pending;
     while (true) {
-      std::vector<ChildWork> children = services_.device_runtime.TakeChildren();
+      std::vector<ChildWork> children = services_.children.Take();
       pending.insert(pending.end(), std::move_iterator(children.rbegin()),
                      std::move_iterator(children.rend()));
       if (pending.empty() || result.outcome != Outcome::kDone) return;

@@ -1,9 +1,7 @@
-#include "engine/calls/device_runtime.h"
-
+// The runtime API inside kernels (dynamic parallelism).
 #include <algorithm>
 
 #include "engine/calls/system_calls.h"
-#include "engine/program.h"
 #include "engine/run/block.h"
 #include "engine/run/launch_state.h"
 
@@ -28,8 +26,6 @@ void Finish(const LaneCall& call, Status status) {
   call.Return(status);
 }
 
-uint64_t BufferBytes(const ChildWork& child) { return child.kernel->parameter_bytes + 8; }
-
 bool IsPossible(const Launch& launch, const KernelFacts& facts) {
   const LaunchLimits limits;
   const auto within = [](Dim3 size, Dim3 most) {
@@ -47,7 +43,7 @@ void GetParameterBuffer(const LaneCall& call) {
                 uint32_t(call.Argument(index, 8))};
   };
   call.Return(0);
-  const LinkedKernel* kernel = parent.code.program->KernelAt(call.Argument(0));
+  const Kernel* kernel = parent.code.program->KernelAt(call.Argument(0));
   if (kernel == nullptr) return void(LastError(call) = kInvalidDeviceFunction);
   const KernelFacts& facts = kernel->facts();
   const Launch child{facts.info.name, size(1), size(2), call.Argument(3), parent.config.stack};
@@ -59,13 +55,20 @@ void GetParameterBuffer(const LaneCall& call) {
                        });
     return;
   }
-  call.Return(ServicesOf(call).device_runtime.Prepare(parent.memory, {&kernel->code(), child}));
+  call.Return(ServicesOf(call).children.Prepare({&kernel->code(), child}));
+}
+
+void Enqueue(const LaneCall& call, ChildWork work, uint64_t stream) {
+  work.is_tail = stream == kTailStream;
+  work.parent_block = call.warp.block->index();
+  ServicesOf(call).children.Enqueue(std::move(work));
+  Finish(call, kSuccess);
 }
 
 void LaunchDevice(const LaneCall& call) {
-  const bool known =
-      ServicesOf(call).device_runtime.Launch(call, call.Argument(0), call.Argument(1));
-  Finish(call, known ? kSuccess : kInvalidValue);
+  std::optional<ChildWork> child = ServicesOf(call).children.Collect(call.Argument(0));
+  if (!child) return Finish(call, kInvalidValue);
+  Enqueue(call, std::move(*child), call.Argument(1));
 }
 
 // Reports the first byte that lies outside.
@@ -100,19 +103,17 @@ void Transfer(const LaneCall& call) {
     if (!is_live(to) || (kCopies && !is_live(from))) return;
     kCopies ? memory.Copy(to, from, size) : memory.Set(to, from, size);
   };
-  ServicesOf(call).device_runtime.Enqueue(call, {.transfer = transfer},
-                                          call.Argument(kCopies ? 4 : 3));
-  Finish(call, kSuccess);
+  Enqueue(call, {.transfer = transfer}, call.Argument(kCopies ? 4 : 3));
 }
 
 void CudaMalloc(const LaneCall& call) {
-  const Address block = ServicesOf(call).heap.Allocate(call, call.Argument(1));
+  const Address block = AllocateOnHeap(call, call.Argument(1));
   call.Write(call.Argument(0), 8, block);
   Finish(call, block != 0 || call.Argument(1) == 0 ? kSuccess : kMemoryAllocation);
 }
 
 void CudaFree(const LaneCall& call) {
-  ServicesOf(call).heap.Free(call, call.Argument(0));
+  FreeOnHeap(call, call.Argument(0));
   Finish(call, kSuccess);
 }
 
@@ -140,7 +141,7 @@ void DescribeError(const LaneCall& call) {
   for (const auto& [status, name, description] : kErrors) {
     if (status == call.Argument(0)) text = kName ? name : description;
   }
-  call.Return(ServicesOf(call).device_runtime.Intern(ServicesOf(call).memory, text));
+  call.Return(ServicesOf(call).children.Intern(text));
 }
 
 }  // namespace
@@ -176,58 +177,6 @@ SystemCall FindDeviceRuntimeCall(std::string_view name) {
     }
   }
   return nullptr;
-}
-
-Address DeviceRuntime::Prepare(DeviceMemory& memory, ChildWork child) {
-  const std::lock_guard lock(mutex_);
-  const auto spare = spare_buffers_.extract(BufferBytes(child));
-  const Address buffer =
-      spare ? spare.mapped()
-            : memory.Allocate(BufferBytes(child), MemoryKind::kGlobalVariable).value_or(0);
-  if (buffer != 0) prepared_[buffer] = std::move(child);
-  return buffer;
-}
-
-bool DeviceRuntime::Launch(const LaneCall& call, Address buffer, uint64_t stream) {
-  std::unique_lock lock(mutex_);
-  auto prepared = prepared_.extract(buffer);
-  if (!prepared) return false;
-  ChildWork& child = prepared.mapped();
-  Object& object = *ServicesOf(call).memory.ExtentOf(buffer)->object;
-  child.parameters.assign(object.data, object.data + child.kernel->parameter_bytes);
-  object.race_chunks.Release();  // its next user has nothing to do with this one
-  spare_buffers_.emplace(BufferBytes(child), buffer);
-  lock.unlock();
-  Enqueue(call, std::move(child), stream);
-  return true;
-}
-
-void DeviceRuntime::Enqueue(const LaneCall& call, ChildWork work, uint64_t stream) {
-  work.is_tail = stream == kTailStream;
-  work.parent_block = call.warp.block->index();
-  const std::lock_guard lock(mutex_);
-  children_.push_back(std::move(work));
-}
-
-Address DeviceRuntime::Intern(DeviceMemory& memory, std::string_view text) {
-  const std::lock_guard lock(mutex_);
-  Address& copy = texts_[text];
-  if (copy != 0) return copy;
-  copy = memory.Allocate(text.size() + 1, MemoryKind::kGlobalVariable).value_or(0);
-  if (copy != 0) memory.Copy(copy, reinterpret_cast<Address>(text.data()), text.size());
-  return copy;
-}
-
-std::vector<ChildWork> DeviceRuntime::TakeChildren() {
-  std::ranges::stable_sort(children_, {}, [](const ChildWork& child) {
-    return std::pair(child.is_tail, child.parent_block);
-  });
-  return std::exchange(children_, {});
-}
-
-void DeviceRuntime::Finish(DeviceMemory& memory) {
-  for (const auto& [buffer, child] : prepared_) memory.Free(buffer);
-  prepared_.clear();
 }
 
 }  // namespace cudacheck::engine

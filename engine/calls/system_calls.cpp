@@ -1,19 +1,32 @@
 #include "engine/calls/system_calls.h"
 
 #include "engine/checks/bounds.h"
-#include "engine/checks/undefined_values.h"
 #include "engine/run/launch_state.h"
+#include "engine/run/undefined_values.h"
 
 namespace cudacheck::engine {
 namespace {
 
-void Malloc(const LaneCall& call) {
-  call.Return(call.warp.launch->services.heap.Allocate(call, call.Argument(0)));
-}
-
-void Free(const LaneCall& call) { call.warp.launch->services.heap.Free(call, call.Argument(0)); }
+void Malloc(const LaneCall& call) { call.Return(AllocateOnHeap(call, call.Argument(0))); }
+void Free(const LaneCall& call) { FreeOnHeap(call, call.Argument(0)); }
 
 }  // namespace
+
+Address AllocateOnHeap(const LaneCall& call, uint64_t size) {
+  LaunchState& launch = *call.warp.launch;
+  const Address block = launch.services.heap.Allocate(size, launch.limits.heap_bytes);
+  if (block == 0) return 0;
+  launch.services.observer.OnHeapAllocation(launch.faults.SiteOf(call.warp, call.op, call.lane),
+                                            {block, size});
+  return block;
+}
+
+void FreeOnHeap(const LaneCall& call, Address block) {
+  if (block == 0) return;
+  LaunchState& launch = *call.warp.launch;
+  launch.services.observer.OnHeapFree({launch.faults.SiteOf(call.warp, call.op, call.lane), block});
+  launch.services.heap.Free(block);
+}
 
 SystemCall FindSystemCall(std::string_view name) {
   static constexpr std::pair<std::string_view, SystemCall> kCalls[] = {

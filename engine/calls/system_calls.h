@@ -40,6 +40,12 @@ void ForEachLane(Warp& warp, const Op& op) {
   for (const int lane : Lanes(warp.active)) Function(LaneCall(warp, op, lane));
 }
 
+// 0 if the heap is full.
+Address AllocateOnHeap(const LaneCall& call, uint64_t size);
+void FreeOnHeap(const LaneCall& call, Address block);
+// Null if the name is none of the device runtime's.
+SystemCall FindDeviceRuntimeCall(std::string_view name);
+
 void Printf(const LaneCall& call);
 void AssertFail(const LaneCall& call);
 

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include "engine/checks/undefined_values.h"
 #include "engine/code/addresses.h"
-#include "engine/program.h"
 #include "engine/run/launch_state.h"
+#include "engine/run/undefined_values.h"
 
 namespace cudacheck::engine {
 namespace {
@@ -137,16 +136,6 @@ void Report(Warp& warp, const Op& op, LaneMask lanes, Tag tag, Address address,
 }
 
 }  // namespace
-
-std::optional<KernelObject> Describe(const Warp& warp, const Object& object, Space space) {
-  const KernelCode& code = warp.launch->code;
-  if (space == Space::kShared) {
-    const uint32_t slot = warp.block->shared.SlotOf(object);
-    return KernelObject{code.shared[slot].name, object.range, slot == 0};
-  }
-  if (space == Space::kParameter) return KernelObject{"", object.range};
-  return std::nullopt;
-}
 
 void TakeGroup(Warp& warp, const Op& op, LaneMask& left, AccessGroup& group) {
   Row<uint64_t> addresses;

@@ -4,15 +4,12 @@
 #include <numeric>
 #include <optional>
 
-#include "engine/checks/register_shadows.h"
 #include "engine/code/tag.h"
 #include "engine/run/access_group.h"
 #include "engine/run/block.h"
+#include "engine/run/register_shadows.h"
 
 namespace cudacheck::engine {
-
-// The object as a report names it; empty for those that the analyzer knows by their address.
-std::optional<KernelObject> Describe(const Warp& warp, const Object& object, Space space);
 
 // Takes the lowest lane of `left` and all that reach the same object. If the lane is at fault, it
 // is reported with those that are at fault alike, and the group is left empty.

@@ -8,14 +8,13 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "engine/checks/site_numbers.h"
 #include "engine/code/op.h"
-#include "engine/engine.h"
+#include "engine/code/program.h"
+#include "engine/code/site_numbers.h"
+#include "operations/gap.h"
 #include "ptx/module.h"
 
 namespace cudacheck::engine {
-
-class LinkedProgram;
 
 // Parameters, arguments and local variables all lie in a thread's stack frame.
 struct FrameRange {
@@ -73,7 +72,7 @@ struct SharedVariable {
 struct KernelCode {
   const FunctionCode& entry() const { return functions.front(); }
 
-  LinkedProgram* program = nullptr;
+  Program* program = nullptr;
   uint64_t serial = 0;
   KernelFacts facts;
   std::deque<FunctionCode> functions;

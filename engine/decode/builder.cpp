@@ -5,8 +5,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "engine/decode/basic_ops.h"
 #include "engine/decode/decoder.h"
-#include "engine/instructions/instructions.h"
 
 namespace cudacheck::engine {
 
@@ -113,7 +113,7 @@ void Builder::Lower(const ptx::Instruction& instruction) {
   const uint32_t block = block_;
   const size_t length = list_->size();
   if (instruction.opcode != "vote") Take("uni");  // a promise that we do not need
-  LowerInstruction(*this);
+  decoder_.program().lowering()(*this);
   for (const Conversion& conversion : std::exchange(conversions_, {})) {
     EmitResize(*this, conversion.to, conversion.from, conversion.type);
   }

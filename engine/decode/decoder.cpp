@@ -12,9 +12,9 @@
 namespace cudacheck::engine {
 namespace {
 
-void FindFacts(const Symbol& symbol, KernelCode& code) {
+void FindFacts(const LinkedProgram& program, const Symbol& symbol, KernelCode& code) {
   KernelFacts& facts = code.facts;
-  facts.info = DescribeKernel(*symbol.function, code.program->modules());
+  facts.info = DescribeKernel(*symbol.function, program.modules());
   if (const auto& parameters = facts.info.parameters; !parameters.empty()) {
     code.parameter_bytes = parameters.back().offset + parameters.back().size;
   }
@@ -36,8 +36,8 @@ std::unique_ptr<KernelCode> DecodeKernel(LinkedProgram& program, const Symbol& k
   auto code = std::make_unique<KernelCode>();
   code->program = &program;
   code->serial = ++decoded;
-  FindFacts(kernel, *code);
-  Decoder(*code).DecodeFrom(kernel);
+  FindFacts(program, kernel, *code);
+  Decoder(program, *code).DecodeFrom(kernel);
   return code;
 }
 
@@ -74,7 +74,7 @@ const FunctionCode* Decoder::Callee(const Symbol& symbol) {
 
 void Decoder::AllowIndirectCalls() {
   if (std::exchange(indirect_calls_, true)) return;
-  for (const Symbol* symbol : kernel_.program->AddressTaken()) {
+  for (const Symbol* symbol : program_.AddressTaken()) {
     kernel_.functions_by_address[symbol->address] = Callee(*symbol);
   }
 }

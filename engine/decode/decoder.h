@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/code/kernel_code.h"
-#include "engine/program.h"
+#include "engine/decode/linked_program.h"
 
 namespace cudacheck::engine {
 
@@ -16,10 +16,11 @@ std::unique_ptr<KernelCode> DecodeKernel(LinkedProgram& program, const Symbol& k
 // What the functions of one kernel share while they are decoded.
 class Decoder {
  public:
-  explicit Decoder(KernelCode& kernel) : kernel_(kernel) {}
+  Decoder(const LinkedProgram& program, KernelCode& kernel) : program_(program), kernel_(kernel) {}
 
   void DecodeFrom(const Symbol& entry);
 
+  const LinkedProgram& program() const { return program_; }
   KernelCode& kernel() { return kernel_; }
   // The code is filled in later.
   const FunctionCode* Callee(const Symbol& symbol);
@@ -35,6 +36,7 @@ class Decoder {
  private:
   void Decode(FunctionCode& function);
 
+  const LinkedProgram& program_;
   KernelCode& kernel_;
   std::map<const ptx::Function*, FunctionCode*> functions_;
   std::map<std::pair<uint64_t, Width>, Slot> constants_;

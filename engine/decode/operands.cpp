@@ -2,10 +2,10 @@
 #include <algorithm>
 
 #include "engine/code/addresses.h"
+#include "engine/decode/basic_ops.h"
 #include "engine/decode/builder.h"
 #include "engine/decode/decoder.h"
-#include "engine/instructions/instructions.h"
-#include "engine/instructions/stack_frame.h"
+#include "engine/decode/stack_frame.h"
 
 namespace cudacheck::engine {
 
@@ -98,7 +98,7 @@ const ptx::TargetList* Builder::Targets(const std::string& name) {
 }
 
 const Symbol* Builder::GlobalSymbol(const std::string& name) {
-  return Find(name) != nullptr ? nullptr : kernel().program->Find(*function_.module, name);
+  return Find(name) != nullptr ? nullptr : decoder_.program().Find(*function_.module, name);
 }
 
 Value Builder::Fixed(Slot slot, Width width) {
@@ -193,7 +193,7 @@ Value Builder::Source(const ptx::Operand& operand, Type type) {
     EmitResize(*this, resized, value, Type::kU32);
     value = resized;
   }
-  return operand.negated ? EmitNot(*this, value) : value;
+  return operand.negated ? EmitNegation(*this, value) : value;
 }
 
 Value Builder::Extended(size_t index, Type type) {

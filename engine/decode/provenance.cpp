@@ -5,8 +5,8 @@
 #include "engine/code/tag.h"
 #include "engine/decode/builder.h"
 #include "engine/decode/passes.h"
-#include "engine/instructions/lanewise.h"
-#include "engine/instructions/stack_frame.h"
+#include "engine/decode/stack_frame.h"
+#include "engine/run/lanewise.h"
 
 namespace cudacheck::engine {
 namespace {

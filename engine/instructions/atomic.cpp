@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/checks/undefined_values.h"
+#include "engine/checks/accessing.h"
 #include "engine/code/dispatch.h"
-#include "engine/instructions/accessing.h"
 #include "engine/instructions/atomic.h"
 #include "engine/instructions/instructions.h"
 #include "engine/instructions/small_floats.h"
+#include "engine/run/undefined_values.h"
 #include "engine/run/worker.h"
 
 namespace cudacheck::engine {

@@ -1,9 +1,9 @@
 // bar and barrier. The block counts the arrivals.
 #include <cstddef>
 
-#include "engine/checks/undefined_values.h"
 #include "engine/instructions/instructions.h"
 #include "engine/run/block.h"
+#include "engine/run/undefined_values.h"
 
 namespace cudacheck::engine {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "engine/instructions/instructions.h"
-#include "engine/instructions/lanewise.h"
+#include "engine/run/lanewise.h"
 
 namespace cudacheck::engine {
 namespace {

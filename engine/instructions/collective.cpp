@@ -1,176 +1,12 @@
-// shfl, vote, match, redux and bar.warp. Lanes put their operands into the warp's exchange rows,
-// wait for their partners, who may be at another op, and then take their results from there.
-#include "engine/instructions/collective.h"
-
-#include <algorithm>
+// shfl, vote, match, redux and bar.warp. run/collectives.h says how they run.
 #include <cstddef>
 
-#include "engine/checks/undefined_values.h"
 #include "engine/instructions/instructions.h"
-#include "engine/instructions/lanewise.h"
-#include "engine/run/block.h"
-#include "engine/run/launch_state.h"
+#include "engine/run/collectives.h"
+#include "engine/run/lanewise.h"
 
 namespace cudacheck::engine {
 namespace {
-
-// In Mode::variant. Mode::bits is that of the value.
-enum Collective : uint8_t {
-  kMeet,
-  kShuffle,
-  kAll,
-  kAny,
-  kUniform,
-  kBallot,
-  kMatchAny,
-  kMatchAll,
-  kSum,
-  kMin,
-  kMax,
-  kAnd,
-  kOr,
-  kXor,
-};
-
-uint64_t ValueOf(const Exchange& exchange, Mode mode, int lane) {
-  return mode.bits == 64 ? exchange.wide_value[lane] : exchange.value[lane];
-}
-
-LaneMask LanesWith(const Exchange& exchange, Mode mode, LaneMask group, uint64_t value) {
-  LaneMask lanes = 0;
-  for (const int lane : Lanes(group))
-    lanes |= LaneMask(ValueOf(exchange, mode, lane) == value) << lane;
-  return lanes;
-}
-
-uint32_t Reduce(const Exchange& exchange, Mode mode, LaneMask group) {
-  const auto number = [&](uint32_t bits) { return int64_t(Extend(bits, 32, mode.is_signed)); };
-  int64_t total = number(exchange.value[FirstLane(group)]);
-  for (const int lane : Lanes(group & (group - 1))) {
-    const int64_t next = number(exchange.value[lane]);
-    const int64_t choices[] = {total + next, std::min(total, next), std::max(total, next),
-                               total & next, total | next,          total ^ next};
-    total = choices[mode.variant - kSum];
-  }
-  return total;
-}
-
-uint32_t CommonResult(const Exchange& exchange, Mode mode, LaneMask group) {
-  const auto having = [&](uint64_t value) { return LanesWith(exchange, mode, group, value); };
-  switch (mode.variant) {
-    case kAll:
-      return having(0) == 0;
-    case kAny:
-      return having(1) != 0;
-    case kUniform:
-      return having(0) == 0 || having(1) == 0;
-    case kBallot:
-      return having(1);
-    case kMatchAll:
-      return having(ValueOf(exchange, mode, FirstLane(group))) == group ? group : 0;
-    default:
-      return Reduce(exchange, mode, group);
-  }
-}
-
-void SpreadUndefined(Warp& warp, Mode mode, LaneMask group) {
-  Exchange& exchange = warp.exchange;
-  const void* values = mode.bits == 64 ? static_cast<void*>(&exchange.wide_value) : &exchange.value;
-  Undefined any;
-  for (const int lane : Lanes(group)) {
-    const Undefined value = UndefinedIn(warp, values, lane);
-    if (value)
-      any = {mode.variant == kBallot ? any.bits | LaneBit(lane) : kAllLanes,
-             {value.taint.origin, 1}};
-  }
-  // One defined vote may decide.
-  if (mode.variant == kAll || mode.variant == kAny) {
-    for (const int lane : Lanes(LanesWith(exchange, mode, group, mode.variant == kAny))) {
-      if (!UndefinedIn(warp, values, lane)) any = {};
-    }
-  }
-  for (const int lane : Lanes(group)) {
-    const int source = mode.variant == kShuffle ? exchange.source_lane[lane] % kLanes : lane;
-    const bool from_one = mode.variant == kShuffle || mode.variant == kMatchAny;
-    SetUndefined(warp, &exchange.result, lane,
-                 !from_one                ? any
-                 : HasLane(group, source) ? UndefinedIn(warp, values, source)
-                                          : Undefined{});
-  }
-}
-
-// A shuffle's result is undefined where the mask is wrong about either lane. One that is rightly
-// left out gives 0: NVIDIA's own reductions over a part of a warp count on that.
-void UndefineStrays(Warp& warp, const Op& op, const Activation* activation, LaneMask group) {
-  Exchange& exchange = warp.exchange;
-  const LaneMask strays = group ^ exchange.members[FirstLane(group)];
-  if (strays == 0 || !warp.launch->options.detect_uninitialized) return;
-  Taint taint;
-  for (const int lane : Lanes(group)) {
-    if (!HasLane(strays, lane) && !HasLane(strays, exchange.source_lane[lane] % kLanes)) continue;
-    if (!taint) taint = warp.block->faults.TaintOfShuffle(ChainOf(op, activation));
-    if (taint) SetUndefined(warp, &exchange.result, lane, {LowBits(32), taint});
-  }
-}
-
-void Complete(Warp& warp, const Op& op, const Activation* activation, LaneMask group) {
-  const Mode mode = op.mode;
-  warp.block->SynchroniseLanes(warp, group);
-  if (mode.variant == kMeet) return;
-  Exchange& exchange = warp.exchange;
-  if (mode.variant == kShuffle) {
-    for (const int lane : Lanes(group)) {
-      const int source = exchange.source_lane[lane] % kLanes;
-      exchange.result[lane] = HasLane(group, source) ? exchange.value[source] : 0;
-    }
-  } else if (mode.variant == kMatchAny) {
-    for (const int lane : Lanes(group)) {
-      exchange.result[lane] = LanesWith(exchange, mode, group, ValueOf(exchange, mode, lane));
-    }
-  } else {
-    const uint32_t result = CommonResult(exchange, mode, group);
-    for (const int lane : Lanes(group)) exchange.result[lane] = result;
-  }
-  if (warp.tainted) SpreadUndefined(warp, mode, group);
-  if (mode.variant == kShuffle) UndefineStrays(warp, op, activation, group);
-}
-
-// The lanes among `candidates` that name the same partners as the first.
-LaneMask SameMembers(const Warp& warp, LaneMask candidates) {
-  const uint32_t members = warp.exchange.members[FirstLane(candidates)];
-  LaneMask same = 0;
-  for (int lane = 0; lane < kLanes; ++lane)
-    same |= -LaneMask(warp.exchange.members[lane] == members) & kLaneBits[lane];
-  return same & candidates;
-}
-
-LaneMask Missing(const Warp& warp, LaneMask group) {
-  return warp.exchange.members[FirstLane(group)] & warp.live & ~group;
-}
-
-// Lanes that call __syncwarp with a mask that leaves them out.
-void ReportStrangers(Warp& warp, const Op& op) {
-  LaneMask strangers = 0;
-  for (int lane = 0; lane < kLanes; ++lane)
-    strangers |= ~warp.exchange.members[lane] & kLaneBits[lane];
-  if ((strangers &= warp.active) == 0) return;
-  warp.launch->faults.Note(warp, op, strangers, FaultKind::kBarrier, [](FaultRecord& record) {
-    record.fault = BarrierDivergence{BarrierDivergence::Kind::kMaskOmitsCaller};
-  });
-}
-
-const Op* Meet(Warp& warp, const Op* op) {
-  if (op->mode.variant == kMeet) ReportStrangers(warp, *op);
-  for (LaneMask left = warp.active; left != 0; left &= ~SameMembers(warp, left)) {
-    if ((Missing(warp, SameMembers(warp, left)) & ~warp.active) == 0) continue;
-    warp.Suspend(Wait::kWarp);
-    return op + 1;
-  }
-  for (LaneMask left = warp.active, group = 0; left != 0; left &= ~group) {
-    Complete(warp, *op, warp.activation, group = SameMembers(warp, left));
-  }
-  return op + 1;
-}
 
 const Op* ActiveMask(Warp& warp, const Op* op) {
   for (const int lane : Lanes(warp.active)) warp.At<uint32_t>(op->slots[0])[lane] = warp.active;
@@ -209,7 +45,7 @@ Value EmitMeeting(Builder& b, Mode mode, Value value, Value members) {
            value);
   }
   b.Copy(ExchangeRow(b, offsetof(Exchange, members)), members);
-  b.EmitEffect(Vectorised<Meet>(), {}, Flow::kPause).op.mode = mode;
+  b.EmitEffect(CollectiveHandler(), {}, Flow::kPause).op.mode = mode;
   return ExchangeRow(b, offsetof(Exchange, result));
 }
 
@@ -222,43 +58,6 @@ void EmitResults(Builder& b, Value result, Handler test, Value tested) {
 }
 
 }  // namespace
-
-bool CompleteCollectives(Warp& warp, bool or_else_all) {
-  std::array<const Path*, kLanes> path_of{};
-  std::array<LaneMask, kXor + 1> waiting{};
-  for (const Path& path : warp.paths()) {
-    if (path.wait != Wait::kWarp) continue;
-    waiting[path.next[-1].mode.variant] |= path.lanes;
-    for (const int lane : Lanes(path.lanes)) path_of[lane] = &path;
-  }
-  LaneMask released = 0;
-  for (const bool forced : {false, true}) {
-    if (forced && (released != 0 || !or_else_all)) break;
-    for (LaneMask left : waiting) {
-      for (LaneMask group = 0; left != 0; left &= ~group) {
-        group = SameMembers(warp, left);
-        const LaneMask missing = Missing(warp, group);
-        if (missing != 0 && !forced) continue;
-        const Path& path = *path_of[FirstLane(group)];
-        if (missing != 0) {
-          warp.activation = path.activation;
-          warp.launch->faults.Note(
-              warp, path.next[-1], group, FaultKind::kBarrier, [&](FaultRecord& record) {
-                record.fault = BarrierDivergence{.other_threads = uint64_t(std::popcount(missing))};
-                for (const Path& other : warp.paths()) {
-                  if (HasLane(other.lanes, FirstLane(missing)))
-                    record.other = ChainOf(other.next[-1], other.activation);
-                }
-              });
-        }
-        Complete(warp, path.next[-1], path.activation, group);
-        released |= group;
-      }
-    }
-  }
-  warp.Release(Wait::kWarp, released);
-  return released != 0;
-}
 
 void LowerShuffle(Builder& b) {
   const Handler modes[] = {Lanewise<SourceLane<0>>(), Lanewise<SourceLane<1>>(),

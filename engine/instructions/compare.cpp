@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "engine/instructions/instructions.h"
-#include "engine/instructions/lanewise.h"
 #include "engine/instructions/small_floats.h"
+#include "engine/run/lanewise.h"
 
 namespace cudacheck::engine {
 namespace {

@@ -1,46 +1,15 @@
-// Branches, calls and ends.
+// Calls, indexed branches, traps and sleeps.
 #include "engine/calls/system_calls.h"
 #include "engine/decode/decoder.h"
+#include "engine/decode/stack_frame.h"
 #include "engine/instructions/instructions.h"
-#include "engine/instructions/stack_frame.h"
 #include "engine/run/launch_state.h"
 
 namespace cudacheck::engine {
 namespace {
 
-// Only a jump backwards has a cost.
-const Op* Jump(Warp& warp, const Op* op) {
-  if (op->immediate != 0 && (warp.fuel -= op->immediate) < 0) warp.EndSlice(*op);
-  return op->target;
-}
-
-template <bool kNegated>
-const Op* Branch(Warp& warp, const Op* op) {
-  const LaneMask predicate = warp.Predicate(op->slots[0]);
-  const LaneMask taken = warp.active & (kNegated ? ~predicate : predicate);
-  if (taken == 0) return op + 1;
-  if (taken != warp.active) {
-    if (op->target > op) {
-      warp.Split(taken, op->target);
-      return op + 1;
-    }
-    warp.Split(warp.active & ~taken, op + 1);
-  }
-  return Jump(warp, op);
-}
-
-const Op* Exit(Warp& warp, const Op* op) {
-  warp.Exit(warp.active);
-  return op;
-}
-
 const Op* Trap(Warp& warp, const Op* op) {
   warp.launch->faults.Abort(warp, *op, warp.active, KernelAbort::Kind::kTrap);
-  return op;
-}
-
-const Op* Unsupported(Warp& warp, const Op* op) {
-  warp.launch->faults.Unsupported(warp, *op, warp.launch->code.gaps[op->immediate]);
   return op;
 }
 
@@ -89,29 +58,12 @@ const Op* CallIndirectly(Warp& warp, const Op* op) {
     record.fault = BadAccess{.address = target, .size = 8, .origin = {.value = target}};
     record.outcome = Outcome::kIllegalAddress;
   });
-  return Exit(warp, op);
-}
-
-const Op* Return(Warp& warp, const Op*) {
-  const Activation& callee = *warp.activation;
-  CopyFrameRanges(warp, callee.call->call->results, callee.caller->local_base, callee.code->results,
-                  callee.local_base);
-  warp.PopCall();
-  return callee.call + 1;
+  warp.Exit(warp.active);
+  return op;
 }
 
 }  // namespace
 
-Handler BranchHandler(bool negated) { return negated ? Branch<true> : Branch<false>; }
-Handler JumpHandler() { return Jump; }
-Handler GapHandler() { return Unsupported; }
-
-void LowerReturn(Builder& b) {
-  if (b.function().source->is_kernel) return LowerExit(b);
-  b.EmitEffect(Return, {}, Flow::kEnd);
-}
-
-void LowerExit(Builder& b) { b.EmitEffect(Exit, {}, Flow::kEnd); }
 void LowerTrap(Builder& b) { b.EmitEffect(Trap, {}, Flow::kEnd); }
 
 void LowerSleep(Builder& b) {

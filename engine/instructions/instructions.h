@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "engine/decode/builder.h"
+#include "engine/decode/basic_ops.h"
 
 namespace cudacheck::engine {
 
@@ -24,34 +24,26 @@ void LowerFloatArithmetic(Builder&b), LowerFloatFunction(Builder&b), LowerFloatS
 // compare.cpp, convert.cpp, move.cpp
 void LowerCompare(Builder&b), LowerSelect(Builder&b), LowerSlct(Builder&b), LowerConvert(Builder&b),
     LowerMove(Builder&b), LowerCvta(Builder&b), LowerIsSpace(Builder&b);
-// load_store.cpp, atomic.cpp, async_copy.cpp, stack_frame.cpp
+// load_store.cpp, atomic.cpp, async_copy.cpp
 void LowerLoad(Builder&b), LowerStore(Builder&b), LowerAtomic(Builder&b), LowerFence(Builder&b),
-    LowerAsyncCopy(Builder&b), LowerStack(Builder&b);
+    LowerAsyncCopy(Builder&b);
 // collective.cpp, barrier.cpp, control.cpp
 void LowerShuffle(Builder&b), LowerVote(Builder&b), LowerMatch(Builder&b), LowerRedux(Builder&b),
     LowerActiveMask(Builder&b), LowerWarpBarrier(Builder&b), LowerBarrier(Builder&b),
-    LowerCall(Builder&b), LowerReturn(Builder&b), LowerExit(Builder&b), LowerTrap(Builder&b),
-    LowerIndexedBranch(Builder&b), LowerSleep(Builder&b);
+    LowerCall(Builder&b), LowerTrap(Builder&b), LowerIndexedBranch(Builder&b),
+    LowerSleep(Builder&b);
 
-// Pieces that several lowerings, or the builder, use.
+// Pieces that several lowerings use.
 
-Handler BranchHandler(bool negated);
-Handler JumpHandler();
-Handler GapHandler();
-Handler CopyHandler(Width width);
-Handler PerLaneHandler();
 Handler AddHandler(Width width);
 Handler EqualHandler();
 
-// Reads `from` as an integer of the type, and extends or cuts it to fill `to`.
-void EmitResize(Builder& b, Value to, Value from, Type type);
 Value EmitNot(Builder& b, Value value);
 // 0 is and, 1 or, 2 xor.
 void EmitLogic(Builder& b, int operation, Value result, Value first, Value second);
 void EmitSelect(Builder& b, Value result, Value if_true, Value if_false, Value predicate);
 // Subnormal single-precision values become zeros.
 Value EmitFlush(Builder& b, Value value);
-Value SpecialRegister(Builder& b, const std::string& name);
 
 // Takes the modifiers that order memory.
 Ordering TakeOrdering(Builder& b);

@@ -1,9 +1,9 @@
 // Integer arithmetic. 16-bit forms use the 32-bit handlers.
 #include <algorithm>
 
+#include "engine/decode/stack_frame.h"
 #include "engine/instructions/instructions.h"
-#include "engine/instructions/lanewise.h"
-#include "engine/instructions/stack_frame.h"
+#include "engine/run/lanewise.h"
 
 namespace cudacheck::engine {
 namespace {

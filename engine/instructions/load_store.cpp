@@ -1,9 +1,9 @@
 // ld and st.
-#include "engine/checks/undefined_values.h"
+#include "engine/checks/accessing.h"
 #include "engine/code/dispatch.h"
-#include "engine/instructions/accessing.h"
+#include "engine/decode/stack_frame.h"
 #include "engine/instructions/instructions.h"
-#include "engine/instructions/stack_frame.h"
+#include "engine/run/undefined_values.h"
 
 namespace cudacheck::engine {
 namespace {

@@ -1,31 +1,11 @@
-// mov, cvta and isspacep, and the handler of instructions that go lane by lane.
+// mov, cvta and isspacep.
 #include "engine/code/addresses.h"
 #include "engine/instructions/instructions.h"
-#include "engine/instructions/lanewise.h"
+#include "engine/run/lanewise.h"
 #include "engine/run/launch_state.h"
 
 namespace cudacheck::engine {
 namespace {
-
-template <typename To, typename From, typename Stored = From>
-To Convert(Stored value) {
-  return From(value);
-}
-
-const Op* CopyPredicate(Warp& warp, const Op* op) {
-  warp.SetPredicate(op->slots[0], warp.Predicate(op->slots[1]));
-  return op + 1;
-}
-
-const Op* RunPerLane(Warp& warp, const Op* op) {
-  for (const int lane : Lanes(warp.active)) {
-    const auto source = [&](int slot) {
-      return op->info->widths[slot] == Width::kNone ? 0 : warp.Get(*op, slot, lane);
-    };
-    warp.Set(*op, 0, lane, op->function({source(1), source(2), source(3), source(4), op->mode}));
-  }
-  return op + 1;
-}
 
 uint64_t Join64(uint32_t low, uint32_t high) { return low | uint64_t{high} << 32; }
 uint32_t Join32(uint32_t low, uint32_t high) { return (low & 0xFFFF) | high << 16; }
@@ -89,38 +69,6 @@ const Op* TestSpace(Warp& warp, const Op* op) {
 }
 
 }  // namespace
-
-Handler PerLaneHandler() { return RunPerLane; }
-
-Handler CopyHandler(Width width) {
-  if (width == Width::kPredicate) return CopyPredicate;
-  return Lanewise<Convert<uint32_t, uint32_t>, Convert<uint64_t, uint64_t>>(width);
-}
-
-void EmitResize(Builder& b, Value to, Value from, Type type) {
-  const Width width = b.body()[to].width;
-  const bool is_signed = IsSigned(type);
-  if (width == Width::kPredicate || b.body()[from].width == Width::kPredicate) return b.Refuse();
-  if (const std::optional<uint64_t> constant = b.body()[from].constant) {
-    return b.Copy(to, b.Constant(Extend(*constant, std::min(BitsOf(type), 64u), is_signed), width));
-  }
-  if (b.body()[from].width == Width::k64) {
-    if (width == Width::k64 && BitsOf(type) == 64) return b.Copy(to, from);
-    from = b.Compute(Lanewise<Convert<uint32_t, uint64_t>>(), Spread::kMove, Width::k32, {from});
-  }
-  if (BitsOf(type) < 32) {
-    const Handler extend = BitsOf(type) == 8 ? is_signed
-                                                   ? Lanewise<Convert<int32_t, int8_t, uint32_t>>()
-                                                   : Lanewise<Convert<int32_t, uint8_t, uint32_t>>()
-                           : is_signed ? Lanewise<Convert<int32_t, int16_t, uint32_t>>()
-                                             : Lanewise<Convert<int32_t, uint16_t, uint32_t>>();
-    from = b.Compute(extend, Spread::kMove, Width::k32, {from});
-  }
-  if (width == Width::k32) return b.Copy(to, from);
-  b.Emit(
-      is_signed ? Lanewise<Convert<int64_t, int32_t>>() : Lanewise<Convert<uint64_t, uint32_t>>(),
-      Spread::kMove, to, {from});
-}
 
 void LowerMove(Builder& b) {
   const Type type = b.TakeType();

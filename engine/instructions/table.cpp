@@ -1,13 +1,13 @@
 // Which lowering serves which opcode.
 #include <algorithm>
 
+#include "engine/decode/decoder.h"
+#include "engine/decode/stack_frame.h"
 #include "engine/instructions/atomic.h"
 #include "engine/instructions/instructions.h"
 
 namespace cudacheck::engine {
 namespace {
-
-using Lowering = void (*)(Builder&);
 
 struct Entry {
   std::string_view opcodes;  // each followed by a space

@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "engine/checks/fault_log.h"
-#include "engine/checks/race_clock.h"
-#include "engine/checks/shared_races.h"
+#include "engine/run/fault_log.h"
+#include "engine/run/race_clock.h"
 #include "engine/run/shared_memory.h"
+#include "engine/run/shared_races.h"
 #include "engine/run/warp.h"
 
 namespace cudacheck::engine {

@@ -4,8 +4,8 @@
 #include <mutex>
 #include <vector>
 
-#include "engine/engine.h"
 #include "engine/run/access_group.h"
+#include "engine/run_result.h"
 
 namespace cudacheck::engine {
 

@@ -7,11 +7,11 @@
 #include <span>
 #include <vector>
 
-#include "engine/checks/fault_log.h"
-#include "engine/checks/global_races.h"
 #include "engine/code/kernel_code.h"
 #include "engine/code/tag.h"
+#include "engine/run/fault_log.h"
 #include "engine/run/footprint.h"
+#include "engine/run/global_races.h"
 #include "engine/run/printed_text.h"
 #include "engine/run/progress.h"
 #include "engine/run/services.h"

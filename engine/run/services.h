@@ -4,11 +4,12 @@
 #include <atomic>
 #include <cstdint>
 
-#include "engine/calls/device_heap.h"
-#include "engine/calls/device_runtime.h"
-#include "engine/checks/global_races.h"
-#include "engine/checks/origin_log.h"
-#include "engine/engine.h"
+#include "engine/memory/device_heap.h"
+#include "engine/run/child_queue.h"
+#include "engine/run/global_races.h"
+#include "engine/run/origin_log.h"
+#include "engine/settings.h"
+#include "operations/gap.h"
 
 namespace cudacheck::engine {
 
@@ -23,8 +24,8 @@ struct Services {
   std::atomic<bool> waits_for_host = false;
   OriginLog origins;
   ChunkPool race_chunks;
-  DeviceHeap heap;
-  DeviceRuntime device_runtime;
+  DeviceHeap heap{memory};
+  ChildQueue children{memory};
 };
 
 }  // namespace cudacheck::engine

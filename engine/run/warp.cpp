@@ -5,12 +5,12 @@
 #include <utility>
 
 #include "absl/hash/hash.h"
-#include "engine/checks/register_shadows.h"
-#include "engine/checks/undefined_values.h"
 #include "engine/code/kernel_code.h"
-#include "engine/instructions/collective.h"
 #include "engine/run/block.h"
+#include "engine/run/collectives.h"
 #include "engine/run/launch_state.h"
+#include "engine/run/register_shadows.h"
+#include "engine/run/undefined_values.h"
 
 namespace cudacheck::engine {
 namespace {

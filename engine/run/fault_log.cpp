@@ -1,9 +1,8 @@
-#include "engine/checks/fault_log.h"
+#include "engine/run/fault_log.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "engine/program.h"
 #include "engine/run/block.h"
 #include "engine/run/launch_state.h"
 #include "ptx/source_map.h"
@@ -69,6 +68,16 @@ CallChain ChainOf(const Op& op, const Activation* activation) {
     chain.push_back(activation->call);
   }
   return chain;
+}
+
+std::optional<KernelObject> Describe(const Warp& warp, const Object& object, Space space) {
+  const KernelCode& code = warp.launch->code;
+  if (space == Space::kShared) {
+    const uint32_t slot = warp.block->shared.SlotOf(object);
+    return KernelObject{code.shared[slot].name, object.range, slot == 0};
+  }
+  if (space == Space::kParameter) return KernelObject{"", object.range};
+  return std::nullopt;
 }
 
 Taint BlockFaults::TaintOfShuffle(CallChain shuffle) {

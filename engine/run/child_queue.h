@@ -1,4 +1,4 @@
-// The runtime API inside kernels (dynamic parallelism). Children run once their parent has ended,
+// The work that kernels queue (dynamic parallelism). Children run once their parent has ended,
 // which is one of the orders that CUDA allows.
 #pragma once
 
@@ -9,13 +9,9 @@
 #include <vector>
 
 #include "engine/code/kernel_code.h"
+#include "engine/memory/device_memory.h"
 
 namespace cudacheck::engine {
-
-class LaneCall;
-
-// Null if the name is none of the device runtime's.
-SystemCall FindDeviceRuntimeCall(std::string_view name);
 
 struct ChildWork {
   const KernelCode* kernel = nullptr;  // if null, `transfer` is the work
@@ -27,21 +23,25 @@ struct ChildWork {
 };
 
 // Thread-safe.
-class DeviceRuntime {
+class ChildQueue {
  public:
+  explicit ChildQueue(DeviceMemory& memory) : memory_(memory) {}
+
   // Gives the buffer that the parent fills with the arguments, or 0.
-  Address Prepare(DeviceMemory& memory, ChildWork child);
-  // False if the buffer is none of Prepare's.
-  bool Launch(const LaneCall& call, Address buffer, uint64_t stream);
-  void Enqueue(const LaneCall& call, ChildWork work, uint64_t stream);
+  Address Prepare(ChildWork child);
+  // The child with its arguments. Empty if the buffer is none of Prepare's.
+  std::optional<ChildWork> Collect(Address buffer);
+  void Enqueue(ChildWork work);
   // A copy of the text in device memory.
-  Address Intern(DeviceMemory& memory, std::string_view text);
+  Address Intern(std::string_view text);
 
   // In the order in which they run.
-  std::vector<ChildWork> TakeChildren();
-  void Finish(DeviceMemory& memory);
+  std::vector<ChildWork> Take();
+  // Frees the buffers of children that were never launched.
+  void Finish();
 
  private:
+  DeviceMemory& memory_;
   std::mutex mutex_;
   std::map<Address, ChildWork> prepared_;
   std::multimap<uint64_t, Address> spare_buffers_;  // by size

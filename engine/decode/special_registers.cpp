@@ -1,8 +1,8 @@
 // %tid, %clock64 and their like.
 #include <chrono>
 
+#include "engine/decode/basic_ops.h"
 #include "engine/decode/decoder.h"
-#include "engine/instructions/instructions.h"
 #include "engine/run/block.h"
 
 namespace cudacheck::engine {

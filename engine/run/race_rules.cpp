@@ -1,6 +1,6 @@
-#include "engine/checks/race_rules.h"
+#include "engine/run/race_rules.h"
 
-#include "engine/checks/bounds.h"
+#include "engine/run/block.h"
 #include "engine/run/launch_state.h"
 
 namespace cudacheck::engine {

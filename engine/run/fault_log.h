@@ -11,15 +11,20 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "engine/engine.h"
+#include "engine/memory/object.h"
 #include "engine/run/progress.h"
 #include "engine/run/warp.h"
+#include "engine/run_result.h"
+#include "operations/gap.h"
 
 namespace cudacheck::engine {
 
 // An op and the calls that led to it, innermost first.
 using CallChain = std::vector<const Op*>;
 CallChain ChainOf(const Op& op, const Activation* activation);
+
+// The object as a report names it; empty for those that the analyzer knows by their address.
+std::optional<KernelObject> Describe(const Warp& warp, const Object& object, Space space);
 
 enum class FaultKind : uint8_t {
   kAccess,

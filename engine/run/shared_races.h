@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/checks/race_clock.h"
 #include "engine/code/op.h"
 #include "engine/run/access_group.h"
+#include "engine/run/race_clock.h"
 
 namespace cudacheck::engine {
 

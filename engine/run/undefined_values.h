@@ -1,8 +1,8 @@
 // How undefined bits travel through ops and memory. A warp pays for this only while it holds some.
 #pragma once
 
-#include "engine/checks/register_shadows.h"
 #include "engine/run/access_group.h"
+#include "engine/run/register_shadows.h"
 #include "engine/run/warp.h"
 
 namespace cudacheck::engine {

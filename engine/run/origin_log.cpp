@@ -1,7 +1,7 @@
-#include "engine/checks/origin_log.h"
+#include "engine/run/origin_log.h"
 
-#include "engine/checks/bounds.h"
 #include "engine/run/block.h"
+#include "engine/run/fault_log.h"
 #include "engine/run/launch_state.h"
 
 namespace cudacheck::engine {

@@ -1,10 +1,10 @@
-#include "engine/checks/global_races.h"
+#include "engine/run/global_races.h"
 
 #include <algorithm>
 
-#include "engine/checks/race_rules.h"
 #include "engine/run/block.h"
 #include "engine/run/launch_state.h"
+#include "engine/run/race_rules.h"
 
 namespace cudacheck::engine {
 namespace {

@@ -9,8 +9,15 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "engine/code/kernel_code.h"
+#include "engine/memory/device_memory.h"
 
 namespace cudacheck::engine {
+
+class Builder;
+class LinkedProgram;
+
+// Turns the builder's current PTX instruction into ops. The decoder knows no opcode but `bra`.
+using Lowering = void (*)(Builder&);
 
 // What a name at the top of a module stands for.
 struct Symbol {
@@ -24,8 +31,7 @@ class LinkedKernel : public Kernel {
  public:
   LinkedKernel(LinkedProgram& program, const Symbol& symbol) : program_(program), symbol_(symbol) {}
   const KernelFacts& facts() const override { return code().facts; }
-  // Decodes at the first call. Thread-safe.
-  const KernelCode& code() const;
+  const KernelCode& code() const override;
 
  private:
   LinkedProgram& program_;
@@ -38,23 +44,25 @@ class LinkedProgram : public Program {
  public:
   static absl::StatusOr<std::unique_ptr<Program>> Link(std::vector<ptx::Module> modules,
                                                        std::string_view binary,
-                                                       DeviceMemory& memory);
+                                                       DeviceMemory& memory, Lowering lowering);
   ~LinkedProgram() override;
 
   Kernel* FindKernel(std::string_view name) override;
   std::span<const ProgramVariable> variables() const override { return variables_; }
 
   const Symbol* Find(const ptx::Module& module, const std::string& name) const;
-  LinkedKernel* KernelAt(Address address);
+  Kernel* KernelAt(Address address) override;
   // The functions that an indirect call might reach.
   std::vector<const Symbol*> AddressTaken() const;
   std::span<const ptx::Module> modules() const { return modules_; }
-  const std::string& binary() const { return binary_; }
+  const std::string& binary() const override { return binary_; }
+  Lowering lowering() const { return lowering_; }
 
  private:
   using Names = absl::flat_hash_map<std::string, Symbol*>;
 
-  LinkedProgram(std::vector<ptx::Module> modules, std::string_view binary, DeviceMemory& memory);
+  LinkedProgram(std::vector<ptx::Module> modules, std::string_view binary, DeviceMemory& memory,
+                Lowering lowering);
   void Declare(const ptx::Module& module, const std::string& name, ptx::Linkage linkage,
                Symbol symbol);
   absl::Status Place(Symbol& symbol);
@@ -64,6 +72,7 @@ class LinkedProgram : public Program {
   const std::vector<ptx::Module> modules_;
   const std::string binary_;
   DeviceMemory& memory_;
+  const Lowering lowering_;
   std::deque<Symbol> symbols_;
   std::vector<Names> local_names_;  // by module
   Names global_names_;

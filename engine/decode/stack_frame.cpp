@@ -1,11 +1,10 @@
-#include "engine/instructions/stack_frame.h"
+#include "engine/decode/stack_frame.h"
 
-#include "engine/checks/undefined_values.h"
 #include "engine/code/addresses.h"
 #include "engine/code/dispatch.h"
-#include "engine/instructions/instructions.h"
-#include "engine/instructions/lanewise.h"
+#include "engine/run/lanewise.h"
 #include "engine/run/launch_state.h"
+#include "engine/run/undefined_values.h"
 
 namespace cudacheck::engine {
 namespace {

@@ -1,4 +1,4 @@
-#include "engine/program.h"
+#include "engine/decode/linked_program.h"
 
 #include <atomic>
 #include <cstring>
@@ -47,10 +47,11 @@ const KernelCode& LinkedKernel::code() const {
 }
 
 LinkedProgram::LinkedProgram(std::vector<ptx::Module> modules, std::string_view binary,
-                             DeviceMemory& memory)
+                             DeviceMemory& memory, Lowering lowering)
     : modules_(std::move(modules)),
       binary_(binary),
       memory_(memory),
+      lowering_(lowering),
       local_names_(modules_.size()) {
   for (const ptx::Module& module : modules_) {
     for (const auto& item : module.items) {
@@ -92,8 +93,10 @@ const Symbol* LinkedProgram::Find(const ptx::Module& module, const std::string& 
 
 absl::StatusOr<std::unique_ptr<Program>> LinkedProgram::Link(std::vector<ptx::Module> modules,
                                                              std::string_view binary,
-                                                             DeviceMemory& memory) {
-  std::unique_ptr<LinkedProgram> program(new LinkedProgram(std::move(modules), binary, memory));
+                                                             DeviceMemory& memory,
+                                                             Lowering lowering) {
+  std::unique_ptr<LinkedProgram> program(
+      new LinkedProgram(std::move(modules), binary, memory, lowering));
   for (Symbol& symbol : program->symbols_) {
     if (absl::Status status = program->Place(symbol); !status.ok()) return status;
   }
@@ -161,7 +164,7 @@ Kernel* LinkedProgram::FindKernel(std::string_view name) {
   return found != kernels_by_name_.end() ? found->second : nullptr;
 }
 
-LinkedKernel* LinkedProgram::KernelAt(Address address) {
+Kernel* LinkedProgram::KernelAt(Address address) {
   const auto found = kernels_.find(address);
   return found != kernels_.end() ? found->second.get() : nullptr;
 }

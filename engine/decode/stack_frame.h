@@ -16,6 +16,9 @@ void EmitAllocaTag(Builder& b, const Instruction& allocation, Value tag);
 void EmitTagLoad(Builder& b, const Instruction& load, int element, Value tag);
 void EmitTagStore(Builder& b, const Instruction& store, int element, Value tag);
 
+// alloca, stacksave and stackrestore.
+void LowerStack(Builder& b);
+
 // Moves the active lanes' arguments or results between two frames, with their tags and definedness.
 void CopyFrameRanges(Warp& warp, std::span<const FrameRange> to, uint32_t to_base,
                      std::span<const FrameRange> from, uint32_t from_base);

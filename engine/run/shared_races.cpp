@@ -1,11 +1,11 @@
-#include "engine/checks/shared_races.h"
+#include "engine/run/shared_races.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "engine/checks/race_rules.h"
 #include "engine/run/block.h"
 #include "engine/run/launch_state.h"
+#include "engine/run/race_rules.h"
 
 namespace cudacheck::engine {
 namespace {

@@ -1,4 +1,4 @@
-#include "engine/checks/undefined_values.h"
+#include "engine/run/undefined_values.h"
 
 #include <utility>
 

@@ -1,0 +1,124 @@
+#include "engine/decode/basic_ops.h"
+
+#include "engine/decode/stack_frame.h"
+#include "engine/run/lanewise.h"
+#include "engine/run/launch_state.h"
+
+namespace cudacheck::engine {
+namespace {
+
+// Only a jump backwards has a cost.
+const Op* Jump(Warp& warp, const Op* op) {
+  if (op->immediate != 0 && (warp.fuel -= op->immediate) < 0) warp.EndSlice(*op);
+  return op->target;
+}
+
+template <bool kNegated>
+const Op* Branch(Warp& warp, const Op* op) {
+  const LaneMask predicate = warp.Predicate(op->slots[0]);
+  const LaneMask taken = warp.active & (kNegated ? ~predicate : predicate);
+  if (taken == 0) return op + 1;
+  if (taken != warp.active) {
+    if (op->target > op) {
+      warp.Split(taken, op->target);
+      return op + 1;
+    }
+    warp.Split(warp.active & ~taken, op + 1);
+  }
+  return Jump(warp, op);
+}
+
+const Op* Exit(Warp& warp, const Op* op) {
+  warp.Exit(warp.active);
+  return op;
+}
+
+const Op* Unsupported(Warp& warp, const Op* op) {
+  warp.launch->faults.Unsupported(warp, *op, warp.launch->code.gaps[op->immediate]);
+  return op;
+}
+
+const Op* Return(Warp& warp, const Op*) {
+  const Activation& callee = *warp.activation;
+  CopyFrameRanges(warp, callee.call->call->results, callee.caller->local_base, callee.code->results,
+                  callee.local_base);
+  warp.PopCall();
+  return callee.call + 1;
+}
+
+template <typename To, typename From, typename Stored = From>
+To Convert(Stored value) {
+  return From(value);
+}
+
+const Op* CopyPredicate(Warp& warp, const Op* op) {
+  warp.SetPredicate(op->slots[0], warp.Predicate(op->slots[1]));
+  return op + 1;
+}
+
+const Op* RunPerLane(Warp& warp, const Op* op) {
+  for (const int lane : Lanes(warp.active)) {
+    const auto source = [&](int slot) {
+      return op->info->widths[slot] == Width::kNone ? 0 : warp.Get(*op, slot, lane);
+    };
+    warp.Set(*op, 0, lane, op->function({source(1), source(2), source(3), source(4), op->mode}));
+  }
+  return op + 1;
+}
+
+const Op* NegatePredicate(Warp& warp, const Op* op) {
+  warp.SetPredicate(op->slots[0], ~warp.Predicate(op->slots[1]));
+  return op + 1;
+}
+
+}  // namespace
+
+Handler BranchHandler(bool negated) { return negated ? Branch<true> : Branch<false>; }
+Handler JumpHandler() { return Jump; }
+Handler GapHandler() { return Unsupported; }
+
+void LowerReturn(Builder& b) {
+  if (b.function().source->is_kernel) return LowerExit(b);
+  b.EmitEffect(Return, {}, Flow::kEnd);
+}
+
+void LowerExit(Builder& b) { b.EmitEffect(Exit, {}, Flow::kEnd); }
+
+Handler PerLaneHandler() { return RunPerLane; }
+
+Handler CopyHandler(Width width) {
+  if (width == Width::kPredicate) return CopyPredicate;
+  return Lanewise<Convert<uint32_t, uint32_t>, Convert<uint64_t, uint64_t>>(width);
+}
+
+void EmitResize(Builder& b, Value to, Value from, Type type) {
+  const Width width = b.body()[to].width;
+  const bool is_signed = IsSigned(type);
+  if (width == Width::kPredicate || b.body()[from].width == Width::kPredicate) return b.Refuse();
+  if (const std::optional<uint64_t> constant = b.body()[from].constant) {
+    return b.Copy(to, b.Constant(Extend(*constant, std::min(BitsOf(type), 64u), is_signed), width));
+  }
+  if (b.body()[from].width == Width::k64) {
+    if (width == Width::k64 && BitsOf(type) == 64) return b.Copy(to, from);
+    from = b.Compute(Lanewise<Convert<uint32_t, uint64_t>>(), Spread::kMove, Width::k32, {from});
+  }
+  if (BitsOf(type) < 32) {
+    const Handler extend = BitsOf(type) == 8 ? is_signed
+                                                   ? Lanewise<Convert<int32_t, int8_t, uint32_t>>()
+                                                   : Lanewise<Convert<int32_t, uint8_t, uint32_t>>()
+                           : is_signed ? Lanewise<Convert<int32_t, int16_t, uint32_t>>()
+                                             : Lanewise<Convert<int32_t, uint16_t, uint32_t>>();
+    from = b.Compute(extend, Spread::kMove, Width::k32, {from});
+  }
+  if (width == Width::k32) return b.Copy(to, from);
+  b.Emit(
+      is_signed ? Lanewise<Convert<int64_t, int32_t>>() : Lanewise<Convert<uint64_t, uint32_t>>(),
+      Spread::kMove, to, {from});
+}
+
+Value EmitNegation(Builder& b, Value predicate) {
+  if (b.body()[predicate].width != Width::kPredicate) b.Refuse();
+  return b.Compute(NegatePredicate, Spread::kXor, Width::kPredicate, {predicate});
+}
+
+}  // namespace cudacheck::engine

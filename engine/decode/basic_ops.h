@@ -1,0 +1,26 @@
+// The ops that the decoder emits by itself: for control flow, and to bring an operand into the form
+// that its instruction takes. The instructions use them too.
+#pragma once
+
+#include <string>
+
+#include "engine/decode/builder.h"
+
+namespace cudacheck::engine {
+
+Handler BranchHandler(bool negated);
+Handler JumpHandler();
+Handler GapHandler();
+Handler CopyHandler(Width width);
+Handler PerLaneHandler();
+
+// Reads `from` as an integer of the type, and extends or cuts it to fill `to`.
+void EmitResize(Builder& b, Value to, Value from, Type type);
+// For an operand that is written `!p`.
+Value EmitNegation(Builder& b, Value predicate);
+Value SpecialRegister(Builder& b, const std::string& name);
+
+void LowerReturn(Builder& b);
+void LowerExit(Builder& b);
+
+}  // namespace cudacheck::engine

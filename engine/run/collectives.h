@@ -1,0 +1,35 @@
+// Instructions that the lanes of a warp carry out together. Each lane puts its operands into the
+// warp's exchange rows, waits for its partners, who may be at another op, and then takes its result
+// from there.
+#pragma once
+
+#include "engine/run/warp.h"
+
+namespace cudacheck::engine {
+
+// In Mode::variant. Mode::bits is that of the value.
+enum Collective : uint8_t {
+  kMeet,
+  kShuffle,
+  kAll,
+  kAny,
+  kUniform,
+  kBallot,
+  kMatchAny,
+  kMatchAll,
+  kSum,
+  kMin,
+  kMax,
+  kAnd,
+  kOr,
+  kXor,
+};
+
+// The op at which a lane waits for its partners.
+Handler CollectiveHandler();
+
+// Lets those waiting lanes go on whose partners have all arrived or exited. If there are none and
+// `or_else_all`, the partners will never come: that is reported, and all go on. True if any do.
+bool CompleteCollectives(Warp& warp, bool or_else_all);
+
+}  // namespace cudacheck::engine
