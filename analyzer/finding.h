@@ -74,6 +74,12 @@ struct Finding {
   std::optional<AccessPicture> picture;
 };
 
+// What the report made of a finding. A repeat shares the fate of the finding that it repeats.
+enum class Fate {
+  kCounted,  // it was shown, and counts at its severity
+  kExcused,  // a suppression, the baseline or max_reports left it out or uncounted
+};
+
 struct TimelineEvent {
   std::string_view what;  // "allocate", "free", "copy", "set" or "launch"
   std::string label;      // "host to device", a kernel's name, ...

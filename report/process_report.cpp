@@ -18,7 +18,7 @@
 namespace cudacheck::report {
 namespace {
 
-constexpr size_t kMostFates = 1 << 16;
+constexpr size_t kMostFilings = 1 << 16;
 constexpr size_t kMostGaps = 20;
 constexpr size_t kMostRepeatLines = 10;
 
@@ -44,9 +44,9 @@ void AddSources(std::vector<StackRecord>& stacks) {
 
 }  // namespace
 
-ProcessReport::ProcessReport(const ReportSettings& settings, Output& standard_error)
+ProcessReport::ProcessReport(ReportSettings& settings)
     : settings_(settings),
-      standard_error_(standard_error),
+      standard_error_(settings.standard_error),
       suppression_uses_(settings.suppressions.size()) {}
 
 void ProcessReport::Start(std::string_view device, std::string_view description) {
@@ -102,7 +102,7 @@ std::vector<StackRecord> ProcessReport::Resolve(const std::vector<Trace>& traces
   return stacks;
 }
 
-std::optional<Address> ProcessReport::Report(const Finding& finding) {
+ProcessReport::Reported ProcessReport::Report(const Finding& finding) {
   std::vector<uint32_t> key = {static_cast<uint32_t>(finding.check),
                                static_cast<uint32_t>(finding.severity)};
   for (const Trace& trace : finding.traces) key.push_back(static_cast<uint32_t>(trace.stack));
@@ -111,18 +111,19 @@ std::optional<Address> ProcessReport::Report(const Finding& finding) {
     key.push_back(std::hash<std::string>()(finding.message));
   }
   const uint64_t errors_before = summary_.errors;
-  if (fates_.size() >= kMostFates) fates_.clear();
-  const auto [entry, is_new] = fates_.try_emplace(std::move(key));
-  if (is_new) entry->second = Judge(finding);
-  const Fate& fate = entry->second;
-  if (fate.place) ++places_[*fate.place].count;
-  if (fate.suppression) ++suppression_uses_[*fate.suppression];
-  return summary_.errors > errors_before ? std::optional(fate.return_address) : std::nullopt;
+  if (filings_.size() >= kMostFilings) filings_.clear();
+  const auto [entry, is_new] = filings_.try_emplace(std::move(key));
+  if (is_new) entry->second = File(finding);
+  const Filing& filing = entry->second;
+  if (filing.tally) ++tallies_[*filing.tally].count;
+  if (filing.suppression) ++suppression_uses_[*filing.suppression];
+  return {filing.tally ? tallies_[*filing.tally].fate : Fate::kExcused,
+          summary_.errors > errors_before ? std::optional(filing.return_address) : std::nullopt};
 }
 
-ProcessReport::Fate ProcessReport::Judge(const Finding& finding) {
+ProcessReport::Filing ProcessReport::File(const Finding& finding) {
   Begin();
-  FindingRecord record{.id = places_.size(),
+  FindingRecord record{.id = tallies_.size(),
                        .check = std::string(NameOf(finding.check)),
                        .severity = finding.severity,
                        .message = finding.message,
@@ -136,8 +137,8 @@ ProcessReport::Fate ProcessReport::Judge(const Finding& finding) {
     return {.suppression = i};
   }
   const std::string key = PlaceKey(record);
-  if (const auto known = place_by_key_.find(key); known != place_by_key_.end()) {
-    return {.place = known->second};
+  if (const auto known = tally_by_place_.find(key); known != tally_by_place_.end()) {
+    return {.tally = known->second};
   }
   record.in_baseline = settings_.baseline.Holds(record);
   if (record.in_baseline) NoteUncounted(record);
@@ -148,10 +149,10 @@ ProcessReport::Fate ProcessReport::Judge(const Finding& finding) {
   }
   AddSources(record.stacks);
   WriteJson(record);
-  place_by_key_[key] = record.id;
-  places_.push_back(
-      {.name = record.check + " at " + ShortPlace(record.stacks), .is_shown = Show(record)});
-  return {.place = record.id, .return_address = FirstReturnAddress(record.stacks)};
+  tally_by_place_[key] = record.id;
+  tallies_.push_back(
+      {.name = record.check + " at " + ShortPlace(record.stacks), .fate = Show(record)});
+  return {.tally = record.id, .return_address = FirstReturnAddress(record.stacks)};
 }
 
 void ProcessReport::NoteUncounted(const FindingRecord& finding) {
@@ -160,21 +161,21 @@ void ProcessReport::NoteUncounted(const FindingRecord& finding) {
              .way_out = "correct the code at " + ShortPlace(finding.stacks) + "."});
 }
 
-bool ProcessReport::Show(const FindingRecord& finding) {
+Fate ProcessReport::Show(const FindingRecord& finding) {
   const uint64_t most = settings_.options.max_reports;
   if (most != 0 && places_by_kind_[KindOf(finding)] > most) {
     ++places_not_shown_;
-    return false;
+    return Fate::kExcused;
   }
   std::string text = FormatFinding(finding, settings_.style);
   if (settings_.options.print_suppressions) {
     text += "  to suppress it: " + Printable(SuppressionFor(finding).Text()) + "\n";
   }
   WriteText(text);
-  if (finding.in_baseline) return false;
+  if (finding.in_baseline) return Fate::kExcused;
   HintAtLineTables(finding.stacks);
   HintAtStaleProgram(finding.stacks);
-  return true;
+  return Fate::kCounted;
 }
 
 void ProcessReport::HintAtLineTables(const std::vector<StackRecord>& stacks) {
@@ -236,9 +237,9 @@ void ProcessReport::Note(std::string_view text) {
 std::string ProcessReport::FormatRepeats() const {
   std::string text;
   size_t lines = 0;
-  for (const Place& place : places_) {
-    if (place.is_shown && place.count > 1 && ++lines <= kMostRepeatLines) {
-      absl::StrAppendFormat(&text, "  %s happened %d times\n", place.name, place.count);
+  for (const Tally& tally : tallies_) {
+    if (tally.fate == Fate::kCounted && tally.count > 1 && ++lines <= kMostRepeatLines) {
+      absl::StrAppendFormat(&text, "  %s happened %d times\n", tally.name, tally.count);
     }
   }
   if (places_not_shown_ > 0) {
@@ -257,8 +258,8 @@ int ProcessReport::Finish(const RunTotals& totals, int program_status) {
     for (const Check check : totals.checks_not_run) {
       summary_.checks_not_run.emplace_back(NameOf(check));
     }
-    for (size_t i = 0; i < places_.size(); ++i) {
-      if (places_[i].count > 1) summary_.repeats.push_back({i, places_[i].count});
+    for (size_t i = 0; i < tallies_.size(); ++i) {
+      if (tallies_[i].count > 1) summary_.repeats.push_back({i, tallies_[i].count});
     }
     for (size_t i = 0; i < suppression_uses_.size(); ++i) {
       if (suppression_uses_[i] == 0) continue;

@@ -28,17 +28,23 @@ struct ReportSettings {
   std::vector<Suppression> suppressions;
   Baseline baseline;
   TextStyle style;
+  Output standard_error = Output::StandardError();
 };
 
 // Not thread-safe.
 class ProcessReport {
  public:
-  ProcessReport(const ReportSettings& settings, Output& standard_error);
+  struct Reported {
+    Fate fate = Fate::kExcused;
+    // Set for a new error that counts: the return address in the user's code, or 0 if it has none.
+    std::optional<Address> new_error_at;
+  };
+
+  explicit ProcessReport(ReportSettings& settings);
 
   void Start(std::string_view device, std::string_view description);
   void RememberModules() { symbolizer_.RememberModules(); }
-  // For a new error that counts, gives the return address in the user's code, or 0.
-  std::optional<Address> Report(const Finding& finding);
+  Reported Report(const Finding& finding);
   void ReportGap(const Gap& gap);
   void Record(const TimelineEvent& event);
   void Note(std::string_view text);
@@ -47,14 +53,15 @@ class ProcessReport {
   void Abandon(const RunTotals& totals, int signal);
 
  private:
-  struct Place {
+  // One finding as the user sees it: a check and severity at a line, however often it happened.
+  struct Tally {
     std::string name;  // "leak at scan.cu:71"
     uint64_t count = 0;
-    bool is_shown = false;
+    Fate fate = Fate::kExcused;
   };
-  // What became of a finding with certain stacks, so that its repeats need no symbols.
-  struct Fate {
-    std::optional<size_t> place;
+  // Where a finding with certain stacks is counted, so that its repeats need no symbols.
+  struct Filing {
+    std::optional<size_t> tally;
     std::optional<size_t> suppression;
     Address return_address = 0;
   };
@@ -63,9 +70,9 @@ class ProcessReport {
   void Open(const std::string& path_template, std::list<Output>& outputs);
   std::vector<StackRecord> Resolve(const std::vector<Trace>& traces);
   std::vector<SourceFrame> FramesOf(StackId id);
-  Fate Judge(const Finding& finding);
+  Filing File(const Finding& finding);
   void NoteUncounted(const FindingRecord& finding);
-  bool Show(const FindingRecord& finding);
+  Fate Show(const FindingRecord& finding);
   void HintAtLineTables(const std::vector<StackRecord>& stacks);
   void HintAtStaleProgram(const std::vector<StackRecord>& stacks);
   std::string FormatRepeats() const;
@@ -85,9 +92,9 @@ class ProcessReport {
   bool hinted_at_line_tables_ = false;
   bool hinted_at_stale_program_ = false;
   SummaryRecord summary_{.complete = true};
-  std::vector<Place> places_;
-  absl::flat_hash_map<std::string, size_t> place_by_key_;
-  absl::flat_hash_map<std::vector<uint32_t>, Fate> fates_;
+  std::vector<Tally> tallies_;
+  absl::flat_hash_map<std::string, size_t> tally_by_place_;
+  absl::flat_hash_map<std::vector<uint32_t>, Filing> filings_;
   absl::flat_hash_map<std::string, size_t> gaps_by_cause_;
   std::vector<uint64_t> suppression_uses_;
   std::array<uint64_t, 4> places_by_kind_{};  // the severities, then the baseline

@@ -3,12 +3,10 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
-#include <csignal>
-#include <mutex>
 #include <thread>
 
+#include "base/mutex.h"
 #include "options/path_template.h"
 #include "report/process_report.h"
 
@@ -18,7 +16,11 @@ namespace {
 using report::ProcessReport;
 using report::ReportSettings;
 
-// Keeps errno, and keeps a write of ours from being where the program's thread is cancelled.
+constexpr int kAttemptsWhenDying = 100;
+constexpr std::chrono::milliseconds kPauseBetweenAttempts(10);
+
+// Hides the report's system calls from the program: errno is restored, and pthread_cancel cannot
+// take effect in the middle of a write.
 class Unnoticed {
  public:
   Unnoticed() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_); }
@@ -32,121 +34,117 @@ class Unnoticed {
   int cancel_state_ = 0;
 };
 
-// Adds threads, forks and halting to ProcessReport. Under its lock, only the stack depot's and the
-// loader's list of modules are taken.
-class SharedReporter final : public Reporter {
- public:
-  SharedReporter(ReportSettings settings, std::function<void()> halt)
-      : settings_(std::move(settings)), halt_(std::move(halt)), process_(NewProcess()) {}
-  ~SharedReporter() override { delete process_.load(); }
-
-  void Start(std::string_view device, std::string_view description) override {
-    Locked([&](ProcessReport& report) { report.Start(device, description); });
-  }
-  void RememberModules() override {
-    Locked([](ProcessReport& report) { report.RememberModules(); });
-  }
-  void Report(const Finding& finding) override {
-    const std::optional<Address> error =
-        Locked([&](ProcessReport& report) { return report.Report(finding); });
-    if (!error) return;
-    StopInDebugger(*error);
-    if (settings_.options.halt_on_error && halt_) halt_();
-  }
-  void ReportGap(const Gap& gap) override {
-    Locked([&](ProcessReport& report) { report.ReportGap(gap); });
-  }
-  void Record(const TimelineEvent& event) override {
-    if (settings_.options.timeline) Locked([&](ProcessReport& report) { report.Record(event); });
-  }
-  void Note(std::string_view text) override {
-    Locked([&](ProcessReport& report) { report.Note(text); });
-  }
-
-  int Finish(const RunTotals& totals, int program_status) override {
-    // A child that reported nothing. After vfork, it must not even touch our memory.
-    if (process_.load()->id != getpid()) return program_status;
-    return Locked([&](ProcessReport& report) { return report.Finish(totals, program_status); });
-  }
-
-  void Abandon(const RunTotals& totals, int signal) override {
-    Process& process = *process_.load();
-    if (process.id != getpid()) return;
-    const Unnoticed unnoticed;
-    StopInDebugger(0);
-    // The dying thread itself may hold the lock.
-    for (int attempt = 0; attempt < 100; ++attempt) {
-      if (const std::unique_lock lock(process.mutex, std::try_to_lock); lock) {
-        return process.report.Abandon(totals, signal);
-      }
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    }
-  }
-
- private:
-  struct Process {
-    pid_t id;
-    ProcessReport report;
-    std::mutex mutex;
-  };
-
-  void StopInDebugger(Address return_address) const {
-    if (!settings_.options.break_on_error) return;
-    pthread_sigqueue(pthread_self(), kBreakSignal,
-                     {.sival_ptr = reinterpret_cast<void*>(return_address)});
-  }
-
-  Process* NewProcess() { return new Process{getpid(), {settings_, standard_error_}}; }
-
-  // A forked child leaves its parent's state behind, as another thread may have held the lock.
-  Process& ThisProcess() {
-    Process* process = process_.load();
-    if (process->id == getpid()) return *process;
-    std::unique_ptr<Process> fresh(NewProcess());
-    return process_.compare_exchange_strong(process, fresh.get()) ? *fresh.release() : *process;
-  }
-
-  template <typename Action>
-  std::invoke_result_t<Action, ProcessReport&> Locked(Action action) {
-    const Unnoticed unnoticed;
-    Process& process = ThisProcess();
-    const std::lock_guard lock(process.mutex);
-    return action(process.report);
-  }
-
-  const ReportSettings settings_;
-  const std::function<void()> halt_;
-  report::Output standard_error_ = report::Output::StandardError();
-  std::atomic<Process*> process_;
-};
-
 // Leaves `into` alone if the option names no file.
 template <typename T>
 absl::Status Load(const std::string& path_template, absl::StatusOr<T> read(const std::string&),
                   T& into) {
   if (path_template.empty()) return absl::OkStatus();
   const absl::StatusOr<std::string> path = ExpandPath(path_template);
-  if (!path.ok()) return path.status();
-  absl::StatusOr<T> value = read(*path);
-  if (!value.ok()) return value.status();
-  into = *std::move(value);
-  return absl::OkStatus();
+  absl::StatusOr<T> value = path.ok() ? read(*path) : path.status();
+  if (value.ok()) into = *std::move(value);
+  return value.status();
 }
 
 }  // namespace
+
+struct Reporter::Process {
+  explicit Process(ReportSettings& settings) : report(settings) {}
+
+  const pid_t id = getpid();
+  Mutex mutex;
+  ProcessReport report ABSL_GUARDED_BY(mutex);
+};
 
 absl::StatusOr<std::unique_ptr<Reporter>> Reporter::Create(const Options& options,
                                                            const StackDepot& stacks,
                                                            std::function<void()> halt) {
   const Unnoticed unnoticed;
   const int text_descriptor = options.log_path.empty() ? STDERR_FILENO : -1;
-  ReportSettings settings{.options = options,
-                          .stacks = stacks,
-                          .style = report::TextStyle::For(options.color, text_descriptor)};
-  absl::Status status = Load(options.suppressions, report::ReadSuppressions, settings.suppressions);
-  status.Update(Load(options.baseline, report::Baseline::Read, settings.baseline));
+  std::unique_ptr<ReportSettings> settings(
+      new ReportSettings{.options = options,
+                         .stacks = stacks,
+                         .style = report::TextStyle::For(options.color, text_descriptor)});
+  absl::Status status =
+      Load(options.suppressions, report::ReadSuppressions, settings->suppressions);
+  status.Update(Load(options.baseline, report::Baseline::Read, settings->baseline));
   if (!status.ok()) return status;
-  return std::make_unique<SharedReporter>(std::move(settings), std::move(halt));
+  return std::unique_ptr<Reporter>(new Reporter(std::move(settings), std::move(halt)));
+}
+
+Reporter::Reporter(std::unique_ptr<ReportSettings> settings, std::function<void()> halt)
+    : settings_(std::move(settings)), halt_(std::move(halt)), process_(new Process(*settings_)) {}
+
+Reporter::~Reporter() { delete process_.load(); }
+
+// A forked child abandons its parent's state, because another thread may have held the lock.
+Reporter::Process& Reporter::ThisProcess() {
+  Process* process = process_.load();
+  if (process->id == getpid()) return *process;
+  auto fresh = std::make_unique<Process>(*settings_);
+  return process_.compare_exchange_strong(process, fresh.get()) ? *fresh.release() : *process;
+}
+
+template <typename Action>
+auto Reporter::Locked(Action action) {
+  const Unnoticed unnoticed;
+  Process& process = ThisProcess();
+  const MutexLock lock(process.mutex);
+  return action(process.report);
+}
+
+void Reporter::Start(std::string_view device, std::string_view description) {
+  Locked([&](ProcessReport& report) { report.Start(device, description); });
+}
+
+void Reporter::RememberModules() {
+  Locked([](ProcessReport& report) { report.RememberModules(); });
+}
+
+Fate Reporter::Report(const Finding& finding) {
+  const auto [fate, new_error_at] =
+      Locked([&](ProcessReport& report) { return report.Report(finding); });
+  if (new_error_at) StopInDebugger(*new_error_at);
+  if (new_error_at && settings_->options.halt_on_error && halt_) halt_();
+  return fate;
+}
+
+void Reporter::ReportGap(const Gap& gap) {
+  Locked([&](ProcessReport& report) { report.ReportGap(gap); });
+}
+
+void Reporter::Record(const TimelineEvent& event) {
+  if (settings_->options.timeline) Locked([&](ProcessReport& report) { report.Record(event); });
+}
+
+void Reporter::Note(std::string_view text) {
+  Locked([&](ProcessReport& report) { report.Note(text); });
+}
+
+int Reporter::Finish(const RunTotals& totals, int program_status) {
+  // A child that reported nothing. After vfork it shares our memory, and must not change it.
+  if (process_.load()->id != getpid()) return program_status;
+  return Locked([&](ProcessReport& report) { return report.Finish(totals, program_status); });
+}
+
+void Reporter::Abandon(const RunTotals& totals, int signal) {
+  Process& process = *process_.load();
+  if (process.id != getpid()) return;
+  const Unnoticed unnoticed;
+  StopInDebugger(0);
+  // The dying thread itself may hold the lock, so waiting for it could hang.
+  for (int attempt = 0; attempt < kAttemptsWhenDying; ++attempt) {
+    if (process.mutex.try_lock()) {
+      process.report.Abandon(totals, signal);
+      return process.mutex.unlock();
+    }
+    std::this_thread::sleep_for(kPauseBetweenAttempts);
+  }
+}
+
+void Reporter::StopInDebugger(Address return_address) const {
+  if (!settings_->options.break_on_error) return;
+  pthread_sigqueue(pthread_self(), kBreakSignal,
+                   {.sival_ptr = reinterpret_cast<void*>(return_address)});
 }
 
 }  // namespace cudacheck

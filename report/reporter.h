@@ -1,6 +1,7 @@
 // The report of one checked process: text for people and JSON Lines for tools.
 #pragma once
 
+#include <atomic>
 #include <csignal>
 #include <cstdint>
 #include <functional>
@@ -14,6 +15,9 @@
 #include "options/options.h"
 
 namespace cudacheck {
+namespace report {
+struct ReportSettings;
+}
 
 // Raised at each error under break_on_error, with the return address in the user's code as its
 // value. Without a debugger it is ignored.
@@ -26,29 +30,52 @@ struct RunTotals {
   std::vector<Check> checks_not_run;
 };
 
-// Writes nothing before Start, ReportGap or Report. It is used before the library's static
-// constructors and after its destructors, so it relies on neither.
-class Reporter : public FindingSink {
+// Adds threads, forks and halting to report::ProcessReport, which does the writing.
+//
+// It writes nothing before Start, ReportGap or Report, and it keeps errno. It is used before the
+// library's static constructors and after its destructors, so it relies on neither. Under its lock
+// it takes only the stack depot's lock and that of the loader's list of modules.
+class Reporter final : public GapSink {
  public:
   // Fails on an unreadable or malformed suppression or baseline file. `halt` runs after the first
   // error under halt_on_error, with no lock held.
   static absl::StatusOr<std::unique_ptr<Reporter>> Create(const Options& options,
                                                           const StackDepot& stacks,
                                                           std::function<void()> halt);
+  ~Reporter() override;
 
   // At the first CUDA call of a process, a forked child included. Under device=auto, `description`
   // is printed as a line of its own.
-  virtual void Start(std::string_view device, std::string_view description) = 0;
+  void Start(std::string_view device, std::string_view description);
 
   // Notes where the loaded modules lie, so that their frames can be named after a dlclose.
-  virtual void RememberModules() = 0;
+  void RememberModules();
+
+  // A repeat costs one look-up in a hash table, and needs no symbols.
+  Fate Report(const Finding& finding);
+  void ReportGap(const Gap& gap) override;
+  void Record(const TimelineEvent& event);
+  void Note(std::string_view text) override;
 
   // Writes the summary, once, and gives the status that the process is to exit with. Writes
   // nothing in a process that has neither started nor reported.
-  virtual int Finish(const RunTotals& totals, int program_status) = 0;
+  int Finish(const RunTotals& totals, int program_status);
 
   // The process is dying of a signal: writes a summary that says so. Never waits for long.
-  virtual void Abandon(const RunTotals& totals, int signal) = 0;
+  void Abandon(const RunTotals& totals, int signal);
+
+ private:
+  struct Process;
+
+  Reporter(std::unique_ptr<report::ReportSettings> settings, std::function<void()> halt);
+  Process& ThisProcess();
+  template <typename Action>
+  auto Locked(Action action);
+  void StopInDebugger(Address return_address) const;
+
+  const std::unique_ptr<report::ReportSettings> settings_;
+  const std::function<void()> halt_;
+  std::atomic<Process*> process_;
 };
 
 }  // namespace cudacheck

@@ -137,6 +137,24 @@ TEST_F(ReporterTest, HaltsOnlyForErrorsThatCount) {
   EXPECT_EQ(halts_, 1);
 }
 
+TEST_F(ReporterTest, SaysWhetherAFindingCounts) {
+  const auto in = [&](const std::string& function) {
+    const Frame frame{function, "starter.cu", static_cast<uint32_t>(function.size())};
+    return stacks_.InternDevice({&frame, 1});
+  };
+  Start("log_path=log:json=baseline").Report(Fault(in("given")));
+  std::ofstream("known") << "out-*:staff\n";
+  Start("log_path=log:suppressions=known:baseline=baseline:max_reports=1");
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_EQ(reporter_->Report(Fault(At(1, "staff"))), Fate::kExcused);
+    EXPECT_EQ(reporter_->Report(Fault(in("given"))), Fate::kExcused);
+    EXPECT_EQ(reporter_->Report(Fault(At(2))), Fate::kCounted);
+    EXPECT_EQ(reporter_->Report(Fault(At(2, "another_caller"))), Fate::kCounted);
+    EXPECT_EQ(reporter_->Report(Fault(At(2), Severity::kWarning)), Fate::kCounted);
+    EXPECT_EQ(reporter_->Report(Fault(At(3))), Fate::kExcused) << "it is past max_reports";
+  }
+}
+
 TEST_F(ReporterTest, AGapMakesTheRunIncomplete) {
   Start();
   for (int i = 0; i < 2; ++i) reporter_->ReportGap({"no \xff PTX", "rebuild."});
