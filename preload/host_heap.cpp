@@ -1,10 +1,12 @@
 #include "preload/host_heap.h"
 
 #include <malloc.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
 
+#include "preload/address_filter.h"
 #include "preload/heap_map.h"
 #include "preload/interpose.h"
 #include "preload/session.h"
@@ -16,9 +18,10 @@ namespace cudacheck {
 namespace {
 
 // Since glibc 2.34 a dlsym that succeeds does not allocate, so these resolve on first use.
-constinit NextFunction<void*(size_t)> next_malloc("malloc");
+constinit NextFunction<void*(size_t)> next_malloc("malloc"), next_valloc("valloc"),
+    next_pvalloc("pvalloc");
 constinit NextFunction<void*(size_t, size_t)> next_calloc("calloc"),
-    next_aligned_alloc("aligned_alloc");
+    next_aligned_alloc("aligned_alloc"), next_memalign("memalign");
 constinit NextFunction<void*(void*, size_t)> next_realloc("realloc");
 constinit NextFunction<int(void**, size_t, size_t)> next_posix_memalign("posix_memalign");
 constinit NextFunction<void(void*)> next_free("free");
@@ -26,8 +29,7 @@ constinit NextFunction<size_t(void*)> next_usable_size("malloc_usable_size");
 
 constinit HeapMap heap_map;
 constinit std::atomic<bool> watching = false, keeping_sizes = false;
-// Registered blocks are the only ones that are both malloc's and CUDA's.
-constinit std::atomic<bool> has_registered_memory = false;
+constinit AddressFilter cuda_memory;
 
 void* Keep(void* block, size_t size) {
   // dlsym frees the message of an earlier failure, so free must be known before there is one.
@@ -35,9 +37,16 @@ void* Keep(void* block, size_t size) {
   // What is allocated inside a CUDA call is the checker's or the runtime's, and is never copied.
   if (keeping_sizes.load(std::memory_order_relaxed) && block != nullptr &&
       Call::Current() == nullptr) {
-    heap_map.Add(reinterpret_cast<Address>(block), size);
+    heap_map.Add(AddressOf(block), size);
   }
   return block;
+}
+
+// The lock-free test before Intercept. No call announces a __managed__ variable or a block from a
+// kernel's malloc. So where sizes are kept, the rare pointer without one is looked up as well.
+bool MayBeCudaMemory(Address pointer, std::optional<size_t> kept_size) {
+  return cuda_memory.MayHold(pointer) ||
+         (!kept_size && keeping_sizes.load(std::memory_order_relaxed));
 }
 
 // Says whether the pointer is CUDA's, which the C library must not be given.
@@ -63,7 +72,7 @@ void WatchHostHeap() {
   watching = true;
 }
 
-void WatchRegisteredMemory() { has_registered_memory = true; }
+void WatchCudaMemory(Range range) { cuda_memory.Add(range); }
 
 std::optional<Range> FindHeapBlock(Address address) { return heap_map.Find(address); }
 
@@ -77,6 +86,17 @@ CUDACHECK_EXPORT void* aligned_alloc(size_t alignment, size_t size) noexcept {
   return Keep(next_aligned_alloc.get()(alignment, size), size);
 }
 
+CUDACHECK_EXPORT void* memalign(size_t alignment, size_t size) noexcept {
+  return Keep(next_memalign.get()(alignment, size), size);
+}
+
+CUDACHECK_EXPORT void* valloc(size_t size) noexcept { return Keep(next_valloc.get()(size), size); }
+
+// Its block is the size rounded up to whole pages.
+CUDACHECK_EXPORT void* pvalloc(size_t size) noexcept {
+  return Keep(next_pvalloc.get()(size), RoundUp(size, getpagesize()));
+}
+
 CUDACHECK_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) noexcept {
   const int status = next_posix_memalign.get()(block, alignment, size);
   if (status == 0) Keep(*block, size);
@@ -85,22 +105,21 @@ CUDACHECK_EXPORT int posix_memalign(void** block, size_t alignment, size_t size)
 
 CUDACHECK_EXPORT void free(void* block) noexcept {
   if (block != nullptr && watching.load(std::memory_order_relaxed)) {
-    const auto pointer = reinterpret_cast<Address>(block);
-    const bool suspect =
-        !heap_map.Remove(pointer) || has_registered_memory.load(std::memory_order_relaxed);
-    if (suspect && Intercept(pointer, reinterpret_cast<Address>(__builtin_return_address(0))))
+    const Address pointer = AddressOf(block);
+    if (MayBeCudaMemory(pointer, heap_map.Remove(pointer)) &&
+        Intercept(pointer, AddressOf(__builtin_return_address(0))))
       return;
   }
   next_free.get()(block);
 }
 
 CUDACHECK_EXPORT void* realloc(void* block, size_t size) noexcept {
-  const auto pointer = reinterpret_cast<Address>(block);
+  const Address pointer = AddressOf(block);
   std::optional<size_t> old_size;
   if (block != nullptr && watching.load(std::memory_order_relaxed)) {
     old_size = heap_map.Remove(pointer);
-    const bool suspect = !old_size || has_registered_memory.load(std::memory_order_relaxed);
-    if (suspect && Intercept(pointer, reinterpret_cast<Address>(__builtin_return_address(0)))) {
+    if (MayBeCudaMemory(pointer, old_size) &&
+        Intercept(pointer, AddressOf(__builtin_return_address(0)))) {
       errno = ENOMEM;
       return nullptr;
     }
@@ -110,10 +129,10 @@ CUDACHECK_EXPORT void* realloc(void* block, size_t size) noexcept {
   return Keep(moved, size);
 }
 
-// A program that asks may use the slack.
+// A program that asks for the usable size may use all of it, so the block grows to that.
 CUDACHECK_EXPORT size_t malloc_usable_size(void* block) noexcept {
   const size_t size = next_usable_size.get()(block);
-  if (block != nullptr && heap_map.Remove(reinterpret_cast<Address>(block))) Keep(block, size);
+  if (block != nullptr && heap_map.Remove(AddressOf(block))) Keep(block, size);
   return size;
 }
 

@@ -1,19 +1,20 @@
-// The C library's heap: its blocks' sizes, and CUDA memory that is handed to free.
+// Replaces malloc and its kin, to know each block's size and to catch CUDA memory given to free.
 #pragma once
 
 #include <optional>
 
-#include "operations/device_events.h"
+#include "base/range.h"
 
 namespace cudacheck {
 
 // Until this is called, malloc and free only pass through.
 void WatchHostHeap();
 
-// From now on a block may also be under cudaHostRegister, which makes free slower.
-void WatchRegisteredMemory();
+// Call it for every allocation and registration: free and realloc ask the analyzer about addresses
+// in such ranges, and spare nearly all others its lock. Lock-free, and it does not allocate.
+void WatchCudaMemory(Range range);
 
-// Knows the blocks made since then, if the allocator is glibc's.
+// Knows the blocks made since WatchHostHeap, if the allocator is glibc's.
 std::optional<Range> FindHeapBlock(Address address);
 
 }  // namespace cudacheck

@@ -40,6 +40,7 @@ cudaError_t CheckedAllocation(HookedCall& call, const AllocationRequest& request
     event.range.size = *request.pitch * request.rows;
   }
   event.device = call.device().CurrentOrdinal();
+  WatchCudaMemory(event.range);
   call.analyzer().OnAllocation(event);
   return status;
 }
@@ -59,7 +60,7 @@ cudaError_t HostRegister(HookedCall& call, void* host, size_t size, unsigned fla
   if (status != cudaSuccess) return status;
   event.range = {AddressOf(host), size};
   event.device = call.device().CurrentOrdinal();
-  WatchRegisteredMemory();
+  WatchCudaMemory(event.range);
   call.analyzer().OnAllocation(event);
   return status;
 }

@@ -1,1 +1,2 @@
-cudacheck_unit_test(preload SOURCES heap_map_test.cpp patcher_test.cpp USES cudacheck_preload_parts)
+cudacheck_unit_test(preload SOURCES address_filter_test.cpp heap_map_test.cpp patcher_test.cpp
+  USES cudacheck_preload_parts)
