@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 cudacheck_component(engine SOURCES ${sources}
-  USES cudacheck_operations cudacheck_options cudacheck_ptx absl::flat_hash_map absl::node_hash_map absl::function_ref
+  USES cudacheck_operations cudacheck_ptx absl::flat_hash_map absl::node_hash_map absl::function_ref
        absl::hash absl::str_format)
 # The lane loops must become vector code, and a*b+c must never become one rounding by accident.
 target_compile_options(cudacheck_engine PRIVATE

@@ -11,9 +11,9 @@ namespace {
 
 class WarpEngine final : public Engine, private ExhaustionReporter {
  public:
-  WarpEngine(const Options& options, DeviceMemory& memory, StackDepot& stacks,
+  WarpEngine(const EngineSettings& settings, DeviceMemory& memory, StackDepot& stacks,
              DeviceObserver& observer, GapSink& sink)
-      : services_{options, memory, stacks, observer, sink}, pool_(options.cpu_threads) {}
+      : services_{settings, memory, stacks, observer, sink}, pool_(settings.cpu_threads) {}
 
   absl::StatusOr<std::unique_ptr<Program>> Load(std::vector<ptx::Module> modules,
                                                 std::string_view binary) override {
@@ -33,6 +33,7 @@ class WarpEngine final : public Engine, private ExhaustionReporter {
 
   EngineLimits& limits() override { return services_.limits; }
   bool WaitsForHost() const override { return services_.waits_for_host; }
+  bool HeapWasUsed() const override { return services_.heap.was_used(); }
   void Reset() override { services_.heap.Reset(); }
 
  private:
@@ -93,10 +94,10 @@ class WarpEngine final : public Engine, private ExhaustionReporter {
 
 }  // namespace
 
-std::unique_ptr<Engine> Engine::Create(const Options& options, DeviceMemory& memory,
+std::unique_ptr<Engine> Engine::Create(const EngineSettings& settings, DeviceMemory& memory,
                                        StackDepot& stacks, DeviceObserver& observer,
                                        GapSink& sink) {
-  return std::make_unique<WarpEngine>(options, memory, stacks, observer, sink);
+  return std::make_unique<WarpEngine>(settings, memory, stacks, observer, sink);
 }
 
 }  // namespace cudacheck::engine

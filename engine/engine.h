@@ -17,7 +17,6 @@
 #include "engine/settings.h"
 #include "operations/device_events.h"
 #include "operations/gap.h"
-#include "options/options.h"
 #include "ptx/module.h"
 
 namespace cudacheck::engine {
@@ -26,7 +25,7 @@ namespace cudacheck::engine {
 // stdout. The caller runs one kernel at a time.
 class Engine {
  public:
-  static std::unique_ptr<Engine> Create(const Options& options, DeviceMemory& memory,
+  static std::unique_ptr<Engine> Create(const EngineSettings& settings, DeviceMemory& memory,
                                         StackDepot& stacks, DeviceObserver& observer,
                                         GapSink& sink);
   virtual ~Engine() = default;
@@ -44,6 +43,8 @@ class Engine {
   virtual bool WaitsForHost() const = 0;
 
   virtual EngineLimits& limits() = 0;
+  // Whether a kernel has called malloc since the last Reset. Thread-safe.
+  virtual bool HeapWasUsed() const = 0;
   // Frees the device heap, as cudaDeviceReset does.
   virtual void Reset() = 0;
 };

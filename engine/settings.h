@@ -5,9 +5,19 @@
 
 namespace cudacheck::engine {
 
+struct EngineSettings {
+  bool detect_races = true;
+  bool detect_uninitialized = true;
+  bool pedantic = false;
+  uint64_t instruction_budget = 0;  // for each warp; 0 is no limit
+  uint64_t cpu_threads = 0;         // 0 is every core that the process may use
+};
+
+// What the program sets with cudaDeviceSetLimit.
 struct EngineLimits {
   uint64_t heap_bytes = 8 << 20;
   uint64_t stack_bytes = 1024;
+  uint64_t pending_launches = 2048;
 };
 
 }  // namespace cudacheck::engine

@@ -128,6 +128,7 @@ struct KernelAbort {
     kDeadlock,
     kBudget,
     kConstantWrite,
+    kReadOnlyWrite,  // to memory registered with cudaHostRegisterReadOnly
     kBarrierTooLarge
   };
   Kind kind = Kind::kTrap;
@@ -145,10 +146,12 @@ struct HeapFree {
   Address address = 0;
 };
 
-// A launch from a kernel with an impossible configuration.
+// A launch from a kernel that fails.
 struct BadChildLaunch {
   KernelSite site;
   Launch child;
+  // The limit on pending launches, if that is what it broke. Else its configuration is impossible.
+  std::optional<uint64_t> pending_limit;
 };
 
 using KernelFault = std::variant<BadAccess, UndefinedUse, DataRace, BarrierDivergence, KernelAbort,

@@ -100,6 +100,9 @@ Finding Judge(const KernelAbort& abort) {
         absl::StrFormat("The pointer leads to '%s', which kernels may only read.",
                         Demangle(abort.text)));
     finding.hint = "declare the variable __device__, or set it with cudaMemcpyToSymbol.";
+  } else if (abort.kind == KernelAbort::Kind::kReadOnlyWrite) {
+    finding.message = "a kernel writes to host memory that is registered read-only";
+    finding.hint = "leave cudaHostRegisterReadOnly out of the flags of cudaHostRegister.";
   } else if (abort.kind == KernelAbort::Kind::kStackOverflow) {
     finding.message = "a kernel overflows its stack";
     finding.hint =
@@ -129,6 +132,20 @@ Finding Judge(const DivisionByZero& division) {
   finding.hint =
       "a GPU goes on with infinity, NaN or a meaningless integer: test the divisor, and check "
       "where the count starts.";
+  return finding;
+}
+
+Finding ExplainPendingLimit(const BadChildLaunch& launch, uint64_t limit) {
+  Finding finding =
+      KernelFinding(Check::kInvalidLaunch, launch.site,
+                    absl::StrFormat("the launch %s exceeds the limit of %d pending launches",
+                                    DescribeLaunch(launch.child), limit));
+  finding.details.push_back(
+      "It fails with cudaErrorLaunchPendingCountExceeded. A GPU may finish earlier children in "
+      "time to make room, but does not promise to.");
+  finding.hint =
+      "launch fewer and larger grids, or raise the limit with "
+      "cudaDeviceSetLimit(cudaLimitDevRuntimePendingLaunchCount, count).";
   return finding;
 }
 

@@ -13,6 +13,7 @@ Finding Judge(const DataRace& race, const std::optional<Allocation>& allocation)
 Finding Judge(const BarrierDivergence& divergence);
 Finding Judge(const KernelAbort& abort);
 Finding Judge(const DivisionByZero& division);
+Finding ExplainPendingLimit(const BadChildLaunch& launch, uint64_t limit);
 Gap ExplainBudget(const KernelAbort& abort);
 
 }  // namespace cudacheck

@@ -1,6 +1,7 @@
 #include "analyzer/checks/launch_checks.h"
 
 #include "absl/strings/str_format.h"
+#include "analyzer/checks/kernel_flow_checks.h"
 #include "analyzer/wording.h"
 
 namespace cudacheck {
@@ -82,6 +83,7 @@ std::optional<Finding> CheckLaunch(const Launch& launch, const LaunchLimits& lim
 }
 
 Finding Judge(const BadChildLaunch& fault) {
+  if (fault.pending_limit) return ExplainPendingLimit(fault, *fault.pending_limit);
   Finding finding =
       KernelFinding(Check::kInvalidLaunch, fault.site,
                     absl::StrFormat("the launch %s cannot start", DescribeLaunch(fault.child)));

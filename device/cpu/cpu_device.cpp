@@ -156,7 +156,8 @@ class CpuDevice final : public Device {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Device>> CreateDevice(const DeviceContext& context) {
-  auto memory = engine::DeviceMemory::Create(context.options, context.observer);
+  auto memory = engine::DeviceMemory::Create(
+      {.detect_uninitialized = context.options.detect_uninitialized}, context.observer);
   if (!memory.ok()) return memory.status();
   return std::make_unique<CpuDevice>(context, *std::move(memory));
 }

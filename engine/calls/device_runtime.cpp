@@ -14,12 +14,13 @@ enum Status : uint32_t {
   kInvalidValue = 1,
   kMemoryAllocation = 2,
   kInvalidConfiguration = 9,
+  kLaunchPendingCountExceeded = 69,
   kInvalidDeviceFunction = 98
 };
 constexpr uint64_t kTailStream = 3;
 
 Services& ServicesOf(const LaneCall& call) { return call.warp.launch->services; }
-uint32_t& LastError(const LaneCall& call) { return call.warp.last_errors[call.lane]; }
+uint32_t& LastError(const LaneCall& call) { return call.warp.runtime_states[call.lane].last_error; }
 
 void Finish(const LaneCall& call, Status status) {
   if (status != kSuccess) LastError(call) = status;
@@ -36,6 +37,18 @@ bool IsPossible(const Launch& launch, const KernelFacts& facts) {
          launch.dynamic_shared_bytes + facts.static_shared_bytes <= limits.dynamic_shared_bytes;
 }
 
+// A child is pending until it has finished, and CUDA need not start it before its parent ends. A
+// GPU usually does, though, so two allowances keep the count low. Blocks that no GPU would run at
+// the same time are counted apart, and a thread that tries again finds that room has been made.
+bool FindsRoom(const LaneCall& call) {
+  const LaunchState& parent = *call.warp.launch;
+  if (std::exchange(call.warp.runtime_states[call.lane].found_no_room, false)) return true;
+  const uint64_t wave = call.warp.block->index() / parent.resident_blocks;
+  if (ServicesOf(call).children.CountLaunch(wave) <= parent.limits.pending_launches) return true;
+  call.warp.runtime_states[call.lane].found_no_room = true;
+  return false;
+}
+
 void GetParameterBuffer(const LaneCall& call) {
   LaunchState& parent = *call.warp.launch;
   const auto size = [&](size_t index) {
@@ -47,14 +60,15 @@ void GetParameterBuffer(const LaneCall& call) {
   if (kernel == nullptr) return void(LastError(call) = kInvalidDeviceFunction);
   const KernelFacts& facts = kernel->facts();
   const Launch child{facts.info.name, size(1), size(2), call.Argument(3), parent.config.stack};
-  if (!IsPossible(child, facts)) {
-    LastError(call) = kInvalidConfiguration;
+  const auto refuse = [&](Status status, std::optional<uint64_t> pending_limit) {
+    LastError(call) = status;
     parent.faults.Note(call.warp, call.op, LaneBit(call.lane), FaultKind::kChildLaunch,
                        [&](FaultRecord& record) {
-                         record.fault = BadChildLaunch{{}, child};
+                         record.fault = BadChildLaunch{{}, child, pending_limit};
                        });
-    return;
-  }
+  };
+  if (!IsPossible(child, facts)) return refuse(kInvalidConfiguration, std::nullopt);
+  if (!FindsRoom(call)) return refuse(kLaunchPendingCountExceeded, parent.limits.pending_launches);
   call.Return(ServicesOf(call).children.Prepare({&kernel->code(), child}));
 }
 
@@ -135,6 +149,8 @@ void DescribeError(const LaneCall& call) {
       {kInvalidValue, "cudaErrorInvalidValue", "invalid argument"},
       {kMemoryAllocation, "cudaErrorMemoryAllocation", "out of memory"},
       {kInvalidConfiguration, "cudaErrorInvalidConfiguration", "invalid configuration argument"},
+      {kLaunchPendingCountExceeded, "cudaErrorLaunchPendingCountExceeded",
+       "launch failed because launch would exceed cudaLimitDevRuntimePendingLaunchCount"},
       {kInvalidDeviceFunction, "cudaErrorInvalidDeviceFunction", "invalid device function"},
   };
   std::string_view text = "unrecognized error code";

@@ -26,6 +26,7 @@ void FreeOnHeap(const LaneCall& call, Address block) {
   LaunchState& launch = *call.warp.launch;
   launch.services.observer.OnHeapFree({launch.faults.SiteOf(call.warp, call.op, call.lane), block});
   launch.services.heap.Free(block);
+  launch.services.heap.PassSafePoint();
 }
 
 SystemCall FindSystemCall(std::string_view name) {

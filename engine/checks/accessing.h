@@ -44,13 +44,12 @@ const Op* ForEachGroup(Warp& warp, const Op* op) {
   return op + 1;
 }
 
-inline bool WritesConstant(Warp& warp, const Op& op, const AccessGroup& group) {
-  return group.object->kind == MemoryKind::kConstantVariable &&
-         RefuseConstantWrite(warp, op, group);
+inline bool IsRefused(Warp& warp, const Op& op, const AccessGroup& group) {
+  return group.object->may_refuse_writes && RefuseWrite(warp, op, group);
 }
 
 inline bool ChecksGlobalRaces(const LaunchState& launch, const AccessGroup& group) {
-  return group.space == Space::kGlobal && launch.options.detect_races &&
+  return group.space == Space::kGlobal && launch.settings.detect_races &&
          GlobalRaces::Matters(launch.UsesOf(*group.object));
 }
 
@@ -59,7 +58,7 @@ inline bool ChecksGlobalRaces(const LaunchState& launch, const AccessGroup& grou
                                               const Payload* payload) {
   LaunchState& launch = *warp.launch;
   if (group.object->host_visible) launch.footprint.Record(group, true);
-  if (group.space == Space::kShared && launch.options.detect_races) {
+  if (group.space == Space::kShared && launch.settings.detect_races) {
     warp.block->shared_races.OnWrite(warp, op, group, payload);
   } else if (ChecksGlobalRaces(launch, group)) {
     launch.global_races.OnAccess(warp, op, group, payload);

@@ -181,7 +181,19 @@ void TakeGroup(Warp& warp, const Op& op, LaneMask& left, AccessGroup& group) {
   group.contiguous = contiguous && lanes == kAllLanes;
 }
 
-bool RefuseConstantWrite(Warp& warp, const Op& op, const AccessGroup& group) {
+bool RefuseWrite(Warp& warp, const Op& op, const AccessGroup& group) {
+  if (group.object->kind == MemoryKind::kRegistered) {
+    LaneMask refused = 0;
+    for (const int lane : Lanes(group.lanes)) {
+      const Range written{group.object->range.begin + group.offsets[lane], group.bytes};
+      if (warp.launch->memory.IsReadOnly(written)) refused |= LaneBit(lane);
+    }
+    if (refused != 0)
+      warp.launch->faults.Abort(warp, op, refused, KernelAbort::Kind::kReadOnlyWrite);
+    return refused != 0;
+  }
+  // A __constant__ variable is read-only if the kernel itself took its address. What the host got
+  // from cudaGetSymbolAddress is a pointer to global memory, and may be written.
   const PointerSource* source = Tag(warp.Get(op, kTagSlot, FirstLane(group.lanes))).source();
   if (source == nullptr || source->origin.kind != PointerOrigin::Kind::kObject) return false;
   const std::span<const ProgramVariable> variables = warp.launch->code.program->variables();

@@ -15,9 +15,8 @@ namespace cudacheck::engine {
 // is reported with those that are at fault alike, and the group is left empty.
 void TakeGroup(Warp& warp, const Op& op, LaneMask& left, AccessGroup& group);
 
-// For a write to a __constant__ variable. If the kernel itself took its address, that is reported
-// and true. What the host got from cudaGetSymbolAddress is a pointer to global memory.
-bool RefuseConstantWrite(Warp& warp, const Op& op, const AccessGroup& group);
+// For a write to an object that may refuse it. If it does, that is reported and the result is true.
+bool RefuseWrite(Warp& warp, const Op& op, const AccessGroup& group);
 
 // For the engine's own functions, such as printf. Empty if the byte belongs to no live object.
 struct PeekedByte {

@@ -88,6 +88,7 @@ struct KernelCode {
   std::vector<std::vector<uint32_t>> root_sets;  // the roots that were added up to a pointer
   uint8_t unrooted_uses = 0;                     // through pointers that may lead anywhere
   bool polls = false;                            // whether a thread might wait for another block
+  bool calls_runtime = false;                    // the runtime API, or free
   uint32_t global_sites = 0;                     // ops that may access global memory
   mutable SiteNumbers site_numbers[2]{SiteNumbers(0), SiteNumbers(1)};  // global, shared
   mutable std::atomic<int64_t> next_note_seconds = 2;                   // see Progress

@@ -109,7 +109,7 @@ void Atomic(Warp& warp, const Op& op, const AccessGroup& group) {
                               : UpdateInPlace<uint16_t>(warp, op, group);
   };
   if (group.space == Space::kLocal) return void(update());
-  if (WritesConstant(warp, op, group)) return;
+  if (IsRefused(warp, op, group)) return;
   const LaunchState& launch = *warp.launch;
   const AccessInfo& access = op.info->access;
   const bool acquires = access.returns ? CallerUsesResult(warp.activation) : access.acquires;

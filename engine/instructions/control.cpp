@@ -106,6 +106,7 @@ void LowerCall(Builder& b) {
     return;
   }
   site.system = FindSystemCall(name);
+  b.kernel().calls_runtime |= name == "free" || FindDeviceRuntimeCall(name) != nullptr;
   // The device runtime comes with PTX of its own, which needs the driver.
   const bool is_runtime = name.starts_with("__cudaCDP");
   if (symbol->function->defined && !is_runtime) {

@@ -7,7 +7,7 @@ namespace {
 
 // The immediate has the bits that a zero lacks.
 const Op* CheckDivisor(Warp& warp, const Op* op) {
-  if (!warp.launch->options.pedantic) return op + 1;
+  if (!warp.launch->settings.pedantic) return op + 1;
   LaneMask zeros = 0;
   for (const int lane : Lanes(warp.active)) {
     if ((warp.Get(*op, 0, lane) & op->immediate) == 0) zeros |= LaneBit(lane);

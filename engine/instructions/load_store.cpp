@@ -102,7 +102,7 @@ void Load(Warp& warp, const Op& op, const AccessGroup& group) {
   // What a kernel polls, the host is meant to write meanwhile.
   if (op.info->access.acquires) return NotePoll(warp, group);
   if (group.object->host_visible) launch.footprint.Record(group, false);
-  if (group.space == Space::kShared && launch.options.detect_races) {
+  if (group.space == Space::kShared && launch.settings.detect_races) {
     warp.block->shared_races.OnRead(warp, op, group);
   } else if (ChecksGlobalRaces(launch, group)) {
     launch.global_races.OnAccess(warp, op, group, nullptr);
@@ -112,7 +112,7 @@ void Load(Warp& warp, const Op& op, const AccessGroup& group) {
 template <typename T>
 void Store(Warp& warp, const Op& op, const AccessGroup& group) {
   if (group.space == Space::kLocal) return StoreLocal<T>(warp, op, group);
-  if (WritesConstant(warp, op, group)) return;
+  if (IsRefused(warp, op, group)) return;
   const AccessInfo& access = op.info->access;
   Payload payload{warp.At<std::byte>(op.slots[0]), sizeof(T)};
   std::array<T, 4 * kLanes> packed;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "base/assertion.h"
 
 namespace cudacheck::engine {
 namespace {
@@ -34,7 +35,7 @@ void* Pointer(Address address) { return reinterpret_cast<void*>(address); }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<DeviceMemory>> DeviceMemory::Create(const Options& options,
+absl::StatusOr<std::unique_ptr<DeviceMemory>> DeviceMemory::Create(const EngineSettings& settings,
                                                                    DeviceObserver& observer) {
   for (int span = kWidestDeviceSpan; span >= kNarrowestSpan; --span) {
     void* base = mmap(nullptr, SlotArena::BytesFor(kDeviceSlot, span), PROT_NONE,
@@ -42,14 +43,15 @@ absl::StatusOr<std::unique_ptr<DeviceMemory>> DeviceMemory::Create(const Options
     if (base == MAP_FAILED) continue;
     madvise(base, SlotArena::BytesFor(kDeviceSlot, span), MADV_DONTDUMP);
     return std::unique_ptr<DeviceMemory>(
-        new DeviceMemory(options, observer, reinterpret_cast<Address>(base), span));
+        new DeviceMemory(settings, observer, reinterpret_cast<Address>(base), span));
   }
   return absl::ResourceExhaustedError(
       "cannot reserve addresses for the CPU device; raise the limit on virtual memory (ulimit -v)");
 }
 
-DeviceMemory::DeviceMemory(const Options& options, DeviceObserver& observer, Address base, int span)
-    : track_definedness_(options.detect_uninitialized),
+DeviceMemory::DeviceMemory(const EngineSettings& settings, DeviceObserver& observer, Address base,
+                           int span)
+    : track_definedness_(settings.detect_uninitialized),
       observer_(observer),
       device_arena_(base, kDeviceSlot, span) {}
 
@@ -97,6 +99,7 @@ std::optional<Address> DeviceMemory::Allocate(uint64_t size, MemoryKind kind) {
   if (object == nullptr) return std::nullopt;
   object->kind = kind;
   object->host_visible = host_visible;
+  object->may_refuse_writes = kind == MemoryKind::kConstantVariable;
   object->serial = next_serial_++;
   if (!GiveBytes(*object)) {
     arena.Return(*object);
@@ -140,12 +143,29 @@ void DeviceMemory::TakeBytes(Object& object) {
 }
 
 void DeviceMemory::Free(Address base) {
-  const std::lock_guard lock(mutex_);
-  SlotArena* arena = ArenaOf(base);
+  const Object* object = AllocatedAt(base);
+  if (object == nullptr || object->freed) return;
+  MarkFreed(base);
+  ReleaseFreed(base);
+}
+
+Object* DeviceMemory::AllocatedAt(Address base) const {
+  const SlotArena* arena = ArenaOf(base);
   Object* object = arena != nullptr ? arena->Near(base) : nullptr;
-  if (object == nullptr || object->freed || object->range.begin != base) return;
+  return object != nullptr && object->range.begin == base ? object : nullptr;
+}
+
+void DeviceMemory::MarkFreed(Address base) {
+  Object* object = AllocatedAt(base);
+  CHECK(object != nullptr && !object->freed);
   object->freed = true;
   if (object->kind != MemoryKind::kPinned) live_bytes_ -= object->range.size;
+}
+
+void DeviceMemory::ReleaseFreed(Address base) {
+  const std::lock_guard lock(mutex_);
+  Object* object = AllocatedAt(base);
+  CHECK(object != nullptr && object->freed);
   if (std::exchange(object->has_pool_blocks, false)) DropPoolBlocks(object->range);
   TakeBytes(*object);
   std::deque<Object*>& quarantine = object->host_visible ? host_quarantine_ : device_quarantine_;
@@ -165,23 +185,50 @@ void DeviceMemory::ReleaseOldest(std::deque<Object*>& quarantine) {
   ArenaOf(object.range.begin)->Return(object);
 }
 
-void DeviceMemory::Attach(Range host) {
+void DeviceMemory::Attach(Range host, Protection protection) {
+  if (host.size == 0) return;
   const std::lock_guard lock(mutex_);
-  Object& object = attached_[host.begin];
-  object.range = host;
-  object.data = static_cast<std::byte*>(Pointer(host.begin));
-  object.defined_prefix = host.size;
-  object.kind = MemoryKind::kRegistered;
-  object.host_visible = true;
-  object.serial = next_serial_++;
+  registrations_[host.begin] = host;
+  if (protection == Protection::kReadOnly) read_only_[host.begin] = host;
+  const Object *before = AttachedAt(host.begin - 1), *after = AttachedAt(host.end());
+  const Address begin = before != nullptr ? before->range.begin : host.begin;
+  const Address end = after != nullptr ? after->range.end() : host.end();
+  attached_.erase(attached_.lower_bound(begin), attached_.lower_bound(end));
+  AttachRun({begin, end - begin});
 }
 
 void DeviceMemory::Detach(Address base) {
   const std::lock_guard lock(mutex_);
-  const auto found = attached_.find(base);
-  if (found == attached_.end()) return;
-  DropPoolBlocks(found->second.range);
-  attached_.erase(found);
+  const auto registration = registrations_.extract(base);
+  if (!registration) return;
+  const Range host = registration.mapped(), run = AttachedAt(base)->range;
+  read_only_.erase(base);
+  DropPoolBlocks(host);
+  attached_.erase(run.begin);
+  AttachRun({run.begin, host.begin - run.begin});
+  AttachRun({host.end(), run.end() - host.end()});
+}
+
+void DeviceMemory::AttachRun(Range run) {
+  if (run.size == 0) return;
+  Object& object = attached_[run.begin];
+  object.range = run;
+  object.data = static_cast<std::byte*>(Pointer(run.begin));
+  object.defined_prefix = run.size;
+  object.kind = MemoryKind::kRegistered;
+  object.host_visible = true;
+  object.may_refuse_writes = IsReadOnly(run);
+  object.serial = next_serial_++;
+  for (auto block = pool_blocks_.lower_bound(run.begin);
+       block != pool_blocks_.lower_bound(run.end()); ++block) {
+    block->second.object = &object;
+    object.has_pool_blocks = true;
+  }
+}
+
+bool DeviceMemory::IsReadOnly(Range range) const {
+  const auto after = read_only_.lower_bound(range.end());
+  return after != read_only_.begin() && std::prev(after)->second.Overlaps(range);
 }
 
 void DeviceMemory::DropPoolBlocks(Range range) {
@@ -235,7 +282,10 @@ Object* DeviceMemory::Holder(Address address) const {
 std::optional<ObjectView> DeviceMemory::Find(Address address) const {
   const Object* object = Holder(address);
   if (object == nullptr) return std::nullopt;
-  return ObjectView{object->range, object->kind, object->freed};
+  if (object->kind != MemoryKind::kRegistered)
+    return ObjectView{object->range, object->kind, object->freed};
+  const std::lock_guard lock(mutex_);
+  return ObjectView{std::prev(registrations_.upper_bound(address))->second, object->kind};
 }
 
 Extent* DeviceMemory::ExtentOf(Address pointer) {

@@ -14,8 +14,8 @@
 #include "engine/memory/object.h"
 #include "engine/memory/origin_table.h"
 #include "engine/memory/slot_arena.h"
+#include "engine/settings.h"
 #include "operations/device_events.h"
-#include "options/options.h"
 
 namespace cudacheck::engine {
 
@@ -25,10 +25,12 @@ struct ObjectView {
   bool freed = false;
 };
 
+enum class Protection : uint8_t { kReadWrite, kReadOnly };  // against kernels
+
 // Thread-safe, but the caller keeps changes away from a running kernel.
 class DeviceMemory {
  public:
-  static absl::StatusOr<std::unique_ptr<DeviceMemory>> Create(const Options& options,
+  static absl::StatusOr<std::unique_ptr<DeviceMemory>> Create(const EngineSettings& settings,
                                                               DeviceObserver& observer);
   ~DeviceMemory();
 
@@ -39,9 +41,14 @@ class DeviceMemory {
   // Gives the pages back at once. The address stays inaccessible, and known as freed, until the
   // observer is told of its release.
   void Free(Address base);
+  // Free in two steps, for a running kernel: accesses fail from the first on, but the bytes and
+  // shadows stay until the second.
+  void MarkFreed(Address base);
+  void ReleaseFreed(Address base);
 
-  // The program's own memory, under cudaHostRegister.
-  void Attach(Range host);
+  // The program's own memory, under cudaHostRegister. The range overlaps no other that is attached.
+  // Those that touch are one object to a kernel, but Find tells them apart.
+  void Attach(Range host, Protection protection = Protection::kReadWrite);
   void Detach(Address base);
 
   void AddPoolBlock(Range block);
@@ -65,14 +72,19 @@ class DeviceMemory {
   // What a pointer with this value belongs to: the pool block or the object, live or freed, that
   // it lies in or near. Null if there is none.
   Extent* ExtentOf(Address pointer);
+  // Whether a byte of the range is attached with Protection::kReadOnly.
+  bool IsReadOnly(Range range) const;
   OriginTable& origins() { return origins_; }
 
  private:
-  DeviceMemory(const Options& options, DeviceObserver& observer, Address base, int span);
+  DeviceMemory(const EngineSettings& settings, DeviceObserver& observer, Address base, int span);
 
   bool MapHostVisibleArena();
   SlotArena* ArenaOf(Address address) const;
+  Object* AllocatedAt(Address base) const;
   Object* Holder(Address address) const;
+  // Makes the object for registrations that lie end to end.
+  void AttachRun(Range run);
   Object* AttachedAt(Address address) const;
   bool GiveBytes(Object& object);
   void TakeBytes(Object& object);
@@ -89,8 +101,9 @@ class DeviceMemory {
   std::atomic<SlotArena*> published_host_arena_ = nullptr;
   std::byte* host_arena_alias_ = nullptr;
   std::deque<Object*> device_quarantine_, host_quarantine_;
-  mutable std::map<Address, Object> attached_;
-  std::map<Address, Extent> pool_blocks_;  // freed ones too, until their place is used again
+  std::map<Address, Range> registrations_, read_only_;
+  mutable std::map<Address, Object> attached_;  // one for each run of registrations
+  std::map<Address, Extent> pool_blocks_;       // freed ones too, until their place is used again
   std::atomic<uint64_t> live_bytes_ = 0;
   uint64_t next_serial_ = 1;
 };

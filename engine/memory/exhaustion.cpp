@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <mutex>
 
-#include "options/options.h"
+#include "base/assertion.h"
 
 namespace cudacheck::engine {
 namespace {

@@ -54,8 +54,9 @@ struct Object : Extent {
   MemoryKind kind = MemoryKind::kDevice;
   bool host_visible = false;
   bool has_pool_blocks = false;
-  uint8_t launch_uses = 0;  // the engine's: how the running kernel uses the object
-  uint64_t serial = 0;      // tells apart the objects that have had this address
+  bool may_refuse_writes = false;  // a __constant__ variable, or registered read-only in some part
+  uint8_t launch_uses = 0;         // the engine's: how the running kernel uses the object
+  uint64_t serial = 0;             // tells apart the objects that have had this address
 
   LazyArray<Taint> taints;          // one for each four bytes
   LazyArray<uint64_t> race_chunks;  // the engine's

@@ -33,7 +33,7 @@ void Block::Prepare() {
     warp.banks[int(Bank::kScratch)] = BytesOf(worker_->scratch());
   }
   shared.Lay(*launch_);
-  if (launch_->options.detect_races) shared_races.Prepare(shared);
+  if (launch_->settings.detect_races) shared_races.Prepare(shared);
 }
 
 void Block::Start(Worker& worker, uint64_t index) {
@@ -46,7 +46,7 @@ void Block::Start(Worker& worker, uint64_t index) {
   registers_.index[1].fill(position.y);
   registers_.index[2].fill(position.z);
   shared.Clear();
-  if (launch_->options.detect_races) {
+  if (launch_->settings.detect_races) {
     shared_races.StartBlock(shared_clock);
     global_clock.Reset();
   }
@@ -143,9 +143,9 @@ void Block::CompleteIfReady(Barrier& barrier) {
   // Warps that have exited are not waited for, but those that never existed are.
   if (!full && (!everyone || barrier.expected_warps > warp_count_)) return;
   if (barrier.diverged) ReportDivergence(barrier.waiting);
-  if (launch_->options.pedantic && barrier.expected_warps == 0)
+  if (launch_->settings.pedantic && barrier.expected_warps == 0)
     ReportReturnedThreads(barrier.waiting);
-  if (everyone && launch_->options.detect_races) {
+  if (everyone && launch_->settings.detect_races) {
     shared_clock.OnBarrier();
     global_clock.OnBarrier();
     shared_races.OnBarrier();
@@ -216,19 +216,19 @@ void Block::ReportDivergence(uint32_t waiting) {
 }
 
 void Block::SynchroniseLanes(const Warp& warp, LaneMask lanes) {
-  if (!launch_->options.detect_races) return;
+  if (!launch_->settings.detect_races) return;
   shared_clock.OnLanesMeet(warp.index, lanes);
   global_clock.OnLanesMeet(warp.index, lanes);
 }
 
 void Block::Release(const Warp& warp) {
-  if (!launch_->options.detect_races) return;
+  if (!launch_->settings.detect_races) return;
   shared_clock.OnRelease(warp.index);
   if (global_clock.OnRelease(warp.index)) launch_->global_races.OnRelease(*this);
 }
 
 void Block::Acquire(const Warp& warp) {
-  if (!launch_->options.detect_races) return;
+  if (!launch_->settings.detect_races) return;
   shared_clock.OnAcquire(warp.index);
   global_clock.OnAcquire(warp.index);
 }

@@ -10,6 +10,11 @@ uint64_t BufferBytes(const ChildWork& child) { return child.kernel->parameter_by
 
 }  // namespace
 
+uint64_t ChildQueue::CountLaunch(uint64_t wave) {
+  const std::lock_guard lock(mutex_);
+  return ++launches_by_wave_[wave];
+}
+
 Address ChildQueue::Prepare(ChildWork child) {
   const std::lock_guard lock(mutex_);
   const auto spare = spare_buffers_.extract(BufferBytes(child));
@@ -47,6 +52,8 @@ Address ChildQueue::Intern(std::string_view text) {
 }
 
 std::vector<ChildWork> ChildQueue::Take() {
+  const std::lock_guard lock(mutex_);
+  launches_by_wave_.clear();
   std::ranges::stable_sort(children_, {}, [](const ChildWork& child) {
     return std::pair(child.is_tail, child.parent_block);
   });
@@ -54,6 +61,7 @@ std::vector<ChildWork> ChildQueue::Take() {
 }
 
 void ChildQueue::Finish() {
+  const std::lock_guard lock(mutex_);
   for (const auto& [buffer, child] : prepared_) memory_.Free(buffer);
   prepared_.clear();
 }

@@ -27,6 +27,9 @@ class ChildQueue {
  public:
   explicit ChildQueue(DeviceMemory& memory) : memory_(memory) {}
 
+  // Counts a launch of the running grid, and gives the number that this wave of its blocks has
+  // made.
+  uint64_t CountLaunch(uint64_t wave);
   // Gives the buffer that the parent fills with the arguments, or 0.
   Address Prepare(ChildWork child);
   // The child with its arguments. Empty if the buffer is none of Prepare's.
@@ -46,6 +49,7 @@ class ChildQueue {
   std::map<Address, ChildWork> prepared_;
   std::multimap<uint64_t, Address> spare_buffers_;  // by size
   std::vector<ChildWork> children_;
+  std::map<uint64_t, uint64_t> launches_by_wave_;
   std::map<std::string_view, Address> texts_;
 };
 

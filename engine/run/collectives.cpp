@@ -82,7 +82,7 @@ void SpreadUndefined(Warp& warp, Mode mode, LaneMask group) {
 void UndefineStrays(Warp& warp, const Op& op, const Activation* activation, LaneMask group) {
   Exchange& exchange = warp.exchange;
   const LaneMask strays = group ^ exchange.members[FirstLane(group)];
-  if (strays == 0 || !warp.launch->options.detect_uninitialized) return;
+  if (strays == 0 || !warp.launch->settings.detect_uninitialized) return;
   Taint taint;
   for (const int lane : Lanes(group)) {
     if (!HasLane(strays, lane) && !HasLane(strays, exchange.source_lane[lane] % kLanes)) continue;

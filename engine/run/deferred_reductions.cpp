@@ -14,7 +14,9 @@ std::atomic_flag applying;
 
 bool DeferredReductions::Add(const Op& op, const AccessGroup& group, const uint32_t* operands) {
   constexpr size_t kMostBatches = 8;
-  if (group.object->range.size > kMostObjectBytes) return false;
+  // The kernel may free a block of the heap before its batch is applied.
+  if (group.object->range.size > kMostObjectBytes || group.object->kind == MemoryKind::kDeviceHeap)
+    return false;
   const auto used = std::span(batches_).first(used_);
   const size_t index = std::ranges::find(used, group.object, &Batch::object) - used.begin();
   if (index == used_) {

@@ -26,10 +26,12 @@ bool IsBuiltIn(const FunctionCode& function, const ptx::SourceFrame& frame) {
 bool IsRace(const FaultRecord& record) { return std::holds_alternative<DataRace>(record.fault); }
 
 Outcome OutcomeOf(KernelAbort::Kind kind) {
-  constexpr Outcome kOutcomes[] = {Outcome::kAssert,   Outcome::kTrap,   Outcome::kStackOverflow,
-                                   Outcome::kDeadlock, Outcome::kBudget, Outcome::kTrap,
-                                   Outcome::kDeadlock};
-  return kOutcomes[int(kind)];
+  using enum KernelAbort::Kind;
+  if (kind == kDeadlock || kind == kBarrierTooLarge) return Outcome::kDeadlock;
+  if (kind == kReadOnlyWrite) return Outcome::kIllegalAddress;
+  if (kind == kStackOverflow) return Outcome::kStackOverflow;
+  if (kind == kBudget) return Outcome::kBudget;
+  return kind == kAssert ? Outcome::kAssert : Outcome::kTrap;
 }
 
 // Whether the fault may well have left memory unwritten at the time it was read.

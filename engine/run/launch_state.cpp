@@ -8,6 +8,9 @@
 namespace cudacheck::engine {
 namespace {
 
+// What the largest cards hold at once.
+constexpr uint64_t kMostResidentWarps = 64 * 160, kMostResidentBlocks = 32 * 160;
+
 uint32_t Axis(Dim3 size, uint32_t axis) { return axis == 0 ? size.x : axis == 1 ? size.y : size.z; }
 
 }  // namespace
@@ -15,7 +18,7 @@ uint32_t Axis(Dim3 size, uint32_t axis) { return axis == 0 ? size.x : axis == 1 
 LaunchState::LaunchState(Services& services, const KernelCode& code, const Launch& config,
                          std::span<const std::byte> parameter_bytes, Address workspace)
     : services(services),
-      options(services.options),
+      settings(services.settings),
       memory(services.memory),
       limits(services.limits),
       code(code),
@@ -24,6 +27,7 @@ LaunchState::LaunchState(Services& services, const KernelCode& code, const Launc
       blocks(config.grid.Volume()),
       threads_per_block(config.block.Volume()),
       warps_per_block((threads_per_block + kLanes - 1) / kLanes),
+      resident_blocks(std::min(kMostResidentBlocks, kMostResidentWarps / warps_per_block)),
       cooperative(workspace != 0),
       inputs(code.launch_bytes / sizeof(Row<uint32_t>)),
       faults(*this),

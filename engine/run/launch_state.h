@@ -45,7 +45,7 @@ class LaunchState {
   Tag ParameterTag(uint64_t offset) const;
 
   Services& services;
-  const Options& options;
+  const EngineSettings& settings;
   DeviceMemory& memory;
   const EngineLimits& limits;
   const KernelCode& code;
@@ -53,6 +53,7 @@ class LaunchState {
   const uint64_t serial;
   const uint64_t blocks;
   const uint32_t threads_per_block, warps_per_block;
+  const uint64_t resident_blocks;  // the most that any GPU would run at the same time
   const bool cooperative;
 
   std::vector<Row<uint32_t>> inputs;  // Bank::kLaunch

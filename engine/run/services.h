@@ -14,7 +14,7 @@
 namespace cudacheck::engine {
 
 struct Services {
-  const Options& options;
+  const EngineSettings settings;
   DeviceMemory& memory;
   StackDepot& stacks;
   DeviceObserver& observer;

@@ -26,7 +26,7 @@ void SharedMemory::Lay(const LaunchState& launch) {
     object.serial = slot;
     object.data = reinterpret_cast<std::byte*>(rows_.data()) + offset;
     object.defined =
-        launch.options.detect_uninitialized ? ByteSet(&defined_[offset / 64]) : ByteSet();
+        launch.settings.detect_uninitialized ? ByteSet(&defined_[offset / 64]) : ByteSet();
     object.defined_prefix = object.range.size;
     offset += RoundUp(object.range.size, kAlignment);
   }

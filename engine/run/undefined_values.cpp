@@ -229,7 +229,7 @@ void LoadUndefined(Warp& warp, const Op& op, const AccessGroup& group) {
       if (!value) continue;
       value.bits = Extend(value.bits, 8 * size, access.sign_extends) & AllBits(op.info->widths[0]);
       SetUndefined(warp, warp.At<std::byte>(op.slots[element]), lane, value);
-      if (warp.launch->options.pedantic && group.space != Space::kLocal &&
+      if (warp.launch->settings.pedantic && group.space != Space::kLocal &&
           !value.taint.from_shuffle()) {
         NoteUndefinedUse(warp, op, LaneBit(lane), UndefinedUse::Kind::kLoad, value.taint);
       }

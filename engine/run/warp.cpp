@@ -57,8 +57,8 @@ void Warp::Start(Block& owner, uint32_t position, LaneMask lanes) {
   live = lanes;
   state = State::kReady;
   if (std::exchange(tainted, false)) shadows->Clear();
+  if (launch->code.calls_runtime) runtime_states = {};
   if (std::exchange(calls_, 0) != 0) {
-    last_errors = {};
     spare_activations_.clear();
     for (const auto& made : activations_) spare_activations_.push_back(made.get());
   }
@@ -80,7 +80,7 @@ void Warp::Enter(Activation& callee, const FunctionCode& code) {
 }
 
 void Warp::Refuel() {
-  const uint64_t budget = launch->options.instruction_budget;
+  const uint64_t budget = launch->settings.instruction_budget;
   fuel = slice_ = budget == 0 ? kSlice : std::min<uint64_t>(kSlice, budget - executed_);
   polled_fuel_ = 0;
 }
@@ -190,7 +190,7 @@ uint64_t Warp::HashState(const Op& op) const {
 
 void Warp::EndSlice(const Op& op) {
   executed_ += slice_ - fuel - polled_fuel_;
-  const uint64_t budget = launch->options.instruction_budget;
+  const uint64_t budget = launch->settings.instruction_budget;
   if (budget != 0 && executed_ >= budget) {
     launch->faults.Abort(*this, op, active, KernelAbort::Kind::kBudget);
     launch->Stop();

@@ -36,6 +36,12 @@ struct Exchange {
   Row<uint32_t> value, members, source_lane, result;
 };
 
+// What the runtime API inside kernels keeps for a thread.
+struct DeviceRuntimeState {
+  uint32_t last_error = 0;
+  bool found_no_room = false;  // its last launch was past the limit of pending ones
+};
+
 enum class Wait : uint8_t { kNone, kWarp, kBarrier, kSpin };
 
 // Lanes that are at the same op of the same call.
@@ -141,8 +147,8 @@ class Warp {
   LaneMask excused = 0;  // lanes whose access through an undefined address has been reported
   LocalMemory local;
   std::unique_ptr<RegisterShadows> shadows;
-  std::array<uint32_t, kLanes> last_errors{};  // of the device runtime
-  std::array<uintptr_t, 32> last_places{};     // of some ops' accesses, for prefetching
+  std::array<DeviceRuntimeState, kLanes> runtime_states;
+  std::array<uintptr_t, 32> last_places{};  // of some ops' accesses, for prefetching
   Exchange exchange;
 
  private:

@@ -12,9 +12,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// What the largest cards hold at once. Blocks that wait for more would hang there too.
-constexpr uint64_t kMostResidentWarps = 64 * 160, kMostResidentBlocks = 32 * 160;
-
 constexpr auto kWorthHelp = 40us;
 constexpr auto kPollingPatience = 20ms;
 // The host may be about to set a flag, so a kernel that polls its memory gets this long.
@@ -50,6 +47,7 @@ void Worker::Run(LaunchState& launch, uint32_t workers, std::function<void()> ca
   launch.stalls.Join();
   while (!launch.stopped() && (!running_.empty() || Admit())) {
     const uint64_t epoch = launch.stalls.epoch();
+    if (launch.code.calls_runtime) launch.services.heap.PassSafePoint();
     const Block::Status status = RunRound();
     if (status != Block::Status::kFinished || next_ == end_ || call_for_help_) CheckTime();
     if (status == Block::Status::kStuck) {
@@ -66,6 +64,7 @@ void Worker::Run(LaunchState& launch, uint32_t workers, std::function<void()> ca
     if (status == Block::Status::kPolling) OnPolling();
   }
   reductions.Flush();
+  if (launch.code.calls_runtime) launch.services.heap.Leave();
   launch.stalls.Leave();
   while (!running_.empty()) {
     spare_.push_back(std::move(running_.back()));
@@ -92,11 +91,9 @@ bool Worker::Admit() {
 }
 
 bool Worker::AdmitMore() {
-  const uint64_t most =
-      std::min(kMostResidentBlocks, kMostResidentWarps / launch_->warps_per_block);
   const size_t before = running_.size();
-  while (running_.size() < 2 * before && (launch_->cooperative || launch_->extra_blocks < most) &&
-         Admit()) {
+  while (running_.size() < 2 * before &&
+         (launch_->cooperative || launch_->extra_blocks < launch_->resident_blocks) && Admit()) {
   }
   return running_.size() > before;
 }

@@ -6,11 +6,11 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "analyzer/finding.h"
 #include "device/gpu/fault_decoder.h"
 #include "device/gpu/object_table.h"
 #include "engine/engine.h"
 #include "ptx/parser.h"
-#include "analyzer/finding.h"
 
 namespace cudacheck::gpu {
 namespace {
@@ -123,7 +123,7 @@ class Machine final : DeviceObserver, FindingSink {
   void Record(const TimelineEvent&) override {}
   void Note(std::string_view) override {}
 
-  const Options options_{.detect_races = false, .detect_uninitialized = false};
+  const engine::EngineSettings options_{.detect_races = false, .detect_uninitialized = false};
   StackDepot stacks_;
   ObjectTable table_;
   Observed observed_;

@@ -22,8 +22,11 @@ Action ActionFor(Work work) {
 Runtime::Runtime(const DeviceContext& context, std::unique_ptr<engine::DeviceMemory> memory)
     : context(context),
       memory(std::move(memory)),
-      engine(engine::Engine::Create(context.options, *this->memory, context.stacks,
-                                    context.observer, context.sink)),
+      engine(
+          engine::Engine::Create({context.options.detect_races,
+                                  context.options.detect_uninitialized, context.options.pedantic,
+                                  context.options.instruction_budget, context.options.cpu_threads},
+                                 *this->memory, context.stacks, context.observer, context.sink)),
       allocations(*this->memory, watch),
       modules(context, *engine, allocations, [this] { scheduler.AwaitEngine(); }),
       executor(*this->memory, *engine, allocations),

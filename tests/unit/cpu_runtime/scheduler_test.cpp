@@ -6,8 +6,8 @@
 
 #include <semaphore>
 
-#include "device/cpu/runtime/runtime.h"
 #include "analyzer/finding.h"
+#include "device/cpu/runtime/runtime.h"
 
 namespace cudacheck::cpu::cudart {
 namespace {
@@ -56,7 +56,7 @@ class SchedulerTest : public testing::Test {
   std::binary_semaphore gate_{0};
   std::array<char, 3> marks_{};
   Runtime runtime_{{options_, stacks_, silence_, silence_},
-                   engine::DeviceMemory::Create(options_, silence_).value()};
+                   engine::DeviceMemory::Create({}, silence_).value()};
   std::lock_guard<std::mutex> lock_{runtime_.mutex};
   cudaStream_t blocking_ = runtime_.streams.Create(cudaStreamDefault, 0);
   cudaStream_t other_ = runtime_.streams.Create(cudaStreamDefault, 0);

@@ -1,47 +1,8 @@
 // Each check on a few lines of PTX, beside the correct code that looks most like it.
-#include "tests/unit/engine/rig.h"
+#include "tests/unit/engine/fixture.h"
 
 namespace cudacheck::engine {
 namespace {
-
-// The body finds its thread's number in t, and in a and b two pointers; at and bt are &a[t], &b[t].
-std::string KernelWith(const std::string& body) {
-  return R"(.version 8.0 .target sm_80 .address_size 64
-    .const .align 4 .b8 table[256];
-    .func (.param .b32 old) count(.param .b64 place) {
-      .reg .b64 q; .reg .b32 x;
-      ld.param.u64 q, [place]; atom.add.u32 x, [q], 1; st.param.b32 [old], x; ret; }
-    .visible .entry k(.param .u64 first, .param .u64 second) {
-    .reg .b64 a, b, at, bt, q; .reg .b32 t, x, y, z, st; .reg .pred p;
-    .shared .align 4 .b8 s[256]; .shared .align 4 .b8 beside[256];
-    ld.param.u64 a, [first]; ld.param.u64 b, [second];
-    mov.u32 x, %ctaid.x; mov.u32 y, %ntid.x; mov.u32 t, %tid.x;
-    mov.u32 st, s; mad.lo.u32 st, t, 4, st; mad.lo.u32 t, x, y, t;
-    mad.wide.u32 at, t, 4, a; mad.wide.u32 bt, t, 4, b;
-  )" + body +
-         "\nret; }";
-}
-
-class EngineTest : public testing::Test {
- protected:
-  Outcome Run(const std::string& body, uint32_t blocks = 1, uint32_t threads = 64) {
-    rig.faults.clear();
-    return rig.Run(KernelWith(body), "k", blocks, threads, {zeros, unwritten});
-  }
-  bool IsClean(const std::string& body, uint32_t blocks = 1, uint32_t threads = 64) {
-    return Run(body, blocks, threads) == Outcome::kDone && rig.faults.empty();
-  }
-  template <typename Fault>
-  Fault OnlyFault(const std::string& body, uint32_t blocks = 1, uint32_t threads = 64) {
-    Run(body, blocks, threads);
-    const Fault* fault = rig.faults.size() == 1 ? std::get_if<Fault>(&rig.faults.front()) : nullptr;
-    EXPECT_NE(fault, nullptr) << rig.faults.size() << " faults in " << body;
-    return fault != nullptr ? *fault : Fault{};
-  }
-
-  Rig rig{{.instruction_budget = 50'000'000, .cpu_threads = 1}};
-  const Address zeros = rig.Zeros(1000), unwritten = rig.Allocate(1000);
-};
 
 TEST_F(EngineTest, DoublingAnUnwrittenValueComputesButPackingDoesNot) {
   EXPECT_TRUE(
@@ -319,7 +280,7 @@ TEST_F(EngineTest, BlocksMayWaitForLaterOnesButNotForever) {
 }
 
 TEST_F(EngineTest, TheBudgetEndsAnEndlessLoop) {
-  rig.options.instruction_budget = 1000;
+  rig.engine = Engine::Create({.instruction_budget = 1000}, *rig.memory, rig.stacks, rig, rig);
   EXPECT_EQ(Run("again: add.u32 t, t, 2; setp.ne.u32 p, t, 1; @p bra again;", 1, 1),
             Outcome::kBudget);
 }

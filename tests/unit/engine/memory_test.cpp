@@ -3,7 +3,7 @@
 
 #include "engine/run/progress.h"
 #include "engine/run/usable_cores.h"
-#include "tests/unit/engine/rig.h"
+#include "tests/unit/engine/fixture.h"
 
 namespace cudacheck::engine {
 namespace {
@@ -43,6 +43,56 @@ TEST(DeviceMemory, UnwrittenStretchesTravelWithAnOverlappingCopy) {
   rig.memory->Copy(base + 50, base, 300);
   EXPECT_EQ(rig.memory->DefinednessOf({base, 400}).never_written,
             (std::vector<Range>{{base + 150, 100}}));
+}
+
+class RegisteredMemory : public testing::Test {
+ protected:
+  Outcome Run(const std::string& body) {
+    rig.faults.clear();
+    return rig.Run(KernelWith(body), "k", 1, 64, {low.begin, 0});
+  }
+
+  Rig rig;
+  std::vector<uint32_t> host = std::vector<uint32_t>(64);
+  const Range low{AddressOf(host.data()), 128}, high{low.end(), 128};
+};
+
+TEST_F(RegisteredMemory, HalvesThatTouchAreOneObjectToAKernel) {
+  rig.memory->Attach(high);
+  rig.memory->Attach(low);
+  EXPECT_EQ(rig.memory->Find(high.begin).value_or(ObjectView{}).range, high);
+  Run("st.global.u32 [at], t;");
+  EXPECT_TRUE(rig.faults.empty());
+  EXPECT_EQ(host[63], 63u);
+
+  rig.memory->Detach(high.begin);
+  EXPECT_FALSE(rig.memory->Find(high.begin));
+  Run("st.global.u32 [at], t;");
+  ASSERT_EQ(rig.faults.size(), 1u);
+  EXPECT_EQ(std::get<BadAccess>(rig.faults[0]).address, high.begin);
+}
+
+TEST_F(RegisteredMemory, APoolBlockOutlivesTheJoining) {
+  rig.memory->Attach(high);
+  rig.memory->AddPoolBlock({high.begin, 16});
+  rig.memory->Attach(low);
+  const Extent* block = rig.memory->ExtentOf(high.begin);
+  EXPECT_EQ(block->range.size, 16u);
+  EXPECT_EQ(block->object->range, (Range{low.begin, 256}));
+}
+
+TEST_F(RegisteredMemory, AWriteToAReadOnlyPartIsFatal) {
+  rig.memory->Attach(low);
+  rig.memory->Attach(high, Protection::kReadOnly);
+  EXPECT_EQ(Run("ld.global.u32 x, [at]; setp.lt.u32 p, t, 32; @p st.global.u32 [at], 1;"),
+            Outcome::kDone);
+  for (const char* write : {"st.global.u32 [at], 1;", "red.global.add.u32 [at], 1;"}) {
+    EXPECT_EQ(Run(write), Outcome::kIllegalAddress);
+    ASSERT_EQ(rig.faults.size(), 1u);
+    EXPECT_EQ(std::get<KernelAbort>(rig.faults[0]).kind, KernelAbort::Kind::kReadOnlyWrite);
+    EXPECT_EQ(std::get<KernelAbort>(rig.faults[0]).site.thread.x, 32u);
+  }
+  EXPECT_EQ(host[32], 0u);
 }
 
 TEST(UsableCores, TakesTheTightestQuotaAboveTheGroup) {

@@ -1,6 +1,7 @@
 // Runs hand-written PTX on the engine and keeps what it reports.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -13,10 +14,10 @@ namespace cudacheck::engine {
 
 class Rig : public DeviceObserver, public GapSink {
  public:
-  explicit Rig(Options chosen = {})
-      : options(std::move(chosen)),
-        memory(*DeviceMemory::Create(options, *this)),
-        engine(Engine::Create(options, *memory, stacks, *this, *this)) {}
+  explicit Rig(EngineSettings chosen = {})
+      : settings(std::move(chosen)),
+        memory(*DeviceMemory::Create(settings, *this)),
+        engine(Engine::Create(settings, *memory, stacks, *this, *this)) {}
 
   // Without contents the memory is undefined.
   template <typename T = uint32_t>
@@ -48,16 +49,17 @@ class Rig : public DeviceObserver, public GapSink {
 
   void OnKernelFault(const KernelFault& fault) override { faults.push_back(fault); }
   void OnVariable(std::string_view, MemoryKind, Range, Address, int) override {}
-  void OnHeapAllocation(const KernelSite&, Range) override {}
+  void OnHeapAllocation(const KernelSite&, Range range) override { on_malloc(range); }
   void OnHeapFree(const HeapFree&) override {}
   void OnAddressReleased(Address base) override { released.push_back(base); }
   void ReportGap(const Gap& gap) override { gaps.push_back(gap.cause); }
   void Note(std::string_view text) override { notes.emplace_back(text); }
 
+  std::function<void(Range)> on_malloc = [](Range) {};
   std::vector<KernelFault> faults;
   std::vector<std::string> gaps, notes;
   std::vector<Address> released;
-  Options options;
+  EngineSettings settings;
   StackDepot stacks;
   std::unique_ptr<DeviceMemory> memory;
   std::unique_ptr<Engine> engine;
