@@ -16,14 +16,12 @@
 #include "absl/strings/str_cat.h"
 #include "base/text.h"
 #include "ptx/fatbinary.h"
+#include "ptx/opcodes.h"
 
 namespace cudacheck::cli {
 namespace {
 
 using ptx::FatbinaryEntry;
-
-// In the names of the kernels of libcudadevrt, which is not the user's to rebuild.
-constexpr std::string_view kDeviceRuntimeKernel = "_3d_deviceI";
 
 void ReadPtx(const std::string& text, BinaryFacts& facts) {
   bool has_code = false;
@@ -32,10 +30,16 @@ void ReadPtx(const std::string& text, BinaryFacts& facts) {
     line = Trim(line);
     has_code = has_code || line == "ret;" || line == "exit;";
     has_lines = has_lines || line.starts_with(".loc\t") || line.starts_with(".loc ");
-    facts.uses_textures = facts.uses_textures || MatchesAny("tex.*,tld4.*,suld.*,sust.*", line);
-    facts.uses_tensor_cores = facts.uses_tensor_cores || MatchesAny("wmma.*,mma.*,wgmma.*", line);
+    const ptx::OpcodeClass opcode = ptx::ClassOf(std::string(TakeUntil(line, '.')));
+    facts.uses_textures |= opcode == ptx::OpcodeClass::kTexture;
+    facts.uses_tensor_cores |= opcode == ptx::OpcodeClass::kTensorCore;
   }
   if (has_code && !has_lines) ++facts.modules_without_lines;
+}
+
+// The link step adds a cubin without any, which needs no PTX.
+bool HasFunctions(const FatbinaryEntry& cubin) {
+  return ptx::Unpack(cubin).value_or("").find(".text.") != std::string::npos;
 }
 
 absl::Status ReadDeviceCode(const Elf_Data& section, BinaryFacts& facts) {
@@ -43,29 +47,18 @@ absl::Status ReadDeviceCode(const Elf_Data& section, BinaryFacts& facts) {
       ptx::ReadFatbinaries({static_cast<const std::byte*>(section.d_buf), section.d_size});
   if (!modules.ok()) return modules.status();
   for (const std::vector<FatbinaryEntry>& entries : *modules) {
-    bool has_kernels = false;
-    const FatbinaryEntry* ptx_entry = nullptr;
-    for (const FatbinaryEntry& entry : entries) {
-      if (entry.kind == FatbinaryEntry::Kind::kOther) continue;
-      const bool is_ptx = entry.kind == FatbinaryEntry::Kind::kPtx;
-      if (is_ptx) ptx_entry = &entry;
-      if (!is_ptx && !has_kernels) {
-        // The link step adds machine code without a function, which needs no PTX.
-        has_kernels = ptx::Unpack(entry).value_or("").find(".text.") != std::string::npos;
-      }
-    }
-    if (ptx_entry == nullptr && !has_kernels) continue;
+    const FatbinaryEntry* ptx_entry = ptx::BestPtx(entries, UINT32_MAX);
+    if (ptx_entry == nullptr && std::ranges::none_of(entries, HasFunctions)) continue;
     const absl::StatusOr<std::string> text =
         ptx_entry != nullptr ? ptx::Unpack(*ptx_entry) : std::string();
     if (!text.ok()) return text.status();
-    if (text->find(kDeviceRuntimeKernel) != std::string::npos) continue;
+    if (ptx::IsOfDeviceRuntime(*text)) continue;  // it is not the user's to rebuild
     ++facts.device_modules;
     if (ptx_entry == nullptr) ++facts.modules_without_ptx;
     ReadPtx(*text, facts);
     for (const FatbinaryEntry& entry : entries) {
-      if (entry.kind == FatbinaryEntry::Kind::kOther) continue;
-      facts.architectures.insert(absl::StrCat(
-          entry.kind == FatbinaryEntry::Kind::kPtx ? "compute_" : "sm_", entry.architecture));
+      facts.architectures.insert(
+          absl::StrCat(entry.is_ptx ? "compute_" : "sm_", entry.architecture));
     }
   }
   return absl::OkStatus();
@@ -124,8 +117,7 @@ class ElfReader {
       } else if (name == "cudaMalloc") {
         facts_.has_static_runtime = true;
       } else if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
-                 MatchesAny("main,*__device_stub_*", name) &&
-                 name.find(kDeviceRuntimeKernel) == name.npos) {
+                 MatchesAny("main,*__device_stub_*", name) && !ptx::IsOfDeviceRuntime(name)) {
         user_functions_.push_back(symbol.st_value);
       }
     }

@@ -3,9 +3,11 @@
 #include <lz4.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
+#include "ptx/parser.h"
 
 namespace cudacheck::ptx {
 namespace {
@@ -58,11 +60,10 @@ absl::StatusOr<std::vector<FatbinaryEntry>> ReadEntries(std::span<const std::byt
         header.padded_size > bytes.size() - header.header_size) {
       return Damaged("an entry's size is wrong");
     }
-    FatbinaryEntry entry{.architecture = header.architecture,
+    FatbinaryEntry entry{.is_ptx = header.kind == kPtxKind,
+                         .architecture = header.architecture,
                          .plain_size = header.padded_size,
                          .payload = bytes.subspan(header.header_size, header.padded_size)};
-    if (header.kind == kPtxKind) entry.kind = FatbinaryEntry::Kind::kPtx;
-    if (header.kind == kCubinKind) entry.kind = FatbinaryEntry::Kind::kCubin;
     if ((header.flags & (kLz4Flag | kZstdFlag)) != 0) {
       if (header.compressed_size > header.padded_size) return Damaged("a packed size is wrong");
       entry.compression = (header.flags & kZstdFlag) != 0 ? FatbinaryEntry::Compression::kZstd
@@ -70,10 +71,30 @@ absl::StatusOr<std::vector<FatbinaryEntry>> ReadEntries(std::span<const std::byt
       entry.payload = entry.payload.first(header.compressed_size);
       entry.plain_size = header.plain_size;
     }
-    entries.push_back(entry);
+    if (entry.is_ptx || header.kind == kCubinKind) entries.push_back(entry);
     bytes = bytes.subspan(header.header_size + header.padded_size);
   }
   return entries;
+}
+
+// The fatbinary behind the wrapper or, under -rdc, those that were linked to make it.
+std::vector<const std::byte*> FatbinariesOf(const Wrapper& wrapper) {
+  if (wrapper.version != kLinkedWrapperVersion || wrapper.prelinked == nullptr) {
+    return {wrapper.fatbinary};
+  }
+  std::vector<const std::byte*> starts;
+  for (const auto* next = wrapper.prelinked; *next != nullptr; ++next) starts.push_back(*next);
+  return starts;
+}
+
+// The driver prefers the newest machine code of the GPU's generation to any PTX.
+bool IsWhatGpuRuns(const FatbinaryEntry& ptx, const std::vector<FatbinaryEntry>& entries,
+                   uint32_t architecture) {
+  return ptx.architecture <= architecture &&
+         std::ranges::none_of(entries, [&](const FatbinaryEntry& other) {
+           return !other.is_ptx && other.architecture / 10 == architecture / 10 &&
+                  other.architecture <= architecture && other.architecture > ptx.architecture;
+         });
 }
 
 }  // namespace
@@ -85,8 +106,7 @@ const FatbinaryEntry* BestPtx(const std::vector<FatbinaryEntry>& entries, uint32
   };
   const FatbinaryEntry* best = nullptr;
   for (const FatbinaryEntry& entry : entries) {
-    if (entry.kind != FatbinaryEntry::Kind::kPtx) continue;
-    if (best == nullptr || rank(entry) > rank(*best)) best = &entry;
+    if (entry.is_ptx && (best == nullptr || rank(entry) > rank(*best))) best = &entry;
   }
   return best;
 }
@@ -136,43 +156,44 @@ absl::StatusOr<std::string> Unpack(const FatbinaryEntry& entry) {
     if (size < 0) return Damaged("an entry is no LZ4 block");
     plain.resize(size);
   }
-  if (entry.kind == FatbinaryEntry::Kind::kPtx) plain.resize(std::strlen(plain.c_str()));
+  if (entry.is_ptx) plain.resize(std::strlen(plain.c_str()));
   return plain;
 }
 
-absl::StatusOr<std::vector<std::span<const std::byte>>> FatbinariesOfWrapper(const void* wrapper) {
+// These kernel templates carry out the copies and fills that device code asks for.
+bool IsOfDeviceRuntime(std::string_view text) {
+  return text.find("memcpy_3d_deviceI") != text.npos || text.find("memset_3d_deviceI") != text.npos;
+}
+
+absl::StatusOr<DeviceCode> ReadDeviceCode(const void* wrapper, uint32_t architecture,
+                                          PtxChoice choice) {
   const auto fields = Load<Wrapper>(wrapper);
   if (fields.magic != kWrapperMagic) return Damaged("its wrapper's magic number is wrong");
-  std::vector<const std::byte*> starts;
-  if (fields.version == kLinkedWrapperVersion && fields.prelinked != nullptr) {
-    for (const auto* next = fields.prelinked; *next != nullptr; ++next) starts.push_back(*next);
-  } else {
-    starts.push_back(fields.fatbinary);
-  }
-  std::vector<std::span<const std::byte>> fatbinaries;
+  const std::vector<const std::byte*> starts = FatbinariesOf(fields);
+  DeviceCode code;
   for (const std::byte* start : starts) {
     const auto header = Load<Header>(start);
     if (header.magic != kFatbinaryMagic) return Damaged("its magic number is wrong");
-    fatbinaries.emplace_back(start, header.header_size + header.size);
-  }
-  return fatbinaries;
-}
-
-absl::StatusOr<std::vector<std::string>> PtxOfWrapper(const void* wrapper, uint32_t newest) {
-  const auto fatbinaries = FatbinariesOfWrapper(wrapper);
-  if (!fatbinaries.ok()) return fatbinaries.status();
-  std::vector<std::string> texts;
-  for (const std::span<const std::byte> fatbinary : *fatbinaries) {
-    const auto entries = ReadFatbinaries(fatbinary);
+    const auto entries = ReadEntries({start + header.header_size, header.size});
     if (!entries.ok()) return entries.status();
-    const FatbinaryEntry* best = entries->empty() ? nullptr : BestPtx(entries->front(), newest);
+    const FatbinaryEntry* best = BestPtx(*entries, architecture);
     if (best == nullptr) continue;
-    absl::StatusOr<std::string> text = Unpack(*best);
+    const bool usable =
+        choice == PtxChoice::kNearest || IsWhatGpuRuns(*best, *entries, architecture);
+    if (!usable && starts.size() == 1) break;  // libcudadevrt never comes alone
+    const absl::StatusOr<std::string> text = Unpack(*best);
     if (!text.ok()) return text.status();
-    texts.push_back(*std::move(text));
+    if (choice == PtxChoice::kAsTheGpuRuns && IsOfDeviceRuntime(*text)) {
+      code.device_runtime = {start, header.header_size + header.size};
+    } else if (usable) {
+      absl::StatusOr<Module> module = Parse(*text);
+      if (!module.ok()) return module.status();
+      code.modules.push_back(*std::move(module));
+    }
   }
-  if (texts.empty()) return absl::NotFoundError("it was built without PTX");
-  return texts;
+  if (!code.modules.empty()) return code;
+  return absl::NotFoundError(
+      absl::StrCat("it was built without PTX for this GPU (add -arch=sm_", architecture, ")"));
 }
 
 }  // namespace cudacheck::ptx

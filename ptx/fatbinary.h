@@ -1,23 +1,25 @@
-// Reads the containers in which nvcc embeds device code.
+// Reads the containers in which nvcc embeds device code, and picks the PTX from them.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "ptx/module.h"
 
 namespace cudacheck::ptx {
 
 // Unpack refuses larger entries.
 inline constexpr uint64_t kMaxUnpackedBytes = uint64_t{256} << 20;
 
+// One source file's PTX or machine code, for one architecture.
 struct FatbinaryEntry {
-  enum class Kind : uint8_t { kPtx, kCubin, kOther };
   enum class Compression : uint8_t { kNone, kLz4, kZstd };
-  Kind kind = Kind::kOther;
+  bool is_ptx = false;  // else a cubin
   Compression compression = Compression::kNone;
   uint32_t architecture = 0;  // 75 for sm_75
   uint64_t plain_size = 0;
@@ -31,14 +33,27 @@ absl::StatusOr<std::vector<std::vector<FatbinaryEntry>>> ReadFatbinaries(
 // PTX comes without its trailing zero bytes.
 absl::StatusOr<std::string> Unpack(const FatbinaryEntry& entry);
 
-// The fatbinary behind a __fatBinC_Wrapper_t or, under -rdc, those that were linked to make it.
-absl::StatusOr<std::vector<std::span<const std::byte>>> FatbinariesOfWrapper(const void* wrapper);
-
 // The PTX for the newest architecture up to `newest`, else for the oldest; null if there is none.
 const FatbinaryEntry* BestPtx(const std::vector<FatbinaryEntry>& entries, uint32_t newest);
 
-// The PTX behind a __fatBinC_Wrapper_t: one text, or one for each source file under -rdc. Takes
-// the newest architecture up to `newest`, else the oldest. NotFound if there is no PTX.
-absl::StatusOr<std::vector<std::string>> PtxOfWrapper(const void* wrapper, uint32_t newest);
+// Whether a PTX text or a host symbol comes from libcudadevrt, which nvcc links in under -rdc.
+bool IsOfDeviceRuntime(std::string_view text);
+
+enum class PtxChoice : uint8_t {
+  // The best that each source file has, libcudadevrt's included.
+  kNearest,
+  // Only PTX that says what a GPU of the architecture would run: other PTX may differ from that by
+  // __CUDA_ARCH__. libcudadevrt is left as it is, for the driver to link.
+  kAsTheGpuRuns,
+};
+
+struct DeviceCode {
+  std::vector<Module> modules;                // one, or one for each source file under -rdc
+  std::span<const std::byte> device_runtime;  // libcudadevrt's fatbinary, if it is not among them
+};
+
+// Parses the PTX behind a __fatBinC_Wrapper_t. NotFound if there is none to choose.
+absl::StatusOr<DeviceCode> ReadDeviceCode(const void* wrapper, uint32_t architecture,
+                                          PtxChoice choice);
 
 }  // namespace cudacheck::ptx

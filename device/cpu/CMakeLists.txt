@@ -6,7 +6,7 @@ cudacheck_component(cpu
     api/graph_node_calls.cpp api/launch_calls.cpp api/make_work.cpp api/managed_calls.cpp
     api/memory_calls.cpp api/pool_calls.cpp api/stream_calls.cpp
     runtime/allocations.cpp runtime/card.cpp runtime/executor.cpp runtime/graphs.cpp
-    runtime/host_contact.cpp runtime/modules.cpp runtime/polling_x86.cpp runtime/runtime.cpp
+    runtime/modules.cpp runtime/polling_x86.cpp runtime/runtime.cpp
     runtime/scheduler.cpp runtime/streams.cpp runtime/sync_watch.cpp runtime/watched_pages.cpp
   USES cudacheck_device
        absl::flat_hash_map absl::flat_hash_set absl::node_hash_map ${CUDACHECK_ZYDIS_LIBRARY})

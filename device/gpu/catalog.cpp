@@ -3,12 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "device/gpu/last_error.h"
 #include "engine/kernel_description.h"
 #include "ptx/fatbinary.h"
-#include "ptx/parser.h"
 
 namespace cudacheck::gpu {
 namespace {
@@ -18,54 +15,17 @@ uint32_t CurrentArchitecture(const Driver& driver) {
          DeviceAttribute(driver, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 }
 
-// The machine code that the driver picks: the newest of this GPU's generation. 0 if there is none.
-uint32_t BestCubin(const std::vector<ptx::FatbinaryEntry>& entries, uint32_t architecture) {
-  uint32_t best = 0;
-  for (const ptx::FatbinaryEntry& entry : entries) {
-    if (entry.kind == ptx::FatbinaryEntry::Kind::kCubin && entry.architecture <= architecture &&
-        entry.architecture / 10 == architecture / 10) {
-      best = std::max(best, entry.architecture);
-    }
-  }
-  return best;
-}
-
 }  // namespace
 
 absl::StatusOr<ModuleCode> ReadModule(const Registration& registration, uint32_t architecture) {
-  const auto fatbinaries = ptx::FatbinariesOfWrapper(registration.wrapper);
-  if (!fatbinaries.ok()) return fatbinaries.status();
-  ModuleCode code;
-  std::vector<ptx::Module> modules;
-  for (const std::span<const std::byte> fatbinary : *fatbinaries) {
-    const auto entries = ptx::ReadFatbinaries(fatbinary);
-    if (!entries.ok()) return entries.status();
-    const ptx::FatbinaryEntry* best =
-        entries->empty() ? nullptr : ptx::BestPtx(entries->front(), architecture);
-    if (best == nullptr) continue;
-    // Code for another architecture may differ by __CUDA_ARCH__ from what the program would run.
-    const bool usable = best->architecture <= architecture &&
-                        best->architecture >= BestCubin(entries->front(), architecture);
-    if (!usable && fatbinaries->size() == 1) break;
-    const absl::StatusOr<std::string> text = ptx::Unpack(*best);
-    if (!text.ok()) return text.status();
-    if (absl::StrContains(*text, "cuda_device_runtime_cu")) {
-      code.device_runtime = fatbinary;
-    } else if (usable) {
-      absl::StatusOr<ptx::Module> module = ptx::Parse(*text);
-      if (!module.ok()) return module.status();
-      modules.push_back(*std::move(module));
-    }
-  }
-  if (modules.empty()) {
-    return absl::NotFoundError(
-        absl::StrCat("it was built without PTX for this GPU (add -arch=sm_", architecture, ")"));
-  }
+  absl::StatusOr<ptx::DeviceCode> code =
+      ptx::ReadDeviceCode(registration.wrapper, architecture, ptx::PtxChoice::kAsTheGpuRuns);
+  if (!code.ok()) return code.status();
   absl::flat_hash_set<std::string> registered;
   for (const RegisteredVariable& variable : registration.variables)
     registered.insert(variable.name);
-  code.program = std::make_unique<Program>(std::move(modules), std::move(registered));
-  return code;
+  return ModuleCode{std::make_unique<Program>(std::move(code->modules), std::move(registered)),
+                    code->device_runtime};
 }
 
 CUfunction OriginalFunction(const KnownKernel& kernel) {

@@ -15,6 +15,7 @@ namespace {
 void FindFacts(const LinkedProgram& program, const Symbol& symbol, KernelCode& code) {
   KernelFacts& facts = code.facts;
   facts.info = DescribeKernel(*symbol.function, program.modules());
+  facts.host_contact = ptx::FindHostContact(program.modules())[symbol.function->name];
   if (const auto& parameters = facts.info.parameters; !parameters.empty()) {
     code.parameter_bytes = parameters.back().offset + parameters.back().size;
   }

@@ -55,7 +55,7 @@ Effect Executor::Perform(const KernelWork& work) {
     return {};
   }
   // Such a kernel can hand data over by flags, and then the host need not wait for its end.
-  if (work.function->contact == HostContact::kLikely) return {};
+  if (work.function->facts.host_contact == ptx::HostContact::kLikely) return {};
   return {std::move(result.footprint), work.launch.kernel, work.launch.stack};
 }
 

@@ -5,7 +5,6 @@
 #include "device/cpu/runtime/card.h"
 #include "device/cpu/runtime/work.h"
 #include "ptx/fatbinary.h"
-#include "ptx/parser.h"
 
 namespace cudacheck::cpu::cudart {
 namespace {
@@ -100,8 +99,7 @@ cudaError_t Modules::FindFunction(const void* stub, Function*& function) {
       return cudaErrorNoKernelImageForDevice;
     }
     if (symbol->function == nullptr) {
-      symbol->function = &functions_.emplace_back(
-          Function{stub, kernel->facts(), module.contacts[std::string(symbol->name)]});
+      symbol->function = &functions_.emplace_back(Function{stub, kernel->facts()});
       module.functions.push_back(symbol->function);
     }
     Function& found = *symbol->function;
@@ -155,16 +153,10 @@ cudaError_t Modules::Load(Module& module) {
 }
 
 absl::Status Modules::Build(Module& module) {
-  auto texts = ptx::PtxOfWrapper(module.registration->wrapper, card::kArchitecture);
-  if (!texts.ok()) return texts.status();
-  std::vector<ptx::Module> parsed;
-  for (const std::string& text : *texts) {
-    absl::StatusOr<ptx::Module> one = ptx::Parse(text);
-    if (!one.ok()) return absl::InvalidArgumentError(one.status().message());
-    parsed.push_back(*std::move(one));
-  }
-  module.contacts = FindHostContact(parsed);
-  auto program = engine_.Load(std::move(parsed), module.registration->module_path);
+  absl::StatusOr<ptx::DeviceCode> code = ptx::ReadDeviceCode(
+      module.registration->wrapper, card::kArchitecture, ptx::PtxChoice::kNearest);
+  if (!code.ok()) return code.status();
+  auto program = engine_.Load(std::move(code->modules), module.registration->module_path);
   if (!program.ok()) return absl::InvalidArgumentError(program.status().message());
   module.program = *std::move(program);
   return absl::OkStatus();

@@ -13,7 +13,6 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "device/cpu/runtime/allocations.h"
-#include "device/cpu/runtime/host_contact.h"
 #include "device/device.h"
 #include "engine/engine.h"
 
@@ -23,7 +22,6 @@ namespace cudacheck::cpu::cudart {
 struct Function {
   const void* stub = nullptr;
   engine::KernelFacts facts;
-  HostContact contact = HostContact::kNone;
   engine::Kernel* kernel = nullptr;  // null while its module is not loaded
   uint64_t dynamic_shared_limit = 0;
   int carveout = -1;
@@ -57,7 +55,6 @@ class Modules {
   struct Module {
     const Registration* registration = nullptr;
     std::unique_ptr<engine::Program> program;
-    absl::flat_hash_map<std::string, HostContact> contacts;
     absl::flat_hash_map<const void*, Range> variables;  // by stand-in
     std::vector<Function*> functions;
     cudaError_t failure = cudaSuccess;

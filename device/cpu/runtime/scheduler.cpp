@@ -53,7 +53,8 @@ Scheduler::~Scheduler() {
 
 bool Scheduler::MayWaitForCaller(const Work& work) const {
   if (const auto* kernel = std::get_if<KernelWork>(&work)) {
-    return kernel->function->contact != HostContact::kNone && allocations_.HostSharesMemory();
+    return kernel->function->facts.host_contact != ptx::HostContact::kNone &&
+           allocations_.HostSharesMemory();
   }
   return std::holds_alternative<HostWork>(work);
 }
@@ -112,7 +113,8 @@ void Scheduler::AwaitPatiently(TaskId id) {
   const std::optional<Work>& work = tasks_.at(id).work;
   const void* identity = work ? IdentityOf(*work) : nullptr;
   const auto* kernel = work ? std::get_if<KernelWork>(&*work) : nullptr;
-  const bool unlikely = kernel != nullptr && kernel->function->contact == HostContact::kUnlikely;
+  const bool unlikely =
+      kernel != nullptr && kernel->function->facts.host_contact == ptx::HostContact::kUnlikely;
   const auto finished = [&] { return !unfinished_.contains(id); };
   if (unlikely) {
     // Such a kernel is most likely just slow, and leaving it would make the verdict depend on load.
@@ -216,7 +218,8 @@ void Scheduler::RunTask(TaskId id) {
     const auto* kernel = std::get_if<KernelWork>(&work);
     if (kernel != nullptr) running_kernel_ = kernel;
     // The host may learn from this work that what came before it is done.
-    if (kernel == nullptr || kernel->function->contact == HostContact::kLikely) Retire(task.after);
+    if (kernel == nullptr || kernel->function->facts.host_contact == ptx::HostContact::kLikely)
+      Retire(task.after);
     ++busy_helpers_;
     WakeHelper();
     mutex_.unlock();

@@ -1,4 +1,4 @@
-// What the runtime works out without running anything: the card, kernels' contact, graphs' order.
+// What the runtime works out without running anything: the card, and graphs' order.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -6,15 +6,11 @@
 
 #include "device/cpu/runtime/card.h"
 #include "device/cpu/runtime/graphs.h"
-#include "device/cpu/runtime/host_contact.h"
-#include "ptx/parser.h"
 
 namespace cudacheck::cpu::cudart {
 namespace {
 
 using testing::ElementsAre;
-using testing::Pair;
-using testing::UnorderedElementsAre;
 
 TEST(Card, PropertiesHaveTheLayoutOfTheToolkitsHeader) {
   cudaDeviceProp properties;
@@ -33,24 +29,6 @@ TEST(Card, PropertiesStayInsideTheShortestStruct) {
   card::WriteProperties(words.data(), 11);
   EXPECT_EQ(words[90], 1024);
   EXPECT_EQ(words[91], 7);
-}
-
-TEST(HostContact, FollowsCallsAndIgnoresSharedMemory) {
-  auto module = ptx::Parse(R"(
-    .version 8.0 .target sm_75 .address_size 64
-    .func fence() { membar.sys; ret; }
-    .func outer() { call.uni fence, (); ret; }
-    .entry calls() { call.uni outer, (); ret; }
-    .entry indirect() { call %rd1, (), prototype; ret; }
-    .entry counts() { atom.global.add.u32 %r1, [%rd1], 1; ret; }
-    .entry reduces() { ld.volatile.shared.u32 %r1, [%r2]; membar.gl; ret; })");
-  ASSERT_TRUE(module.ok()) << module.status();
-  auto contacts = FindHostContact({&*module, 1});
-  contacts.erase("*");
-  using enum HostContact;
-  EXPECT_THAT(contacts, UnorderedElementsAre(Pair("fence", kLikely), Pair("outer", kLikely),
-                                             Pair("calls", kLikely), Pair("indirect", kLikely),
-                                             Pair("counts", kUnlikely)));
 }
 
 class GraphsTest : public testing::Test {

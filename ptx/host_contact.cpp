@@ -1,15 +1,15 @@
-#include "device/cpu/runtime/host_contact.h"
+#include "ptx/host_contact.h"
 
 #include <algorithm>
 #include <vector>
 
-namespace cudacheck::cpu::cudart {
+namespace cudacheck::ptx {
 namespace {
 
 // Stands for whatever an indirect call reaches. No PTX function can have this name.
 constexpr char kAnyFunction[] = "*";
 
-HostContact ContactOf(const ptx::Instruction& instruction) {
+HostContact ContactOf(const Instruction& instruction) {
   const std::string& opcode = instruction.opcode;
   bool load = opcode == "ld", atomic = opcode == "atom";
   if (!load && !atomic && opcode != "st" && opcode != "red" && opcode != "membar" &&
@@ -24,16 +24,15 @@ HostContact ContactOf(const ptx::Instruction& instruction) {
   return atomic || (load && ordered) ? HostContact::kUnlikely : HostContact::kNone;
 }
 
-std::string CalleeOf(const ptx::Instruction& call) {
-  auto target = std::ranges::find(call.operands, ptx::Operand::Kind::kName, &ptx::Operand::kind);
+std::string CalleeOf(const Instruction& call) {
+  auto target = std::ranges::find(call.operands, Operand::Kind::kName, &Operand::kind);
   return target == call.operands.end() || target->name.starts_with('%') ? kAnyFunction
                                                                         : target->name;
 }
 
 }  // namespace
 
-absl::flat_hash_map<std::string, HostContact> FindHostContact(
-    std::span<const ptx::Module> modules) {
+absl::flat_hash_map<std::string, HostContact> FindHostContact(std::span<const Module> modules) {
   absl::flat_hash_map<std::string, HostContact> contacts;
   absl::flat_hash_map<std::string, std::vector<std::string>> callers;
   std::vector<std::string> raised;
@@ -43,13 +42,13 @@ absl::flat_hash_map<std::string, HostContact> FindHostContact(
     raised.push_back(name);
   };
 
-  for (const ptx::Module& module : modules) {
+  for (const Module& module : modules) {
     for (const auto& item : module.items) {
-      const auto* function = std::get_if<ptx::Function>(&item);
+      const auto* function = std::get_if<Function>(&item);
       if (function == nullptr) continue;
       if (!function->is_kernel) callers[function->name].emplace_back(kAnyFunction);
-      for (const ptx::Statement& statement : function->body) {
-        const auto* instruction = std::get_if<ptx::Instruction>(&statement);
+      for (const Statement& statement : function->body) {
+        const auto* instruction = std::get_if<Instruction>(&statement);
         if (instruction == nullptr) continue;
         raise(function->name, ContactOf(*instruction));
         if (instruction->opcode == "call")
@@ -66,4 +65,4 @@ absl::flat_hash_map<std::string, HostContact> FindHostContact(
   return contacts;
 }
 
-}  // namespace cudacheck::cpu::cudart
+}  // namespace cudacheck::ptx

@@ -8,7 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "ptx/module.h"
 
-namespace cudacheck::cpu::cudart {
+namespace cudacheck::ptx {
 
 enum class HostContact : uint8_t {
   kNone,
@@ -17,6 +17,6 @@ enum class HostContact : uint8_t {
 };
 
 // By function name, callees included. Functions without contact are left out.
-absl::flat_hash_map<std::string, HostContact> FindHostContact(std::span<const ptx::Module> modules);
+absl::flat_hash_map<std::string, HostContact> FindHostContact(std::span<const Module> modules);
 
-}  // namespace cudacheck::cpu::cudart
+}  // namespace cudacheck::ptx
