@@ -62,10 +62,8 @@ void GetParameterBuffer(const LaneCall& call) {
   const Launch child{facts.info.name, size(1), size(2), call.Argument(3), parent.config.stack};
   const auto refuse = [&](Status status, std::optional<uint64_t> pending_limit) {
     LastError(call) = status;
-    parent.faults.Note(call.warp, call.op, LaneBit(call.lane), FaultKind::kChildLaunch,
-                       [&](FaultRecord& record) {
-                         record.fault = BadChildLaunch{{}, child, pending_limit};
-                       });
+    parent.faults.Note(call.at(), FaultKind::kChildLaunch,
+                       BadChildLaunch{{}, child, pending_limit});
   };
   if (!IsPossible(child, facts)) return refuse(kInvalidConfiguration, std::nullopt);
   if (!FindsRoom(call)) return refuse(kLaunchPendingCountExceeded, parent.limits.pending_launches);
@@ -94,10 +92,8 @@ bool IsDeviceRange(const LaneCall& call, Range range, AccessKind kind) {
   }
   const Address outside = object && !object->freed ? object->range.end() : range.begin;
   call.warp.launch->faults.Note(
-      call.warp, call.op, LaneBit(call.lane), FaultKind::kAccess, [&](FaultRecord& record) {
-        record.fault = BadAccess{
-            .kind = kind, .address = outside, .size = 1, .origin = {.value = range.begin}};
-      });
+      call.at(), FaultKind::kAccess,
+      BadAccess{.kind = kind, .address = outside, .size = 1, .origin = {.value = range.begin}});
   return false;
 }
 

@@ -12,9 +12,9 @@ namespace cudacheck::engine {
 namespace {
 
 // The arguments lie one after the other, each aligned to its size.
-class Arguments {
+class PrintfArguments {
  public:
-  explicit Arguments(const LaneCall& call) : call_(call), next_(call.Argument(1)) {}
+  explicit PrintfArguments(const LaneCall& call) : call_(call), next_(call.Argument(1)) {}
 
   uint64_t Take(uint32_t size) {
     ++count_;
@@ -41,8 +41,8 @@ void Append(std::string& text, const std::string& specification, T value) {
 }
 
 // `at` is just past the percent sign. Gives the position after the conversion.
-size_t Convert(const LaneCall& call, const std::string& format, size_t at, Arguments& arguments,
-               std::string& text) {
+size_t Convert(const LaneCall& call, const std::string& format, size_t at,
+               PrintfArguments& arguments, std::string& text) {
   const size_t start = at - 1;
   const auto is_one_of = [&](const char* set) {
     return format[at] != 0 && strchr(set, format[at]);
@@ -86,7 +86,7 @@ void Printf(const LaneCall& call) {
   if (call.Argument(0) == 0) return call.Return(-1);
   const std::string format = call.ReadString(call.Argument(0));
   std::string& text = call.warp.block->output;
-  Arguments arguments(call);
+  PrintfArguments arguments(call);
   for (size_t at = 0; at < format.size();) {
     if (format[at] == '%') {
       at = Convert(call, format, at + 1, arguments, text);
@@ -98,7 +98,7 @@ void Printf(const LaneCall& call) {
 }
 
 void AssertFail(const LaneCall& call) {
-  call.warp.launch->faults.Abort(call.warp, call.op, LaneBit(call.lane), KernelAbort::Kind::kAssert,
+  call.warp.launch->faults.Abort(call.at(), KernelAbort::Kind::kAssert,
                                  call.ReadString(call.Argument(0)));
 }
 

@@ -44,13 +44,13 @@ SystemCall FindSystemCall(std::string_view name) {
 uint64_t LaneCall::Argument(size_t index, uint32_t offset) const {
   if (index >= op.call->arguments.size()) return 0;
   const FrameRange argument = op.call->arguments[index];
-  return warp.local.Read(lane, warp.activation->local_base + argument.offset + offset,
+  return warp.local.Read(lane, warp.activation()->local_base + argument.offset + offset,
                          argument.size == 8 ? 8 : 4);
 }
 
 void LaneCall::Return(uint64_t value) const {
   for (const FrameRange result : op.call->results) {
-    const uint32_t offset = warp.activation->local_base + result.offset;
+    const uint32_t offset = warp.activation()->local_base + result.offset;
     warp.local.Write(lane, offset, 8, value);
     SetUndefinedInLocal(warp, lane, offset, 8, {});
   }
@@ -58,11 +58,8 @@ void LaneCall::Return(uint64_t value) const {
 
 void LaneCall::ReportBadPointer(Address address, AccessKind kind) const {
   const bool fatal = warp.launch->memory.ExtentOf(address) == nullptr;
-  warp.launch->faults.Note(warp, op, LaneBit(lane), fatal ? FaultKind::kFatal : FaultKind::kAccess,
-                           [&](FaultRecord& record) {
-                             record.fault = BadAccess{.kind = kind, .address = address, .size = 1};
-                             if (fatal) record.outcome = Outcome::kIllegalAddress;
-                           });
+  warp.launch->faults.Note(at(), fatal ? FaultKind::kFatal : FaultKind::kAccess,
+                           BadAccess{.kind = kind, .address = address, .size = 1});
 }
 
 uint64_t LaneCall::Read(Address address, uint32_t size, bool printed) const {
@@ -74,7 +71,7 @@ uint64_t LaneCall::Read(Address address, uint32_t size, bool printed) const {
       return 0;
     }
     if (printed && byte->taint) {
-      NoteUndefinedUse(warp, op, LaneBit(lane), UndefinedUse::Kind::kPrint, byte->taint);
+      NoteUndefinedUse(at(), UndefinedUse::Kind::kPrint, byte->taint);
     }
     value |= uint64_t(*byte->place) << 8 * i;
   }

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "engine/code/kernel_code.h"
-#include "engine/run/warp.h"
+#include "engine/run/fault_log.h"
 
 namespace cudacheck::engine {
 
@@ -18,6 +18,7 @@ class LaneCall {
  public:
   LaneCall(Warp& warp, const Op& op, int lane) : warp(warp), op(op), lane(lane) {}
 
+  LanesAt at() const { return {warp, op, LaneBit(lane)}; }
   // Up to eight bytes of an argument; 0 if there is no such.
   uint64_t Argument(size_t index, uint32_t offset = 0) const;
   void Return(uint64_t value) const;
@@ -36,8 +37,8 @@ class LaneCall {
 
 template <void (*Function)(const LaneCall&)>
 void ForEachLane(Warp& warp, const Op& op) {
-  warp.acted = true;
-  for (const int lane : Lanes(warp.active)) Function(LaneCall(warp, op, lane));
+  warp.made_progress = true;
+  for (const int lane : Lanes(warp.active())) Function(LaneCall(warp, op, lane));
 }
 
 // 0 if the heap is full.

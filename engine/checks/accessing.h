@@ -14,7 +14,7 @@ using GroupVisitor = void (*)(Warp&, const Op&, const AccessGroup&);
 // out.
 [[gnu::noinline]] inline void VisitGroups(Warp& warp, const Op& op, GroupVisitor visit) {
   AccessGroup group;
-  for (LaneMask left = warp.active; left != 0;) {
+  for (LaneMask left = warp.active(); left != 0;) {
     TakeGroup(warp, op, left, group);
     if (group.lanes != 0) visit(warp, op, group);
   }
@@ -24,8 +24,8 @@ using GroupVisitor = void (*)(Warp&, const Op&, const AccessGroup&);
 inline void Prefetch(Warp& warp, const Op* op, const AccessGroup& group) {
   constexpr uintptr_t kStridesAhead = 2, kLine = 64;
   const auto place = reinterpret_cast<uintptr_t>(group.At(0));
-  const size_t entry = reinterpret_cast<uintptr_t>(op) / sizeof(Op) % warp.last_places.size();
-  const uintptr_t stride = place - std::exchange(warp.last_places[entry], place);
+  const size_t entry = reinterpret_cast<uintptr_t>(op) / sizeof(Op) % warp.last_accessed.size();
+  const uintptr_t stride = place - std::exchange(warp.last_accessed[entry], place);
   for (const uintptr_t line : {uintptr_t{0}, kLine}) {
     __builtin_prefetch(reinterpret_cast<const void*>(place + kStridesAhead * stride + line));
   }

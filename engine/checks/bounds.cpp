@@ -12,7 +12,7 @@ namespace {
 // What one lane may reach, in generic addresses.
 struct Reach {
   Space space = Space::kGlobal;
-  Object* object = nullptr;
+  MemoryObject* object = nullptr;
   Address base = 0;  // of offsets
   Range range;
   bool freed = false;
@@ -28,7 +28,7 @@ struct Reach {
 };
 
 Reach ReachOf(const Extent& extent) {
-  Object& object = *extent.object;
+  MemoryObject& object = *extent.object;
   return {Space::kGlobal, &object, object.range.begin, extent.range, extent.freed || object.freed};
 }
 
@@ -39,12 +39,12 @@ Reach Resolve(const Warp& warp, Tag tag, Address address) {
     return {Space::kLocal, nullptr, kLocalWindow, {kLocalWindow + range.begin, range.size}};
   }
   if (InWindow(address, kSharedWindow)) {
-    Object& object = warp.block->shared.Near(address);
+    MemoryObject& object = warp.block->shared.Near(address);
     const Address base = kSharedWindow + object.range.begin;
     return {Space::kShared, &object, base, {base, object.range.size}};
   }
   if (InWindow(address, kLocalWindow)) {
-    return {Space::kLocal, nullptr, kLocalWindow, {kLocalWindow, warp.activation->local_top}};
+    return {Space::kLocal, nullptr, kLocalWindow, {kLocalWindow, warp.activation()->local_top}};
   }
   if (InWindow(address, kParameterWindow)) {
     return {Space::kParameter, &launch.parameters, kParameterWindow, launch.parameters.range};
@@ -82,7 +82,7 @@ LaneMask FaultyAlike(const Warp& warp, LaneMask left, const uint64_t* tags,
                      const Row<uint64_t>& addresses, const Reach& reach) {
   const int first = FirstLane(left);
   LaneMask alike = LaneBit(first);
-  if (warp.excused != 0) return alike;
+  if (warp.undefined_addresses != 0) return alike;
   const Tag tag(tags[first]);
   const bool far = reach.IsFarFrom(addresses[first]);
   const bool by_tag = tag.binds() && (reach.object == nullptr || !reach.object->has_pool_blocks);
@@ -103,8 +103,8 @@ void Report(Warp& warp, const Op& op, LaneMask lanes, Tag tag, Address address,
   const int lane = FirstLane(lanes);
   const bool fatal = reach.space == Space::kGlobal && reach.object == nullptr;
   const FaultKind kind = fatal ? FaultKind::kFatal : FaultKind::kAccess;
-  if (!HasLane(warp.excused, lane)) {
-    const bool is_new = warp.launch->faults.Note(warp, op, lanes, kind, [&](FaultRecord& record) {
+  if (!HasLane(warp.undefined_addresses, lane)) {
+    const bool is_new = warp.launch->faults.Note({warp, op, lanes}, kind, [&](FaultRecord& record) {
       const AccessInfo& access = op.info->access;
       BadAccess bad{.kind = access.kind,
                     .space = reach.space,
@@ -120,12 +120,11 @@ void Report(Warp& warp, const Op& op, LaneMask lanes, Tag tag, Address address,
       }
       if (reach.space == Space::kShared) bad.address -= kSharedWindow;
       record.fault = bad;
-      if (fatal) record.outcome = Outcome::kIllegalAddress;
     });
     if (fatal) {
       warp.Exit(lanes);
     } else if (reach.IsFarFrom(address)) {
-      warp.launch->faults.MakeFatal(warp, op, lanes);
+      warp.launch->faults.MakeFatal({warp, op, lanes});
       // The threads have walked all the way, and every later block would do so again.
       if (!is_new) warp.launch->EndWith(warp.block->index());
     }
@@ -189,7 +188,7 @@ bool RefuseWrite(Warp& warp, const Op& op, const AccessGroup& group) {
       if (warp.launch->memory.IsReadOnly(written)) refused |= LaneBit(lane);
     }
     if (refused != 0)
-      warp.launch->faults.Abort(warp, op, refused, KernelAbort::Kind::kReadOnlyWrite);
+      warp.launch->faults.Abort({warp, op, refused}, KernelAbort::Kind::kReadOnlyWrite);
     return refused != 0;
   }
   // A __constant__ variable is read-only if the kernel itself took its address. What the host got
@@ -199,7 +198,7 @@ bool RefuseWrite(Warp& warp, const Op& op, const AccessGroup& group) {
   const std::span<const ProgramVariable> variables = warp.launch->code.program->variables();
   const auto variable = std::ranges::find(variables, group.object->range, &ProgramVariable::range);
   if (variable == variables.end()) return false;
-  warp.launch->faults.Abort(warp, op, group.lanes, KernelAbort::Kind::kConstantWrite,
+  warp.launch->faults.Abort({warp, op, group.lanes}, KernelAbort::Kind::kConstantWrite,
                             variable->name);
   return true;
 }
@@ -212,7 +211,7 @@ std::optional<PeekedByte> Peek(Warp& warp, int lane, Address address) {
     const Undefined value = UndefinedInLocal(warp, lane, offset, 1);
     return PeekedByte{warp.local.At(lane, offset), nullptr, value ? value.taint : Taint{}};
   }
-  Object& object = *reach.object;
+  MemoryObject& object = *reach.object;
   const bool defined = object.InDefinedPrefix(offset, 1) || object.defined.Members(offset, 1) != 0;
   return PeekedByte{object.data + offset, &object, defined ? Taint{} : object.TaintAt(offset)};
 }

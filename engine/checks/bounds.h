@@ -21,7 +21,7 @@ bool RefuseWrite(Warp& warp, const Op& op, const AccessGroup& group);
 // For the engine's own functions, such as printf. Empty if the byte belongs to no live object.
 struct PeekedByte {
   std::byte* place;
-  Object* object;
+  MemoryObject* object;
   Taint taint;  // set if an undefined value was stored there
 };
 std::optional<PeekedByte> Peek(Warp& warp, int lane, Address address);
@@ -90,9 +90,9 @@ template <typename T>
 // access, or 0 if only the op knows it.
 template <bool kShared, uint32_t kBytes>
 [[gnu::always_inline]] inline bool TakeAll(Warp& warp, const Op& op, AccessGroup& group) {
-  group.lanes = warp.active;
+  group.lanes = warp.active();
   group.bytes = kBytes != 0 ? kBytes : op.info->access.bytes();
-  const int first = FirstLane(warp.active);
+  const int first = FirstLane(warp.active());
   if constexpr (kShared) {
     const uint32_t* addresses = warp.At<uint32_t>(op.slots[kAddressSlot]);
     group.space = Space::kShared;
@@ -107,7 +107,8 @@ template <bool kShared, uint32_t kBytes>
     if (!op.info->access.uniform_tag) {
       uint64_t differences = 0;
       for (int lane = 0; lane < kLanes; ++lane) {
-        differences |= (tags[lane] ^ tag.bits()) & -uint64_t((warp.active & kLaneBits[lane]) != 0);
+        differences |=
+            (tags[lane] ^ tag.bits()) & -uint64_t((warp.active() & kLaneBits[lane]) != 0);
       }
       if (differences != 0) return false;
     }

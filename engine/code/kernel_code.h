@@ -26,7 +26,7 @@ using SystemCall = void (*)(Warp& warp, const Op& op);
 
 enum class ResultUse : uint8_t { kNone, kReturned, kUsed };
 
-struct CallSite {
+struct DeviceCall {
   const FunctionCode* callee = nullptr;
   SystemCall system = nullptr;
   std::vector<FrameRange> arguments, results;
@@ -39,7 +39,7 @@ struct FunctionCode {
   // Ordered so that lanes which part ways meet again if the lowest op always runs first.
   std::vector<Op> ops;
   std::vector<OpInfo> infos;
-  std::deque<CallSite> calls;
+  std::deque<DeviceCall> calls;
   std::vector<FrameRange> parameters, results;
   uint32_t register_bytes = 0, local_bytes = 0;
 };
@@ -89,7 +89,7 @@ struct KernelCode {
   uint8_t unrooted_uses = 0;                     // through pointers that may lead anywhere
   bool polls = false;                            // whether a thread might wait for another block
   bool calls_runtime = false;                    // the runtime API, or free
-  uint32_t global_sites = 0;                     // ops that may access global memory
+  uint32_t global_accesses = 0;                  // ops that may access global memory
   mutable SiteNumbers site_numbers[2]{SiteNumbers(0), SiteNumbers(1)};  // global, shared
   mutable std::atomic<int64_t> next_note_seconds = 2;                   // see Progress
 };

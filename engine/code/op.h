@@ -10,7 +10,7 @@
 
 namespace cudacheck::engine {
 
-struct CallSite;
+struct DeviceCall;
 struct FunctionCode;
 struct Op;
 class Warp;
@@ -70,11 +70,11 @@ enum class Spread : uint8_t {
   kDefines,  // the result is always defined, or the handler sees to it
 };
 
-// What takes part in synchronisation, as far as the race check cares.
+// How an access is meant to stand to those of other threads, as the race check sees it.
 enum class Ordering : uint8_t {
   kPlain,
   kVolatile,
-  kFlag,        // an atomic, or a load or store that is meant to meet others
+  kFlag,        // an atomic, a load or store with a memory order, or a volatile load that is polled
   kAccumulate,  // an atomic that adds, so that a plain read beside it sees a partial sum
 };
 
@@ -85,14 +85,24 @@ struct AccessInfo {
   Ordering ordering = Ordering::kPlain;
   uint8_t element_bytes = 0, elements = 1;
   bool sign_extends = false;
-  bool uniform_tag = false;  // the same in all lanes
-  bool acquires = false;     // what it reads may tell that another thread is done
-  bool returns = false;      // an atomic whose result only the function's caller may use
-  bool looks = false;        // a plain read that only guides what the thread does next
-  bool updates = false;      // the thread reads this address and later writes it
-  bool derives = false;      // a store of a value computed from that read
-  bool in_place = false;     // a store that updates, or whose value comes from shared memory
-  bool masks = false;        // part of an update that sets or clears fixed bits, as in flag |= 1
+  bool uniform_tag = false;  // the pointer's tag is the same in all lanes
+
+  // The rest is what the decoder infers of the access's purpose, for the race check.
+
+  // The thread acts on the value that it reads, which may tell it that another thread is done.
+  bool acquires = false;
+  // An atomic whose function only returns the result, so the caller decides whether it acquires.
+  bool result_is_returned = false;
+  // A plain load whose value decides a branch, forms an address or is offered to an atomic.
+  bool only_steers = false;
+  // A load that its thread follows with a store to the same address, or that store.
+  bool read_modify_write = false;
+  // Such a store, if its value is computed from the load's.
+  bool stores_modified = false;
+  // Either half of a read-modify-write that sets or clears the same bits in all threads.
+  bool sets_fixed_bits = false;
+  // The store of a read-modify-write, or of a value that was computed from shared memory.
+  bool in_place = false;
 
   uint32_t bytes() const { return element_bytes * elements; }
 };
@@ -144,7 +154,7 @@ struct alignas(64) Op {
     LaneFunction function = nullptr;
     Handler inner;  // what an op runs under another rounding mode
     const Op* target;
-    const CallSite* call;
+    const DeviceCall* call;
   };
   // All ones if lanes that wait elsewhere may have values in the results' slots.
   LaneMask shares_results = 0;

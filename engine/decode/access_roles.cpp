@@ -52,7 +52,7 @@ void FindResultUses(Body& body, const FunctionCode& function) {
         each.frame_access == FrameAccess::kStore && InAny(function.results, each.op.immediate);
     return HasEffect(body, each) && !returns;
   });
-  CallSite* call = nullptr;
+  DeviceCall* call = nullptr;
   body.ForEachInstruction([&](Instruction& each) {
     if (each.call != nullptr) {
       call = each.call;
@@ -62,7 +62,7 @@ void FindResultUses(Body& body, const FunctionCode& function) {
           call->result_use, AnyResultIn(used, each) ? ResultUse::kUsed : ResultUse::kReturned);
     } else if (each.IsAccess() && each.info.access.kind == AccessKind::kAtomic) {
       each.info.access.acquires = body[each.values[0]].uses != 0;
-      each.info.access.returns = each.info.access.acquires && !AnyResultIn(used, each);
+      each.info.access.result_is_returned = each.info.access.acquires && !AnyResultIn(used, each);
     }
   });
 }
@@ -115,16 +115,17 @@ void FindUpdates(Body& body) {
           changes[index(slot)] = Change::kNothing;
           from_shared[index(slot)] = IsShared(instruction);
         } else if (access.kind == AccessKind::kWrite) {
-          access.derives |= std::ranges::count(loaded[index(slot)], address) != 0;
+          access.stores_modified |= std::ranges::count(loaded[index(slot)], address) != 0;
           access.in_place |= from_shared[index(slot)];
         }
       }
       if (access.kind == AccessKind::kRead) loads[address].push_back(&instruction);
       if (access.kind != AccessKind::kWrite) return;
-      access.masks = access.derives && access.elements == 1 && changes[index(0)] == Change::kMasked;
+      access.sets_fixed_bits =
+          access.stores_modified && access.elements == 1 && changes[index(0)] == Change::kMasked;
       for (Instruction* load : std::exchange(loads[address], {})) {
-        load->info.access.updates = access.updates = access.in_place = true;
-        load->info.access.masks = access.masks;
+        load->info.access.read_modify_write = access.read_modify_write = access.in_place = true;
+        load->info.access.sets_fixed_bits = access.sets_fixed_bits;
       }
     } else if (instruction.info.Writes(0)) {
       uint64_t number = absl::HashOf(op.run, op.function, op.immediate);
@@ -170,9 +171,9 @@ void ClassifyAccesses(Body& body, const FunctionCode& function, KernelCode& kern
       if (!instruction.IsAccess()) continue;
       AccessInfo& access = instruction.info.access;
       const bool is_shared = IsShared(instruction), decides = AnyResultIn(deciding, instruction);
-      kernel.global_sites += !is_shared;
+      kernel.global_accesses += !is_shared;
       if (access.kind == AccessKind::kRead && access.ordering == Ordering::kPlain) {
-        access.looks = decides || AnyResultIn(guiding[is_shared], instruction);
+        access.only_steers = decides || AnyResultIn(guiding[is_shared], instruction);
       } else if (access.kind == AccessKind::kRead) {
         // A volatile load is a look at a flag if something is decided by it.
         if (decides && (!is_shared || block.in_loop || !function.source->is_kernel))

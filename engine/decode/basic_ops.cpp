@@ -9,37 +9,37 @@ namespace {
 
 // Only a jump backwards has a cost.
 const Op* Jump(Warp& warp, const Op* op) {
-  if (op->immediate != 0 && (warp.fuel -= op->immediate) < 0) warp.EndSlice(*op);
+  if (op->immediate != 0) warp.SpendFuel(*op, op->immediate);
   return op->target;
 }
 
 template <bool kNegated>
 const Op* Branch(Warp& warp, const Op* op) {
   const LaneMask predicate = warp.Predicate(op->slots[0]);
-  const LaneMask taken = warp.active & (kNegated ? ~predicate : predicate);
+  const LaneMask taken = warp.active() & (kNegated ? ~predicate : predicate);
   if (taken == 0) return op + 1;
-  if (taken != warp.active) {
+  if (taken != warp.active()) {
     if (op->target > op) {
       warp.Split(taken, op->target);
       return op + 1;
     }
-    warp.Split(warp.active & ~taken, op + 1);
+    warp.Split(warp.active() & ~taken, op + 1);
   }
   return Jump(warp, op);
 }
 
 const Op* Exit(Warp& warp, const Op* op) {
-  warp.Exit(warp.active);
+  warp.Exit(warp.active());
   return op;
 }
 
 const Op* Unsupported(Warp& warp, const Op* op) {
-  warp.launch->faults.Unsupported(warp, *op, warp.launch->code.gaps[op->immediate]);
+  warp.launch->faults.Unsupported({warp, *op}, warp.launch->code.gaps[op->immediate]);
   return op;
 }
 
 const Op* Return(Warp& warp, const Op*) {
-  const Activation& callee = *warp.activation;
+  const Activation& callee = *warp.activation();
   CopyFrameRanges(warp, callee.call->call->results, callee.caller->local_base, callee.code->results,
                   callee.local_base);
   warp.PopCall();
@@ -57,7 +57,7 @@ const Op* CopyPredicate(Warp& warp, const Op* op) {
 }
 
 const Op* RunPerLane(Warp& warp, const Op* op) {
-  for (const int lane : Lanes(warp.active)) {
+  for (const int lane : Lanes(warp.active())) {
     const auto source = [&](int slot) {
       return op->info->widths[slot] == Width::kNone ? 0 : warp.Get(*op, slot, lane);
     };

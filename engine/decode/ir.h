@@ -55,7 +55,7 @@ struct Instruction {
   uint32_t label = 0;  // kBranch, kJump: the target
   FrameRange array;
   FrameAccess frame_access = FrameAccess::kNone;
-  CallSite* call = nullptr;
+  DeviceCall* call = nullptr;
 
   bool IsAccess() const { return info.spread == Spread::kAccess; }
 };

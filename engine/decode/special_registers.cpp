@@ -11,8 +11,8 @@ namespace {
 // Both clocks are the host's, at one tick a nanosecond.
 const Op* ReadClock(Warp& warp, const Op* op) {
   const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
-  for (const int lane : Lanes(warp.active)) warp.Set(*op, 0, lane, now.count() >> op->immediate);
-  warp.acted = true;
+  for (const int lane : Lanes(warp.active())) warp.Set(*op, 0, lane, now.count() >> op->immediate);
+  warp.made_progress = true;
   warp.Poll();
   return op + 1;
 }

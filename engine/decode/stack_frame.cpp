@@ -12,7 +12,7 @@ namespace {
 constexpr Row<uint64_t> kNoTags{};
 
 uint32_t FrameOffset(const Warp& warp, const Op& op) {
-  return warp.activation->local_base + op.immediate;
+  return warp.activation()->local_base + op.immediate;
 }
 
 const Op* LoadFrame(Warp& warp, const Op* op) {
@@ -23,16 +23,16 @@ const Op* LoadFrame(Warp& warp, const Op* op) {
     Row<uint64_t> values;
     for (int lane = 0; lane < kLanes; ++lane)
       values[lane] = words[lane] | uint64_t{high[lane]} << 32;
-    Blend(warp.At<uint64_t>(op->slots[0]), values.data(), warp.active);
+    Blend(warp.At<uint64_t>(op->slots[0]), values.data(), warp.active());
   } else {
     const uint32_t shift = offset % 4 * 8, mask = LowBits(bits),
                    sign = uint32_t(op->mode.is_signed) << (bits - 1);
     Row<uint32_t> values;
     for (int lane = 0; lane < kLanes; ++lane)
       values[lane] = ((words[lane] >> shift & mask) ^ sign) - sign;
-    Blend(warp.At<uint32_t>(op->slots[0]), values.data(), warp.active);
+    Blend(warp.At<uint32_t>(op->slots[0]), values.data(), warp.active());
   }
-  for (const int lane : Lanes(warp.tainted ? warp.active : 0)) {
+  for (const int lane : Lanes(warp.tainted ? warp.active() : 0)) {
     SetUndefined(warp, warp.At<std::byte>(op->slots[0]), lane,
                  UndefinedInLocal(warp, lane, offset, bits / 8));
   }
@@ -46,17 +46,17 @@ const Op* StoreFrame(Warp& warp, const Op* op) {
     const uint64_t* values = warp.At<uint64_t>(op->slots[0]);
     for (const int half : {0, 1}) {
       for (int lane = 0; lane < kLanes; ++lane) words[lane] = values[lane] >> 32 * half;
-      Blend(warp.local.WordRow(offset + 4 * half), words.data(), warp.active);
+      Blend(warp.local.WordRow(offset + 4 * half), words.data(), warp.active());
     }
   } else {
     const uint32_t *values = warp.At<uint32_t>(op->slots[0]), *old = warp.local.WordRow(offset);
     const uint32_t shift = offset % 4 * 8, mask = LowBits(bits) << shift;
     for (int lane = 0; lane < kLanes; ++lane)
       words[lane] = (old[lane] & ~mask) | (values[lane] << shift & mask);
-    Blend(warp.local.WordRow(offset), words.data(), warp.active);
+    Blend(warp.local.WordRow(offset), words.data(), warp.active());
   }
-  if (uint64_t* tags = warp.local.TagRowIfAny(offset)) Blend(tags, kNoTags.data(), warp.active);
-  for (const int lane : Lanes(warp.tainted ? warp.active : 0)) {
+  if (uint64_t* tags = warp.local.TagRowIfAny(offset)) Blend(tags, kNoTags.data(), warp.active());
+  for (const int lane : Lanes(warp.tainted ? warp.active() : 0)) {
     SetUndefinedInLocal(warp, lane, offset, bits / 8,
                         UndefinedIn(warp, warp.At<std::byte>(op->slots[0]), lane));
   }
@@ -66,12 +66,12 @@ const Op* StoreFrame(Warp& warp, const Op* op) {
 const Op* Broadcast(Warp& warp, const Op* op, uint64_t value) {
   Row<uint64_t> row;
   row.fill(value);
-  Blend(warp.At<uint64_t>(op->slots[0]), row.data(), warp.active);
+  Blend(warp.At<uint64_t>(op->slots[0]), row.data(), warp.active());
   return op + 1;
 }
 
 const Op* LocalAddress(Warp& warp, const Op* op) {
-  return Broadcast(warp, op, kLocalWindow + warp.activation->local_base + op->immediate);
+  return Broadcast(warp, op, kLocalWindow + warp.activation()->local_base + op->immediate);
 }
 
 // immediate: the size, then 32 bits of offset.
@@ -92,10 +92,10 @@ const Op* LoadTag(Warp& warp, const Op* op) {
   uint64_t* tags = warp.At<uint64_t>(op->slots[0]);
   const uint64_t* pointers = warp.At<uint64_t>(op->slots[1]);
   const Width width = op->info->widths[2];
-  const Address base = width == Width::kNone ? kLocalWindow + warp.activation->local_base
+  const Address base = width == Width::kNone ? kLocalWindow + warp.activation()->local_base
                        : width == Width::k32 ? kSharedWindow
                                              : 0;
-  for (const int lane : Lanes(warp.active)) {
+  for (const int lane : Lanes(warp.active())) {
     const Address place =
         base + op->immediate + (width == Width::kNone ? 0 : warp.Get(op->slots[2], width, lane));
     const uint64_t* kept = warp.local.TagRowIfAny(place - kLocalWindow);
@@ -110,12 +110,12 @@ const Op* LoadTag(Warp& warp, const Op* op) {
 const Op* StoreTag(Warp& warp, const Op* op) {
   const uint64_t* tags = warp.At<uint64_t>(op->slots[0]);
   if (op->info->widths[1] == Width::kNone) {
-    Blend(warp.local.TagRow(FrameOffset(warp, *op)), tags, warp.active);
+    Blend(warp.local.TagRow(FrameOffset(warp, *op)), tags, warp.active());
     return op + 1;
   }
-  for (const int lane : Lanes(warp.active)) {
+  for (const int lane : Lanes(warp.active())) {
     const uint64_t offset = warp.At<uint64_t>(op->slots[1])[lane] + op->immediate - kLocalWindow;
-    if (offset < warp.activation->local_top && offset % 8 == 0)
+    if (offset < warp.activation()->local_top && offset % 8 == 0)
       warp.local.TagRow(offset)[lane] = tags[lane];
   }
   return op + 1;
@@ -125,10 +125,10 @@ const Op* StoreTag(Warp& warp, const Op* op) {
 const Op* Alloca(Warp& warp, const Op* op) {
   constexpr uint64_t kAlignment = 64, kTooBig = 1 << 30;
   uint64_t size = 0;
-  for (const int lane : Lanes(warp.active)) size = std::max(size, warp.Get(*op, 1, lane));
-  const uint32_t start = warp.activation->local_top;
+  for (const int lane : Lanes(warp.active())) size = std::max(size, warp.Get(*op, 1, lane));
+  const uint32_t start = warp.activation()->local_top;
   if (!warp.GrowStack(RoundUp(start + std::min(size, kTooBig), kAlignment))) {
-    warp.launch->faults.Abort(warp, *op, warp.active, KernelAbort::Kind::kStackOverflow);
+    warp.launch->faults.Abort({warp, *op}, KernelAbort::Kind::kStackOverflow);
   }
   return Broadcast(warp, op, kLocalWindow + start);
 }
@@ -138,14 +138,14 @@ uint64_t AllocaTag(uint64_t start, uint64_t size) {
 }
 
 const Op* SaveStack(Warp& warp, const Op* op) {
-  return Broadcast(warp, op, warp.activation->local_top);
+  return Broadcast(warp, op, warp.activation()->local_top);
 }
 
 // Lanes on other paths may still use what they took meanwhile.
 const Op* RestoreStack(Warp& warp, const Op* op) {
-  const Activation& frame = *warp.activation;
-  const uint64_t top = warp.Get(*op, 0, FirstLane(warp.active));
-  if (warp.idle == 0 && top >= frame.local_base + frame.code->local_bytes &&
+  const Activation& frame = *warp.activation();
+  const uint64_t top = warp.Get(*op, 0, FirstLane(warp.active()));
+  if (warp.active() == warp.live() && top >= frame.local_base + frame.code->local_bytes &&
       top < frame.local_top) {
     warp.GrowStack(RoundUp(top, 64));
   }
@@ -207,13 +207,13 @@ void CopyFrameRanges(Warp& warp, std::span<const FrameRange> to, uint32_t to_bas
     for (uint32_t done = 0; done < std::min(to[i].size, from[i].size); done += 4) {
       const uint32_t target = to_base + to[i].offset + done,
                      source = from_base + from[i].offset + done;
-      Blend(local.WordRow(target), local.WordRow(source), warp.active);
-      for (const int lane : Lanes(warp.tainted ? warp.active : 0)) {
+      Blend(local.WordRow(target), local.WordRow(source), warp.active());
+      for (const int lane : Lanes(warp.tainted ? warp.active() : 0)) {
         SetUndefinedInLocal(warp, lane, target, 4, UndefinedInLocal(warp, lane, source, 4));
       }
       if (done % 8 != 0) continue;
       local.TagRow(std::max(target, source));
-      Blend(local.TagRow(target), local.TagRow(source), warp.active);
+      Blend(local.TagRow(target), local.TagRow(source), warp.active());
     }
   }
 }

@@ -112,7 +112,8 @@ void Atomic(Warp& warp, const Op& op, const AccessGroup& group) {
   if (IsRefused(warp, op, group)) return;
   const LaunchState& launch = *warp.launch;
   const AccessInfo& access = op.info->access;
-  const bool acquires = access.returns ? CallerUsesResult(warp.activation) : access.acquires;
+  const bool acquires =
+      access.result_is_returned ? CallerUsesResult(warp.activation()) : access.acquires;
   const bool undefined = warp.tainted || !AllDefined(group);
   if (undefined) SpreadUndefined(warp, op, group);
   CheckWrite(warp, op, group, nullptr);
@@ -121,10 +122,10 @@ void Atomic(Warp& warp, const Op& op, const AccessGroup& group) {
       op.slots[1] == op.slots[2] && !group.object->host_visible &&
       launch.UsesOf(*group.object) == UseBit(AccessKind::kAtomic) &&
       warp.block->worker().reductions.Add(op, group, warp.At<uint32_t>(op.slots[1]))) {
-    warp.acted = true;
+    warp.made_progress = true;
     return;
   }
-  warp.acted |= update();
+  warp.made_progress |= update();
   if (acquires) NotePoll(warp, group);
 }
 

@@ -10,16 +10,16 @@ namespace {
 
 // Slots: the barrier's number, and perhaps a count of threads and a predicate.
 const Op* Arrive(Warp& warp, const Op* op) {
-  const int lane = FirstLane(warp.active);
+  const int lane = FirstLane(warp.active());
   const uint32_t number = warp.At<uint32_t>(op->slots[0])[lane] % kBarriers;
   Block::Barrier& barrier = warp.block->barrier(number);
   if (op->info->Reads(1)) {
     barrier.expected_warps = (warp.At<uint32_t>(op->slots[1])[lane] + kLanes - 1) / kLanes;
   }
   if (op->info->Reads(2)) {
-    barrier.voters += std::popcount(warp.active);
-    barrier.votes += std::popcount(warp.active & warp.Predicate(op->slots[2]));
-    for (const int each : Lanes(warp.active)) SetUndefined(warp, &warp.exchange.result, each, {});
+    barrier.voters += std::popcount(warp.active());
+    barrier.votes += std::popcount(warp.active() & warp.Predicate(op->slots[2]));
+    for (const int each : Lanes(warp.active())) SetUndefined(warp, &warp.exchange.result, each, {});
   }
   warp.Suspend(Wait::kBarrier, number);
   return op + 1;

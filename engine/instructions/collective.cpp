@@ -9,7 +9,7 @@ namespace cudacheck::engine {
 namespace {
 
 const Op* ActiveMask(Warp& warp, const Op* op) {
-  for (const int lane : Lanes(warp.active)) warp.At<uint32_t>(op->slots[0])[lane] = warp.active;
+  for (const int lane : Lanes(warp.active())) warp.At<uint32_t>(op->slots[0])[lane] = warp.active();
   return op + 1;
 }
 
@@ -38,7 +38,7 @@ Value Members(Builder& b, size_t index) {
 }
 
 // Gives the row of results.
-Value EmitMeeting(Builder& b, Mode mode, Value value, Value members) {
+Value EmitCollective(Builder& b, Mode mode, Value value, Value members) {
   if (value != Value::kNone) {
     b.Copy(mode.bits == 64 ? ExchangeRow(b, offsetof(Exchange, wide_value), Width::k64)
                            : ExchangeRow(b, offsetof(Exchange, value)),
@@ -69,7 +69,7 @@ void LowerShuffle(Builder& b) {
   b.Emit(modes[mode], Spread::kCompute, source,
          {SpecialRegister(b, "%laneid"), b.Source(2, type), b.Source(3, type)});
   const Value result =
-      EmitMeeting(b, {.bits = 32, .variant = kShuffle}, b.Source(1, type), Members(b, 4));
+      EmitCollective(b, {.bits = 32, .variant = kShuffle}, b.Source(1, type), Members(b, 4));
   EmitResults(b, result, Lanewise<InRange>(), source);
 }
 
@@ -80,7 +80,7 @@ void LowerVote(Builder& b) {
   const Value vote = b.Temporary(Width::k32);
   EmitSelect(b, vote, b.Constant(1), b.Constant(0), b.Source(1, Type::kPred));
   const Value result =
-      EmitMeeting(b, {.bits = 32, .variant = uint8_t(kAll + kind)}, vote, Members(b, 2));
+      EmitCollective(b, {.bits = 32, .variant = uint8_t(kAll + kind)}, vote, Members(b, 2));
   if (type != Type::kPred) return b.Copy(b.Result(0, Type::kB32), result);
   b.Emit(Lanewise<NotZero>(), Spread::kCompute, b.Result(0, type), {result});
 }
@@ -88,8 +88,8 @@ void LowerVote(Builder& b) {
 void LowerMatch(Builder& b) {
   const uint8_t kind = b.TakeOneOf({"any", "all"}) == 1 ? kMatchAll : kMatchAny;
   const Type type = b.TakeType();
-  const Value result = EmitMeeting(b, {.bits = uint8_t(BitsOf(type)), .variant = kind},
-                                   b.Source(1, type), Members(b, 2));
+  const Value result = EmitCollective(b, {.bits = uint8_t(BitsOf(type)), .variant = kind},
+                                      b.Source(1, type), Members(b, 2));
   EmitResults(b, result, Lanewise<NotZero>(), result);
 }
 
@@ -99,7 +99,7 @@ void LowerRedux(Builder& b) {
   if (operation < 0 || IsFloat(type) || BitsOf(type) != 32) return b.Refuse();
   Mode mode = ModeOf(type);
   mode.variant = kSum + operation;
-  const Value result = EmitMeeting(b, mode, b.Source(1, type), Members(b, 2));
+  const Value result = EmitCollective(b, mode, b.Source(1, type), Members(b, 2));
   b.Copy(b.Result(0, type), result);
 }
 
@@ -109,7 +109,7 @@ void LowerActiveMask(Builder& b) {
 }
 
 void LowerWarpBarrier(Builder& b) {
-  EmitMeeting(b, {.variant = kMeet}, Value::kNone, Members(b, 0));
+  EmitCollective(b, {.variant = kSync}, Value::kNone, Members(b, 0));
 }
 
 }  // namespace cudacheck::engine

@@ -9,7 +9,7 @@ namespace cudacheck::engine {
 namespace {
 
 const Op* Trap(Warp& warp, const Op* op) {
-  warp.launch->faults.Abort(warp, *op, warp.active, KernelAbort::Kind::kTrap);
+  warp.launch->faults.Abort({warp, *op}, KernelAbort::Kind::kTrap);
   return op;
 }
 
@@ -20,18 +20,9 @@ const Op* Sleep(Warp& warp, const Op* op) {
 }
 
 const Op* Enter(Warp& warp, const Op* op, const FunctionCode& callee) {
-  // Recursion can run long without a loop, but a call is no sign of waiting.
-  if ((warp.fuel -= callee.ops.size() / 4 + 1) < -(1 << 20)) {
-    warp.acted = true;
-    warp.EndSlice(*op);
-    if (warp.active == 0) return op;
-  }
-  const uint32_t caller_base = warp.activation->local_base;
-  if (!warp.PushCall(callee, *op)) {
-    warp.launch->faults.Abort(warp, *op, warp.active, KernelAbort::Kind::kStackOverflow);
-    return op;
-  }
-  CopyFrameRanges(warp, callee.parameters, warp.activation->local_base, op->call->arguments,
+  const uint32_t caller_base = warp.activation()->local_base;
+  if (!warp.PushCall(callee, *op)) return op;
+  CopyFrameRanges(warp, callee.parameters, warp.activation()->local_base, op->call->arguments,
                   caller_base);
   return callee.ops.data();
 }
@@ -46,19 +37,17 @@ const Op* CallSystem(Warp& warp, const Op* op) {
 // Lanes with other targets come back to this op later.
 const Op* CallIndirectly(Warp& warp, const Op* op) {
   const uint64_t* targets = warp.At<uint64_t>(op->slots[0]);
-  const Address target = targets[FirstLane(warp.active)];
+  const Address target = targets[FirstLane(warp.active())];
   LaneMask others = 0;
-  for (const int lane : Lanes(warp.active)) others |= LaneMask(targets[lane] != target) << lane;
+  for (const int lane : Lanes(warp.active())) others |= LaneMask(targets[lane] != target) << lane;
   if (others != 0) warp.Split(others, op);
   const auto& functions = warp.launch->code.functions_by_address;
   if (const auto found = functions.find(target); found != functions.end()) {
     return Enter(warp, op, *found->second);
   }
-  warp.launch->faults.Note(warp, *op, warp.active, FaultKind::kFatal, [&](FaultRecord& record) {
-    record.fault = BadAccess{.address = target, .size = 8, .origin = {.value = target}};
-    record.outcome = Outcome::kIllegalAddress;
-  });
-  warp.Exit(warp.active);
+  warp.launch->faults.Note({warp, *op}, FaultKind::kFatal,
+                           BadAccess{.address = target, .size = 8, .origin = {.value = target}});
+  warp.Exit(warp.active());
   return op;
 }
 
@@ -83,7 +72,7 @@ void LowerIndexedBranch(Builder& b) {
 }
 
 void LowerCall(Builder& b) {
-  CallSite& site = b.function().calls.emplace_back();
+  DeviceCall& site = b.function().calls.emplace_back();
   const auto ranges = [&](size_t index, std::vector<FrameRange>& list) {
     if (index >= b.operand_count() || b.operand(index).kind != ptx::Operand::Kind::kList)
       return false;

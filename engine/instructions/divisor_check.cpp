@@ -9,12 +9,11 @@ namespace {
 const Op* CheckDivisor(Warp& warp, const Op* op) {
   if (!warp.launch->settings.pedantic) return op + 1;
   LaneMask zeros = 0;
-  for (const int lane : Lanes(warp.active)) {
+  for (const int lane : Lanes(warp.active())) {
     if ((warp.Get(*op, 0, lane) & op->immediate) == 0) zeros |= LaneBit(lane);
   }
   if (zeros != 0) {
-    warp.launch->faults.Note(warp, *op, zeros, FaultKind::kPedantic,
-                             [](FaultRecord& record) { record.fault = DivisionByZero{}; });
+    warp.launch->faults.Note({warp, *op, zeros}, FaultKind::kPedantic, DivisionByZero{});
   }
   return op + 1;
 }

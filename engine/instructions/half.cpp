@@ -13,9 +13,9 @@ double Extreme(double a, double b, bool max) {
   return max ? std::fmax(a, b) : std::fmin(a, b);
 }
 
-using Function = double (*)(double a, double b, double c);
+using HalfFunction = double (*)(double a, double b, double c);
 
-constexpr std::pair<std::string_view, Function> kFunctions[] = {
+constexpr std::pair<std::string_view, HalfFunction> kFunctions[] = {
     {"add", [](double a, double b, double) { return AddRoundingToOdd(a, b); }},
     {"sub", [](double a, double b, double) { return AddRoundingToOdd(a, -b); }},
     {"mul", [](double a, double b, double) { return a * b; }},

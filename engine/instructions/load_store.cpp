@@ -125,13 +125,13 @@ void Store(Warp& warp, const Op& op, const AccessGroup& group) {
     payload = {reinterpret_cast<const std::byte*>(packed.data()), group.bytes};
   }
   // Whoever sees the bytes must also see that they are defined, and what they publish.
-  Object& object = *group.object;
+  MemoryObject& object = *group.object;
   if (!object.InDefinedPrefix(0, object.range.size)) group.InsertInto(object.defined);
   if (warp.tainted) StoreUndefined(warp, op, group);
   if (access.ordering != Ordering::kPlain) warp.block->Release(warp);
   std::atomic_thread_fence(std::memory_order_release);
   CheckWrite(warp, op, group, &payload);
-  warp.acted = true;
+  warp.made_progress = true;
 }
 
 template <GroupVisitor Visit, uint32_t kBytes = 0>

@@ -53,7 +53,7 @@ uint64_t ToSharedWindow(uint64_t address) { return kSharedWindow + int32_t(addre
 uint64_t FromSharedWindow(uint64_t address) { return uint32_t(address); }
 
 const Op* TestSpace(Warp& warp, const Op* op) {
-  for (const int lane : Lanes(warp.active)) {
+  for (const int lane : Lanes(warp.active())) {
     const Address address = warp.Get(*op, 1, lane);
     const Extent* extent = warp.launch->memory.ExtentOf(address);
     const bool is_constant =

@@ -10,14 +10,14 @@ namespace {
 // Shorter stretches of unwritten bytes are taken for padding.
 constexpr uint64_t kShortestStretch = 64;
 
-std::byte* BytesAt(const Object* object, Address address) {
+std::byte* BytesAt(const MemoryObject* object, Address address) {
   return object != nullptr ? object->data + (address - object->range.begin)
                            : reinterpret_cast<std::byte*>(address);
 }
 
 // Calls visit(offset, size, taint) for each run of undefined bytes with one taint.
 template <typename Visit>
-void ForEachUndefinedRun(const Object& object, Range range, Visit visit) {
+void ForEachUndefinedRun(const MemoryObject& object, Range range, Visit visit) {
   uint64_t offset = range.begin - object.range.begin;
   const uint64_t end = offset + range.size;
   if (object.InDefinedPrefix(offset, range.size)) return;
@@ -33,7 +33,7 @@ void ForEachUndefinedRun(const Object& object, Range range, Visit visit) {
   }
 }
 
-void Define(Object* object, Range range) {
+void Define(MemoryObject* object, Range range) {
   if (object == nullptr || object->freed) return;
   object->Define(range.begin - object->range.begin,
                  std::min(range.size, object->range.end() - range.begin));
@@ -44,8 +44,8 @@ void Define(Object* object, Range range) {
 
 void DeviceMemory::Copy(Address destination, Address source, uint64_t size) {
   if (size == 0) return;
-  Object* to = Holder(destination);
-  const Object* from = Holder(source);
+  MemoryObject* to = Holder(destination);
+  const MemoryObject* from = Holder(source);
   std::memmove(BytesAt(to, destination), BytesAt(from, source), size);
   if (to == nullptr || !to->defined) return;
 
@@ -67,7 +67,7 @@ void DeviceMemory::Copy(Address destination, Address source, uint64_t size) {
 
 void DeviceMemory::Set(Address destination, uint8_t value, uint64_t size) {
   if (size == 0) return;
-  Object* object = Holder(destination);
+  MemoryObject* object = Holder(destination);
   std::memset(BytesAt(object, destination), value, size);
   Define(object, {destination, size});
 }
@@ -76,7 +76,7 @@ void DeviceMemory::AssumeWritten(Range range) { Define(Holder(range.begin), rang
 
 Definedness DeviceMemory::DefinednessOf(Range range) const {
   Definedness result;
-  const Object* object = Holder(range.begin);
+  const MemoryObject* object = Holder(range.begin);
   if (object == nullptr || object->freed) return result;
   range.size = std::min(range.size, object->range.end() - range.begin);
 

@@ -25,9 +25,9 @@ uint64_t WholePages(uint64_t bytes) {
   return (bytes + page - 1) / page * page;
 }
 
-uint64_t DataBytes(const Object& object) { return (object.range.size + 63) / 64 * 64; }
+uint64_t DataBytes(const MemoryObject& object) { return (object.range.size + 63) / 64 * 64; }
 
-uint64_t BackingBytes(const Object& object, bool with_bitmap) {
+uint64_t BackingBytes(const MemoryObject& object, bool with_bitmap) {
   return DataBytes(object) + (with_bitmap ? 8 * ByteSet::WordsFor(object.range.size) : 0);
 }
 
@@ -56,7 +56,7 @@ DeviceMemory::DeviceMemory(const EngineSettings& settings, DeviceObserver& obser
       device_arena_(base, kDeviceSlot, span) {}
 
 DeviceMemory::~DeviceMemory() {
-  for (Object& object : device_arena_.objects()) {
+  for (MemoryObject& object : device_arena_.objects()) {
     if (!object.freed) TakeBytes(object);
   }
   munmap(Pointer(device_arena_.range().begin), device_arena_.range().size);
@@ -90,8 +90,8 @@ std::optional<Address> DeviceMemory::Allocate(uint64_t size, MemoryKind kind) {
   if (host_visible && !MapHostVisibleArena()) return std::nullopt;
   SlotArena& arena = host_visible ? *host_arena_ : device_arena_;
   if (size > arena.range().size) return std::nullopt;
-  std::deque<Object*>& quarantine = host_visible ? host_quarantine_ : device_quarantine_;
-  Object* object = arena.Take(size);
+  std::deque<MemoryObject*>& quarantine = host_visible ? host_quarantine_ : device_quarantine_;
+  MemoryObject* object = arena.Take(size);
   while (object == nullptr && !quarantine.empty()) {
     ReleaseOldest(quarantine);
     object = arena.Take(size);
@@ -110,7 +110,7 @@ std::optional<Address> DeviceMemory::Allocate(uint64_t size, MemoryKind kind) {
   return object->range.begin;
 }
 
-bool DeviceMemory::GiveBytes(Object& object) {
+bool DeviceMemory::GiveBytes(MemoryObject& object) {
   const uint64_t size = object.range.size;
   object.defined = ByteSet();
   object.defined_prefix = size;
@@ -130,7 +130,7 @@ bool DeviceMemory::GiveBytes(Object& object) {
   return true;
 }
 
-void DeviceMemory::TakeBytes(Object& object) {
+void DeviceMemory::TakeBytes(MemoryObject& object) {
   if (object.host_visible) {
     madvise(object.data, WholePages(object.range.size), MADV_REMOVE);
     mprotect(Pointer(object.range.begin), WholePages(object.range.size), PROT_NONE);
@@ -143,20 +143,20 @@ void DeviceMemory::TakeBytes(Object& object) {
 }
 
 void DeviceMemory::Free(Address base) {
-  const Object* object = AllocatedAt(base);
+  const MemoryObject* object = AllocatedAt(base);
   if (object == nullptr || object->freed) return;
   MarkFreed(base);
   ReleaseFreed(base);
 }
 
-Object* DeviceMemory::AllocatedAt(Address base) const {
+MemoryObject* DeviceMemory::AllocatedAt(Address base) const {
   const SlotArena* arena = ArenaOf(base);
-  Object* object = arena != nullptr ? arena->Near(base) : nullptr;
+  MemoryObject* object = arena != nullptr ? arena->Near(base) : nullptr;
   return object != nullptr && object->range.begin == base ? object : nullptr;
 }
 
 void DeviceMemory::MarkFreed(Address base) {
-  Object* object = AllocatedAt(base);
+  MemoryObject* object = AllocatedAt(base);
   CHECK(object != nullptr && !object->freed);
   object->freed = true;
   if (object->kind != MemoryKind::kPinned) live_bytes_ -= object->range.size;
@@ -164,19 +164,20 @@ void DeviceMemory::MarkFreed(Address base) {
 
 void DeviceMemory::ReleaseFreed(Address base) {
   const std::lock_guard lock(mutex_);
-  Object* object = AllocatedAt(base);
+  MemoryObject* object = AllocatedAt(base);
   CHECK(object != nullptr && object->freed);
   if (std::exchange(object->has_pool_blocks, false)) DropPoolBlocks(object->range);
   TakeBytes(*object);
-  std::deque<Object*>& quarantine = object->host_visible ? host_quarantine_ : device_quarantine_;
+  std::deque<MemoryObject*>& quarantine =
+      object->host_visible ? host_quarantine_ : device_quarantine_;
   quarantine.push_back(object);
   if (quarantine.size() > (object->host_visible ? kHostQuarantine : kDeviceQuarantine)) {
     ReleaseOldest(quarantine);
   }
 }
 
-void DeviceMemory::ReleaseOldest(std::deque<Object*>& quarantine) {
-  Object& object = *quarantine.front();
+void DeviceMemory::ReleaseOldest(std::deque<MemoryObject*>& quarantine) {
+  MemoryObject& object = *quarantine.front();
   quarantine.pop_front();
   observer_.OnAddressReleased(object.range.begin);
   if (object.host_visible) {
@@ -190,7 +191,7 @@ void DeviceMemory::Attach(Range host, Protection protection) {
   const std::lock_guard lock(mutex_);
   registrations_[host.begin] = host;
   if (protection == Protection::kReadOnly) read_only_[host.begin] = host;
-  const Object *before = AttachedAt(host.begin - 1), *after = AttachedAt(host.end());
+  const MemoryObject *before = AttachedAt(host.begin - 1), *after = AttachedAt(host.end());
   const Address begin = before != nullptr ? before->range.begin : host.begin;
   const Address end = after != nullptr ? after->range.end() : host.end();
   attached_.erase(attached_.lower_bound(begin), attached_.lower_bound(end));
@@ -211,7 +212,7 @@ void DeviceMemory::Detach(Address base) {
 
 void DeviceMemory::AttachRun(Range run) {
   if (run.size == 0) return;
-  Object& object = attached_[run.begin];
+  MemoryObject& object = attached_[run.begin];
   object.range = run;
   object.data = static_cast<std::byte*>(Pointer(run.begin));
   object.defined_prefix = run.size;
@@ -238,7 +239,7 @@ void DeviceMemory::DropPoolBlocks(Range range) {
 }
 
 void DeviceMemory::AddPoolBlock(Range block) {
-  Object* holder = Holder(block.begin);
+  MemoryObject* holder = Holder(block.begin);
   if (holder == nullptr || holder->freed || block.size == 0 ||
       block.size > holder->range.end() - block.begin) {
     return;
@@ -263,16 +264,16 @@ SlotArena* DeviceMemory::ArenaOf(Address address) const {
   return host != nullptr && host->range().Contains(address) ? host : nullptr;
 }
 
-Object* DeviceMemory::AttachedAt(Address address) const {
+MemoryObject* DeviceMemory::AttachedAt(Address address) const {
   const auto after = attached_.upper_bound(address);
   if (after == attached_.begin()) return nullptr;
-  Object& object = std::prev(after)->second;
+  MemoryObject& object = std::prev(after)->second;
   return object.range.Contains(address) ? &object : nullptr;
 }
 
-Object* DeviceMemory::Holder(Address address) const {
+MemoryObject* DeviceMemory::Holder(Address address) const {
   if (const SlotArena* arena = ArenaOf(address)) {
-    Object* object = arena->Near(address);
+    MemoryObject* object = arena->Near(address);
     return object != nullptr && object->range.Contains(address) ? object : nullptr;
   }
   const std::lock_guard lock(mutex_);
@@ -280,7 +281,7 @@ Object* DeviceMemory::Holder(Address address) const {
 }
 
 std::optional<ObjectView> DeviceMemory::Find(Address address) const {
-  const Object* object = Holder(address);
+  const MemoryObject* object = Holder(address);
   if (object == nullptr) return std::nullopt;
   if (object->kind != MemoryKind::kRegistered)
     return ObjectView{object->range, object->kind, object->freed};
@@ -290,7 +291,7 @@ std::optional<ObjectView> DeviceMemory::Find(Address address) const {
 
 Extent* DeviceMemory::ExtentOf(Address pointer) {
   const SlotArena* arena = ArenaOf(pointer);
-  Object* object = arena != nullptr ? arena->Near(pointer) : AttachedAt(pointer);
+  MemoryObject* object = arena != nullptr ? arena->Near(pointer) : AttachedAt(pointer);
   if (object == nullptr || object->range.size == 0) return nullptr;
   if (!object->has_pool_blocks) return object;
   const auto after = pool_blocks_.upper_bound(pointer);

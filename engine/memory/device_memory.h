@@ -81,14 +81,14 @@ class DeviceMemory {
 
   bool MapHostVisibleArena();
   SlotArena* ArenaOf(Address address) const;
-  Object* AllocatedAt(Address base) const;
-  Object* Holder(Address address) const;
+  MemoryObject* AllocatedAt(Address base) const;
+  MemoryObject* Holder(Address address) const;
   // Makes the object for registrations that lie end to end.
   void AttachRun(Range run);
-  Object* AttachedAt(Address address) const;
-  bool GiveBytes(Object& object);
-  void TakeBytes(Object& object);
-  void ReleaseOldest(std::deque<Object*>& quarantine);
+  MemoryObject* AttachedAt(Address address) const;
+  bool GiveBytes(MemoryObject& object);
+  void TakeBytes(MemoryObject& object);
+  void ReleaseOldest(std::deque<MemoryObject*>& quarantine);
   void DropPoolBlocks(Range range);
 
   const bool track_definedness_;
@@ -100,10 +100,10 @@ class DeviceMemory {
   std::unique_ptr<SlotArena> host_arena_;
   std::atomic<SlotArena*> published_host_arena_ = nullptr;
   std::byte* host_arena_alias_ = nullptr;
-  std::deque<Object*> device_quarantine_, host_quarantine_;
+  std::deque<MemoryObject*> device_quarantine_, host_quarantine_;
   std::map<Address, Range> registrations_, read_only_;
-  mutable std::map<Address, Object> attached_;  // one for each run of registrations
-  std::map<Address, Extent> pool_blocks_;       // freed ones too, until their place is used again
+  mutable std::map<Address, MemoryObject> attached_;  // one for each run of registrations
+  std::map<Address, Extent> pool_blocks_;  // freed ones too, until their place is used again
   std::atomic<uint64_t> live_bytes_ = 0;
   uint64_t next_serial_ = 1;
 };

@@ -2,13 +2,13 @@
 
 namespace cudacheck::engine {
 
-void Object::ExtendDefinedPrefix() {
+void MemoryObject::ExtendDefinedPrefix() {
   if (!defined) return;
   const uint64_t known = defined_prefix.load(std::memory_order_relaxed);
   defined_prefix.store(defined.Find(known, range.size, false), std::memory_order_relaxed);
 }
 
-void Object::Undefine(uint64_t offset, uint64_t size, Taint taint) {
+void MemoryObject::Undefine(uint64_t offset, uint64_t size, Taint taint) {
   if (!defined || size == 0) return;
   uint64_t prefix = defined_prefix.load(std::memory_order_relaxed);
   while (offset < prefix && !defined_prefix.compare_exchange_weak(prefix, offset)) {

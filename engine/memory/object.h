@@ -12,12 +12,12 @@
 
 namespace cudacheck::engine {
 
-struct Object;
+struct MemoryObject;
 
 // What a pointer may reach: a whole object, or a pool block inside one.
 struct Extent {
   Range range;
-  Object* object = nullptr;
+  MemoryObject* object = nullptr;
   std::atomic<bool> freed = false;
 };
 
@@ -27,8 +27,8 @@ struct TouchedBytes {
   std::atomic<uint64_t> begin = ~uint64_t{0}, end = 0;
 };
 
-struct Object : Extent {
-  Object() { object = this; }
+struct MemoryObject : Extent {
+  MemoryObject() { object = this; }
 
   // Whether `size` bytes are known to be defined without a look at the bitmap.
   bool InDefinedPrefix(uint64_t offset, uint64_t size) const {

@@ -26,10 +26,10 @@ class SlotArena {
   Range range() const { return range_; }
 
   // The object of the slot that holds the address. An unused slot may have one, of size 0.
-  Object* Near(Address address) const {
+  MemoryObject* Near(Address address) const {
     if (!range_.Contains(address)) return nullptr;
     const uint64_t size_class = (address - range_.begin) >> span_;
-    Object** slots = classes_[size_class].slots.IfPresent();
+    MemoryObject** slots = classes_[size_class].slots.IfPresent();
     if (slots == nullptr) return nullptr;
     const uint64_t in_span = (address - range_.begin) & LowBits(span_);
     return std::atomic_ref(slots[in_span >> (smallest_slot_ + size_class)])
@@ -38,22 +38,22 @@ class SlotArena {
 
   // An object with its range set, or null. Objects are reused but never destroyed before the
   // arena, since running kernels keep pointers to them.
-  Object* Take(uint64_t size);
-  void Return(Object& object);
+  MemoryObject* Take(uint64_t size);
+  void Return(MemoryObject& object);
 
-  std::deque<Object>& objects() { return objects_; }
+  std::deque<MemoryObject>& objects() { return objects_; }
 
  private:
   struct SizeClass {
-    LazyArray<Object*> slots;
+    LazyArray<MemoryObject*> slots;
     uint64_t used = 0;
-    std::vector<Object*> returned;
+    std::vector<MemoryObject*> returned;
   };
 
   Range range_;
   int smallest_slot_, span_;
   std::array<SizeClass, 32> classes_;
-  std::deque<Object> objects_;
+  std::deque<MemoryObject> objects_;
 };
 
 }  // namespace cudacheck::engine

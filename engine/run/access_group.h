@@ -33,7 +33,7 @@ struct AccessGroup {
   }
 
   Row<uint64_t> offsets;  // from the object's start, or the local window's
-  Object* object;         // null in local memory
+  MemoryObject* object;   // null in local memory
   Space space;
   LaneMask lanes;
   uint32_t bytes;   // of each lane

@@ -7,17 +7,6 @@
 #include "engine/run/worker.h"
 
 namespace cudacheck::engine {
-namespace {
-
-template <typename T>
-std::byte* BytesOf(const T* rows) {
-  return reinterpret_cast<std::byte*>(const_cast<T*>(rows));
-}
-
-// The op at which a waiting path stopped.
-const Op& WaitingOp(const Path& path) { return path.next[-1]; }
-
-}  // namespace
 
 void Block::Prepare() {
   prepared_for_ = launch_->serial;
@@ -25,12 +14,12 @@ void Block::Prepare() {
   while (warps_.size() < warp_count_) warps_.push_back(std::make_unique<Warp>());
   for (uint32_t i = 0; i < warp_count_; ++i) {
     Warp& warp = *warps_[i];
-    warp.banks[int(Bank::kConstants)] = BytesOf(launch_->code.constants.data());
-    warp.banks[int(Bank::kLaunch)] = BytesOf(launch_->inputs.data());
-    warp.banks[int(Bank::kBlock)] = BytesOf(&registers_);
-    warp.banks[int(Bank::kThread)] = BytesOf(&worker_->thread_registers()[i]);
-    warp.banks[int(Bank::kExchange)] = BytesOf(&warp.exchange);
-    warp.banks[int(Bank::kScratch)] = BytesOf(worker_->scratch());
+    warp.SetBank(Bank::kConstants, launch_->code.constants.data());
+    warp.SetBank(Bank::kLaunch, launch_->inputs.data());
+    warp.SetBank(Bank::kBlock, &registers_);
+    warp.SetBank(Bank::kThread, &worker_->thread_registers()[i]);
+    warp.SetBank(Bank::kExchange, &warp.exchange);
+    warp.SetBank(Bank::kScratch, worker_->scratch());
   }
   shared.Lay(*launch_);
   if (launch_->settings.detect_races) shared_races.Prepare(shared);
@@ -65,7 +54,7 @@ Block::Status Block::Run() {
   while (true) {
     bool ran = false, sliced = false, stuck = true, polled = false;
     for (const auto& warp : warps()) {
-      if (warp->state != Warp::State::kReady) continue;
+      if (warp->state() != Warp::State::kReady) continue;
       ran = true;
       warp->Run();
       stuck &= warp->stuck();
@@ -86,19 +75,18 @@ Block::Status Block::Run() {
   }
 }
 
-void Block::NoteSpin(Warp& warp, const Op& op) {
-  if (spinner_.warp == nullptr) spinner_ = {&warp, {&op + 1, warp.activation, warp.active}};
+void Block::NoteSpin(Warp& warp, const LanePath& path) {
+  if (spinner_.warp == nullptr) spinner_ = {&warp, path};
 }
 
 void Block::ReportDeadlock() {
   for (const auto& warp : warps()) {
-    if (spinner_.warp == nullptr && warp->live != 0) spinner_ = {warp.get(), warp->paths()[0]};
+    if (spinner_.warp == nullptr && warp->live() != 0) spinner_ = {warp.get(), warp->paths()[0]};
   }
-  spinner_.warp->activation = spinner_.path.activation;
   const uint32_t expected =
       spinner_.path.wait == Wait::kBarrier ? barriers_[spinner_.path.barrier].expected_warps : 0;
   launch_->faults.Abort(
-      *spinner_.warp, WaitingOp(spinner_.path), spinner_.path.lanes,
+      LanesAt::Waiting(*spinner_.warp, spinner_.path),
       expected > warp_count_ ? KernelAbort::Kind::kBarrierTooLarge : KernelAbort::Kind::kDeadlock,
       std::to_string(expected * kLanes));
 }
@@ -108,8 +96,8 @@ void Block::OnArrival(Warp& warp) {
   Barrier& barrier = barriers_[number];
   used_barriers_ |= 1 << number;
   uint8_t variant = 0;
-  for (const Path& path : warp.paths()) {
-    const Op& op = WaitingOp(path);
+  for (const LanePath& path : warp.paths()) {
+    const Op& op = path.waiting_op();
     variant = op.mode.variant;
     if ((variant & kBarrierAligned) == 0) continue;
     if (barrier.op == nullptr) {
@@ -121,8 +109,7 @@ void Block::OnArrival(Warp& warp) {
   ++barrier.arrived_warps;
   if (barrier.expected_warps != 0) Release(warp);
   if ((variant & kBarrierContinues) != 0) {
-    warp.Release(Wait::kBarrier, kAllLanes);
-    warp.state = Warp::State::kReady;
+    warp.LeaveBarrier();
   } else {
     barrier.waiting |= 1u << warp.index;
     ++barrier.waiting_warps;
@@ -142,7 +129,7 @@ void Block::CompleteIfReady(Barrier& barrier) {
   const bool full = barrier.expected_warps != 0 && barrier.arrived_warps >= barrier.expected_warps;
   // Warps that have exited are not waited for, but those that never existed are.
   if (!full && (!everyone || barrier.expected_warps > warp_count_)) return;
-  if (barrier.diverged) ReportDivergence(barrier.waiting);
+  if (barrier.diverged && barrier.waiting != 0) ReportDivergence(barrier.waiting);
   if (launch_->settings.pedantic && barrier.expected_warps == 0)
     ReportReturnedThreads(barrier.waiting);
   if (everyone && launch_->settings.detect_races) {
@@ -154,64 +141,52 @@ void Block::CompleteIfReady(Barrier& barrier) {
     Warp& warp = *warps_[index];
     if (!everyone) Acquire(warp);
     if (barrier.voters != 0) warp.exchange.result.fill(barrier.voters << 16 | barrier.votes);
-    for (Path& path : warp.paths()) path.wait = Wait::kNone;
-    warp.state = Warp::State::kReady;
+    warp.LeaveBarrier();
   }
   barrier = {};
   progressed_ = true;
 }
 
-void Block::ReportReturnedThreads(uint32_t waiting) {
-  uint64_t returned = launch_->threads_per_block;
-  for (const auto& warp : warps()) returned -= std::popcount(warp->live);
-  if (returned == 0) return;
-  for (const int index : Lanes(waiting)) {
+std::vector<LanesAt> Block::WaitingIn(uint32_t warps) const {
+  std::vector<LanesAt> waiting;
+  for (const int index : Lanes(warps)) {
     Warp& warp = *warps_[index];
-    for (const Path& path : warp.paths()) {
-      warp.activation = path.activation;
-      launch_->faults.Note(
-          warp, WaitingOp(path), path.lanes, FaultKind::kPedantic, [&](FaultRecord& record) {
-            record.fault = BarrierDivergence{.kind = BarrierDivergence::Kind::kAfterReturn,
-                                             .other_threads = returned};
-          });
-    }
+    for (const LanePath& path : warp.paths()) waiting.push_back(LanesAt::Waiting(warp, path));
   }
+  return waiting;
 }
 
-// Blames the barrier that comes first in the program: the others have gone past it.
+void Block::ReportReturnedThreads(uint32_t waiting) {
+  uint64_t returned = launch_->threads_per_block;
+  for (const auto& warp : warps()) returned -= std::popcount(warp->live());
+  if (returned == 0) return;
+  const BarrierDivergence fault{.kind = BarrierDivergence::Kind::kAfterReturn,
+                                .other_threads = returned};
+  for (const LanesAt& at : WaitingIn(waiting))
+    launch_->faults.Note(at, FaultKind::kPedantic, fault);
+}
+
+// Blames the barrier that comes first in the program, since the other threads have skipped it.
 void Block::ReportDivergence(uint32_t waiting) {
-  const auto position = [](const Path& path) {
-    CallChain chain = ChainOf(WaitingOp(path), path.activation);
-    std::ranges::reverse(chain);
-    return chain;
+  const auto position = [](const LanesAt& at) {
+    const CallChain chain = ChainOf(at.op, at.activation);
+    return CallChain(chain.rbegin(), chain.rend());
   };
-  CallChain first;
-  for (const int index : Lanes(waiting)) {
-    for (const Path& path : warps_[index]->paths()) {
-      if (CallChain chain = position(path); first.empty() || chain < first)
-        first = std::move(chain);
-    }
-  }
+  const std::vector<LanesAt> all = WaitingIn(waiting);
+  const CallChain first = position(*std::ranges::min_element(all, {}, position));
   CallChain other;
   uint64_t other_threads = 0;
-  for (const int index : Lanes(waiting)) {
-    for (const Path& path : warps_[index]->paths()) {
-      if (position(path) == first) continue;
-      if (other.empty()) other = ChainOf(WaitingOp(path), path.activation);
-      other_threads += std::popcount(path.lanes);
-    }
+  for (const LanesAt& at : all) {
+    if (position(at) == first) continue;
+    if (other.empty()) other = ChainOf(at.op, at.activation);
+    other_threads += std::popcount(at.lanes);
   }
-  for (const int index : Lanes(waiting)) {
-    Warp& warp = *warps_[index];
-    for (const Path& path : warp.paths()) {
-      if (position(path) != first) continue;
-      warp.activation = path.activation;
-      launch_->faults.Note(warp, WaitingOp(path), path.lanes, FaultKind::kBarrier,
-                           [&](FaultRecord& record) {
-                             record.fault = BarrierDivergence{.other_threads = other_threads};
-                             record.other = other;
-                           });
-    }
+  for (const LanesAt& at : all) {
+    if (position(at) != first) continue;
+    launch_->faults.Note(at, FaultKind::kBarrier, [&](FaultRecord& record) {
+      record.fault = BarrierDivergence{.other_threads = other_threads};
+      record.other = other;
+    });
   }
 }
 

@@ -58,7 +58,7 @@ class Block {
   void OnArrival(Warp& warp);
   void OnExit();
   void NoteProgress() { progressed_ = true; }
-  void NoteSpin(Warp& warp, const Op& op);
+  void NoteSpin(Warp& warp, const LanePath& path);
   Barrier& barrier(uint32_t number) { return barriers_[number]; }
 
   // Ordering, as the race check sees it.
@@ -80,6 +80,8 @@ class Block {
  private:
   void Prepare();
   void CompleteIfReady(Barrier& barrier);
+  // `warps` has a bit for each.
+  std::vector<LanesAt> WaitingIn(uint32_t warps) const;
   void ReportDivergence(uint32_t waiting);
   void ReportReturnedThreads(uint32_t waiting);
 
@@ -94,7 +96,7 @@ class Block {
   std::array<Barrier, kBarriers> barriers_;
   struct Spinner {
     Warp* warp = nullptr;
-    Path path;
+    LanePath path;
   } spinner_;
   BlockRegisters registers_;
 };

@@ -30,7 +30,7 @@ std::optional<ChildWork> ChildQueue::Collect(Address buffer) {
   auto prepared = prepared_.extract(buffer);
   if (!prepared) return std::nullopt;
   ChildWork& child = prepared.mapped();
-  Object& object = *memory_.ExtentOf(buffer)->object;
+  MemoryObject& object = *memory_.ExtentOf(buffer)->object;
   child.parameters.assign(object.data, object.data + child.kernel->parameter_bytes);
   object.race_chunks.Release();  // its next user has nothing to do with this one
   spare_buffers_.emplace(BufferBytes(child), buffer);

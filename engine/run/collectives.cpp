@@ -94,7 +94,7 @@ void UndefineStrays(Warp& warp, const Op& op, const Activation* activation, Lane
 void Complete(Warp& warp, const Op& op, const Activation* activation, LaneMask group) {
   const Mode mode = op.mode;
   warp.block->SynchroniseLanes(warp, group);
-  if (mode.variant == kMeet) return;
+  if (mode.variant == kSync) return;
   Exchange& exchange = warp.exchange;
   if (mode.variant == kShuffle) {
     for (const int lane : Lanes(group)) {
@@ -123,7 +123,7 @@ LaneMask SameMembers(const Warp& warp, LaneMask candidates) {
 }
 
 LaneMask Missing(const Warp& warp, LaneMask group) {
-  return warp.exchange.members[FirstLane(group)] & warp.live & ~group;
+  return warp.exchange.members[FirstLane(group)] & warp.live() & ~group;
 }
 
 // Lanes that call __syncwarp with a mask that leaves them out.
@@ -131,21 +131,20 @@ void ReportStrangers(Warp& warp, const Op& op) {
   LaneMask strangers = 0;
   for (int lane = 0; lane < kLanes; ++lane)
     strangers |= ~warp.exchange.members[lane] & kLaneBits[lane];
-  if ((strangers &= warp.active) == 0) return;
-  warp.launch->faults.Note(warp, op, strangers, FaultKind::kBarrier, [](FaultRecord& record) {
-    record.fault = BarrierDivergence{BarrierDivergence::Kind::kMaskOmitsCaller};
-  });
+  if ((strangers &= warp.active()) == 0) return;
+  warp.launch->faults.Note({warp, op, strangers}, FaultKind::kBarrier,
+                           BarrierDivergence{BarrierDivergence::Kind::kMaskOmitsCaller});
 }
 
 const Op* Collect(Warp& warp, const Op* op) {
-  if (op->mode.variant == kMeet) ReportStrangers(warp, *op);
-  for (LaneMask left = warp.active; left != 0; left &= ~SameMembers(warp, left)) {
-    if ((Missing(warp, SameMembers(warp, left)) & ~warp.active) == 0) continue;
+  if (op->mode.variant == kSync) ReportStrangers(warp, *op);
+  for (LaneMask left = warp.active(); left != 0; left &= ~SameMembers(warp, left)) {
+    if ((Missing(warp, SameMembers(warp, left)) & ~warp.active()) == 0) continue;
     warp.Suspend(Wait::kWarp);
     return op + 1;
   }
-  for (LaneMask left = warp.active, group = 0; left != 0; left &= ~group) {
-    Complete(warp, *op, warp.activation, group = SameMembers(warp, left));
+  for (LaneMask left = warp.active(), group = 0; left != 0; left &= ~group) {
+    Complete(warp, *op, warp.activation(), group = SameMembers(warp, left));
   }
   return op + 1;
 }
@@ -155,11 +154,11 @@ const Op* Collect(Warp& warp, const Op* op) {
 Handler CollectiveHandler() { return Vectorised<Collect>(); }
 
 bool CompleteCollectives(Warp& warp, bool or_else_all) {
-  std::array<const Path*, kLanes> path_of{};
+  std::array<const LanePath*, kLanes> path_of{};
   std::array<LaneMask, kXor + 1> waiting{};
-  for (const Path& path : warp.paths()) {
+  for (const LanePath& path : warp.paths()) {
     if (path.wait != Wait::kWarp) continue;
-    waiting[path.next[-1].mode.variant] |= path.lanes;
+    waiting[path.waiting_op().mode.variant] |= path.lanes;
     for (const int lane : Lanes(path.lanes)) path_of[lane] = &path;
   }
   LaneMask released = 0;
@@ -170,19 +169,19 @@ bool CompleteCollectives(Warp& warp, bool or_else_all) {
         group = SameMembers(warp, left);
         const LaneMask missing = Missing(warp, group);
         if (missing != 0 && !forced) continue;
-        const Path& path = *path_of[FirstLane(group)];
+        const LanePath& path = *path_of[FirstLane(group)];
         if (missing != 0) {
-          warp.activation = path.activation;
           warp.launch->faults.Note(
-              warp, path.next[-1], group, FaultKind::kBarrier, [&](FaultRecord& record) {
+              {warp, path.waiting_op(), group, path.activation}, FaultKind::kBarrier,
+              [&](FaultRecord& record) {
                 record.fault = BarrierDivergence{.other_threads = uint64_t(std::popcount(missing))};
-                for (const Path& other : warp.paths()) {
+                for (const LanePath& other : warp.paths()) {
                   if (HasLane(other.lanes, FirstLane(missing)))
-                    record.other = ChainOf(other.next[-1], other.activation);
+                    record.other = ChainOf(other.waiting_op(), other.activation);
                 }
               });
         }
-        Complete(warp, path.next[-1], path.activation, group);
+        Complete(warp, path.waiting_op(), path.activation, group);
         released |= group;
       }
     }

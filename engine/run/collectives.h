@@ -9,7 +9,7 @@ namespace cudacheck::engine {
 
 // In Mode::variant. Mode::bits is that of the value.
 enum Collective : uint8_t {
-  kMeet,
+  kSync,
   kShuffle,
   kAll,
   kAny,

@@ -38,7 +38,7 @@ class DeferredReductions {
 
   struct Batch {
     const Op* op = nullptr;
-    Object* object = nullptr;
+    MemoryObject* object = nullptr;
     uint32_t count = 0;
     std::array<uint16_t, kBatch + kLanes> words;
     std::array<uint32_t, kBatch + kLanes> operands;

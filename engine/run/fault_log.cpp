@@ -13,9 +13,9 @@ namespace {
 // How long a fault waits for the end of its launch, which brings the exact count.
 constexpr std::chrono::seconds kLongestDelay(1);
 
-FaultKey PlaceOf(const Warp& warp, const Op& op, FaultKind kind) {
+FaultKey KeyOf(const LanesAt& at, FaultKind kind) {
   // Deep in a recursion every level would be a place of its own.
-  return {&op, warp.activation->depth < 16 ? warp.activation->chain : 0, kind};
+  return {&at.op, at.activation->depth < 16 ? at.activation->chain : 0, kind};
 }
 
 // In -G code the compiler's own functions, such as __iAtomicAdd, are real calls without lines.
@@ -25,7 +25,11 @@ bool IsBuiltIn(const FunctionCode& function, const ptx::SourceFrame& frame) {
 
 bool IsRace(const FaultRecord& record) { return std::holds_alternative<DataRace>(record.fault); }
 
-Outcome OutcomeOf(KernelAbort::Kind kind) {
+// Of a fatal fault.
+Outcome OutcomeOf(const FaultRecord& record) {
+  if (record.gap != nullptr) return Outcome::kUnsupported;
+  if (std::holds_alternative<BadAccess>(record.fault)) return Outcome::kIllegalAddress;
+  const KernelAbort::Kind kind = std::get<KernelAbort>(record.fault).kind;
   using enum KernelAbort::Kind;
   if (kind == kDeadlock || kind == kBarrierTooLarge) return Outcome::kDeadlock;
   if (kind == kReadOnlyWrite) return Outcome::kIllegalAddress;
@@ -72,7 +76,7 @@ CallChain ChainOf(const Op& op, const Activation* activation) {
   return chain;
 }
 
-std::optional<KernelObject> Describe(const Warp& warp, const Object& object, Space space) {
+std::optional<KernelObject> Describe(const Warp& warp, const MemoryObject& object, Space space) {
   const KernelCode& code = warp.launch->code;
   if (space == Space::kShared) {
     const uint32_t slot = warp.block->shared.SlotOf(object);
@@ -89,13 +93,14 @@ Taint BlockFaults::TaintOfShuffle(CallChain shuffle) {
   return {uint16_t(Taint::kFirstShuffle + index), 1};
 }
 
-bool FaultLog::Note(Warp& warp, const Op& op, LaneMask lanes, FaultKind kind,
+bool FaultLog::Note(const LanesAt& at, FaultKind kind,
                     absl::FunctionRef<void(FaultRecord&)> describe) {
-  const FaultKey key = PlaceOf(warp, op, kind);
+  const Warp& warp = at.warp;
+  const FaultKey key = KeyOf(at, kind);
   auto& places = warp.block->faults.places;
   BlockFaults::Place& place =
       places.try_emplace(key, BlockFaults::Place{places.size()}).first->second;
-  const LaneMask fresh = lanes & ~place.warps[warp.index];
+  const LaneMask fresh = at.lanes & ~place.warps[warp.index];
   if (fresh == 0) return false;
   place.warps[warp.index] |= fresh;
 
@@ -107,34 +112,32 @@ bool FaultLog::Note(Warp& warp, const Op& op, LaneMask lanes, FaultKind kind,
     std::tie(record.block, record.thread) = first;
     record.kind = kind;
     record.sequence = place.sequence;
-    record.chain = ChainOf(op, warp.activation);
+    record.chain = ChainOf(at.op, at.activation);
     describe(record);
+    if (kind == FaultKind::kFatal) record.outcome = OutcomeOf(record);
   }
   record.threads += std::popcount(fresh);
   return true;
 }
 
-void FaultLog::MakeFatal(Warp& warp, const Op& op, LaneMask lanes) {
+void FaultLog::Note(const LanesAt& at, FaultKind kind, const KernelFault& fault) {
+  Note(at, kind, [&](FaultRecord& record) { record.fault = fault; });
+}
+
+void FaultLog::MakeFatal(const LanesAt& at) {
   const std::lock_guard lock(mutex_);
-  records_.at(PlaceOf(warp, op, FaultKind::kAccess)).outcome = Outcome::kIllegalAddress;
-  warp.Exit(lanes);
+  records_.at(KeyOf(at, FaultKind::kAccess)).outcome = Outcome::kIllegalAddress;
+  at.warp.Exit(at.lanes);
 }
 
-void FaultLog::Abort(Warp& warp, const Op& op, LaneMask lanes, KernelAbort::Kind kind,
-                     const std::string& text) {
-  Note(warp, op, lanes, FaultKind::kFatal, [&](FaultRecord& record) {
-    record.fault = KernelAbort{.kind = kind, .text = text};
-    record.outcome = OutcomeOf(kind);
-  });
-  warp.Exit(lanes);
+void FaultLog::Abort(const LanesAt& at, KernelAbort::Kind kind, const std::string& text) {
+  Note(at, FaultKind::kFatal, KernelAbort{.kind = kind, .text = text});
+  at.warp.Exit(at.lanes);
 }
 
-void FaultLog::Unsupported(Warp& warp, const Op& op, const Gap& gap) {
-  Note(warp, op, warp.active, FaultKind::kFatal, [&](FaultRecord& record) {
-    record.gap = &gap;
-    record.outcome = Outcome::kUnsupported;
-  });
-  warp.Exit(warp.active);
+void FaultLog::Unsupported(const LanesAt& at, const Gap& gap) {
+  Note(at, FaultKind::kFatal, [&](FaultRecord& record) { record.gap = &gap; });
+  at.warp.Exit(at.lanes);
   launch_.Stop();
 }
 
@@ -165,7 +168,7 @@ KernelSite FaultLog::SiteOf(const CallChain& chain, uint64_t block, uint32_t thr
 }
 
 KernelSite FaultLog::SiteOf(const Warp& warp, const Op& op, int lane) {
-  return SiteOf(ChainOf(op, warp.activation), warp.block->index(), warp.Thread(lane));
+  return SiteOf(ChainOf(op, warp.activation()), warp.block->index(), warp.Thread(lane));
 }
 
 void FaultLog::Deliver(FaultRecord& record, bool counted) {

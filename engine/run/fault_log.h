@@ -24,7 +24,19 @@ using CallChain = std::vector<const Op*>;
 CallChain ChainOf(const Op& op, const Activation* activation);
 
 // The object as a report names it; empty for those that the analyzer knows by their address.
-std::optional<KernelObject> Describe(const Warp& warp, const Object& object, Space space);
+std::optional<KernelObject> Describe(const Warp& warp, const MemoryObject& object, Space space);
+
+// Lanes of one warp at one op. By default they are those that are running.
+struct LanesAt {
+  static LanesAt Waiting(Warp& warp, const LanePath& path) {
+    return {warp, path.waiting_op(), path.lanes, path.activation};
+  }
+
+  Warp& warp;
+  const Op& op;
+  LaneMask lanes = warp.active();
+  const Activation* activation = warp.activation();
+};
 
 enum class FaultKind : uint8_t {
   kAccess,
@@ -80,13 +92,12 @@ class FaultLog {
 
   // Calls `describe` if the lowest of the lanes is the first thread at this place so far. False if
   // all of them have been here before.
-  bool Note(Warp& warp, const Op& op, LaneMask lanes, FaultKind kind,
-            absl::FunctionRef<void(FaultRecord&)> describe);
+  bool Note(const LanesAt& at, FaultKind kind, absl::FunctionRef<void(FaultRecord&)> describe);
+  void Note(const LanesAt& at, FaultKind kind, const KernelFault& fault);
   // Ends lanes that have been noted for a bad access, and gives the launch a GPU's error.
-  void MakeFatal(Warp& warp, const Op& op, LaneMask lanes);
-  void Abort(Warp& warp, const Op& op, LaneMask lanes, KernelAbort::Kind kind,
-             const std::string& text = {});
-  void Unsupported(Warp& warp, const Op& op, const Gap& gap);
+  void MakeFatal(const LanesAt& at);
+  void Abort(const LanesAt& at, KernelAbort::Kind kind, const std::string& text = {});
+  void Unsupported(const LanesAt& at, const Gap& gap);
 
   // Hands the causes, but not their consequences, to the observer. The workers are done.
   Outcome Report();

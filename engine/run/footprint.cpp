@@ -8,7 +8,7 @@ namespace {
 // Of one object. A finely strided access is cut short, which can only hide a missing sync.
 constexpr size_t kMostRanges = 1 << 16;
 
-void Drain(const Object& object, TouchedBytes& touched, std::vector<Range>& ranges) {
+void Drain(const MemoryObject& object, TouchedBytes& touched, std::vector<Range>& ranges) {
   const uint64_t begin = touched.begin.exchange(~uint64_t{0}), end = touched.end.exchange(0);
   if (end == 0) return;
   const ByteSet bytes(touched.words.IfPresent());
@@ -29,7 +29,7 @@ void Drain(const Object& object, TouchedBytes& touched, std::vector<Range>& rang
 }  // namespace
 
 void FootprintRecorder::Record(const AccessGroup& group, bool writes) {
-  Object& object = *group.object;
+  MemoryObject& object = *group.object;
   TouchedBytes& touched = object.touched[writes];
   group.InsertInto(ByteSet(touched.words.Get(ByteSet::WordsFor(object.range.size))));
 
@@ -54,7 +54,7 @@ void FootprintRecorder::Record(const AccessGroup& group, bool writes) {
 }
 
 void FootprintRecorder::Finish(Footprint& footprint) {
-  for (Object* object : objects_) {
+  for (MemoryObject* object : objects_) {
     Drain(*object, object->touched[false], footprint.read);
     Drain(*object, object->touched[true], footprint.written);
   }

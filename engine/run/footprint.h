@@ -18,7 +18,7 @@ class FootprintRecorder {
 
  private:
   std::mutex mutex_;
-  std::vector<Object*> objects_;
+  std::vector<MemoryObject*> objects_;
 };
 
 // Sorts the ranges and joins those that touch.

@@ -23,12 +23,12 @@ uint32_t Rewritten(const AccessGroup& group, int lane, const std::byte* stored) 
 
 GlobalRaces::GlobalRaces(LaunchState& launch)
     : launch_(launch),
-      time_bits_(16 - std::clamp<int>(std::bit_width(launch.code.global_sites), 1, 9)),
+      time_bits_(16 - std::clamp<int>(std::bit_width(launch.code.global_accesses), 1, 9)),
       block_period_(
           std::min(launch.blocks, LowBits(32 - kThreadShift) / launch.threads_per_block)) {}
 
 // An entry is the launch's serial number and the chunk's index.
-RaceChunk& GlobalRaces::ChunkOf(Object& object, uint64_t offset) {
+RaceChunk& GlobalRaces::ChunkOf(MemoryObject& object, uint64_t offset) {
   constexpr int kIndexBits = 28;
   ChunkPool& pool = launch_.services.race_chunks;
   const std::atomic_ref entry(
@@ -53,7 +53,8 @@ bool GlobalRaces::Displaces(const Warp& warp, const AccessInfo& access, uint16_t
   const Op* earlier = launch_.code.site_numbers[0].OpOf(detail >> time_bits_);
   // Other threads' atomics pass an atomic, but not a read of its result.
   if (access.kind == AccessKind::kRead) {
-    return !access.looks && earlier != nullptr && earlier->info->access.kind == AccessKind::kAtomic;
+    return !access.only_steers && earlier != nullptr &&
+           earlier->info->access.kind == AccessKind::kAtomic;
   }
   const bool before_barrier = (detail & LowBits(time_bits_)) < warp.block->global_clock.barrier();
   return !IsPlainStore(earlier) || (launch_.blocks == 1 && before_barrier);
@@ -105,7 +106,7 @@ std::optional<uint32_t> GlobalRaces::Meet(Warp& warp, const Op& op, const Access
   const AccessInfo& access = op.info->access;
   const bool reads = access.kind == AccessKind::kRead, was_write = (stamp & kWriteBit) != 0;
   const uint32_t part = PartOf(group.offsets[lane], group.bytes);
-  if (reads && !was_write && !access.updates) return part;
+  if (reads && !was_write && !access.read_modify_write) return part;
 
   const uint32_t grid_thread = (stamp >> kThreadShift) - 1, time = detail & LowBits(time_bits_);
   EarlierAccess earlier{launch_.code.site_numbers[0].OpOf(detail >> time_bits_),

@@ -49,7 +49,7 @@ class GlobalRaces {
   void OnRelease(const Block& block);
 
  private:
-  RaceChunk& ChunkOf(Object& object, uint64_t offset);
+  RaceChunk& ChunkOf(MemoryObject& object, uint64_t offset);
   // For a contiguous group within the chunk, if no other thread has been there. Else false.
   template <uint32_t kLaneWords>
   bool StampRun(RaceChunk& chunk, const AccessGroup& group, const Payload* payload,

@@ -52,7 +52,7 @@ struct LanewiseHandler<Function, R (*)(A...)> {
 #pragma GCC unroll 8
       for (int lane = 0; lane < kLanes; ++lane)
         out[lane] = std::bit_cast<Bits<R>>(Function(in[lane]...));
-      if (blends) Blend(result, spare.data(), warp.active);
+      if (blends) Blend(result, spare.data(), warp.active());
     }
   }
 

@@ -41,7 +41,9 @@ class LaunchState {
   bool cut_short() const { return stopped() || last_block() < blocks - 1; }
 
   // The kinds of access that the kernel might make to the object, as bits.
-  uint8_t UsesOf(const Object& object) const { return code.unrooted_uses | object.launch_uses; }
+  uint8_t UsesOf(const MemoryObject& object) const {
+    return code.unrooted_uses | object.launch_uses;
+  }
   Tag ParameterTag(uint64_t offset) const;
 
   Services& services;
@@ -57,7 +59,7 @@ class LaunchState {
   const bool cooperative;
 
   std::vector<Row<uint32_t>> inputs;  // Bank::kLaunch
-  Object parameters;
+  MemoryObject parameters;
 
   FaultLog faults;
   GlobalRaces global_races;

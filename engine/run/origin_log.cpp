@@ -11,7 +11,7 @@ uint16_t OriginLog::NumberOf(Warp& warp, const Op& op, const AccessGroup& group,
   constexpr size_t kMostWithObjects = 16384;
   LaunchState& launch = *warp.launch;
   const std::lock_guard lock(mutex_);
-  std::tuple key(launch.code.serial, &op, warp.activation->chain, group.object->serial);
+  std::tuple key(launch.code.serial, &op, warp.activation()->chain, group.object->serial);
   if (entries_.size() >= kMostWithObjects && !entries_.contains(key)) {
     key = {launch.code.serial, &op, 0, 0};
   }

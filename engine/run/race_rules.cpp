@@ -14,7 +14,7 @@ bool MeantToMeet(const AccessInfo& a, const AccessInfo& b, Space space, bool sam
   if (IsPlain(a) || IsPlain(b)) {
     // A look before an atomicCAS or atomicMax; but not at a shared sum that is still growing.
     const AccessInfo &plain = IsPlain(a) ? a : b, &other = IsPlain(a) ? b : a;
-    return plain.looks && other.kind == AccessKind::kAtomic &&
+    return plain.only_steers && other.kind == AccessKind::kAtomic &&
            (other.ordering == Ordering::kFlag || space == Space::kGlobal);
   }
   if (a.ordering != Ordering::kVolatile || b.ordering != Ordering::kVolatile) return true;
@@ -32,12 +32,13 @@ void JudgeRace(Warp& warp, const Op& op, const AccessGroup& group, int lane,
   const bool unchanged = stored != nullptr && SameElement(stored, group.At(lane), group.bytes);
   const bool both_write = stored != nullptr && before.kind == AccessKind::kWrite;
   // Two threads that add 1 write the same value too, but two that set a bit lose nothing.
-  const bool lost_update = both_write && now.updates && before.updates &&
-                           (unchanged ? now.derives && !now.masks : now.derives || IsPlain(now));
+  const bool lost_update = both_write && now.read_modify_write && before.read_modify_write &&
+                           (unchanged ? now.stores_modified && !now.sets_fixed_bits
+                                      : now.stores_modified || IsPlain(now));
   if (!lost_update) {
     if (unchanged && before.kind != AccessKind::kAtomic) return;
     if ((earlier.part & kAgreed) != 0 && now.kind == AccessKind::kRead) return;
-    if (now.masks && before.masks && !both_write) return;
+    if (now.sets_fixed_bits && before.sets_fixed_bits && !both_write) return;
     if (MeantToMeet(now, before, group.space, same_warp)) return;
   }
   const bool warp_synchronous =
@@ -46,7 +47,7 @@ void JudgeRace(Warp& warp, const Op& op, const AccessGroup& group, int lane,
   const FaultKind kind = lost_update        ? FaultKind::kLostUpdate
                          : warp_synchronous ? FaultKind::kWarpRace
                                             : FaultKind::kRace;
-  warp.launch->faults.Note(warp, op, LaneBit(lane), kind, [&](FaultRecord& record) {
+  warp.launch->faults.Note({warp, op, LaneBit(lane)}, kind, [&](FaultRecord& record) {
     record.fault = DataRace{.kind = now.kind,
                             .other_kind = before.kind,
                             .space = group.space,
@@ -57,7 +58,7 @@ void JudgeRace(Warp& warp, const Op& op, const AccessGroup& group, int lane,
     record.object = group.object->range.begin;
     // The calls that led to the other access are known only if it is in the same function.
     const bool same_function = earlier.op->info->function == op.info->function;
-    record.other = same_function ? ChainOf(*earlier.op, warp.activation) : CallChain{earlier.op};
+    record.other = same_function ? ChainOf(*earlier.op, warp.activation()) : CallChain{earlier.op};
     record.other_block = earlier.block;
     record.other_thread = earlier.thread;
   });

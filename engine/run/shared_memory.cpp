@@ -9,7 +9,7 @@ namespace cudacheck::engine {
 void SharedMemory::Lay(const LaunchState& launch) {
   const std::vector<SharedVariable>& variables = launch.code.shared;
   count_ = variables.size();
-  if (count_ > capacity_) objects_ = std::make_unique<Object[]>(capacity_ = count_);
+  if (count_ > capacity_) objects_ = std::make_unique<MemoryObject[]>(capacity_ = count_);
   const auto size_of = [&](uint32_t slot) {
     return slot == 0 ? launch.config.dynamic_shared_bytes : variables[slot].size;
   };
@@ -21,7 +21,7 @@ void SharedMemory::Lay(const LaunchState& launch) {
 
   uint32_t offset = 0;
   for (uint32_t slot = 0; slot < count_; ++slot) {
-    Object& object = objects_[slot];
+    MemoryObject& object = objects_[slot];
     object.range = {SharedAddress(slot), size_of(slot)};
     object.serial = slot;
     object.data = reinterpret_cast<std::byte*>(rows_.data()) + offset;
@@ -36,7 +36,7 @@ void SharedMemory::Clear() {
   if (bytes_ != 0) std::memset(rows_.data(), 0, bytes_);
   std::ranges::fill(defined_, 0);
   for (uint32_t slot = 0; slot < count_; ++slot) {
-    Object& object = objects_[slot];
+    MemoryObject& object = objects_[slot];
     if (object.defined) object.defined_prefix.store(0, std::memory_order_relaxed);
     if (object.taints.IfPresent() != nullptr) object.taints.Release();
   }

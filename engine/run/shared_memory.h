@@ -21,21 +21,21 @@ class SharedMemory {
   void Clear();
 
   // The variable that a shared address lies in or nearest to.
-  Object& Near(uint32_t address) const {
+  MemoryObject& Near(uint32_t address) const {
     const uint32_t slot = std::max<int32_t>(address, 0) >> kSharedSlotBits;
     return objects_[std::min(slot, count_ - 1)];
   }
-  uint32_t SlotOf(const Object& object) const { return &object - objects_.get(); }
+  uint32_t SlotOf(const MemoryObject& object) const { return &object - objects_.get(); }
   uint32_t slots() const { return count_; }
 
   // All variables lie in one buffer.
   uint32_t bytes() const { return bytes_; }
-  uint32_t OffsetOf(const Object& object) const {
+  uint32_t OffsetOf(const MemoryObject& object) const {
     return object.data - reinterpret_cast<const std::byte*>(rows_.data());
   }
 
  private:
-  std::unique_ptr<Object[]> objects_;
+  std::unique_ptr<MemoryObject[]> objects_;
   uint32_t count_ = 0, capacity_ = 0, bytes_ = 0;
   std::vector<Row<uint32_t>> rows_;
   std::vector<uint64_t> defined_;

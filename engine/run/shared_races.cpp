@@ -182,7 +182,7 @@ void SharedRaces::OnRead(Warp& warp, const Op& op, const AccessGroup& group) {
   read.site = Sites(warp).NumberOf(op, SiteNumbers::kMostBits);
   read.bytes = group.bytes;
   read.contiguous = group.contiguous && group.bytes == 4;
-  read.yields = op.info->access.updates;
+  read.yields = op.info->access.read_modify_write;
   if (last_write_[block.shared.SlotOf(*group.object)] < clock.barrier()) return;
 
   if (read.contiguous && OldOrOwn(&writes_.stamps[read.offsets[0] / 4], read.stamp, clock)) return;

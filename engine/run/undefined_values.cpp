@@ -32,8 +32,7 @@ void MoveShadows(Warp& warp, const Op& op, const Shadows& sources, Row<uint64_t>
       std::memcpy(&rows[slot], warp.At<std::byte>(op.slots[slot]), BytesOf(op.info->widths[slot]));
     }
   }
-  std::byte* const scratch =
-      std::exchange(warp.banks[int(Bank::kScratch)], reinterpret_cast<std::byte*>(rows.data()));
+  const std::byte* const scratch = warp.SetBank(Bank::kScratch, rows.data());
   for (int slot = 1; slot < kSlots; ++slot) {
     if (sources[slot] == nullptr || (op.info->controls >> slot & 1) != 0) continue;
     for (const int lane : Lanes(sources[slot]->lanes)) {
@@ -41,8 +40,8 @@ void MoveShadows(Warp& warp, const Op& op, const Shadows& sources, Row<uint64_t>
     }
   }
   op.run(warp, &shadow_op);
-  for (const int lane : Lanes(warp.active)) moved[lane] = warp.Get(shadow_op, 0, lane);
-  warp.banks[int(Bank::kScratch)] = scratch;
+  for (const int lane : Lanes(warp.active())) moved[lane] = warp.Get(shadow_op, 0, lane);
+  warp.SetBank(Bank::kScratch, scratch);
 }
 
 Undefined Propagate(const Warp& warp, const Op& op, const Shadows& sources, int lane,
@@ -90,37 +89,36 @@ Undefined Propagate(const Warp& warp, const Op& op, const Shadows& sources, int 
   }
 }
 
-void NoteStrayShuffle(Warp& warp, const Op& use, LaneMask lanes, Taint taint) {
-  warp.launch->faults.Note(warp, use, lanes, FaultKind::kStrayShuffle, [&](FaultRecord& record) {
+void NoteStrayShuffle(const LanesAt& at, Taint taint) {
+  at.warp.launch->faults.Note(at, FaultKind::kStrayShuffle, [&](FaultRecord& record) {
     record.fault = BarrierDivergence{BarrierDivergence::Kind::kStrayShuffle};
-    record.chain = warp.block->faults.shuffles[taint.origin - Taint::kFirstShuffle];
+    record.chain = at.warp.block->faults.shuffles[taint.origin - Taint::kFirstShuffle];
   });
 }
 
 LaneMask ReportUse(Warp& warp, const Op& op, const ShadowRow* row, UndefinedUse::Kind kind) {
-  const LaneMask lanes = row != nullptr ? row->lanes & warp.active : 0;
+  const LaneMask lanes = row != nullptr ? row->lanes & warp.active() : 0;
   LaneMask shuffled = 0;
   for (const int lane : Lanes(lanes)) {
     if (row->values[lane].taint.from_shuffle()) shuffled |= LaneBit(lane);
   }
   for (const LaneMask some : {lanes & ~shuffled, shuffled}) {
-    if (some != 0) NoteUndefinedUse(warp, op, some, kind, row->values[FirstLane(some)].taint);
+    if (some != 0) NoteUndefinedUse({warp, op, some}, kind, row->values[FirstLane(some)].taint);
   }
   return lanes & ~shuffled;
 }
 
 }  // namespace
 
-void NoteUndefinedUse(Warp& warp, const Op& op, LaneMask lanes, UndefinedUse::Kind kind,
-                      Taint taint) {
+void NoteUndefinedUse(const LanesAt& at, UndefinedUse::Kind kind, Taint taint) {
   if (taint.from_shuffle()) {
     // Lanes whose result nobody wants still branch on it, as in a search for the maximum.
-    if (kind != UndefinedUse::Kind::kBranch) NoteStrayShuffle(warp, op, lanes, taint);
+    if (kind != UndefinedUse::Kind::kBranch) NoteStrayShuffle(at, taint);
     return;
   }
   const FaultKind fault =
       kind == UndefinedUse::Kind::kLoad ? FaultKind::kPedantic : FaultKind::kUndefinedUse;
-  warp.launch->faults.Note(warp, op, lanes, fault, [&](FaultRecord& record) {
+  at.warp.launch->faults.Note(at, fault, [&](FaultRecord& record) {
     record.fault = UndefinedUse{.kind = kind};
     record.origin = taint.origin;
   });
@@ -128,19 +126,20 @@ void NoteUndefinedUse(Warp& warp, const Op& op, LaneMask lanes, UndefinedUse::Ki
 
 const Op* RunWithUndefinedValues(Warp& warp, const Op* op) {
   const OpInfo& info = *op->info;
-  RegisterShadows& shadows = *warp.shadows;
+  RegisterShadows& shadows = warp.shadows;
   Shadows sources{};
   LaneMask affected = 0;
   for (int slot = 0; slot < kSlots; ++slot) {
     if (!info.Reads(slot) || op->slots[slot].bank() < Bank::kExchange) continue;
     sources[slot] = shadows.Find(KeyOf(warp, *op, slot));
-    if (sources[slot] != nullptr) affected |= sources[slot]->lanes & warp.active;
+    if (sources[slot] != nullptr) affected |= sources[slot]->lanes & warp.active();
   }
 
   if (info.spread == Spread::kBranch) {
     ReportUse(warp, *op, sources[0], UndefinedUse::Kind::kBranch);
   } else if (info.spread == Spread::kAccess) {
-    warp.excused = ReportUse(warp, *op, sources[kAddressSlot], UndefinedUse::Kind::kAddress);
+    warp.undefined_addresses =
+        ReportUse(warp, *op, sources[kAddressSlot], UndefinedUse::Kind::kAddress);
   }
   if (info.spread >= Spread::kBranch) affected = 0;
 
@@ -155,12 +154,12 @@ const Op* RunWithUndefinedValues(Warp& warp, const Op* op) {
     for (const int lane : Lanes(affected)) shadows.Set(KeyOf(warp, *op, 0), lane, results[lane]);
   }
   for (const int slot : Lanes(info.results)) {
-    const LaneMask overwritten = warp.MustBlend(*op) ? warp.active : kAllLanes;
+    const LaneMask overwritten = warp.MustBlend(*op) ? warp.active() : kAllLanes;
     shadows.Define(KeyOf(warp, *op, slot), overwritten & ~affected);
   }
 
   const Op* next = op->run(warp, op);
-  warp.excused = 0;
+  warp.undefined_addresses = 0;
   if (shadows.empty()) {
     warp.tainted = false;
     warp.Interrupt();
@@ -169,17 +168,17 @@ const Op* RunWithUndefinedValues(Warp& warp, const Op* op) {
 }
 
 Undefined UndefinedIn(const Warp& warp, const void* row, int lane) {
-  return warp.tainted ? warp.shadows->Get(RegisterShadows::OfRow(row), lane) : Undefined{};
+  return warp.tainted ? warp.shadows.Get(RegisterShadows::OfRow(row), lane) : Undefined{};
 }
 
 void SetUndefined(Warp& warp, const void* row, int lane, Undefined value) {
   if (value) MarkTainted(warp);
-  if (warp.tainted) warp.shadows->Set(RegisterShadows::OfRow(row), lane, value);
+  if (warp.tainted) warp.shadows.Set(RegisterShadows::OfRow(row), lane, value);
 }
 
 Undefined UndefinedInLocal(const Warp& warp, int lane, uint64_t offset, uint32_t size) {
   if (!warp.tainted) return {};
-  const Undefined low = warp.shadows->Get(RegisterShadows::OfLocalWord(offset), lane);
+  const Undefined low = warp.shadows.Get(RegisterShadows::OfLocalWord(offset), lane);
   if (size < 8) return {low.bits >> (offset % 4 * 8) & LowBits(8 * size), low.taint};
   const Undefined high = UndefinedInLocal(warp, lane, offset + 4, 4);
   return {low.bits | high.bits << 32, low ? low.taint : high.taint};
@@ -191,16 +190,16 @@ void SetUndefinedInLocal(Warp& warp, int lane, uint64_t offset, uint32_t size, U
   if (size == 8) SetUndefinedInLocal(warp, lane, offset + 4, 4, {value.bits >> 32, value.taint});
   const uint32_t shift = offset % 4 * 8, bits = LowBits(8 * size) << shift;
   const RegisterShadows::Key key = RegisterShadows::OfLocalWord(offset);
-  const Undefined old = warp.shadows->Get(key, lane);
+  const Undefined old = warp.shadows.Get(key, lane);
   const uint64_t fresh = value.bits << shift & bits;
-  warp.shadows->Set(key, lane, {(old.bits & ~bits) | fresh, fresh != 0 ? value.taint : old.taint});
+  warp.shadows.Set(key, lane, {(old.bits & ~bits) | fresh, fresh != 0 ? value.taint : old.taint});
 }
 
 Undefined UndefinedInMemory(Warp& warp, const Op& op, const AccessGroup& group, int lane,
                             uint32_t distance, uint32_t size) {
   const uint64_t offset = group.offsets[lane] + distance;
   if (group.space == Space::kLocal) return UndefinedInLocal(warp, lane, offset, size);
-  const Object& object = *group.object;
+  const MemoryObject& object = *group.object;
   if (object.InDefinedPrefix(offset, size)) return {};
   const LaneMask bytes = ~object.defined.Members(offset, size) & LowBits(size);
   if (bytes == 0) return {};
@@ -213,7 +212,7 @@ Undefined UndefinedInMemory(Warp& warp, const Op& op, const AccessGroup& group, 
 }
 
 // A byte that is partly defined, as by a bit-field, counts as defined.
-void SetUndefinedInMemory(Object& object, uint64_t offset, uint32_t size, Undefined value) {
+void SetUndefinedInMemory(MemoryObject& object, uint64_t offset, uint32_t size, Undefined value) {
   if ((~value.bits & LowBits(8 * size)) == 0) return object.Undefine(offset, size, value.taint);
   for (uint32_t byte = 0; value && byte < size; ++byte) {
     if ((value.bits >> 8 * byte & 0xFF) == 0xFF) object.Undefine(offset + byte, 1, value.taint);
@@ -231,7 +230,7 @@ void LoadUndefined(Warp& warp, const Op& op, const AccessGroup& group) {
       SetUndefined(warp, warp.At<std::byte>(op.slots[element]), lane, value);
       if (warp.launch->settings.pedantic && group.space != Space::kLocal &&
           !value.taint.from_shuffle()) {
-        NoteUndefinedUse(warp, op, LaneBit(lane), UndefinedUse::Kind::kLoad, value.taint);
+        NoteUndefinedUse({warp, op, LaneBit(lane)}, UndefinedUse::Kind::kLoad, value.taint);
       }
     }
   }
@@ -239,14 +238,14 @@ void LoadUndefined(Warp& warp, const Op& op, const AccessGroup& group) {
 
 Undefined Storable(Warp& warp, const Op& op, const AccessGroup& group, int lane, Undefined value) {
   if (!value || !value.taint.from_shuffle() || group.space != Space::kGlobal) return value;
-  NoteStrayShuffle(warp, op, LaneBit(lane), value.taint);
+  NoteStrayShuffle({warp, op, LaneBit(lane)}, value.taint);
   return {};
 }
 
 void StoreUndefined(Warp& warp, const Op& op, const AccessGroup& group) {
   const uint32_t size = op.info->access.element_bytes;
   for (int element = 0; element < op.info->access.elements; ++element) {
-    const ShadowRow* row = warp.shadows->Find(KeyOf(warp, op, element));
+    const ShadowRow* row = warp.shadows.Find(KeyOf(warp, op, element));
     for (const int lane : Lanes(group.lanes)) {
       const Undefined value = row != nullptr ? row->At(lane) : Undefined{};
       const uint64_t offset = group.offsets[lane] + element * size;

@@ -2,16 +2,14 @@
 #pragma once
 
 #include "engine/run/access_group.h"
-#include "engine/run/register_shadows.h"
-#include "engine/run/warp.h"
+#include "engine/run/fault_log.h"
 
 namespace cudacheck::engine {
 
 // Runs one op of a tainted warp.
 const Op* RunWithUndefinedValues(Warp& warp, const Op* op);
 
-void NoteUndefinedUse(Warp& warp, const Op& op, LaneMask lanes, UndefinedUse::Kind kind,
-                      Taint taint);
+void NoteUndefinedUse(const LanesAt& at, UndefinedUse::Kind kind, Taint taint);
 
 Undefined UndefinedIn(const Warp& warp, const void* row, int lane);
 void SetUndefined(Warp& warp, const void* row, int lane, Undefined value);
@@ -21,7 +19,7 @@ Undefined UndefinedInLocal(const Warp& warp, int lane, uint64_t offset, uint32_t
 void SetUndefinedInLocal(Warp& warp, int lane, uint64_t offset, uint32_t size, Undefined value);
 Undefined UndefinedInMemory(Warp& warp, const Op& op, const AccessGroup& group, int lane,
                             uint32_t distance, uint32_t size);
-void SetUndefinedInMemory(Object& object, uint64_t offset, uint32_t size, Undefined value);
+void SetUndefinedInMemory(MemoryObject& object, uint64_t offset, uint32_t size, Undefined value);
 
 // What is left of a value's undefined bits when the lane stores it. What a shuffle got from an
 // absent lane may pass through shared memory, but is reported when it reaches global memory.
@@ -32,7 +30,7 @@ void LoadUndefined(Warp& warp, const Op& op, const AccessGroup& group);
 void StoreUndefined(Warp& warp, const Op& op, const AccessGroup& group);
 
 inline bool AllDefined(const AccessGroup& group) {
-  Object& object = *group.object;
+  MemoryObject& object = *group.object;
   if (object.InDefinedPrefix(0, object.range.size)) return true;
   if (group.space == Space::kShared) {
     object.ExtendDefinedPrefix();

@@ -9,7 +9,6 @@
 #include "engine/run/block.h"
 #include "engine/run/collectives.h"
 #include "engine/run/launch_state.h"
-#include "engine/run/register_shadows.h"
 #include "engine/run/undefined_values.h"
 
 namespace cudacheck::engine {
@@ -29,9 +28,6 @@ uint64_t HashRows(uint64_t seed, std::span<const Row<uint32_t>> rows) {
 }
 
 }  // namespace
-
-Warp::Warp() : shadows(std::make_unique<RegisterShadows>()) {}
-Warp::~Warp() = default;
 
 void Warp::Set(const Op& op, int slot, int lane, uint64_t value) const {
   const Slot place = op.slots[slot];
@@ -54,9 +50,9 @@ void Warp::Start(Block& owner, uint32_t position, LaneMask lanes) {
   block = &owner;
   launch = &owner.launch();
   index = position;
-  live = lanes;
-  state = State::kReady;
-  if (std::exchange(tainted, false)) shadows->Clear();
+  live_ = lanes;
+  state_ = State::kReady;
+  if (std::exchange(tainted, false)) shadows.Clear();
   if (launch->code.calls_runtime) runtime_states = {};
   if (std::exchange(calls_, 0) != 0) {
     spare_activations_.clear();
@@ -81,7 +77,7 @@ void Warp::Enter(Activation& callee, const FunctionCode& code) {
 
 void Warp::Refuel() {
   const uint64_t budget = launch->settings.instruction_budget;
-  fuel = slice_ = budget == 0 ? kSlice : std::min<uint64_t>(kSlice, budget - executed_);
+  fuel_ = slice_ = budget == 0 ? kSlice : std::min<uint64_t>(kSlice, budget - executed_);
   polled_fuel_ = 0;
 }
 
@@ -90,13 +86,13 @@ void Warp::Run() {
   while (!slice_ended_ && (Resume() || (ResolveWaits() && Resume()))) {
     const Op* op = current_.next;
     if (tainted) {
-      while (op < stop_at) op = RunWithUndefinedValues(*this, op);
+      while (op < stop_at_) op = RunWithUndefinedValues(*this, op);
     } else {
-      while (op < stop_at) op = op->run(*this, op);
+      while (op < stop_at_) op = op->run(*this, op);
     }
-    if (active != 0) {
+    if (active_ != 0) {
       paths_[path_count_++] = {
-          op, activation, active, current_.wait, current_.barrier, current_.state_hash};
+          op, activation_, active_, current_.wait, current_.barrier, current_.state_hash};
     }
   }
 }
@@ -105,15 +101,15 @@ bool Warp::Resume() {
   if (path_count_ == 1 && paths_[0].wait == Wait::kNone) {  // the usual case: all lanes together
     path_count_ = 0;
     current_ = paths_[0];
-    activation = current_.activation;
-    active = current_.lanes;
-    idle = 0;
-    stop_at = kNowhere;
-    banks[int(Bank::kFrame)] = reinterpret_cast<std::byte*>(activation->registers.data());
+    activation_ = current_.activation;
+    active_ = current_.lanes;
+    idle_ = 0;
+    stop_at_ = kNowhere;
+    banks_[int(Bank::kFrame)] = reinterpret_cast<std::byte*>(activation_->registers.data());
     return true;
   }
-  const Path* best = nullptr;
-  for (const Path& path : paths()) {
+  const LanePath* best = nullptr;
+  for (const LanePath& path : paths()) {
     if (path.wait != Wait::kNone) continue;
     if (best == nullptr || path.activation->priority > best->activation->priority ||
         (path.activation == best->activation && path.next < best->next)) {
@@ -124,33 +120,33 @@ bool Warp::Resume() {
   current_.next = best->next;
   current_.wait = Wait::kNone;
   current_.state_hash = best->state_hash;
-  activation = best->activation;
-  active = 0;
-  stop_at = kNowhere;
+  activation_ = best->activation;
+  active_ = 0;
+  stop_at_ = kNowhere;
   for (uint32_t i = path_count_; i-- > 0;) {
-    const Path& path = paths_[i];
-    if (path.wait != Wait::kNone || path.activation != activation) continue;
+    const LanePath& path = paths_[i];
+    if (path.wait != Wait::kNone || path.activation != activation_) continue;
     if (path.next == current_.next) {
-      active |= path.lanes;
+      active_ |= path.lanes;
       if (i != --path_count_) paths_[i] = paths_[path_count_];
     } else {
-      stop_at = std::min(stop_at, path.next);
+      stop_at_ = std::min(stop_at_, path.next);
     }
   }
-  idle = live & ~active;
-  banks[int(Bank::kFrame)] = reinterpret_cast<std::byte*>(activation->registers.data());
+  idle_ = live_ & ~active_;
+  banks_[int(Bank::kFrame)] = reinterpret_cast<std::byte*>(activation_->registers.data());
   return true;
 }
 
 // No lane can run. True if that has changed.
 bool Warp::ResolveWaits() {
-  if (live == 0) {
-    state = State::kExited;
+  if (live_ == 0) {
+    state_ = State::kExited;
     block->OnExit();
     return false;
   }
   LaneMask in_collective = 0, spinning = 0;
-  for (const Path& path : paths()) {
+  for (const LanePath& path : paths()) {
     if (path.wait == Wait::kWarp) in_collective |= path.lanes;
     if (path.wait == Wait::kSpin) spinning |= path.lanes;
   }
@@ -161,13 +157,18 @@ bool Warp::ResolveWaits() {
     slice_ended_ = true;
     return false;
   }
-  state = State::kAtBarrier;
+  state_ = State::kAtBarrier;
   block->OnArrival(*this);
   return false;
 }
 
+void Warp::LeaveBarrier() {
+  for (LanePath& path : paths()) path.wait = Wait::kNone;
+  state_ = State::kReady;
+}
+
 void Warp::Release(Wait wait, LaneMask lanes) {
-  for (Path& path : paths()) {
+  for (LanePath& path : paths()) {
     if (path.wait != wait || (path.lanes & lanes) == 0) continue;
     if (const LaneMask staying = path.lanes & ~lanes) {
       paths_[path_count_] = path;
@@ -179,9 +180,9 @@ void Warp::Release(Wait wait, LaneMask lanes) {
 }
 
 uint64_t Warp::HashState(const Op& op) const {
-  uint64_t hash = HashRows(absl::HashOf(&op, active), local.Words(activation->local_top));
+  uint64_t hash = HashRows(absl::HashOf(&op, active_), local.Words(activation_->local_top));
   // A function may go through the same states at each call, while its callers get on.
-  for (const Activation* each = activation; each != nullptr; each = each->caller) {
+  for (const Activation* each = activation_; each != nullptr; each = each->caller) {
     const size_t rows = each->code->register_bytes / sizeof(Row<uint32_t>);
     hash = HashRows(absl::HashOf(hash, each->call), std::span(each->registers).first(rows));
   }
@@ -189,10 +190,10 @@ uint64_t Warp::HashState(const Op& op) const {
 }
 
 void Warp::EndSlice(const Op& op) {
-  executed_ += slice_ - fuel - polled_fuel_;
+  executed_ += slice_ - fuel_ - polled_fuel_;
   const uint64_t budget = launch->settings.instruction_budget;
   if (budget != 0 && executed_ >= budget) {
-    launch->faults.Abort(*this, op, active, KernelAbort::Kind::kBudget);
+    launch->faults.Abort({*this, op}, KernelAbort::Kind::kBudget);
     launch->Stop();
     slice_ended_ = true;
     return;
@@ -201,13 +202,13 @@ void Warp::EndSlice(const Op& op) {
   Refuel();
 
   // A loop that comes round to the same state without a store waits for someone else.
-  const bool has_acted = std::exchange(acted, false);
-  if (has_acted) block->NoteProgress();
-  const uint64_t before = std::exchange(current_.state_hash, has_acted ? 0 : HashState(op));
-  const bool unchanged = !has_acted && before == current_.state_hash;
-  if (unchanged || (polled_slices_ % kPatience == kPatience - 1 && idle != 0)) {
+  const bool progressed = std::exchange(made_progress, false);
+  if (progressed) block->NoteProgress();
+  const uint64_t before = std::exchange(current_.state_hash, progressed ? 0 : HashState(op));
+  const bool unchanged = !progressed && before == current_.state_hash;
+  if (unchanged || (polled_slices_ % kPatience == kPatience - 1 && idle_ != 0)) {
     spinners_progress_ |= !unchanged;
-    block->NoteSpin(*this, op);
+    block->NoteSpin(*this, {&op + 1, activation_, active_});
     Suspend(Wait::kSpin);
   } else {
     slice_ended_ = true;
@@ -217,14 +218,22 @@ void Warp::EndSlice(const Op& op) {
 
 bool Warp::GrowStack(uint64_t top) {
   if (top > kMostLocalBytes) return false;
-  activation->local_top = top;
+  activation_->local_top = top;
   local.Reserve(top);
   return true;
 }
 
 bool Warp::PushCall(const FunctionCode& callee, const Op& call) {
-  if (activation->depth >= kSureDepth + launch->limits.stack_bytes / kLeastFrameBytes ||
-      activation->local_top + callee.local_bytes > kMostLocalBytes) {
+  // Recursion can run long without a loop, so calls use fuel too. They are no sign of waiting, so
+  // they end the slice only once it is far overdrawn.
+  if ((fuel_ -= callee.ops.size() / 4 + 1) < -16 * kSlice) {
+    made_progress = true;
+    EndSlice(call);
+    if (active_ == 0) return false;
+  }
+  if (activation_->depth >= kSureDepth + launch->limits.stack_bytes / kLeastFrameBytes ||
+      activation_->local_top + callee.local_bytes > kMostLocalBytes) {
+    launch->faults.Abort({*this, call}, KernelAbort::Kind::kStackOverflow);
     return false;
   }
   if (spare_activations_.empty()) {
@@ -232,23 +241,23 @@ bool Warp::PushCall(const FunctionCode& callee, const Op& call) {
   }
   Activation& made = *spare_activations_.back();
   spare_activations_.pop_back();
-  made.caller = activation;
+  made.caller = activation_;
   made.call = &call;
-  made.lanes = active;
-  made.depth = activation->depth + 1;
+  made.lanes = active_;
+  made.depth = activation_->depth + 1;
   made.priority = uint64_t{made.depth} << 44 | ++calls_;
-  made.chain = (activation->chain + reinterpret_cast<uint64_t>(&call)) * 0x9E37'79B9'7F4A'7C15;
-  made.local_base = activation->local_top;
+  made.chain = (activation_->chain + reinterpret_cast<uint64_t>(&call)) * 0x9E37'79B9'7F4A'7C15;
+  made.local_base = activation_->local_top;
   Enter(made, callee);
-  activation = &made;
+  activation_ = &made;
   Interrupt();
   return true;
 }
 
 void Warp::PopCall() {
-  activation->lanes &= ~active & live;
-  if (activation->lanes == 0) spare_activations_.push_back(activation);
-  activation = activation->caller;
+  activation_->lanes &= ~active_ & live_;
+  if (activation_->lanes == 0) spare_activations_.push_back(activation_);
+  activation_ = activation_->caller;
   Interrupt();
 }
 

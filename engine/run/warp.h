@@ -1,4 +1,15 @@
-// A warp: its registers, its stack, and the paths on which its lanes have parted ways.
+// A warp: its registers, its stack, and the scheduling of its lanes.
+//
+// The model. Each op runs for a set of lanes at once. Lanes that a branch has parted lie on
+// separate paths. The path in the deepest call runs first, and within a call the one at the lowest
+// op; it stops where the next path waits and merges with it. The decoder orders the ops so that
+// this makes lanes meet again as early as they can. Loops and calls use up fuel, and when that is
+// gone the time slice ends and other warps get their turn. A path that ends two slices in the same
+// state, without having stored anything, is spinning: it waits until the other paths have had a
+// turn.
+//
+// Invariants. Each live lane is either active or on exactly one of paths(). No lane is active
+// outside Run. The order of all this depends on the program alone, never on the clock.
 #pragma once
 
 #include <array>
@@ -6,16 +17,17 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "engine/code/op.h"
 #include "engine/run/local_memory.h"
+#include "engine/run/register_shadows.h"
 
 namespace cudacheck::engine {
 
 class Block;
 class LaunchState;
-class RegisterShadows;
 
 // One call of a function, by some lanes together.
 struct Activation {
@@ -45,7 +57,10 @@ struct DeviceRuntimeState {
 enum class Wait : uint8_t { kNone, kWarp, kBarrier, kSpin };
 
 // Lanes that are at the same op of the same call.
-struct Path {
+struct LanePath {
+  // The op at which a waiting path has stopped.
+  const Op& waiting_op() const { return next[-1]; }
+
   const Op* next = nullptr;
   Activation* activation = nullptr;
   LaneMask lanes = 0;
@@ -58,18 +73,20 @@ class Warp {
  public:
   enum class State : uint8_t { kReady, kAtBarrier, kExited };
 
-  Warp();
-  ~Warp();
-
   void Start(Block& block, uint32_t index, LaneMask lanes);
   // Runs until all lanes have exited or wait at a barrier, or a time slice ends.
   void Run();
 
   // For handlers.
 
+  LaneMask active() const { return active_; }
+  LaneMask live() const { return live_; }
+  const Activation* activation() const { return activation_; }
+  uint32_t Thread(int lane) const { return index * kLanes + lane; }
+
   template <typename T>
   T* At(Slot slot) const {
-    return reinterpret_cast<T*>(banks[int(slot.bank())] + slot.offset());
+    return reinterpret_cast<T*>(banks_[int(slot.bank())] + slot.offset());
   }
   LaneMask& Predicate(Slot slot) const { return *At<LaneMask>(slot); }
   uint64_t Get(Slot slot, Width width, int lane) const {
@@ -82,85 +99,98 @@ class Warp {
   void Set(const Op& op, int slot, int lane, uint64_t value) const;
 
   // Whether the op has to leave the inactive lanes of its results as they are.
-  bool MustBlend(const Op& op) const { return (idle & op.shares_results) != 0; }
+  bool MustBlend(const Op& op) const { return (idle_ & op.shares_results) != 0; }
   void SetPredicate(Slot slot, LaneMask value) const {
     LaneMask& predicate = Predicate(slot);
-    predicate = (predicate & ~active) | (value & active);
+    predicate = (predicate & ~active_) | (value & active_);
   }
 
   // Sends some of the active lanes elsewhere.
   void Split(LaneMask lanes, const Op* next) {
-    paths_[path_count_++] = {next, activation, lanes};
-    active &= ~lanes;
-    idle |= lanes;
-    if (next < stop_at) stop_at = next;
+    paths_[path_count_++] = {next, activation_, lanes};
+    active_ &= ~lanes;
+    idle_ |= lanes;
+    if (next < stop_at_) stop_at_ = next;
   }
   // Makes the scheduler choose anew once the handler returns.
-  void Interrupt() { stop_at = nullptr; }
+  void Interrupt() { stop_at_ = nullptr; }
   void Suspend(Wait wait, uint8_t barrier = 0) {
     current_.wait = wait;
     current_.barrier = barrier;
     Interrupt();
   }
   void Exit(LaneMask lanes) {
-    live &= ~lanes;
-    active &= ~lanes;
-    acted = true;
-    if (active == 0) Interrupt();
+    live_ &= ~lanes;
+    active_ &= ~lanes;
+    made_progress = true;
+    if (active_ == 0) Interrupt();
   }
   // The op may be part of a wait for another thread, so the time slice should end soon.
   void Poll() {
-    fuel -= kPollCost;
+    fuel_ -= kPollCost;
     polled_fuel_ += kPollCost;
   }
-  void EndSlice(const Op& op);
+  // Pays for a turn of a loop.
+  void SpendFuel(const Op& op, int32_t ops) {
+    if ((fuel_ -= ops) < 0) EndSlice(op);
+  }
 
-  // False if the stack overflows.
+  // False if the lanes have been ended, by a stack overflow or the instruction budget.
   bool PushCall(const FunctionCode& callee, const Op& call);
   void PopCall();
+  // False if the stack overflows.
   bool GrowStack(uint64_t top);
 
   // For the block.
 
-  std::span<Path> paths() { return {paths_.data(), path_count_}; }
+  std::span<LanePath> paths() { return {paths_.data(), path_count_}; }
   void Release(Wait wait, LaneMask lanes);
   // Whether its last turn showed that only another thread can bring it further.
   bool stuck() const { return stuck_; }
   bool sliced() const { return slice_ended_; }
   bool polled() const { return polled_slices_ != 0; }
 
-  uint32_t Thread(int lane) const { return index * kLanes + lane; }
+  State state() const { return state_; }
+  // Lets all lanes go on from the barrier at which they wait.
+  void LeaveBarrier();
+  // Gives the bank's former place.
+  std::byte* SetBank(Bank bank, const void* rows) {
+    return std::exchange(banks_[int(bank)], static_cast<std::byte*>(const_cast<void*>(rows)));
+  }
 
-  std::array<std::byte*, kBanks> banks{};
-  const Op* stop_at = nullptr;  // where other lanes wait
-  LaneMask active = 0;
-  LaneMask idle = 0;  // live, but on another path
-  LaneMask live = 0;
-  int32_t fuel = 0;      // ops left in the time slice, counted at loops and calls
-  bool tainted = false;  // whether a register or the stack may hold undefined bits
-  bool acted = false;    // changed something that another thread can see
-  State state = State::kExited;
-  uint32_t index = 0;
-  Activation* activation = nullptr;
+  // Where it is, from Start on.
   Block* block = nullptr;
   LaunchState* launch = nullptr;
-  LaneMask excused = 0;  // lanes whose access through an undefined address has been reported
+  uint32_t index = 0;
+
+  // What the handlers work on, beside the registers.
+  bool made_progress = false;  // did something in this time slice that a spinning loop would not
+  bool tainted = false;        // a register or the stack may hold undefined bits
+  LaneMask undefined_addresses = 0;  // of the op at hand; those lanes have been reported
+  RegisterShadows shadows;
   LocalMemory local;
-  std::unique_ptr<RegisterShadows> shadows;
-  std::array<DeviceRuntimeState, kLanes> runtime_states;
-  std::array<uintptr_t, 32> last_places{};  // of some ops' accesses, for prefetching
   Exchange exchange;
+  std::array<DeviceRuntimeState, kLanes> runtime_states;
+  std::array<uintptr_t, 32> last_accessed{};  // by a hash of the op, for prefetching
 
  private:
   static constexpr int32_t kSlice = 1 << 16, kPollCost = kSlice / 8;
 
+  void EndSlice(const Op& op);
   bool Resume();
   bool ResolveWaits();
   void Enter(Activation& callee, const FunctionCode& code);
   void Refuel();
   uint64_t HashState(const Op& op) const;
 
-  Path current_;
+  std::array<std::byte*, kBanks> banks_{};
+  const Op* stop_at_ = nullptr;  // the lowest op at which other lanes of this call wait
+  LaneMask active_ = 0, live_ = 0;
+  LaneMask idle_ = 0;  // live, but on another path
+  int32_t fuel_ = 0;   // ops left in the time slice
+  State state_ = State::kExited;
+  Activation* activation_ = nullptr;
+  LanePath current_;
   uint32_t path_count_ = 0;
   bool slice_ended_ = false, stuck_ = false, spinners_progress_ = false;
   int32_t slice_ = 0, polled_fuel_ = 0;
@@ -169,7 +199,7 @@ class Warp {
   Activation kernel_;
   std::vector<std::unique_ptr<Activation>> activations_;
   std::vector<Activation*> spare_activations_;
-  std::array<Path, kLanes> paths_;
+  std::array<LanePath, kLanes> paths_;
 };
 
 }  // namespace cudacheck::engine

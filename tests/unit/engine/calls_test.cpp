@@ -35,7 +35,7 @@ TEST_F(EngineTest, TheHeapCountsAsUsedUntilAReset) {
 }
 
 TEST_F(EngineTest, AFreedBlockIsDeadAtOnceButKeepsItsBytesWhileTheKernelRuns) {
-  std::vector<const Object*> blocks;
+  std::vector<const MemoryObject*> blocks;
   rig.on_malloc = [&](Range range) {
     blocks.push_back(rig.memory->ExtentOf(range.begin)->object);
     if (blocks.size() == 1) return;
