@@ -27,6 +27,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Components.cmake)
 
 add_subdirectory(base)
+add_subdirectory(elf)
 add_subdirectory(operations)
 add_subdirectory(options)
 add_subdirectory(analyzer)

@@ -5,7 +5,7 @@ cudacheck_component(processes SOURCES compiler_flags.cpp installation.cpp proces
 cudacheck_component(command
   SOURCES arguments.cpp binary_facts.cpp build.cpp compile.cpp configuration.cpp debugger.cpp
           doctor.cpp explain.cpp outputs.cpp report.cpp run.cpp sanitizer_flags.cpp
-  USES cudacheck_processes cudacheck_formats cudacheck_ptx CLI11::CLI11 absl::cleanup)
+  USES cudacheck_processes cudacheck_formats cudacheck_ptx CLI11::CLI11)
 cudacheck_embed(cudacheck_command stop_at_errors.gdb)
 # Optimising these templates would double the time to build the command, and gain nothing.
 set_source_files_properties(arguments.cpp compiler_flags.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -6,15 +6,15 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "elf/cuda_libraries.h"
 
 namespace cudacheck::cli {
 
 struct BinaryFacts {
-  bool is_dynamic = false;  // else nothing can be preloaded into it
+  RuntimeLinkage::Kind runtime = RuntimeLinkage::Kind::kNone;
   bool has_symbols = false;
-  bool has_static_runtime = false;     // by its symbols
   bool has_host_lines = false;         // for main and for every .cu file
-  std::set<std::string> libraries;     // those that it names itself
+  std::set<std::string> libraries;     // those that it names itself; none if it is static
   std::set<std::string> driver_calls;  // imported from libcuda
 
   size_t device_modules = 0;

@@ -13,6 +13,7 @@
 #include "cli/process_tree.h"
 #include "cli/refusal.h"
 #include "cli/subcommands.h"
+#include "elf/loaded_modules.h"
 #include "report/files.h"
 
 namespace cudacheck::cli {
@@ -94,7 +95,7 @@ int Build(const Arguments& arguments) {
       .command = arguments.operands,
       .environment = {{"LD_PRELOAD",
                        Appended("LD_PRELOAD", scratch.Library("cudacheck/build_hook.so"))},
-                      {kWrapperVariable, report::ExecutablePath()},
+                      {kWrapperVariable, ExecutablePath()},
                       {kJournalVariable, scratch / ""},
                       {"CCACHE_DISABLE", "1"}},  // it would not see the added flags
       .output_file = arguments.save.empty() ? "" : scratch / "build.log"};

@@ -16,9 +16,11 @@
 namespace cudacheck::cli {
 namespace {
 
-constexpr std::string_view kGpuLibraries =
-    "libcublas*,libcufft*,libcurand*,libcusparse*,libcusolver*,libcudnn*,libnpp*,libnvrtc*,"
-    "libnccl*";
+bool NeedsGpu(const std::string& library) {
+  const LibraryKind kind = KindOfLibrary(library);
+  return kind == LibraryKind::kMath || kind == LibraryKind::kNvidia ||
+         kind == LibraryKind::kCompiler;
+}
 
 void Row(std::string_view label, const std::string& value) {
   absl::PrintF("  %-16s %s\n", label, Printable(value, 1000));
@@ -83,13 +85,11 @@ class Examination {
 
   void ExamineProgram(const std::string& path) {
     const BinaryFacts facts = OrRefuse(ReadBinaryFacts(path));
-    const bool has_shared_runtime = !LibrariesLike("libcudart.so*", facts).empty();
-    const bool is_stripped_static =
-        !has_shared_runtime && !facts.has_static_runtime && facts.device_modules > 0;
+    using enum RuntimeLinkage::Kind;
     absl::PrintF("%s\n", Printable(path));
-    Row("CUDA runtime", has_shared_runtime         ? "shared"
-                        : facts.has_static_runtime ? "static"
-                        : is_stripped_static
+    Row("CUDA runtime", facts.runtime == kShared   ? "shared"
+                        : facts.runtime == kStatic ? "static"
+                        : facts.runtime == kStaticButStripped
                             ? "static, and stripped of its symbols"
                             : "none of its own; its libraries or children may have one");
     Row("device code", facts.device_modules == 0 ? "none" : Listed(facts.architectures));
@@ -97,9 +97,9 @@ class Examination {
     if (facts.device_modules > facts.modules_without_ptx)
       Row("device lines", facts.modules_without_lines == 0 ? "yes" : "no");
 
-    if (!facts.is_dynamic)
+    if (facts.libraries.empty())
       Unchecked("everything: nothing can be preloaded into it. Link without -static.");
-    if (is_stripped_static) {
+    if (facts.runtime == kStaticButStripped) {
       Unchecked(
           std::string(on_gpu_ ? "the accesses inside kernels" : "everything") +
           ": the runtime cannot be found in it. Do not strip it, or link with -cudart shared.");
@@ -128,23 +128,17 @@ class Examination {
   }
 
  private:
-  static std::set<std::string> LibrariesLike(std::string_view patterns, const BinaryFacts& facts) {
-    std::set<std::string> found = facts.libraries;
-    std::erase_if(found, [&](const std::string& name) { return !MatchesAny(patterns, name); });
-    return found;
-  }
-
-  void ExamineForCpuDevice(const BinaryFacts& facts) {
+  void ExamineForCpuDevice(BinaryFacts facts) {
     const auto needs_gpu = [&](const std::string& what) {
       Unchecked("what uses " + what + ": the CPU device has none. Run it on a GPU.");
     };
     if (facts.uses_textures) needs_gpu("textures or surfaces");
     if (facts.uses_tensor_cores) needs_gpu("tensor cores");
-    if (const auto libraries = LibrariesLike(kGpuLibraries, facts); !libraries.empty())
-      needs_gpu(Listed(libraries));
-    std::set<std::string> calls = facts.driver_calls;
-    std::erase_if(calls, [](const std::string& name) { return MatchesAny(kStandInAnswers, name); });
-    if (!calls.empty()) needs_gpu("the driver API (" + Printable(Listed(calls), 100) + ")");
+    std::erase_if(facts.libraries, [](auto& name) { return !NeedsGpu(name); });
+    if (!facts.libraries.empty()) needs_gpu(Listed(facts.libraries));
+    std::erase_if(facts.driver_calls, [](auto& name) { return MatchesAny(kStandInAnswers, name); });
+    if (!facts.driver_calls.empty())
+      needs_gpu("the driver API (" + Printable(Listed(facts.driver_calls), 100) + ")");
   }
 
   void Unchecked(std::string what) { unchecked_.push_back(std::move(what)); }

@@ -9,8 +9,8 @@
 
 #include "base/text.h"
 #include "cli/refusal.h"
+#include "elf/loaded_modules.h"
 #include "options/stand_in_driver.h"
-#include "report/files.h"
 
 namespace cudacheck::cli {
 namespace {
@@ -38,9 +38,7 @@ bool Holds(const std::string& list, const std::string& entry) {
 
 }  // namespace
 
-fs::path LibraryFolder() {
-  return fs::path(report::ExecutablePath()).parent_path().parent_path() / "lib";
-}
+fs::path LibraryFolder() { return fs::path(ExecutablePath()).parent_path().parent_path() / "lib"; }
 
 Scratch::Scratch() {
   const fs::path chosen = Variable("TMPDIR");

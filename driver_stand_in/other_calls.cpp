@@ -1,15 +1,16 @@
 // Every other call of the driver API is a gap: going on would give a wrong result.
 #include <execinfo.h>
-#include <link.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
 
 #include "base/text.h"
 #include "driver_stand_in/queries.h"
+#include "elf/loaded_modules.h"
 #include "report/reporter.h"
 
 namespace cudacheck::stand_in {
@@ -19,23 +20,6 @@ constexpr int kNotInitialized = 3;  // CUDA_ERROR_NOT_INITIALIZED
 
 // What the runtime asks of any driver that it finds.
 constexpr std::string_view kProbes = "cuGetProcAddress*,cuGetExportTable";
-
-bool NeedsDriver(const dl_phdr_info& module) {
-  for (const auto& segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
-    if (segment.p_type != PT_DYNAMIC) continue;
-    const auto* entries = reinterpret_cast<const ElfW(Dyn)*>(module.dlpi_addr + segment.p_vaddr);
-    const char* names = nullptr;  // the loader has made this address absolute
-    for (const auto* entry = entries; entry->d_tag != DT_NULL; ++entry) {
-      if (entry->d_tag == DT_STRTAB) names = reinterpret_cast<const char*>(entry->d_un.d_ptr);
-    }
-    for (const auto* entry = entries; names != nullptr && entry->d_tag != DT_NULL; ++entry) {
-      if (entry->d_tag == DT_NEEDED &&
-          std::string_view(names + entry->d_un.d_val) == "libcuda.so.1")
-        return true;
-    }
-  }
-  return false;
-}
 
 [[gnu::noinline]] int Unsupported(const char* name) {
   if (!IsLinked() || MatchesAny(kProbes, name)) return kNotInitialized;
@@ -61,9 +45,9 @@ bool NeedsDriver(const dl_phdr_info& module) {
 }  // namespace
 
 bool IsLinked() {
-  return dl_iterate_phdr(
-             [](dl_phdr_info* module, size_t, void*) { return NeedsDriver(*module) ? 1 : 0; },
-             nullptr) != 0;
+  return std::ranges::any_of(LoadedModules(), [](const LoadedModule& module) {
+    return std::ranges::count(module.needed, "libcuda.so.1") > 0;
+  });
 }
 
 }  // namespace cudacheck::stand_in

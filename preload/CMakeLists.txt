@@ -1,7 +1,7 @@
 # What can be tested without being preloaded.
 cudacheck_component(preload_parts
-  SOURCES elf_file.cpp heap_map.cpp x86_64/patcher.cpp
-  USES cudacheck_analyzer absl::statusor PkgConfig::CUDACHECK_DW ${CUDACHECK_ZYDIS_LIBRARY})
+  SOURCES heap_map.cpp x86_64/patcher.cpp
+  USES cudacheck_base absl::statusor ${CUDACHECK_ZYDIS_LIBRARY})
 
 add_library(cudacheck_preload SHARED
   entry_points.cpp

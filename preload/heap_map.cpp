@@ -7,7 +7,7 @@
 namespace cudacheck {
 
 HeapMap::Leaf* HeapMap::MapLeaf(Address address) {
-  if (address >= kAddressSpace) return nullptr;
+  if (address >= kUserAddressLimit) return nullptr;
   const int programs_errno = errno;
   void* mapped = mmap(nullptr, sizeof(Leaf), PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -27,7 +27,8 @@ void HeapMap::MarkLarge(Range block, bool present) {
   const uint64_t step = block.size < kHugeStep ? kPageStep : kHugeStep;
   for (Address at = RoundUp(block.begin, step); at < block.end(); at += step) {
     Leaf* leaf = present ? MakeLeaf(at) : FindLeaf(at);
-    // Without its first mark a block could never be removed.
+    // Out of memory: leave the rest unmarked. Remove finds a block by its first mark, so marks
+    // behind a missing one would stay for good.
     if (leaf == nullptr && present) return;
     if (leaf == nullptr) continue;
     leaf->LargeSlot(at, step).store(present ? (at - block.begin) << 32 | (block.end() - at) : 0,

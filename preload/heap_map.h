@@ -8,12 +8,15 @@
 #include <optional>
 
 #include "base/range.h"
+#include "preload/x86_64/abi.h"
 
 namespace cudacheck {
 
-// Lock-free, and it never allocates, so malloc itself can use it. A small block leaves its size
-// at its first 16 bytes' slot; a larger one leaves its extent at each 4 KiB or 1 MiB boundary that
-// it covers. Blocks of 4 GiB and more are not kept.
+// A shadow of the address space. It is lock-free and never calls malloc, so malloc itself can use
+// it.
+//  - A block under 4 KiB has its size plus one in the slot of its first 16 bytes; 0 means no block.
+//  - A larger block has its extent in the slot of each 4 KiB boundary that it covers, or of each
+//    1 MiB boundary if it is that long. Blocks of 4 GiB and more are not kept.
 class HeapMap {
  public:
   void Add(Address begin, size_t size) {
@@ -41,11 +44,13 @@ class HeapMap {
 
  private:
   static constexpr uint64_t kSmallStep = 16, kPageStep = 1 << 12, kHugeStep = 1 << 20;
-  static constexpr uint64_t kLeafSpan = 1 << 28, kAddressSpace = uint64_t{1} << 47;
+  static constexpr uint64_t kLeafSpan = 1 << 28;
+  static_assert(alignof(std::max_align_t) % kSmallStep == 0, "malloc's blocks start at a slot");
 
   struct Leaf {
     std::array<std::atomic<uint16_t>, kLeafSpan / kSmallStep> small;
-    // The distances back to the block's start and on to its end, in one word so as not to tear.
+    // A slot holds the distance back to the block's start in its upper half, and the distance on to
+    // its end in the lower. They share a word so that a reader never sees one without the other.
     std::array<std::atomic<uint64_t>, kLeafSpan / kPageStep> pages;
     std::array<std::atomic<uint64_t>, kLeafSpan / kHugeStep> huge;
 
@@ -59,7 +64,7 @@ class HeapMap {
   };
 
   Leaf* FindLeaf(Address address) const {
-    return address < kAddressSpace
+    return address < kUserAddressLimit
                ? __atomic_load_n(&leaves_[address / kLeafSpan], __ATOMIC_ACQUIRE)
                : nullptr;
   }
@@ -72,9 +77,9 @@ class HeapMap {
   std::optional<size_t> RemoveLarge(Address begin);
   std::optional<Range> FindLarge(Address address) const;
 
-  // Plain pointers, used atomically: so many atomics would exhaust a compiler's constant
-  // evaluation.
-  std::array<Leaf*, kAddressSpace / kLeafSpan> leaves_{};
+  // Accessed atomically. They are plain pointers because the constant initialisation of so many
+  // std::atomics exceeds the compilers' limits.
+  std::array<Leaf*, kUserAddressLimit / kLeafSpan> leaves_{};
 };
 
 }  // namespace cudacheck

@@ -12,13 +12,8 @@ bool IsPerThread(std::string_view symbol) {
   return symbol.ends_with("_ptsz") || symbol.ends_with("_ptds");
 }
 
-std::string_view BaseName(std::string_view symbol) {
+std::string_view WithoutPerThreadSuffix(std::string_view symbol) {
   return IsPerThread(symbol) ? symbol.substr(0, symbol.rfind('_')) : symbol;
-}
-
-bool BelongsToRuntime(const ElfSymbol& function) {
-  return function.name.starts_with("cuda") || function.name.starts_with("__cuda") ||
-         function.name.starts_with("libcudart_static");
 }
 
 }  // namespace
@@ -32,7 +27,7 @@ PatchedLibrary::PatchedLibrary(Api api, std::span<const ElfSymbol> functions) {
   std::vector<Target> targets;
   for (const ElfSymbol& function : functions) {
     if (!function.name.starts_with("cu") && !function.name.starts_with("__cuda")) continue;
-    const HookRow* row = FindHook(api, BaseName(function.name));
+    const HookRow* row = FindHook(api, WithoutPerThreadSuffix(function.name));
     if (row == nullptr && api == Api::kLibrary) continue;
     const auto original =
         originals_.emplace(function.name, reinterpret_cast<void*>(function.range.begin)).first;
@@ -60,7 +55,7 @@ PatchedLibrary::PatchedLibrary(Api api, std::span<const ElfSymbol> functions) {
       status_ = absl::FailedPreconditionError(
           absl::StrFormat("%s cannot be intercepted: %s", symbol, moved.status().message()));
     }
-    binding.entry = {BaseName(symbol), IsPerThread(symbol), original, this};
+    binding.entry = {WithoutPerThreadSuffix(symbol), IsPerThread(symbol), original, this};
     binding.api = api;
     binding.traits = target.row->traits;
   }
@@ -76,20 +71,6 @@ int PatchedLibrary::RuntimeVersion() const {
   if (version != 0) return version;
   if (auto* get_version = Original<int(int*)>("cudaRuntimeGetVersion")) get_version(&version);
   return runtime_version_ = version;
-}
-
-// The runtime is one object file, so its functions lie together, with private ones at both ends.
-// That tells them from a user's own function with a name such as cudaScan.
-std::span<const ElfSymbol> StaticRuntimeIn(std::span<const ElfSymbol> functions) {
-  const auto anchor = std::ranges::find(functions, "cudaRuntimeGetVersion", &ElfSymbol::name);
-  if (anchor == functions.end()) return {};
-  auto first =
-      std::find_if_not(std::make_reverse_iterator(anchor), functions.rend(), BelongsToRuntime)
-          .base();
-  auto last = std::find_if_not(anchor, functions.end(), BelongsToRuntime);
-  while (first != anchor && first->name.starts_with("cuda")) ++first;
-  while (last - 1 != anchor && last[-1].name.starts_with("cuda")) --last;
-  return {first, last};
 }
 
 }  // namespace cudacheck

@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 #include "device/call.h"
-#include "preload/elf_file.h"
+#include "elf/elf_file.h"
 #include "preload/entry_points.h"
 
 namespace cudacheck {
@@ -32,8 +32,5 @@ class PatchedLibrary final : public Library {
   absl::Status status_;
   mutable std::atomic<int> runtime_version_ = 0;
 };
-
-// The runtime's public functions among all the functions of a module that links it statically.
-std::span<const ElfSymbol> StaticRuntimeIn(std::span<const ElfSymbol> functions);
 
 }  // namespace cudacheck

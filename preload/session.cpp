@@ -11,11 +11,11 @@
 #include "analyzer/checks/status_checks.h"
 #include "device/cpu/cpu_device.h"
 #include "device/gpu/gpu_device.h"
+#include "elf/loaded_modules.h"
 #include "preload/host_heap.h"
 #include "preload/life_cycle.h"
 #include "preload/signals.h"
 #include "preload/stack_capture.h"
-#include "report/files.h"
 
 namespace cudacheck {
 namespace {
@@ -56,7 +56,7 @@ Session::Session()
 
 Session* Session::Prepare() {
   static Session* const session = []() -> Session* {
-    if (!ChecksProgram(TheOptions(), report::ExecutablePath())) return nullptr;
+    if (!ChecksProgram(TheOptions(), ExecutablePath())) return nullptr;
     instance_ = new Session;
     WatchExit();
     WatchHostHeap();

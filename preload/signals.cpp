@@ -14,29 +14,30 @@
 namespace cudacheck {
 namespace {
 
-using Action = struct sigaction;
+using SignalAction = struct sigaction;
 
-// Besides the first two, a signal is ours only while it would end the process: for the summary.
+// The handlers of SIGSEGV and SIGTRAP are always ours. The other signals are caught only while they
+// have their default action, so that a process that dies of one leaves a summary.
 constexpr std::array kWatched{SIGSEGV, SIGTRAP, SIGBUS,  SIGFPE, SIGILL,  SIGABRT, SIGTERM,
                               SIGINT,  SIGXCPU, SIGPIPE, SIGHUP, SIGQUIT, SIGALRM};
 
-constinit NextFunction<int(int, const Action*, Action*)> next_sigaction("sigaction");
+constinit NextFunction<int(int, const SignalAction*, SignalAction*)> next_sigaction("sigaction");
 constinit NextFunction<sighandler_t(int, sighandler_t)> next_signal("signal"),
     next_sysv_signal("__sysv_signal");
 constinit std::atomic<bool> watching_signals = false;
-// What the program believes to be installed. As unguarded as a handler's own state must be.
-constinit std::array<Action, NSIG> programs_actions{};
+// What the program believes to be installed. It has no lock, because signal handlers read it.
+constinit std::array<SignalAction, NSIG> programs_actions{};
 
 bool IsWatched(int signal) {
   return watching_signals && std::ranges::find(kWatched, signal) != kWatched.end();
 }
-bool IsFunction(const Action& action) {
+bool IsFunction(const SignalAction& action) {
   return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
 }
 
 void Die(int signal, const siginfo_t& info) {
   Session::Prepared()->OnFatalSignal(signal);
-  const Action by_default{};
+  const SignalAction by_default{};
   next_sigaction.get()(signal, &by_default, nullptr);
   // A faulting instruction runs again, so the core dump shows the real fault.
   const bool repeats = info.si_code > 0 && (signal == SIGSEGV || signal == SIGBUS ||
@@ -46,7 +47,7 @@ void Die(int signal, const siginfo_t& info) {
 
 void Handle(int signal, siginfo_t* info, void* raw_context) {
   const int programs_errno = errno;
-  const Action action = programs_actions[signal];
+  const SignalAction action = programs_actions[signal];
   auto& context = *static_cast<ucontext_t*>(raw_context);
   const bool from_hardware = info->si_code > 0;
   Session* session = from_hardware ? Session::Running() : nullptr;
@@ -62,13 +63,13 @@ void Handle(int signal, siginfo_t* info, void* raw_context) {
   action.sa_handler(signal);
 }
 
-int Install(int signal, const Action& programs) {
+int Install(int signal, const SignalAction& programs) {
   programs_actions[signal] = programs;
   if (signal != SIGSEGV && signal != SIGTRAP && programs.sa_handler != SIG_DFL) {
     return next_sigaction.get()(signal, &programs, nullptr);
   }
   // The program's mask and flags stay, so that its handler runs as it would alone.
-  Action ours = programs;
+  SignalAction ours = programs;
   ours.sa_sigaction = &Handle;
   ours.sa_flags = (programs.sa_flags | SA_SIGINFO) & ~SA_RESETHAND;
   if (!IsFunction(programs)) ours.sa_flags |= SA_ONSTACK;
@@ -76,13 +77,14 @@ int Install(int signal, const Action& programs) {
 }
 
 sighandler_t InstallHandler(int signal, sighandler_t handler, int flags) {
-  Action action{}, old{};
+  SignalAction action{}, old{};
   action.sa_handler = handler;
   action.sa_flags = flags;
   return sigaction(signal, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
 }
 
-// A stack overflow leaves a handler no room. Only the thread that starts CUDA gets this one.
+// After a stack overflow a handler needs a stack of its own. Only the thread that starts CUDA is
+// given one.
 void ProvideSignalStack() {
   constexpr size_t kBytes = 8 << 20;
   stack_t stack{};
@@ -98,16 +100,16 @@ void ProvideSignalStack() {
 void WatchSignals() {
   ProvideSignalStack();
   for (const int signal : kWatched) {
-    Action current{};
+    SignalAction current{};
     next_sigaction.get()(signal, nullptr, &current);
     Install(signal, current);
   }
   watching_signals = true;
 }
 
-CUDACHECK_EXPORT int sigaction(int signal, const Action* action, Action* old) noexcept {
+CUDACHECK_EXPORT int sigaction(int signal, const SignalAction* action, SignalAction* old) noexcept {
   if (!IsWatched(signal)) return next_sigaction.get()(signal, action, old);
-  Action previous{};
+  SignalAction previous{};
   next_sigaction.get()(signal, nullptr, &previous);
   if (previous.sa_sigaction == &Handle) previous = programs_actions[signal];
   const int status = action == nullptr ? 0 : Install(signal, *action);
@@ -120,7 +122,7 @@ CUDACHECK_EXPORT sighandler_t signal(int number, sighandler_t handler) noexcept 
                            : next_signal.get()(number, handler);
 }
 
-// What `signal` means in strict C.
+// glibc's header turns `signal` into this under -std=c11 and its like.
 CUDACHECK_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) noexcept {
   return IsWatched(number) ? InstallHandler(number, handler, SA_RESETHAND | SA_NODEFER)
                            : next_sysv_signal.get()(number, handler);

@@ -7,17 +7,22 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <type_traits>
 
 namespace cudacheck {
 namespace {
 
+static_assert(std::is_same_v<unw_context_t, ucontext_t>,
+              "a signal's context is given to libunwind");
+
 constexpr size_t kMostFrames = 48;
-// The largest scalars, which are copied often and never overrun.
+// Scalars are copied often and never overrun their frame, so they are spared the unwinding.
 constexpr uint64_t kLargestUncheckedLocal = 16;
 
 struct ThreadStack {
   Range extent;
-  std::array<Range, 4> fitting;  // unwinding by steps is slow, and loops repeat their copies
+  // The latest ranges that fitted their frame. Unwinding is slow, and loops repeat their copies.
+  std::array<Range, 4> fitting;
   size_t next = 0;
 };
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadStack thread_stack;
@@ -33,10 +38,11 @@ Range ExtentOfThisStack() {
   pthread_attr_t attributes;
   void* lowest = nullptr;
   size_t size = 0;
+  // The stand-in is not empty, so that the question is not asked again.
   if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {1, 1};
   pthread_attr_getstack(&attributes, &lowest, &size);
   pthread_attr_destroy(&attributes);
-  return {reinterpret_cast<Address>(lowest), size};
+  return {AddressOf(lowest), size};
 }
 
 }  // namespace
@@ -45,8 +51,7 @@ StackId CaptureStack(StackDepot& stacks, Address caller) {
   std::array<void*, kMostFrames> pointers;
   std::array<Address, kMostFrames> frames;
   const int count = std::max(0, unw_backtrace(pointers.data(), pointers.size()));
-  std::transform(pointers.begin(), pointers.begin() + count, frames.begin(),
-                 [](void* pointer) { return reinterpret_cast<Address>(pointer); });
+  std::transform(pointers.begin(), pointers.begin() + count, frames.begin(), AddressOf);
   return InternFrom(stacks, std::span(frames).first(count), caller);
 }
 
@@ -58,7 +63,8 @@ StackId CaptureInterruptedStack(StackDepot& stacks, ucontext_t& context, Address
   do {
     unw_word_t address = 0;
     unw_get_reg(&cursor, UNW_REG_IP, &address);
-    // The report takes every frame for a return address, and looks at the byte before it.
+    // The report takes every frame for a return address, and looks up the byte before it. The
+    // first frame is the interrupted instruction itself, so it is moved on by one.
     frames[count] = count == 0 ? address + 1 : address;
   } while (++count < frames.size() && unw_step(&cursor) > 0);
   return InternFrom(stacks, std::span(frames).first(count), caller != 0 ? caller : frames[0]);

@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "base/stack_depot.h"
-#include "operations/device_events.h"
 
 namespace cudacheck {
 

@@ -14,20 +14,22 @@
 namespace cudacheck {
 namespace {
 
+enum BufferIs { kRead, kWritten };
+
 class BufferUse {
  public:
-  BufferUse(Range buffer, bool is_write)
+  BufferUse(Range buffer, BufferIs use)
       : one_{reinterpret_cast<void*>(buffer.begin), buffer.size},
         buffers_(&one_, 1),
-        is_write_(is_write) {}
-  BufferUse(Word vector, int count, bool is_write)
+        is_write_(use == kWritten) {}
+  BufferUse(Word vector, int count, BufferIs use)
       : buffers_(reinterpret_cast<const iovec*>(vector), vector != 0 ? std::max(count, 0) : 0),
-        is_write_(is_write) {}
+        is_write_(use == kWritten) {}
   BufferUse(const BufferUse&) = delete;
 
   void Announce(Session& session, Address caller) const {
     for (const iovec& buffer : buffers_) {
-      const Range bytes{reinterpret_cast<Address>(buffer.iov_base), buffer.iov_len};
+      const Range bytes{AddressOf(buffer.iov_base), buffer.iov_len};
       if (const auto unsynced = session.device().OnSystemCall(bytes, is_write_)) {
         session.analyzer().OnUnsyncedAccess(*unsynced, CaptureStack(session.stacks(), caller));
       }
@@ -36,7 +38,7 @@ class BufferUse {
 
   void JudgeFailure(Session& session, Address caller) const {
     for (const iovec& buffer : buffers_) {
-      const auto address = reinterpret_cast<Address>(buffer.iov_base);
+      const auto address = AddressOf(buffer.iov_base);
       if (buffer.iov_len != 0 && session.analyzer().FindForLibc(address) &&
           session.analyzer().OnHostFault({address, is_write_},
                                          [&] { return CaptureStack(session.stacks(), caller); })) {
@@ -54,13 +56,14 @@ class BufferUse {
 
 }  // namespace
 
-// All their arguments travel in six integer registers. The symbol is given by a label, since the
-// library's headers declare these functions, and with fortification also define them.
+// Defines `name`, whose arguments a to f are all words in registers. The symbol is named by an asm
+// label, because the library's headers declare these functions with their real types, and under
+// _FORTIFY_SOURCE also define them.
 #define CUDACHECK_AROUND(name, ...)                                                          \
   constinit NextFunction<Word(Word, Word, Word, Word, Word, Word)> next_##name(#name);       \
   CUDACHECK_EXPORT Word cudacheck_##name(Word, Word, Word, Word, Word, Word) __asm__(#name); \
   Word cudacheck_##name(Word a, Word b, Word c, Word d, Word e, Word f) {                    \
-    const auto caller = reinterpret_cast<Address>(__builtin_return_address(0));              \
+    const auto caller = AddressOf(__builtin_return_address(0));                              \
     Session* session = Call::Current() == nullptr ? Session::Running() : nullptr;            \
     const BufferUse use(__VA_ARGS__);                                                        \
     if (session != nullptr) use.Announce(*session, caller);                                  \
@@ -69,26 +72,26 @@ class BufferUse {
     return result;                                                                           \
   }
 
-CUDACHECK_AROUND(read, {b, c}, true)
-CUDACHECK_AROUND(__read_chk, {b, c}, true)
-CUDACHECK_AROUND(pread, {b, c}, true)
-CUDACHECK_AROUND(pread64, {b, c}, true)
-CUDACHECK_AROUND(recv, {b, c}, true)
-CUDACHECK_AROUND(recvfrom, {b, c}, true)
-CUDACHECK_AROUND(readv, b, c, true)
-CUDACHECK_AROUND(fread, {a, b* c}, true)
-CUDACHECK_AROUND(fread_unlocked, {a, b* c}, true)
-CUDACHECK_AROUND(__fread_chk, {a, c* d}, true)
-CUDACHECK_AROUND(write, {b, c}, false)
-CUDACHECK_AROUND(pwrite, {b, c}, false)
-CUDACHECK_AROUND(pwrite64, {b, c}, false)
-CUDACHECK_AROUND(send, {b, c}, false)
-CUDACHECK_AROUND(sendto, {b, c}, false)
-CUDACHECK_AROUND(writev, b, c, false)
-CUDACHECK_AROUND(fwrite, {a, b* c}, false)
-CUDACHECK_AROUND(fwrite_unlocked, {a, b* c}, false)
+CUDACHECK_AROUND(read, {b, c}, kWritten)
+CUDACHECK_AROUND(__read_chk, {b, c}, kWritten)
+CUDACHECK_AROUND(pread, {b, c}, kWritten)
+CUDACHECK_AROUND(pread64, {b, c}, kWritten)
+CUDACHECK_AROUND(recv, {b, c}, kWritten)
+CUDACHECK_AROUND(recvfrom, {b, c}, kWritten)
+CUDACHECK_AROUND(readv, b, c, kWritten)
+CUDACHECK_AROUND(fread, {a, b* c}, kWritten)
+CUDACHECK_AROUND(fread_unlocked, {a, b* c}, kWritten)
+CUDACHECK_AROUND(__fread_chk, {a, c* d}, kWritten)
+CUDACHECK_AROUND(write, {b, c}, kRead)
+CUDACHECK_AROUND(pwrite, {b, c}, kRead)
+CUDACHECK_AROUND(pwrite64, {b, c}, kRead)
+CUDACHECK_AROUND(send, {b, c}, kRead)
+CUDACHECK_AROUND(sendto, {b, c}, kRead)
+CUDACHECK_AROUND(writev, b, c, kRead)
+CUDACHECK_AROUND(fwrite, {a, b* c}, kRead)
+CUDACHECK_AROUND(fwrite_unlocked, {a, b* c}, kRead)
 
-// Signal handlers use these two, and must not be the first to look them up.
+// Signal handlers call these two, and dlsym is not safe there, so they are looked up beforehand.
 [[gnu::constructor]] static void FindReadAndWrite() {
   next_read.get();
   next_write.get();

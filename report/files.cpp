@@ -9,7 +9,6 @@
 #include <memory>
 
 #include "absl/strings/str_format.h"
-#include "absl/strings/strip.h"
 #include "base/text.h"
 
 namespace cudacheck::report {
@@ -76,12 +75,6 @@ Excerpt ReadExcerpt(const std::string& path, uint32_t line) {
     excerpt.lines.push_back(Printable(lines[number - 1], kLongestLine));
   }
   return excerpt;
-}
-
-std::string ExecutablePath() {
-  std::error_code ignored;
-  const std::string path = std::filesystem::read_symlink("/proc/self/exe", ignored);
-  return std::string(absl::StripSuffix(path, " (deleted)"));
 }
 
 }  // namespace cudacheck::report

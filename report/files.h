@@ -28,7 +28,4 @@ absl::Status InFile(const std::string& path, const absl::Status& error);
 // The lines around `line`; none if the file is gone or has no such line.
 Excerpt ReadExcerpt(const std::string& path, uint32_t line);
 
-// Where this process's executable is, or was before it was deleted.
-std::string ExecutablePath();
-
 }  // namespace cudacheck::report

@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "base/function_names.h"
 #include "base/text.h"
+#include "elf/loaded_modules.h"
 #include "options/path_template.h"
 #include "report/files.h"
 #include "report/json_lines.h"
@@ -196,8 +197,7 @@ void ProcessReport::HintAtStaleProgram(const std::vector<StackRecord>& stacks) {
   const auto written = [&](const std::string& path) {
     return std::filesystem::last_write_time(path, ignored);
   };
-  if (frame.module != BaseName(ExecutablePath()) ||
-      written(frame.file) <= written("/proc/self/exe"))
+  if (frame.module != BaseName(ExecutablePath()) || written(frame.file) <= written(kExecutableLink))
     return;
   hinted_at_stale_program_ = true;
   Note(std::string(BaseName(frame.file)) +

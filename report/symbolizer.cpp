@@ -3,23 +3,21 @@
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
-#include <link.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 
 #include "absl/container/flat_hash_map.h"
 #include "base/function_names.h"
 #include "base/text.h"
-#include "report/files.h"
+#include "elf/loaded_modules.h"
 
 namespace cudacheck::report {
 namespace {
 
-// libdw's own searches for debug files end at debuginfod servers.
+// libdw's own search for a separate debug file would go on to debuginfod servers on the network.
 int FindNoDebugFile(Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*,
                     GElf_Word, char**) {
   return -1;
@@ -74,26 +72,17 @@ ino_t InodeOf(const std::string& path) {
 
 }  // namespace
 
-class Symbolizer::Module {
+class Symbolizer::ModuleSymbols {
  public:
-  explicit Module(const dl_phdr_info& info) : loaded_as_(info.dlpi_name), bias_(info.dlpi_addr) {
-    for (const auto& segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
-      if (segment.p_type != PT_LOAD) continue;
-      begin_ = std::min(begin_, bias_ + segment.p_vaddr);
-      end_ = std::max(end_, bias_ + segment.p_vaddr + segment.p_memsz);
-    }
+  explicit ModuleSymbols(const LoadedModule& module)
+      : loaded(module), name_(BaseName(module.Name())) {
+    // The program may change its working directory before the file is needed.
     std::error_code ignored;
-    // That link opens even a deleted executable.
-    path_ = loaded_as_.empty() ? "/proc/self/exe" : std::filesystem::absolute(loaded_as_, ignored);
-    name_ = BaseName(loaded_as_.empty() ? ExecutablePath() : loaded_as_);
+    path_ = std::filesystem::absolute(module.path, ignored);
     inode_ = InodeOf(path_);
   }
 
-  bool Is(const dl_phdr_info& info) const {
-    return bias_ == info.dlpi_addr && loaded_as_ == info.dlpi_name;
-  }
-  bool Holds(Address address) const { return address >= begin_ && address < end_; }
-  bool Overlaps(const Module& other) const { return begin_ < other.end_ && other.begin_ < end_; }
+  const LoadedModule loaded;
 
   const std::vector<SourceFrame>& FramesAt(Address pc) {
     const auto [entry, is_new] = frames_.try_emplace(pc);
@@ -108,7 +97,8 @@ class Symbolizer::Module {
     if (session_ == nullptr || InodeOf(path_) != inode_) return;
     const int file = open(path_.c_str(), O_RDONLY | O_CLOEXEC);
     if (file < 0) return;
-    elf_ = dwfl_report_elf(session_.get(), name_.c_str(), path_.c_str(), file, bias_, true);
+    elf_ = dwfl_report_elf(session_.get(), name_.c_str(), path_.c_str(), file, loaded.bias,
+                           /*add_p_vaddr=*/true);
     if (elf_ == nullptr) close(file);
     dwfl_report_end(session_.get(), nullptr, nullptr);
   }
@@ -116,7 +106,7 @@ class Symbolizer::Module {
   Dwarf_Die* UnitAt(Address pc, Dwarf_Addr& bias) {
     Dwarf_Die* unit = dwfl_module_addrdie(elf_, pc, &bias);
     if (unit != nullptr && dwarf_haspc(unit, pc - bias) > 0) return unit;
-    // Clang writes no index of addresses.
+    // Clang writes no .debug_aranges, which the quick look-up needs.
     for (unit = nullptr; (unit = dwfl_module_nextcu(elf_, unit, &bias)) != nullptr;) {
       if (dwarf_haspc(unit, pc - bias) > 0) break;
     }
@@ -125,7 +115,7 @@ class Symbolizer::Module {
 
   std::vector<SourceFrame> LookUp(Address pc) {
     if (session_ == nullptr) Open();
-    SourceFrame frame{.module = name_, .offset = pc - bias_, .return_address = pc + 1};
+    SourceFrame frame{.module = name_, .offset = pc - loaded.bias, .return_address = pc + 1};
     if (elf_ == nullptr) return {frame};
 
     std::vector<SourceFrame> frames;
@@ -157,13 +147,9 @@ class Symbolizer::Module {
     return frames;
   }
 
-  std::string loaded_as_;
-  std::string path_;
   std::string name_;
+  std::string path_;
   ino_t inode_ = 0;
-  Address bias_;
-  Address begin_ = UINT64_MAX;
-  Address end_ = 0;
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_{nullptr, &dwfl_end};
   Dwfl_Module* elf_ = nullptr;
   absl::flat_hash_map<Address, std::vector<SourceFrame>> frames_;
@@ -173,36 +159,25 @@ Symbolizer::Symbolizer() = default;
 Symbolizer::~Symbolizer() = default;
 
 void Symbolizer::RememberModules() {
-  struct Walk {
-    Symbolizer& self;
-    uint64_t loads_before;
-  } walk{*this, loads_seen_};
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, size_t /*size*/, void* data) {
-        auto& [self, loads_before] = *static_cast<Walk*>(data);
-        if (info->dlpi_adds == loads_before) return 1;
-        self.loads_seen_ = info->dlpi_adds;
-        if (std::ranges::any_of(self.modules_, [&](auto& known) { return known->Is(*info); })) {
-          return 0;
-        }
-        auto module = std::make_unique<Module>(*info);
-        std::erase_if(self.modules_, [&](auto& known) { return known->Overlaps(*module); });
-        self.modules_.push_back(std::move(module));
-        return 0;
-      },
-      &walk);
-}
-
-Symbolizer::Module* Symbolizer::Find(Address address) {
-  const auto found = std::ranges::find_if(modules_, [&](auto& m) { return m->Holds(address); });
-  return found != modules_.end() ? found->get() : nullptr;
+  const uint64_t loads = CountModuleLoads();
+  if (std::exchange(loads_seen_, loads) == loads) return;
+  for (const LoadedModule& module : LoadedModules()) {
+    const auto is_same = [&](const ModuleSymbols& known) {
+      return known.loaded.bias == module.bias && known.loaded.path == module.path;
+    };
+    if (std::ranges::any_of(modules_, is_same)) continue;
+    std::erase_if(modules_, [&](auto& known) { return known.loaded.range.Overlaps(module.range); });
+    modules_.emplace_back(module);
+  }
 }
 
 std::vector<SourceFrame> Symbolizer::FramesAt(Address return_address) {
-  const Address pc = return_address - 1;  // inside the call
+  const Address pc = return_address - 1;  // inside the call instruction
   RememberModules();
-  Module* module = Find(pc);
-  return module != nullptr ? module->FramesAt(pc) : std::vector{SourceFrame{.offset = pc}};
+  for (ModuleSymbols& module : modules_) {
+    if (module.loaded.range.Contains(pc)) return module.FramesAt(pc);
+  }
+  return {{.offset = pc}};
 }
 
 }  // namespace cudacheck::report

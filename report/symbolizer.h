@@ -1,10 +1,9 @@
 // From return addresses in this process to functions and source lines.
 #pragma once
 
-#include <memory>
+#include <list>
 #include <vector>
 
-#include "base/stack_depot.h"
 #include "report/records.h"
 
 namespace cudacheck::report {
@@ -22,10 +21,9 @@ class Symbolizer {
   std::vector<SourceFrame> FramesAt(Address return_address);
 
  private:
-  class Module;
-  Module* Find(Address address);
+  class ModuleSymbols;
 
-  std::vector<std::unique_ptr<Module>> modules_;
+  std::list<ModuleSymbols> modules_;
   uint64_t loads_seen_ = 0;
 };
 

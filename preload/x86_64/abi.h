@@ -1,4 +1,4 @@
-// What the preload assumes of x86-64's calling convention and signal frames.
+// What the preload assumes of x86-64's address space, calling convention and signal frames.
 #pragma once
 
 #include <ucontext.h>
@@ -6,7 +6,15 @@
 #include <array>
 #include <cstdint>
 
+#ifndef __x86_64__
+#error "The preload needs a counterpart of preload/x86_64/ for this processor."
+#endif
+
 namespace cudacheck {
+
+inline constexpr uint64_t kHardwarePageSize = 4096;
+// Linux maps nothing above this unless a program asks for such an address, which malloc does not.
+inline constexpr uint64_t kUserAddressLimit = uint64_t{1} << 47;
 
 // No CUDA entry point takes floating-point arguments, so six registers and the caller's next
 // stack words hold all the arguments of any of them. Reading more words than were passed is

@@ -11,23 +11,27 @@
 #include <utility>
 #include <vector>
 
+#include "base/assertion.h"
+#include "preload/x86_64/abi.h"
+
 namespace cudacheck {
 namespace {
 
-constexpr uint64_t kPage = 4096;
+// Opcodes. A conditional jump has its condition in the low four bits; the near one follows 0x0F.
+constexpr uint8_t kJump = 0xE9, kShortJumpIf = 0x70, kNearJumpIf = 0x80;
 constexpr size_t kJumpSize = 5;
 constexpr size_t kRoomPerFunction = 96;
-// A rel32 reaches 2 GiB; the rest is for the data that moved instructions refer to.
+// A 32-bit displacement reaches 2 GiB. Stopping 128 MiB short of that leaves room for the data
+// behind the code, which moved instructions may refer to.
 constexpr uint64_t kReach = uint64_t{15} << 27;
 
-uint64_t WholePages(uint64_t value) { return RoundUp(value, kPage); }
-
-// Maps `size` bytes in the free range closest below the code, else above it, where the heap grows.
+// Maps `size` bytes within reach of the code. The closest free range below it is preferred, because
+// the heap grows into the space above an executable.
 void* MapNear(const Range& code, size_t size) {
   const std::unique_ptr<FILE, int (*)(FILE*)> maps(std::fopen("/proc/self/maps", "re"),
                                                    &std::fclose);
   std::vector<Address> below, above;
-  Address free_from = 1 << 16, begin = 0, end = 0;
+  Address free_from = kLowestPointer, begin = 0, end = 0;
   while (maps && std::fscanf(maps.get(), "%" SCNx64 "-%" SCNx64 "%*[^\n]", &begin, &end) == 2) {
     if (begin >= free_from + size) {
       if (begin <= code.begin && code.end() - (begin - size) < kReach)
@@ -45,11 +49,11 @@ void* MapNear(const Range& code, size_t size) {
   return nullptr;
 }
 
-class Emitter {
+class CodeWriter {
  public:
-  explicit Emitter(uint8_t* at) : at_(at) {}
+  explicit CodeWriter(uint8_t* at) : at_(at) {}
 
-  Address here() const { return reinterpret_cast<Address>(at_); }
+  Address here() const { return AddressOf(at_); }
   void Bytes(std::span<const uint8_t> bytes) { at_ = std::copy(bytes.begin(), bytes.end(), at_); }
   void Bytes(std::initializer_list<uint8_t> bytes) {
     Bytes(std::span(bytes.begin(), bytes.size()));
@@ -61,7 +65,7 @@ class Emitter {
   }
   void Relative(Address target) { Put(static_cast<int32_t>(target - (here() + sizeof(int32_t)))); }
   void Jump(Address target) {
-    Bytes({0xE9});
+    Bytes({kJump});
     Relative(target);
   }
 
@@ -69,9 +73,9 @@ class Emitter {
   uint8_t* at_;
 };
 
-class Decoder {
+class InstructionReader {
  public:
-  explicit Decoder(Range function) : function_(function), next_(function.begin) {
+  explicit InstructionReader(Range function) : function_(function), next_(function.begin) {
     ZydisDecoderInit(&decoder_, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     ZydisDecoderEnableMode(&decoder_, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
   }
@@ -106,46 +110,47 @@ class Decoder {
 };
 
 // Writes an instruction that does at its new address what the decoded one does at its old.
-absl::Status Move(const Decoder& decoder, Emitter& out) {
-  const ZydisDecodedInstruction& instruction = decoder.instruction();
+absl::Status Move(const InstructionReader& reader, CodeWriter& out) {
+  const ZydisDecodedInstruction& instruction = reader.instruction();
   if (instruction.mnemonic == ZYDIS_MNEMONIC_INT3)
     return absl::FailedPreconditionError("it holds a debugger's breakpoint");
-  if (decoder.IsBranch()) {
+  if (reader.IsBranch()) {
     const uint8_t group = instruction.opcode & 0xF0;
     const bool two_byte = instruction.opcode_map == ZYDIS_OPCODE_MAP_0F;
     if (instruction.mnemonic == ZYDIS_MNEMONIC_JMP) {
-      out.Bytes({0xE9});
-    } else if (group == (two_byte ? 0x80 : 0x70)) {
-      out.Bytes({0x0F, static_cast<uint8_t>(0x80 | (instruction.opcode & 0x0F))});
+      out.Bytes({kJump});
+    } else if (group == (two_byte ? kNearJumpIf : kShortJumpIf)) {
+      out.Bytes({0x0F, static_cast<uint8_t>(kNearJumpIf | (instruction.opcode & 0x0F))});
     } else if (instruction.mnemonic == ZYDIS_MNEMONIC_CALL) {
-      // A call is the last to be moved, so it can return to its old place, which can be unwound.
-      out.Bytes({0xFF, 0x35, 5, 0, 0, 0, 0xE9});  // push [rip + 5]; jmp
-      out.Relative(decoder.BranchTarget());
-      out.Put(decoder.next());
+      // A call is at least as long as the jump, so nothing is moved after it. It is made to return
+      // to its old place, for which the module has unwind tables.
+      out.Bytes({0xFF, 0x35, 5, 0, 0, 0, kJump});  // push [rip + 5]; jmp
+      out.Relative(reader.BranchTarget());
+      out.Put(reader.next());
       return absl::OkStatus();
     } else {
       return absl::FailedPreconditionError("it starts with a loop");
     }
-    out.Relative(decoder.BranchTarget());
+    out.Relative(reader.BranchTarget());
     return absl::OkStatus();
   }
   const Address moved = out.here();
-  out.Bytes(decoder.bytes());
-  if (decoder.AddressesByRip()) {
+  out.Bytes(reader.bytes());
+  if (reader.AddressesByRip()) {
     const auto displacement =
-        static_cast<int64_t>(decoder.next() + instruction.raw.disp.value - out.here());
+        static_cast<int64_t>(reader.next() + instruction.raw.disp.value - out.here());
     if (!std::in_range<int32_t>(displacement))
       return absl::FailedPreconditionError("its data is out of reach");
-    Emitter(reinterpret_cast<uint8_t*>(moved + instruction.raw.disp.offset))
+    CodeWriter(reinterpret_cast<uint8_t*>(moved + instruction.raw.disp.offset))
         .Put(static_cast<int32_t>(displacement));
   }
   return absl::OkStatus();
 }
 
 bool BranchesInto(Range function, Range moved) {
-  for (Decoder decoder(function); decoder.Step();) {
-    const bool recursion = decoder.instruction().mnemonic == ZYDIS_MNEMONIC_CALL;
-    if (decoder.IsBranch() && !recursion && moved.Contains(decoder.BranchTarget())) return true;
+  for (InstructionReader reader(function); reader.Step();) {
+    const bool recursion = reader.instruction().mnemonic == ZYDIS_MNEMONIC_CALL;
+    if (reader.IsBranch() && !recursion && moved.Contains(reader.BranchTarget())) return true;
   }
   return false;
 }
@@ -153,15 +158,15 @@ bool BranchesInto(Range function, Range moved) {
 }  // namespace
 
 Patcher::Patcher(Range code, size_t functions) {
-  const Address first_page = code.begin / kPage * kPage;
-  const size_t size = WholePages(functions * kRoomPerFunction);
+  const Address first_page = code.begin / kHardwarePageSize * kHardwarePageSize;
+  const size_t size = RoundUp(functions * kRoomPerFunction, kHardwarePageSize);
   void* arena = MapNear(code, size);
   if (arena == nullptr) {
     status_ = absl::ResourceExhaustedError("there is no free address near it");
     return;
   }
   arena_ = {static_cast<uint8_t*>(arena), size};
-  const Range pages{first_page, WholePages(code.end()) - first_page};
+  const Range pages{first_page, RoundUp(code.end(), kHardwarePageSize) - first_page};
   if (mprotect(reinterpret_cast<void*>(pages.begin), pages.size,
                PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
     status_ = absl::ErrnoToStatus(errno, "its code cannot be made writable");
@@ -179,31 +184,31 @@ Patcher::~Patcher() {
 absl::StatusOr<void*> Patcher::Redirect(Range function, void* hook, const void* tag,
                                         const void* slot) {
   if (!status_.ok()) return status_;
-  if (arena_.size() - used_ < kRoomPerFunction)
-    return absl::ResourceExhaustedError("too many functions");
+  CHECK(used_ + kRoomPerFunction <= arena_.size());
   uint8_t* const original = &arena_[used_];
-  Emitter out(original);
-  Decoder decoder(function);
-  while (decoder.next() < function.begin + kJumpSize) {
-    if (!decoder.Step()) return absl::FailedPreconditionError("it is too short to hold a jump");
-    if (absl::Status moved = Move(decoder, out); !moved.ok()) return moved;
+  CodeWriter out(original);
+  InstructionReader reader(function);
+  while (reader.next() < function.begin + kJumpSize) {
+    if (!reader.Step()) return absl::FailedPreconditionError("it is too short to hold a jump");
+    if (absl::Status moved = Move(reader, out); !moved.ok()) return moved;
   }
-  if (BranchesInto(function, {function.begin, decoder.next() - function.begin})) {
+  if (BranchesInto(function, {function.begin, reader.next() - function.begin})) {
     return absl::FailedPreconditionError("it branches back into its first instructions");
   }
-  out.Jump(decoder.next());
+  out.Jump(reader.next());
 
   const Address thunk = out.here();
   out.Bytes({0x49, 0xBB});  // movabs r11, tag; no argument travels in r11
-  out.Put(reinterpret_cast<Address>(tag));
+  out.Put(AddressOf(tag));
   out.Bytes({0x64, 0x4C, 0x89, 0x1C, 0x25});  // mov fs:[offset], r11
   out.Put(static_cast<int32_t>(static_cast<const char*>(slot) -
                                static_cast<char*>(__builtin_thread_pointer())));
   out.Bytes({0xFF, 0x25, 0, 0, 0, 0});  // jmp [rip]
-  out.Put(reinterpret_cast<Address>(hook));
+  out.Put(AddressOf(hook));
+  CHECK(out.here() - AddressOf(original) <= kRoomPerFunction);
   used_ += kRoomPerFunction;
 
-  Emitter(reinterpret_cast<uint8_t*>(function.begin)).Jump(thunk);
+  CodeWriter(reinterpret_cast<uint8_t*>(function.begin)).Jump(thunk);
   return original;
 }
 

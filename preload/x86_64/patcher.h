@@ -10,11 +10,11 @@
 
 namespace cudacheck {
 
-// Patches the functions of one module, which no thread may be running. Its own code stays mapped
-// for good.
+// Patches the functions of one module, which no thread may be running. A function's first
+// instructions move to an arena nearby, and a jump takes their place. The arena is never unmapped.
 class Patcher {
  public:
-  // `code` covers all the functions.
+  // `code` covers all the functions, of which at most `functions` are redirected.
   Patcher(Range code, size_t functions);
   ~Patcher();
   Patcher(const Patcher&) = delete;

@@ -1,6 +1,6 @@
 foreach(case IN ITEMS exports no_cuda plugin_with_static_runtime plugin_with_shared_runtime
                       awkward_files under_gdb own_abseil foreign_runtime slips names_like_a_library
-                      host_heap)
+                      host_heap sonames unloaded_library unpatchable_driver)
   add_test(NAME process.${case}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE:cudacheck_preload> ${CUDACHECK_NVCC} ${case})
   set_tests_properties(process.${case} PROPERTIES LABELS e2e TIMEOUT 300)
