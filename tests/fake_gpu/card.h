@@ -1,0 +1,94 @@
+// The fake GPU as its driver and its runtime share it: one device with its primary context.
+#pragma once
+
+#include <cuda.h>
+
+#include <set>
+
+#include "tests/fake_gpu/queue.h"
+
+namespace cudacheck::fake_gpu {
+
+// One side of a copy, or the target of a set.
+struct Rows {
+  Address base = 0;
+  size_t pitch = 0, slice_pitch = 0;
+};
+
+enum class Lifetime { kContext, kPool };
+
+class Card {
+ public:
+  // Runs the body of a call under the card's one lock, and gives the status that it throws. A call
+  // that stalls never returns.
+  static cudaError_t Call(const std::function<void(Card&)>& body);
+  // Gives cudaErrorNotReady instead of stalling.
+  void Poll(const std::function<void()>& wait);
+
+  Hardware& hardware() { return hardware_; }
+  Queue& queue() { return queue_; }
+
+  CUcontext RetainContext();
+  CUcontext& CurrentContext();  // the calling thread's
+  bool is_active() const { return is_active_; }
+  uint64_t context_id() const { return context_id_; }
+  size_t& Limit(int limit) { return limits_[limit]; }
+  void Reset();
+
+  Address Allocate(size_t size, MemoryKind kind, Lifetime lifetime = Lifetime::kContext);
+  void Free(Address base, const std::set<MemoryKind>& kinds);
+  void FreeAsync(Address base, cudaStream_t stream);
+  void Register(Range host);
+  void Unregister(Address base);
+  // Whether it is anything but the program's pageable memory.
+  bool Knows(Address address) const { return hardware_.Find(address).has_value(); }
+  bool IsHostVisible(Address address) const;
+  size_t FreeBytes() { return kMemoryBytes - hardware_.memory().LiveBytes(); }
+  size_t RegisteredBytes() const;
+
+  // These check their arguments as the runtime does.
+  Action MakeCopy(Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind);
+  Action MakeSet(Rows to, std::vector<uint8_t> element, cudaExtent extent);
+  // A copy with pageable memory on one side is done when this returns.
+  void CopyAsync(Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind, cudaStream_t stream);
+
+  Module& Load(const std::vector<std::string>& ptx);
+  void Unload(Module* module);
+  Module& ModuleOf(const void* handle);
+  Function& FunctionOf(const void* handle);
+  size_t module_count() const { return modules_.size(); }
+
+ private:
+  void CheckRows(Rows rows, cudaExtent extent) const;
+
+  Hardware hardware_;
+  Queue queue_{hardware_};
+  bool is_active_ = false;
+  uint64_t context_id_ = 1;
+  std::map<int, size_t> limits_{{cudaLimitStackSize, 1024}};
+  std::map<Address, Lifetime> allocations_;
+  std::map<Address, size_t> registered_;
+  std::vector<std::shared_ptr<Module>> modules_;
+};
+
+const char* NameOfStatus(int status);
+
+// Handles are the addresses of the fake's own objects.
+template <typename Object, typename Handle>
+Object& From(Handle handle) {
+  Require(handle != nullptr, cudaErrorInvalidResourceHandle);
+  return *reinterpret_cast<Object*>(handle);
+}
+
+template <typename Handle, typename Object>
+void Give(Handle* handle, Object* object) {
+  Require(handle != nullptr);
+  *handle = reinterpret_cast<Handle>(object);
+}
+
+// The node of an executable graph that was made from the given one.
+Node& InstanceOf(cudaGraphExec_t executable, cudaGraphNode_t node);
+// Pointers to a kernel node's arguments.
+void** ArgumentsOf(Node& node);
+
+}  // namespace cudacheck::fake_gpu

@@ -1,0 +1,342 @@
+// The fake libcuda.so.1's entry points: those that the GPU device calls.
+#include <cuda.h>
+
+#include <cstdio>
+#include <cstring>
+#include <fstream>
+
+#include "tests/fake_gpu/card.h"
+
+// The GPU device asks for the first version of these, where cuda.h names a later one.
+#undef cuGraphKernelNodeGetParams
+#undef cuGraphKernelNodeSetParams
+#undef cuGraphExecKernelNodeSetParams
+
+namespace cudacheck::fake_gpu {
+namespace {
+
+using DriverBody = std::function<void(Card&)>;
+
+CUresult Anywhere(const DriverBody& body) { return static_cast<CUresult>(Card::Call(body)); }
+
+// Most calls need a live context in the calling thread.
+CUresult InContext(const DriverBody& body) {
+  return Anywhere([&](Card& card) {
+    Require(card.CurrentContext() != nullptr && card.is_active(), cudaErrorDeviceUninitialized);
+    body(card);
+  });
+}
+
+struct KernelNode {
+  CUfunction function;
+  dim3 grid, block;
+  unsigned shared_bytes;
+  void **arguments, **extra;
+};
+
+KernelLaunch LaunchOf(Card& card, const KernelNode& node) {
+  return {
+      card.FunctionOf(node.function), {node.grid, node.block, node.shared_bytes}, node.arguments};
+}
+
+CUresult Submit(CUfunction function, const Geometry& geometry, CUstream stream, void** arguments) {
+  return InContext([&](Card& card) {
+    card.queue().Submit(stream, KernelLaunch(card.FunctionOf(function), geometry, arguments));
+  });
+}
+
+// The bytes of all mappings that Card::Register has marked.
+size_t MarkedBytes() {
+  std::ifstream mappings("/proc/self/smaps");
+  size_t total = 0, kilobytes = 0;
+  for (std::string line; std::getline(mappings, line);) {
+    if (line.starts_with("Size:")) kilobytes = std::stoul(line.substr(std::strlen("Size:")));
+    if (line.starts_with("VmFlags:") && line.find(" rr") != std::string::npos) total += kilobytes;
+  }
+  return total << 10;
+}
+
+}  // namespace
+
+extern "C" {
+
+// Not CUDA's. README.md lists what it counts.
+size_t fakeGpuCount(const char* name) {
+  const std::string what = name;
+  if (what == "once registered bytes") return MarkedBytes();
+  size_t count = 0;
+  Card::Call([&](Card& card) {
+    if (what == "modules") {
+      count = card.module_count();
+    } else if (what == "registered bytes") {
+      count = card.RegisteredBytes();
+    } else if (what == "device bytes") {
+      count = kMemoryBytes - card.FreeBytes();
+    } else {
+      Lacks("count " + what);
+    }
+  });
+  return count;
+}
+
+// The device and its context.
+
+CUresult cuInit(unsigned) {
+  return Anywhere([](Card&) {});
+}
+CUresult cuGetErrorName(CUresult status, const char** name) {
+  *name = NameOfStatus(status);
+  return CUDA_SUCCESS;
+}
+CUresult cuGetErrorString(CUresult status, const char** text) {
+  return Anywhere([&](Card&) { *text = NameOfStatus(status); });
+}
+CUresult cuDeviceGetCount(int* count) {
+  return Anywhere([&](Card&) { *count = 1; });
+}
+CUresult cuDeviceGetName(char* name, int size, CUdevice) {
+  return Anywhere([&](Card&) { std::snprintf(name, size, "%s", kCardName); });
+}
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+  return Anywhere([&](Card&) { *value = DeviceAttribute(attribute); });
+}
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  return Anywhere([&](Card& card) { *context = card.CurrentContext(); });
+}
+CUresult cuCtxSetCurrent(CUcontext context) {
+  return Anywhere([&](Card& card) { card.CurrentContext() = context; });
+}
+CUresult cuCtxGetId(CUcontext, unsigned long long* id) {
+  return InContext([&](Card& card) { *id = card.context_id(); });
+}
+CUresult cuCtxGetDevice(CUdevice* device) {
+  return InContext([&](Card&) { *device = 0; });
+}
+CUresult cuCtxSynchronize() {
+  return InContext([](Card& card) { card.queue().AwaitAll(); });
+}
+CUresult cuDevicePrimaryCtxGetState(CUdevice, unsigned* flags, int* active) {
+  *flags = 0;
+  return Anywhere([&](Card& card) { *active = card.is_active() ? 1 : 0; });
+}
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) {
+  return Anywhere([&](Card& card) { *context = card.RetainContext(); });
+}
+CUresult cuDevicePrimaryCtxRelease(CUdevice) {
+  return Anywhere([](Card& card) { Require(card.is_active(), cudaErrorDeviceUninitialized); });
+}
+CUresult cuCtxGetLimit(size_t* value, CUlimit limit) {
+  return InContext([&](Card& card) { *value = card.Limit(limit); });
+}
+CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
+  return InContext([&](Card& card) { card.Limit(limit) = value; });
+}
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  static thread_local CUstreamCaptureMode current = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  std::swap(*mode, current);
+  return CUDA_SUCCESS;
+}
+
+// Streams and events.
+
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+  return InContext([&](Card& card) { *stream = card.queue().CreateStream(flags); });
+}
+CUresult cuStreamDestroy(CUstream stream) {
+  return InContext([&](Card& card) { card.queue().DestroyStream(stream); });
+}
+CUresult cuStreamSynchronize(CUstream stream) {
+  return InContext([&](Card& card) { card.queue().Await(stream); });
+}
+CUresult cuStreamQuery(CUstream stream) {
+  return InContext([&](Card& card) { card.Poll([&] { card.queue().Await(stream); }); });
+}
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  return InContext([&](Card& card) {
+    *status = card.queue().StreamOf(stream).capture != nullptr ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                                               : CU_STREAM_CAPTURE_STATUS_NONE;
+  });
+}
+CUresult cuEventCreate(CUevent* event, unsigned) {
+  return InContext([&](Card&) { Give(event, new Event); });
+}
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  return InContext([&](Card& card) { card.queue().Record(From<Event>(event), stream); });
+}
+CUresult cuEventQuery(CUevent event) {
+  return Anywhere(
+      [&](Card& card) { card.Poll([&] { card.queue().Await(From<Event>(event).recorded); }); });
+}
+CUresult cuEventSynchronize(CUevent event) {
+  return Anywhere([&](Card& card) { card.queue().Await(From<Event>(event).recorded); });
+}
+CUresult cuEventDestroy(CUevent event) {
+  return Anywhere([&](Card&) { delete &From<Event>(event); });
+}
+
+// Memory.
+
+CUresult cuMemAlloc(CUdeviceptr* base, size_t size) {
+  return InContext([&](Card& card) { *base = card.Allocate(size, MemoryKind::kDevice); });
+}
+CUresult cuMemFree(CUdeviceptr base) {
+  return Anywhere([&](Card& card) {
+    card.Free(base, {MemoryKind::kDevice, MemoryKind::kManaged});
+  });
+}
+CUresult cuMemFreeAsync(CUdeviceptr base, CUstream stream) {
+  return InContext([&](Card& card) { card.FreeAsync(base, stream); });
+}
+CUresult cuMemFreeHost(void* base) {
+  return Anywhere([&](Card& card) { card.Free(AddressFrom(base), {MemoryKind::kPinned}); });
+}
+CUresult cuMemHostRegister(void* base, size_t size, unsigned) {
+  return InContext([&](Card& card) { card.Register({AddressFrom(base), size}); });
+}
+CUresult cuMemHostUnregister(void* base) {
+  return InContext([&](Card& card) { card.Unregister(AddressFrom(base)); });
+}
+CUresult cuMemHostGetDevicePointer(CUdeviceptr* on_device, void* on_host, unsigned) {
+  return InContext([&](Card& card) {
+    Require(card.Knows(AddressFrom(on_host)));
+    *on_device = AddressFrom(on_host);
+  });
+}
+CUresult cuMemGetInfo(size_t* available, size_t* total) {
+  *total = kMemoryBytes;
+  return InContext([&](Card& card) { *available = card.FreeBytes(); });
+}
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+  return InContext([&](Card& card) {
+    card.CopyAsync({to}, {from}, {size, 1, 1}, cudaMemcpyDefault, stream);
+  });
+}
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t size, CUstream stream) {
+  return InContext([&](Card& card) {
+    card.queue().Submit(stream, card.MakeSet({to}, {value}, {size, 1, 1}));
+  });
+}
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** values,
+                                CUdeviceptr address) {
+  return Anywhere([&](Card& card) {
+    const auto object = card.hardware().Find(address);
+    const bool managed = object && object->kind == MemoryKind::kManaged;
+    const unsigned type =
+        card.IsHostVisible(address) && !managed ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+    for (unsigned i = 0; i < count; ++i) {
+      auto& value = *static_cast<unsigned*>(values[i]);
+      if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
+        value = object ? type : 0;
+      } else if (attributes[i] == CU_POINTER_ATTRIBUTE_IS_MANAGED) {
+        value = managed ? 1 : 0;
+      } else {
+        Lacks("pointer attribute " + std::to_string(attributes[i]));
+      }
+    }
+  });
+}
+
+// Modules. An image is always PTX: linking gives the one text back, since the only library that
+// the GPU device adds is the device runtime, which the engine has built in.
+
+CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned, CUjit_option*, void**) {
+  return InContext(
+      [&](Card& card) { Give(module, &card.Load({static_cast<const char*>(image)})); });
+}
+CUresult cuModuleUnload(CUmodule module) {
+  return InContext([&](Card& card) { card.Unload(&card.ModuleOf(module)); });
+}
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  return InContext([&](Card& card) { Give(function, &card.ModuleOf(module).FindFunction(name)); });
+}
+CUresult cuModuleGetGlobal(CUdeviceptr* base, size_t* size, CUmodule module, const char* name) {
+  return InContext([&](Card& card) {
+    const Range variable = card.ModuleOf(module).FindVariable(name);
+    if (base != nullptr) *base = variable.begin;
+    if (size != nullptr) *size = variable.size;
+  });
+}
+CUresult cuLinkCreate(unsigned, CUjit_option*, void**, CUlinkState* link) {
+  return InContext([&](Card&) { Give(link, new std::string); });
+}
+CUresult cuLinkAddData(CUlinkState link, CUjitInputType type, void* data, size_t, const char*,
+                       unsigned, CUjit_option*, void**) {
+  return InContext([&](Card&) {
+    if (type != CU_JIT_INPUT_PTX) return;
+    if (!From<std::string>(link).empty()) Lacks("link several texts of PTX");
+    From<std::string>(link) = static_cast<const char*>(data);
+  });
+}
+CUresult cuLinkComplete(CUlinkState link, void** image, size_t* size) {
+  return InContext([&](Card&) {
+    *image = From<std::string>(link).data();
+    *size = From<std::string>(link).size() + 1;
+  });
+}
+CUresult cuLinkDestroy(CUlinkState link) {
+  return Anywhere([&](Card&) { delete &From<std::string>(link); });
+}
+CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
+  return InContext([&](Card& card) { Give(module, card.FunctionOf(function).module); });
+}
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
+  return InContext([&](Card& card) { *value = card.FunctionOf(function).attributes[attribute]; });
+}
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  return InContext([&](Card& card) { card.FunctionOf(function).attributes[attribute] = value; });
+}
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* size) {
+  return InContext([&](Card& card) {
+    const std::vector<KernelParameter>& parameters = card.FunctionOf(function).parameters;
+    Require(index < parameters.size());
+    *offset = parameters[index].offset;
+    *size = parameters[index].size;
+  });
+}
+
+// Launches and kernel nodes.
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void** arguments, void**) {
+  return Submit(function, {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
+                stream, arguments);
+}
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y,
+                                   unsigned grid_z, unsigned block_x, unsigned block_y,
+                                   unsigned block_z, unsigned shared_bytes, CUstream stream,
+                                   void** arguments) {
+  const Geometry geometry{.grid = {grid_x, grid_y, grid_z},
+                          .block = {block_x, block_y, block_z},
+                          .shared_bytes = shared_bytes,
+                          .cooperative = true};
+  return Submit(function, geometry, stream, arguments);
+}
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments,
+                          void**) {
+  if (config->numAttrs != 0) Lacks("launch attributes");
+  const Geometry geometry{.grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
+                          .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
+                          .shared_bytes = config->sharedMemBytes};
+  return Submit(function, geometry, config->hStream, arguments);
+}
+CUresult cuGraphKernelNodeGetParams(CUgraphNode handle, KernelNode* result) {
+  return Anywhere([&](Card&) {
+    void** arguments = ArgumentsOf(From<Node>(handle));
+    const auto& launch = std::get<KernelLaunch>(From<Node>(handle).action);
+    *result = {reinterpret_cast<CUfunction>(launch.function), launch.geometry.grid,
+               launch.geometry.block, static_cast<unsigned>(launch.geometry.shared_bytes),
+               arguments};
+  });
+}
+CUresult cuGraphKernelNodeSetParams(CUgraphNode node, const KernelNode* given) {
+  return Anywhere([&](Card& card) { From<Node>(node).action = LaunchOf(card, *given); });
+}
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,
+                                        const KernelNode* given) {
+  return Anywhere(
+      [&](Card& card) { InstanceOf(executable, node).action = LaunchOf(card, *given); });
+}
+
+}  // extern "C"
+}  // namespace cudacheck::fake_gpu
