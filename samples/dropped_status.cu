@@ -5,7 +5,7 @@
 
 int* device_ints(int count) {
   int* d_v = nullptr;
-  cudaMalloc(&d_v, count * sizeof(int));  // expect: api-error
+  cudaMalloc(&d_v, count * sizeof(int));
   return d_v;
 }
 
@@ -16,7 +16,8 @@ int main() {
 #else
   int* d_v = device_ints(first - last);
 #endif
-  const bool cleared = cudaMemset(d_v, 0, (last - first) * sizeof(int)) == cudaSuccess;
+  const size_t bytes = (last - first) * sizeof(int);
+  const bool cleared = cudaMemset(d_v, 0, bytes) == cudaSuccess;  // expect: api-error
   cudaFree(d_v);
   puts(cleared ? "ok" : "wrong");
 }

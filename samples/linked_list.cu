@@ -9,7 +9,8 @@ struct Node {
 };
 
 __global__ void sum_list(Node* head) {
-  for (Node* node = head->next; node != nullptr; node = node->next) head->value += node->value;
+  for (Node* node = head->next; node != nullptr; node = node->next)
+    head->value += node->value;  // expect: shallow-copy
 }
 
 int main() {
@@ -21,7 +22,7 @@ int main() {
   Node* first = nodes;
 #endif
   for (int i = 0; i < 3; i++) nodes[i] = {i + 1, i < 2 ? first + i + 1 : nullptr};
-  cudaMemcpy(d_nodes, nodes, sizeof nodes, cudaMemcpyHostToDevice);  // expect: shallow-copy
+  cudaMemcpy(d_nodes, nodes, sizeof nodes, cudaMemcpyHostToDevice);
   sum_list<<<1, 1>>>(d_nodes);
   cudaMemcpy(nodes, d_nodes, sizeof nodes, cudaMemcpyDeviceToHost);
   cudaFree(d_nodes);

@@ -6,7 +6,7 @@
 #ifdef FIXED
 void allocate(float*& d_v, int n) { cudaMalloc(&d_v, n * sizeof(float)); }
 #else
-void allocate(float* d_v, int n) { cudaMalloc(&d_v, n * sizeof(float)); }
+void allocate(float* d_v, int n) { cudaMalloc(&d_v, n * sizeof(float)); }  // also: leak
 #endif
 
 int main() {

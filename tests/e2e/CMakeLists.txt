@@ -1,8 +1,12 @@
-add_executable(judge case_file.cpp judge.cpp)
-target_link_libraries(judge PRIVATE
-  cudacheck_settings absl::str_format absl::strings CLI11::CLI11 nlohmann_json::nlohmann_json)
+# The judge spends its time waiting for other programs, so it is built for a short compile.
+cudacheck_component(judge SOURCES case_file.cpp process.cpp program_cache.cpp verdict.cpp
+  USES absl::str_format absl::strings nlohmann_json::nlohmann_json)
+target_compile_options(cudacheck_judge PUBLIC -O0 -g0)
+add_executable(judge judge.cpp)
+target_link_libraries(judge PRIVATE cudacheck_judge CLI11::CLI11)
 target_compile_definitions(judge PRIVATE CUDACHECK_INCLUDE_FOLDER="${PROJECT_SOURCE_DIR}/include")
-target_compile_options(judge PRIVATE -O0 -g0)
+
+cudacheck_unit_test(judge SOURCES judge_test.cpp USES cudacheck_judge)
 
 set(CUDACHECK_SECOND_NVCC "" CACHE FILEPATH "The nvcc of another toolkit, to run the cases with too")
 
@@ -20,6 +24,7 @@ file(GLOB cases CONFIGURE_DEPENDS cases/*/*.cu ${PROJECT_SOURCE_DIR}/samples/*.c
 foreach(source IN LISTS cases)
   add_case(cpu e2e ${source} --nvcc ${CUDACHECK_NVCC} --device cpu)
   add_case(gpu "e2e;gpu" ${source} --nvcc ${CUDACHECK_NVCC} --device gpu)
+  add_case(fake_gpu "e2e;fake" ${source} --nvcc ${CUDACHECK_NVCC} --device fake-gpu)
   if(CUDACHECK_SECOND_NVCC)
     add_case(second_toolkit "e2e;second_toolkit" ${source} --nvcc ${CUDACHECK_SECOND_NVCC})
   endif()
@@ -28,5 +33,5 @@ endforeach()
 # A shared runtime is found in another way than a static one.
 file(GLOB samples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/samples/*.cu)
 foreach(source IN LISTS samples)
-  add_case(shared_runtime e2e ${source} --nvcc ${CUDACHECK_NVCC} --flag=-cudart=shared)
+  add_case(shared_runtime e2e ${source} --nvcc ${CUDACHECK_NVCC} --shared-runtime)
 endforeach()

@@ -9,23 +9,39 @@
 
 namespace cudacheck::e2e {
 
+struct ExpectedFinding {
+  std::vector<std::string> checks;  // the finding is one of these
+  std::string severity = "error";
+  std::string place;   // FILE:LINE, without the folder
+  std::string device;  // empty for both
+  bool comes_first = false;
+};
+
+enum class Summary { kComplete, kIncomplete, kNone };
+
+// All that a run may show. The defaults describe a correct program.
+struct Expectations {
+  std::vector<ExpectedFinding> findings;
+  std::optional<int> status;  // if absent, 1 after an error and otherwise 0
+  Summary summary = Summary::kComplete;
+  bool may_launch_unchecked = false;
+  std::vector<std::string> says, never_says, prints;
+};
+
 struct CaseFile {
   std::filesystem::path source;
-  std::vector<std::string> checks;  // the first finding is one of these; empty if there is none
-  int line = 0;
-  bool warning = false;
+  Expectations expected;
   bool has_twin = false;  // -DFIXED makes it correct
 
-  std::vector<std::string> says, never_says, prints;
-  std::optional<int> status;
-  std::vector<std::string> nvcc_flags;
-  std::vector<std::filesystem::path> more_sources;
+  std::vector<std::string> nvcc_flags, environment;
+  std::vector<std::filesystem::path> more_sources, plugins;  // relative to its folder
   std::string options;
-  std::string device;  // empty for both
+  std::string device;  // empty for all
+  bool suits_fake_gpu = true;
   int least_toolkit = 0;
 };
 
-// Throws on a file that cannot be read.
+// These throw on a file that cannot be read and on a malformed comment.
 CaseFile ReadCase(const std::filesystem::path& source);
 std::string ReadText(const std::filesystem::path& path);
 

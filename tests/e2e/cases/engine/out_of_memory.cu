@@ -3,6 +3,7 @@
 // status: 125
 // says: the CPU device ran out of memory
 // says: incomplete
+// summary: incomplete
 #include <sys/resource.h>
 #include <unistd.h>
 

@@ -1,6 +1,7 @@
 // A fault is on record although its kernel never ends.
 // devices: cpu
 // status: 137
+// summary: none
 #include <sys/stat.h>
 #include <unistd.h>
 

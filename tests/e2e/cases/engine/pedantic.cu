@@ -2,10 +2,7 @@
 // barrier after some threads have returned, and a division by zero.
 // devices: cpu
 // options: pedantic=1
-// says: [barrier-divergence]
 // says: 16 threads of that block have returned
-// says: [division-by-zero]
-// status: 0
 #include <cstdio>
 
 #ifdef FIXED
@@ -18,8 +15,8 @@ __global__ void addHarmonic(float* values) {
   const int t = threadIdx.x;
   if (t >= kWorkers) return;
   const float value = values[t];  // expect: uninitialized-read warning
-  __syncthreads();
-  values[t] = value + 1.0f / (t + kFirst);
+  __syncthreads();  // also: barrier-divergence warning
+  values[t] = value + 1.0f / (t + kFirst);  // also: division-by-zero warning
 }
 
 int main() {

@@ -1,5 +1,6 @@
 // Virtual functions, a function pointer that passes through the host, the device heap and recursion.
 // never says: without inner checks
+// status: 3
 #include "parts/must.h"
 
 struct Shape {

@@ -1,5 +1,6 @@
 // Kernels in captured and in hand-made graphs are checked, and their nodes can be read and changed.
 // never says: without inner checks
+// status: 3
 #include "parts/must.h"
 
 __global__ void add(int* values, int amount) {

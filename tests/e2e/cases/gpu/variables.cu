@@ -1,5 +1,6 @@
 // Checked kernels, unchecked ones and the host must all see the same variables.
 // options: skip_kernels=unchecked*
+// summary: unchecked launches
 #include "parts/must.h"
 
 __device__ int counter = 5;

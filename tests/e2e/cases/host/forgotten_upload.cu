@@ -1,5 +1,6 @@
 // The rod is never uploaded, so everything but the two ends the kernel sets comes back unwritten.
 // devices: cpu
+// status: 1
 #include <cstdio>
 #include <vector>
 __global__ void fix_ends(float *rod, int n) {

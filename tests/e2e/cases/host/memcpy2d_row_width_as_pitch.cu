@@ -1,4 +1,5 @@
 // cudaMemcpy2D is told that the device rows are as far apart as they are wide, ignoring the pitch.
+// status: 1
 #include <cstdio>
 #include <vector>
 __global__ void times_table(int *table, size_t pitch) {

@@ -1,4 +1,5 @@
 // cudaMemset3D gets the width in elements rather than bytes, so most of the volume read back was never written.
+// status: 1
 #include <cstdio>
 #include <vector>
 int main() {

@@ -1,5 +1,6 @@
 // An error is on record at once: abort does not lose it.
 // status: 134
+// summary: incomplete
 #include <csignal>
 #include <cstdlib>
 #include <unistd.h>

@@ -1,5 +1,6 @@
 // An error is on record at once: SIGKILL does not lose it.
 // status: 137
+// summary: none
 #include <csignal>
 #include <cstdlib>
 #include <unistd.h>

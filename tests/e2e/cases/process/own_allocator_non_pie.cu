@@ -1,6 +1,8 @@
 // A program that is not position-independent and has its own malloc, calling CUDA from C and C++ files too.
 // nvcc: -Xcompiler -fno-pie,-no-pie --default-stream per-thread
 // with: with/bump_allocator.c with/clear.cpp
+// says: called from  main
+// not on the fake GPU: it has per-thread default streams
 #include <cstdio>
 extern "C" void *device_bytes(size_t size);
 void clear(void *d, size_t size);
@@ -11,7 +13,7 @@ int main() {
 #ifdef FIXED
     clear(d, 64);
 #else
-    clear(d, 65); // expect: out-of-bounds
+    clear(d, 65);
 #endif
     cudaFree(d);
     puts(cudaScan() == 7 ? "ok" : "wrong");

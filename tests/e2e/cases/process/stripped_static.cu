@@ -3,4 +3,5 @@
 // devices: cpu
 // status: 125
 // says: do not strip it
+// summary: incomplete
 int main() { return cudaFree(nullptr) != cudaSuccess; }

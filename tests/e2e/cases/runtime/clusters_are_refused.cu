@@ -3,6 +3,7 @@
 // status: 125
 // says: does not support thread block clusters
 // never says: went on
+// summary: incomplete
 #include <cstdio>
 
 __global__ void idle() {}

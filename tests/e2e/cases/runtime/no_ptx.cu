@@ -4,6 +4,7 @@
 // status: 125
 // says: holds no PTX
 // says: -arch=sm_XX
+// summary: incomplete
 __global__ void idle() {}
 
 int main() { idle<<<1, 1>>>(); }

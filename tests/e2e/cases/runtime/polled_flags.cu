@@ -1,4 +1,5 @@
 // Correct: the host waits by polling a flag in pinned memory, and then reads the results.
+// not on the fake GPU: it polls without calling CUDA
 #include <unistd.h>
 
 #include <cassert>

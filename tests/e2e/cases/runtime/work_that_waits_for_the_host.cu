@@ -1,5 +1,6 @@
 // Correct: a kernel and a host function each wait for something that the main thread does after
 // launching them, and more work queues up behind them.
+// not on the fake GPU: its kernels run beside the host
 #include <atomic>
 #include <cassert>
 #include <cstdio>
