@@ -183,9 +183,9 @@ void Card::CopyAsync(Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind,
   if (is_pageable && queue_.StreamOf(stream).capture == nullptr) queue_.Await(stream);
 }
 
-Module& Card::Load(const std::vector<std::string>& ptx) {
+Module& Card::Load(std::vector<ptx::Module> code) {
   queue_.RequireAlive();
-  return *modules_.emplace_back(hardware_.Load(ptx));
+  return *modules_.emplace_back(hardware_.Load(std::move(code)));
 }
 
 void Card::Unload(Module* module) {

@@ -52,7 +52,7 @@ class Card {
   // A copy with pageable memory on one side is done when this returns.
   void CopyAsync(Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind, cudaStream_t stream);
 
-  Module& Load(const std::vector<std::string>& ptx);
+  Module& Load(std::vector<ptx::Module> code);
   void Unload(Module* module);
   Module& ModuleOf(const void* handle);
   Function& FunctionOf(const void* handle);

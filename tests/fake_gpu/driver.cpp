@@ -5,6 +5,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "ptx/parser.h"
 #include "tests/fake_gpu/card.h"
 
 // The GPU device asks for the first version of these, where cuda.h names a later one.
@@ -240,8 +241,9 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes,
 // the GPU device adds is the device runtime, which the engine has built in.
 
 CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned, CUjit_option*, void**) {
-  return InContext(
-      [&](Card& card) { Give(module, &card.Load({static_cast<const char*>(image)})); });
+  return InContext([&](Card& card) {
+    Give(module, &card.Load({ValueOf(ptx::Parse(static_cast<const char*>(image)))}));
+  });
 }
 CUresult cuModuleUnload(CUmodule module) {
   return InContext([&](Card& card) { card.Unload(&card.ModuleOf(module)); });

@@ -7,8 +7,6 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "ptx/parser.h"
-
 namespace cudacheck::fake_gpu {
 namespace {
 
@@ -24,12 +22,6 @@ class Silence final : public DeviceObserver, public GapSink {
   void ReportGap(const Gap& gap) override { Lacks(gap.cause); }
   void Note(std::string_view) override {}
 };
-
-template <typename T>
-T ValueOf(absl::StatusOr<T> value) {
-  if (!value.ok()) Lacks(value.status().ToString());
-  return *std::move(value);
-}
 
 Dim3 Converted(dim3 size) { return {size.x, size.y, size.z}; }
 
@@ -116,10 +108,11 @@ KernelLaunch::KernelLaunch(Function& function, const Geometry& geometry, void** 
 
 Hardware::Hardware() {
   // Like the hardware itself, these are never destroyed: programs call CUDA as they exit.
-  const Options& options = *new Options{.detect_races = false, .detect_uninitialized = false};
+  const auto& settings =
+      *new engine::EngineSettings{.detect_races = false, .detect_uninitialized = false};
   Silence& silence = *new Silence;
-  memory_ = ValueOf(engine::DeviceMemory::Create(options, silence));
-  engine_ = engine::Engine::Create(options, *memory_, stacks_, silence, silence);
+  memory_ = ValueOf(engine::DeviceMemory::Create(settings, silence));
+  engine_ = engine::Engine::Create(settings, *memory_, stacks_, silence, silence);
 }
 
 std::optional<engine::ObjectView> Hardware::Find(Address address) const {
@@ -128,12 +121,9 @@ std::optional<engine::ObjectView> Hardware::Find(Address address) const {
                                                                              : std::nullopt;
 }
 
-std::shared_ptr<Module> Hardware::Load(const std::vector<std::string>& ptx) {
-  std::vector<ptx::Module> parsed;
-  parsed.reserve(ptx.size());
-  for (const std::string& text : ptx) parsed.push_back(ValueOf(ptx::Parse(text)));
+std::shared_ptr<Module> Hardware::Load(std::vector<ptx::Module> code) {
   auto module = std::make_shared<Module>();
-  module->program = ValueOf(engine_->Load(std::move(parsed), kCardName));
+  module->program = ValueOf(engine_->Load(std::move(code), kCardName));
   return module;
 }
 

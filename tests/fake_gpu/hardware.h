@@ -22,6 +22,12 @@ void Require(bool condition, cudaError_t otherwise = cudaErrorInvalidValue);
 // Ends the process, so that no test passes on something that the fake only pretends to do.
 [[noreturn]] void Lacks(const std::string& what);
 
+template <typename T>
+T ValueOf(absl::StatusOr<T> value) {
+  if (!value.ok()) Lacks(value.status().ToString());
+  return *std::move(value);
+}
+
 inline Address AddressFrom(const void* pointer) { return reinterpret_cast<Address>(pointer); }
 
 inline constexpr int kArchitecture = 90, kMultiprocessors = 4;
@@ -73,7 +79,7 @@ class Hardware {
   // The live allocation, variable or registered range that holds the byte.
   std::optional<engine::ObjectView> Find(Address address) const;
 
-  std::shared_ptr<Module> Load(const std::vector<std::string>& ptx);
+  std::shared_ptr<Module> Load(std::vector<ptx::Module> code);
   // Gives the status with which the kernel kills its context, if it does.
   cudaError_t Run(const KernelLaunch& launch);
   void Reset() { engine_->Reset(); }

@@ -21,9 +21,9 @@ std::list<Fatbinary>& Fatbinaries() {
 
 Module& Loaded(Card& card, Fatbinary& fatbinary) {
   if (const std::shared_ptr<Module> module = fatbinary.module.lock()) return *module;
-  const auto texts = ptx::PtxOfWrapper(fatbinary.wrapper, kArchitecture);
-  if (!texts.ok()) Lacks(texts.status().ToString());
-  Module& module = card.Load(*texts);
+  Module& module = card.Load(
+      ValueOf(ptx::ReadDeviceCode(fatbinary.wrapper, kArchitecture, ptx::PtxChoice::kNearest))
+          .modules);
   fatbinary.module = module.shared_from_this();
   // The host asks for a managed variable's address only once.
   module.survives_reset = !fatbinary.managed.empty();
