@@ -9,21 +9,6 @@
 namespace cudacheck::fake_gpu {
 namespace {
 
-bool IsEmpty(cudaExtent extent) {
-  return extent.width == 0 || extent.height == 0 || extent.depth == 0;
-}
-
-Address RowAt(Rows rows, size_t y, size_t z) {
-  return rows.base + y * rows.pitch + z * rows.slice_pitch;
-}
-
-void ForEachRow(cudaExtent extent, const std::function<void(size_t y, size_t z)>& visit) {
-  if (IsEmpty(extent)) return;
-  for (size_t z = 0; z < extent.depth; ++z) {
-    for (size_t y = 0; y < extent.height; ++y) visit(y, z);
-  }
-}
-
 // MADV_RANDOM changes nothing that matters here, but shows in /proc/self/smaps for as long as the
 // pages stay mapped. fakeGpuCount looks for it.
 void MarkPages(Range host) {
@@ -92,12 +77,19 @@ Address Card::Allocate(size_t size, MemoryKind kind, Lifetime lifetime) {
   return base;
 }
 
+Address Card::AllocateAsync(size_t size, MemoryKind kind, cudaStream_t stream) {
+  if (queue_.StreamOf(stream).capture == nullptr) return Allocate(size, kind, Lifetime::kPool);
+  const Address base = Allocate(size, kind, Lifetime::kGraph);
+  queue_.Submit(stream, GraphAllocation{{base, size}});
+  return base;
+}
+
 void Card::Free(Address base, const std::set<MemoryKind>& kinds) {
   queue_.RequireAlive();
   if (base == 0) return;
   const auto object = hardware_.Find(base);
   Require(allocations_.contains(base) && object && kinds.contains(object->kind));
-  if (allocations_.at(base) == Lifetime::kPool) return FreeAsync(base, nullptr);
+  if (allocations_.at(base) != Lifetime::kContext) return FreeAsync(base, nullptr);
   queue_.AwaitAll();
   allocations_.erase(base);
   hardware_.memory().Free(base);
@@ -105,8 +97,10 @@ void Card::Free(Address base, const std::set<MemoryKind>& kinds) {
 
 void Card::FreeAsync(Address base, cudaStream_t stream) {
   if (base == 0) return;
-  if (queue_.StreamOf(stream).capture != nullptr) Lacks("memory nodes in a graph");
-  Require(allocations_.erase(base) == 1);
+  if (queue_.StreamOf(stream).capture != nullptr) return queue_.Submit(stream, MakeGraphFree(base));
+  Require(allocations_.contains(base));
+  if (allocations_.at(base) == Lifetime::kGraph) return;
+  allocations_.erase(base);
   queue_.Submit(stream, [this, base] { hardware_.memory().Free(base); });
 }
 
@@ -141,11 +135,11 @@ void Card::CheckRows(Rows rows, cudaExtent extent) const {
   Require(rows.base != 0);
   const auto object = hardware_.Find(rows.base);
   if (!object) return;
-  const Address last_row = RowAt(rows, extent.height - 1, extent.depth - 1);
+  const Address last_row = rows.At(extent.height - 1, extent.depth - 1);
   Require(object->range.Contains(last_row) && extent.width <= object->range.end() - last_row);
 }
 
-Action Card::MakeCopy(Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind) {
+Copy Card::MakeCopy(Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind) {
   Require(static_cast<unsigned>(kind) <= cudaMemcpyDefault, cudaErrorInvalidMemcpyDirection);
   if (!IsEmpty(extent)) {
     const bool both = kind == cudaMemcpyDeviceToDevice;
@@ -154,26 +148,20 @@ Action Card::MakeCopy(Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind
     CheckRows(to, extent);
     CheckRows(from, extent);
   }
-  return [this, to, from, extent] {
-    ForEachRow(extent, [&](size_t y, size_t z) {
-      hardware_.memory().Copy(RowAt(to, y, z), RowAt(from, y, z), extent.width);
-    });
-  };
+  return {to, from, extent, kind};
 }
 
-Action Card::MakeSet(Rows to, std::vector<uint8_t> element, cudaExtent extent) {
+Set Card::MakeSet(Rows to, std::vector<uint8_t> element, cudaExtent extent) {
   if (!IsEmpty(extent)) {
     Require(Knows(to.base));
     CheckRows(to, extent);
   }
-  return [this, to, element = std::move(element), extent] {
-    ForEachRow(extent, [&](size_t y, size_t z) {
-      const Address row = RowAt(to, y, z);
-      if (element.size() == 1) return hardware_.memory().Set(row, element[0], extent.width);
-      for (size_t x = 0; x < extent.width; x += element.size())
-        hardware_.memory().Copy(row + x, AddressFrom(element.data()), element.size());
-    });
-  };
+  return {to, std::move(element), extent};
+}
+
+GraphFree Card::MakeGraphFree(Address base) const {
+  Require(allocations_.contains(base) && allocations_.at(base) == Lifetime::kGraph);
+  return {base};
 }
 
 void Card::CopyAsync(Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind,
@@ -231,9 +219,21 @@ const char* NameOfStatus(int status) {
   STATUS(cudaErrorHostMemoryNotRegistered);
   STATUS(cudaErrorMisalignedAddress);
   STATUS(cudaErrorLaunchFailure);
+  STATUS(cudaErrorNotSupported);
   STATUS(cudaErrorStreamCaptureUnsupported);
 #undef STATUS
   return "an unknown status";
+}
+
+void ListNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, size_t* count) {
+  Require(count != nullptr);
+  size_t given = 0;
+  for (Node& node : From<Graph>(graph).nodes) {
+    if (nodes != nullptr && given == *count) break;
+    if (nodes != nullptr) Give(&nodes[given], &node);
+    ++given;
+  }
+  *count = given;
 }
 
 Node& InstanceOf(cudaGraphExec_t executable, cudaGraphNode_t node) {

@@ -9,13 +9,8 @@
 
 namespace cudacheck::fake_gpu {
 
-// One side of a copy, or the target of a set.
-struct Rows {
-  Address base = 0;
-  size_t pitch = 0, slice_pitch = 0;
-};
-
-enum class Lifetime { kContext, kPool };
+// A graph's allocation has its memory from the creation of its node on, whatever frees it.
+enum class Lifetime { kContext, kPool, kGraph };
 
 class Card {
  public:
@@ -36,6 +31,7 @@ class Card {
   void Reset();
 
   Address Allocate(size_t size, MemoryKind kind, Lifetime lifetime = Lifetime::kContext);
+  Address AllocateAsync(size_t size, MemoryKind kind, cudaStream_t stream);
   void Free(Address base, const std::set<MemoryKind>& kinds);
   void FreeAsync(Address base, cudaStream_t stream);
   void Register(Range host);
@@ -47,8 +43,9 @@ class Card {
   size_t RegisteredBytes() const;
 
   // These check their arguments as the runtime does.
-  Action MakeCopy(Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind);
-  Action MakeSet(Rows to, std::vector<uint8_t> element, cudaExtent extent);
+  Copy MakeCopy(Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind);
+  Set MakeSet(Rows to, std::vector<uint8_t> element, cudaExtent extent);
+  GraphFree MakeGraphFree(Address base) const;
   // A copy with pageable memory on one side is done when this returns.
   void CopyAsync(Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind, cudaStream_t stream);
 
@@ -86,6 +83,16 @@ void Give(Handle* handle, Object* object) {
   *handle = reinterpret_cast<Handle>(object);
 }
 
+// What a node of that type does.
+template <typename Type>
+Type& ActionOf(cudaGraphNode_t node) {
+  Type* action = std::get_if<Type>(&From<Node>(node).action);
+  Require(action != nullptr);
+  return *action;
+}
+
+// As cudaGraphGetNodes, in the order of their creation.
+void ListNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, size_t* count);
 // The node of an executable graph that was made from the given one.
 Node& InstanceOf(cudaGraphExec_t executable, cudaGraphNode_t node);
 // Pointers to a kernel node's arguments.

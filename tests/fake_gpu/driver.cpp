@@ -1,4 +1,4 @@
-// The fake libcuda.so.1's entry points: those that the GPU device calls.
+// The fake libcuda.so.1's entry points: those that the GPU device calls, but for graphs.
 #include <cuda.h>
 
 #include <cstdio>
@@ -6,19 +6,10 @@
 #include <fstream>
 
 #include "ptx/parser.h"
-#include "tests/fake_gpu/card.h"
-
-// The GPU device asks for the first version of these, where cuda.h names a later one.
-#undef cuGraphKernelNodeGetParams
-#undef cuGraphKernelNodeSetParams
-#undef cuGraphExecKernelNodeSetParams
+#include "tests/fake_gpu/driver.h"
 
 namespace cudacheck::fake_gpu {
 namespace {
-
-using DriverBody = std::function<void(Card&)>;
-
-CUresult Anywhere(const DriverBody& body) { return static_cast<CUresult>(Card::Call(body)); }
 
 // Most calls need a live context in the calling thread.
 CUresult InContext(const DriverBody& body) {
@@ -26,18 +17,6 @@ CUresult InContext(const DriverBody& body) {
     Require(card.CurrentContext() != nullptr && card.is_active(), cudaErrorDeviceUninitialized);
     body(card);
   });
-}
-
-struct KernelNode {
-  CUfunction function;
-  dim3 grid, block;
-  unsigned shared_bytes;
-  void **arguments, **extra;
-};
-
-KernelLaunch LaunchOf(Card& card, const KernelNode& node) {
-  return {
-      card.FunctionOf(node.function), {node.grid, node.block, node.shared_bytes}, node.arguments};
 }
 
 CUresult Submit(CUfunction function, const Geometry& geometry, CUstream stream, void** arguments) {
@@ -217,6 +196,10 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t size, CUstr
     card.queue().Submit(stream, card.MakeSet({to}, {value}, {size, 1, 1}));
   });
 }
+// No array can be made, so no handle is one.
+CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR*, CUarray) {
+  return InContext([](Card&) { throw Failure{cudaErrorInvalidResourceHandle}; });
+}
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** values,
                                 CUdeviceptr address) {
   return Anywhere([&](Card& card) {
@@ -296,7 +279,7 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, s
   });
 }
 
-// Launches and kernel nodes.
+// Launches.
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
@@ -321,23 +304,6 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
                           .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
                           .shared_bytes = config->sharedMemBytes};
   return Submit(function, geometry, config->hStream, arguments);
-}
-CUresult cuGraphKernelNodeGetParams(CUgraphNode handle, KernelNode* result) {
-  return Anywhere([&](Card&) {
-    void** arguments = ArgumentsOf(From<Node>(handle));
-    const auto& launch = std::get<KernelLaunch>(From<Node>(handle).action);
-    *result = {reinterpret_cast<CUfunction>(launch.function), launch.geometry.grid,
-               launch.geometry.block, static_cast<unsigned>(launch.geometry.shared_bytes),
-               arguments};
-  });
-}
-CUresult cuGraphKernelNodeSetParams(CUgraphNode node, const KernelNode* given) {
-  return Anywhere([&](Card& card) { From<Node>(node).action = LaunchOf(card, *given); });
-}
-CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,
-                                        const KernelNode* given) {
-  return Anywhere(
-      [&](Card& card) { InstanceOf(executable, node).action = LaunchOf(card, *given); });
 }
 
 }  // extern "C"

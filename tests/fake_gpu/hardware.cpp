@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 
 namespace cudacheck::fake_gpu {
 namespace {
@@ -30,6 +31,13 @@ bool IsWithin(dim3 size, int limit) {
   return std::ranges::all_of(std::array{size.x, size.y, size.z}, [&](int64_t length) {
     return length > 0 && length <= DeviceAttribute(limit++);
   });
+}
+
+void ForEachRow(cudaExtent extent, const std::function<void(size_t y, size_t z)>& visit) {
+  if (IsEmpty(extent)) return;
+  for (size_t z = 0; z < extent.depth; ++z) {
+    for (size_t y = 0; y < extent.height; ++y) visit(y, z);
+  }
 }
 
 }  // namespace
@@ -148,6 +156,21 @@ cudaError_t Hardware::Run(const KernelLaunch& launch) {
     default:
       Lacks("run " + launch.function->name + " to its end");
   }
+}
+
+void Hardware::Run(const Copy& copy) {
+  ForEachRow(copy.extent, [&](size_t y, size_t z) {
+    memory_->Copy(copy.to.At(y, z), copy.from.At(y, z), copy.extent.width);
+  });
+}
+
+void Hardware::Run(const Set& set) {
+  ForEachRow(set.extent, [&](size_t y, size_t z) {
+    const Address row = set.to.At(y, z);
+    if (set.element.size() == 1) return memory_->Set(row, set.element[0], set.extent.width);
+    for (size_t x = 0; x < set.extent.width; x += set.element.size())
+      memory_->Copy(row + x, AddressFrom(set.element.data()), set.element.size());
+  });
 }
 
 }  // namespace cudacheck::fake_gpu

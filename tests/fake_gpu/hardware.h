@@ -71,6 +71,31 @@ struct KernelLaunch {
   std::vector<std::byte> parameters;
 };
 
+// One side of a copy, or the target of a set.
+struct Rows {
+  Address At(size_t y, size_t z) const { return base + y * pitch + z * slice_pitch; }
+
+  Address base = 0;
+  size_t pitch = 0, slice_pitch = 0;
+};
+
+// The width of an extent is in bytes.
+inline bool IsEmpty(cudaExtent extent) {
+  return extent.width == 0 || extent.height == 0 || extent.depth == 0;
+}
+
+struct Copy {
+  Rows to, from;
+  cudaExtent extent;
+  cudaMemcpyKind kind;
+};
+
+struct Set {
+  Rows to;
+  std::vector<uint8_t> element;
+  cudaExtent extent;
+};
+
 class Hardware {
  public:
   Hardware();
@@ -82,6 +107,8 @@ class Hardware {
   std::shared_ptr<Module> Load(std::vector<ptx::Module> code);
   // Gives the status with which the kernel kills its context, if it does.
   cudaError_t Run(const KernelLaunch& launch);
+  void Run(const Copy& copy);
+  void Run(const Set& set);
   void Reset() { engine_->Reset(); }
 
  private:

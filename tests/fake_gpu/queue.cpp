@@ -8,8 +8,6 @@ namespace {
 // A kernel with this in its name is not run, and is never done.
 constexpr char kEndlessMark[] = "neverEnds";
 
-void Nothing() {}
-
 }  // namespace
 
 cudaStream_t Queue::CreateStream(unsigned flags) {
@@ -22,7 +20,7 @@ cudaStream_t Queue::CreateStream(unsigned flags) {
 void Queue::DestroyStream(cudaStream_t handle) {
   Require(streams_.contains(handle), cudaErrorInvalidResourceHandle);
   // The legacy stream still comes after a blocking stream's work.
-  if (StreamOf(handle).blocking) Append(legacy_, Nothing);
+  if (StreamOf(handle).blocking) Append(legacy_, Nothing{});
   streams_.erase(handle);
 }
 
@@ -59,20 +57,24 @@ void Queue::Submit(cudaStream_t handle, Action action) {
 
 void Queue::Record(Event& event, cudaStream_t handle) {
   if (StreamOf(handle).capture != nullptr) Lacks("events in a capture");
-  event.recorded = Append(StreamOf(handle), Nothing);
+  event.recorded = Append(StreamOf(handle), Nothing{});
 }
 
 void Queue::SubmitWait(cudaStream_t handle, const Event& event) {
   if (StreamOf(handle).capture != nullptr) Lacks("events in a capture");
-  Append(StreamOf(handle), Nothing)->after.push_back(event.recorded);
+  Append(StreamOf(handle), Nothing{})->after.push_back(event.recorded);
 }
 
 void Queue::Run(Task& task) {
   if (const auto* launch = std::get_if<KernelLaunch>(&task.action)) {
     if (launch->function->name.find(kEndlessMark) != std::string::npos) throw Stalled();
     sticky_error_ = hardware_.Run(*launch);
-  } else {
-    std::get<std::function<void()>>(task.action)();
+  } else if (const auto* copy = std::get_if<Copy>(&task.action)) {
+    hardware_.Run(*copy);
+  } else if (const auto* set = std::get_if<Set>(&task.action)) {
+    hardware_.Run(*set);
+  } else if (const auto* function = std::get_if<HostFunction>(&task.action)) {
+    (*function)();
   }
   task = {.done = true};
 }
@@ -91,7 +93,7 @@ void Queue::Await(const std::shared_ptr<Task>& task) {
   std::erase_if(pending_, [](const std::shared_ptr<Task>& each) { return each->done; });
 }
 
-void Queue::Await(cudaStream_t handle) { Await(Append(StreamOf(handle), Nothing)); }
+void Queue::Await(cudaStream_t handle) { Await(Append(StreamOf(handle), Nothing{})); }
 
 void Queue::AwaitAll() {
   RequireAlive();

@@ -16,7 +16,21 @@ namespace cudacheck::fake_gpu {
 // Thrown by a wait for a kernel that never ends.
 struct Stalled {};
 
-using Action = std::variant<std::function<void()>, KernelLaunch>;
+struct Graph;
+
+struct Nothing {};
+using HostFunction = std::function<void()>;
+struct ChildGraph {
+  std::shared_ptr<Graph> graph;
+};
+struct GraphAllocation {
+  Range range;
+};
+struct GraphFree {
+  Address base;
+};
+using Action = std::variant<Nothing, HostFunction, KernelLaunch, Copy, Set, ChildGraph,
+                            GraphAllocation, GraphFree>;
 
 struct Task {
   Action action;
@@ -30,7 +44,8 @@ struct Node {
   std::vector<void*> arguments;    // for a caller who asks for a kernel's
 };
 
-// Nodes run in the order in which they were added, which respects their dependencies.
+// Nodes run in the order in which they were added, which respects their dependencies. An
+// executable graph has the nodes of a child graph in its place.
 struct Graph {
   std::list<Node> nodes;
 };

@@ -24,10 +24,32 @@ cudaError_t AddNode(cudaGraphNode_t* node, cudaGraph_t graph,
       [&](Card& card) { Give(node, &From<Graph>(graph).nodes.emplace_back(Node{make(card)})); });
 }
 
+ChildGraph CloneOf(const Graph& graph) {
+  auto clone = std::make_shared<Graph>();
+  for (const Node& node : graph.nodes) {
+    Require(!std::holds_alternative<GraphAllocation>(node.action) &&
+                !std::holds_alternative<GraphFree>(node.action),
+            cudaErrorNotSupported);
+    const auto* child = std::get_if<ChildGraph>(&node.action);
+    clone->nodes.push_back({child != nullptr ? CloneOf(*child->graph) : node.action});
+  }
+  return {clone};
+}
+
+void Flatten(const Graph& graph, Graph& executable) {
+  for (const Node& node : graph.nodes) {
+    if (const auto* child = std::get_if<ChildGraph>(&node.action)) {
+      Flatten(*child->graph, executable);
+    } else {
+      executable.nodes.push_back({node.action, &node});
+    }
+  }
+}
+
 cudaError_t Instantiate(cudaGraphExec_t* executable, cudaGraph_t graph) {
   return RuntimeCall([&](Card&) {
     auto copy = std::make_unique<Graph>();
-    for (const Node& node : From<Graph>(graph).nodes) copy->nodes.push_back({node.action, &node});
+    Flatten(From<Graph>(graph), *copy);
     Give(executable, copy.release());
   });
 }
@@ -59,15 +81,7 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
   return RuntimeCall([&](Card&) { delete &From<Graph>(graph); });
 }
 cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, size_t* count) {
-  return RuntimeCall([&](Card&) {
-    size_t given = 0;
-    for (Node& node : From<Graph>(graph).nodes) {
-      if (nodes != nullptr && given == *count) break;
-      if (nodes != nullptr) Give(&nodes[given], &node);
-      ++given;
-    }
-    *count = given;
-  });
+  return RuntimeCall([&](Card&) { ListNodes(graph, nodes, count); });
 }
 
 cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t*,
@@ -96,6 +110,31 @@ cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t* node, cudaGraph_t graph, con
     return card.MakeSet({AddressFrom(set->dst), set->pitch}, element,
                         {set->width * set->elementSize, set->height, 1});
   });
+}
+cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t*,
+                                  size_t) {
+  return AddNode(node, graph, [](Card&) { return Nothing{}; });
+}
+cudaError_t cudaGraphAddHostNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t*,
+                                 size_t, const cudaHostNodeParams* given) {
+  return AddNode(node, graph, [&](Card&) { return [call = *given] { call.fn(call.userData); }; });
+}
+cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t* node, cudaGraph_t graph,
+                                       const cudaGraphNode_t*, size_t, cudaGraph_t child) {
+  return AddNode(node, graph, [&](Card&) { return CloneOf(From<Graph>(child)); });
+}
+cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t* node, cudaGraph_t graph,
+                                     const cudaGraphNode_t*, size_t,
+                                     cudaMemAllocNodeParams* given) {
+  return AddNode(node, graph, [&](Card& card) {
+    const Address base = card.Allocate(given->bytesize, MemoryKind::kDevice, Lifetime::kGraph);
+    given->dptr = reinterpret_cast<void*>(base);
+    return GraphAllocation{{base, given->bytesize}};
+  });
+}
+cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t* node, cudaGraph_t graph,
+                                    const cudaGraphNode_t*, size_t, void* base) {
+  return AddNode(node, graph, [&](Card& card) { return card.MakeGraphFree(AddressFrom(base)); });
 }
 
 // It fails for a function that came through the driver, as the real one does.

@@ -9,19 +9,18 @@ constexpr size_t kPitchAlignment = 512;
 // No value for a call without Async in its name.
 using AsyncStream = std::optional<cudaStream_t>;
 
-cudaError_t AllocateInto(void** result, size_t size, MemoryKind kind,
-                         Lifetime lifetime = Lifetime::kContext) {
+cudaError_t AllocateInto(void** result, size_t size, MemoryKind kind) {
   return RuntimeCall([&](Card& card) {
     Require(result != nullptr);
-    *result = reinterpret_cast<void*>(card.Allocate(size, kind, lifetime));
+    *result = reinterpret_cast<void*>(card.Allocate(size, kind));
   });
 }
 
 cudaError_t AllocateInStream(void** result, size_t size, MemoryKind kind, cudaStream_t stream) {
-  const cudaError_t status = RuntimeCall([&](Card& card) {
-    if (card.queue().StreamOf(stream).capture != nullptr) Lacks("memory nodes in a graph");
+  return RuntimeCall([&](Card& card) {
+    Require(result != nullptr);
+    *result = reinterpret_cast<void*>(card.AllocateAsync(size, kind, stream));
   });
-  return status != cudaSuccess ? status : AllocateInto(result, size, kind, Lifetime::kPool);
 }
 
 // Without Async, a copy or set waits if the host could see its effect.
@@ -221,7 +220,7 @@ cudaError_t cudaMemPrefetchAsync(const void* start, size_t size, cudaMemLocation
     const auto object = card.hardware().Find(AddressFrom(start));
     Require(object && object->kind == MemoryKind::kManaged &&
             size <= object->range.end() - AddressFrom(start));
-    card.queue().Submit(stream, [] {});
+    card.queue().Submit(stream, Nothing{});
   });
 }
 #endif

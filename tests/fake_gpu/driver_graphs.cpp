@@ -1,0 +1,142 @@
+// The fake libcuda.so.1: reading and changing the nodes of a graph.
+#include <cstring>
+
+#include "tests/fake_gpu/driver.h"
+
+// The GPU device asks for the first version of these, where cuda.h names a later one.
+#undef cuGraphKernelNodeGetParams
+#undef cuGraphKernelNodeSetParams
+#undef cuGraphExecKernelNodeSetParams
+
+namespace cudacheck::fake_gpu {
+namespace {
+
+struct KernelNode {
+  CUfunction function;
+  dim3 grid, block;
+  unsigned shared_bytes;
+  void **arguments, **extra;
+};
+
+KernelLaunch LaunchOf(Card& card, const KernelNode& node) {
+  return {
+      card.FunctionOf(node.function), {node.grid, node.block, node.shared_bytes}, node.arguments};
+}
+
+KernelNode DescribedKernel(CUgraphNode node) {
+  const KernelLaunch& launch = ActionOf<KernelLaunch>(node);
+  return {reinterpret_cast<CUfunction>(launch.function), launch.geometry.grid,
+          launch.geometry.block, static_cast<unsigned>(launch.geometry.shared_bytes),
+          ArgumentsOf(From<Node>(node))};
+}
+
+struct NodeType {
+  CUgraphNodeType operator()(const Nothing&) const { return CU_GRAPH_NODE_TYPE_EMPTY; }
+  CUgraphNodeType operator()(const HostFunction&) const { return CU_GRAPH_NODE_TYPE_HOST; }
+  CUgraphNodeType operator()(const KernelLaunch&) const { return CU_GRAPH_NODE_TYPE_KERNEL; }
+  CUgraphNodeType operator()(const Copy&) const { return CU_GRAPH_NODE_TYPE_MEMCPY; }
+  CUgraphNodeType operator()(const Set&) const { return CU_GRAPH_NODE_TYPE_MEMSET; }
+  CUgraphNodeType operator()(const ChildGraph&) const { return CU_GRAPH_NODE_TYPE_GRAPH; }
+  CUgraphNodeType operator()(const GraphAllocation&) const { return CU_GRAPH_NODE_TYPE_MEM_ALLOC; }
+  CUgraphNodeType operator()(const GraphFree&) const { return CU_GRAPH_NODE_TYPE_MEM_FREE; }
+};
+
+// `host_kind` is the mixed direction that has this side on the host.
+CUmemorytype TypeOfSide(cudaMemcpyKind kind, cudaMemcpyKind host_kind) {
+  if (kind == cudaMemcpyDefault) return CU_MEMORYTYPE_UNIFIED;
+  return kind == cudaMemcpyHostToHost || kind == host_kind ? CU_MEMORYTYPE_HOST
+                                                           : CU_MEMORYTYPE_DEVICE;
+}
+
+size_t RowsPerSlice(Rows rows) { return rows.pitch == 0 ? 0 : rows.slice_pitch / rows.pitch; }
+
+// Of a side's two address fields, only the one that its type selects is set.
+CUDA_MEMCPY3D Described(const Copy& copy) {
+  CUDA_MEMCPY3D result{.srcMemoryType = TypeOfSide(copy.kind, cudaMemcpyHostToDevice),
+                       .srcPitch = copy.from.pitch,
+                       .srcHeight = RowsPerSlice(copy.from),
+                       .dstMemoryType = TypeOfSide(copy.kind, cudaMemcpyDeviceToHost),
+                       .dstPitch = copy.to.pitch,
+                       .dstHeight = RowsPerSlice(copy.to),
+                       .WidthInBytes = copy.extent.width,
+                       .Height = copy.extent.height,
+                       .Depth = copy.extent.depth};
+  if (result.srcMemoryType == CU_MEMORYTYPE_HOST) {
+    result.srcHost = reinterpret_cast<void*>(copy.from.base);
+  } else {
+    result.srcDevice = copy.from.base;
+  }
+  if (result.dstMemoryType == CU_MEMORYTYPE_HOST) {
+    result.dstHost = reinterpret_cast<void*>(copy.to.base);
+  } else {
+    result.dstDevice = copy.to.base;
+  }
+  return result;
+}
+
+}  // namespace
+
+extern "C" {
+
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
+  return Anywhere([&](Card&) { ListNodes(graph, nodes, count); });
+}
+CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) {
+  return Anywhere([&](Card&) { *type = std::visit(NodeType(), From<Node>(node).action); });
+}
+CUresult cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D* result) {
+  return Anywhere([&](Card&) { *result = Described(ActionOf<Copy>(node)); });
+}
+CUresult cuGraphMemsetNodeGetParams(CUgraphNode node, CUDA_MEMSET_NODE_PARAMS* result) {
+  return Anywhere([&](Card&) {
+    const Set& set = ActionOf<Set>(node);
+    if (set.extent.depth > 1) Lacks("a 3D set as a node");
+    *result = {.dst = set.to.base,
+               .pitch = set.to.pitch,
+               .elementSize = static_cast<unsigned>(set.element.size()),
+               .width = set.extent.width / set.element.size(),
+               .height = set.extent.height};
+    std::memcpy(&result->value, set.element.data(), set.element.size());
+  });
+}
+CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph* graph) {
+  return Anywhere([&](Card&) { Give(graph, ActionOf<ChildGraph>(node).graph.get()); });
+}
+CUresult cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARAMS* result) {
+  return Anywhere([&](Card&) {
+    const Range range = ActionOf<GraphAllocation>(node).range;
+    *result = {.poolProps = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                             .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE}},
+               .bytesize = range.size,
+               .dptr = range.begin};
+  });
+}
+CUresult cuGraphMemFreeNodeGetParams(CUgraphNode node, CUdeviceptr* base) {
+  return Anywhere([&](Card&) { *base = ActionOf<GraphFree>(node).base; });
+}
+
+CUresult cuGraphKernelNodeGetParams(CUgraphNode node, KernelNode* result) {
+  return Anywhere([&](Card&) { *result = DescribedKernel(node); });
+}
+CUresult cuGraphKernelNodeSetParams(CUgraphNode node, const KernelNode* given) {
+  return Anywhere([&](Card& card) { From<Node>(node).action = LaunchOf(card, *given); });
+}
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,
+                                        const KernelNode* given) {
+  return Anywhere(
+      [&](Card& card) { InstanceOf(executable, node).action = LaunchOf(card, *given); });
+}
+
+#if CUDA_VERSION >= 12000
+// The second version appends a kernel and a context, which are null where there is a function.
+CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* result) {
+  *result = {};
+  return Anywhere([&](Card&) {
+    const KernelNode first_version = DescribedKernel(node);
+    std::memcpy(static_cast<void*>(result), &first_version, sizeof first_version);
+  });
+}
+#endif
+
+}  // extern "C"
+}  // namespace cudacheck::fake_gpu
