@@ -9,7 +9,7 @@ toolkits=${XDG_CACHE_HOME:-$HOME/.cache}/cudacheck
 {
   product_packages=(g++ make cmake pkg-config libabsl-dev libunwind-dev libdw-dev libelf-dev libzydis-dev
     libzstd-dev liblz4-dev nlohmann-json3-dev libcli11-dev)
-  test_packages=(libgtest-dev libgmock-dev git jq libxml2-utils gdb openmpi-bin file dpkg-dev)
+  test_packages=(libgtest-dev libgmock-dev python3 git jq libxml2-utils gdb openmpi-bin file dpkg-dev)
 }
 
 say() { printf 'cudacheck set-up: %s\n' "$*" >&2; }
