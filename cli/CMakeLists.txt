@@ -3,7 +3,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 cudacheck_component(processes SOURCES compiler_flags.cpp installation.cpp process_tree.cpp
   USES cudacheck_report ${CMAKE_DL_LIBS})
 cudacheck_component(command
-  SOURCES arguments.cpp binary_facts.cpp build.cpp compile.cpp configuration.cpp debugger.cpp
+  SOURCES arguments.cpp binary_facts.cpp build.cpp compile.cpp configuration.cpp
           doctor.cpp explain.cpp outputs.cpp report.cpp run.cpp sanitizer_flags.cpp
   USES cudacheck_processes cudacheck_formats cudacheck_ptx CLI11::CLI11)
 cudacheck_embed(cudacheck_command stop_at_errors.gdb)

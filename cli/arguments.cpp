@@ -66,7 +66,8 @@ Subcommand TakeSubcommand(std::vector<std::string>& words) {
   return static_cast<Subcommand>(usage - kUsages.begin());
 }
 
-// `cudacheck report --roster a.jsonl b.jsonl` must not write over a.jsonl.
+// A format without a file name goes to stdout. In `cudacheck report --roster a.jsonl b.jsonl`,
+// a.jsonl is an input, and must not be written over.
 void SendBareFormatsToStdout(std::vector<std::string>& words) {
   for (size_t i = 0; i < words.size(); ++i) {
     const bool is_format = std::ranges::any_of(
@@ -79,9 +80,13 @@ void SendBareFormatsToStdout(std::vector<std::string>& words) {
   }
 }
 
-class Parser {
+std::string FlagNameOf(const Option& option) {
+  return absl::StrReplaceAll(std::string(option.key), {{"_", "-"}});
+}
+
+class FlagParser {
  public:
-  explicit Parser(Subcommand subcommand) : arguments_{.subcommand = subcommand} {
+  explicit FlagParser(Subcommand subcommand) : arguments_{.subcommand = subcommand} {
     const Usage& usage = kUsages[static_cast<size_t>(subcommand)];
     const bool is_run = subcommand == Subcommand::kRun;
     app_.description(std::string(usage.text));
@@ -99,15 +104,15 @@ class Parser {
     if (is_run || subcommand == Subcommand::kReport) AddFormatFlags();
   }
 
-  std::optional<Arguments> Parse(std::vector<std::string> words) {
-    // What follows the first -- is never ours.
+  std::optional<CommandLine> Parse(std::vector<std::string> words) {
+    // What follows the first -- belongs to the program. CLI11 takes its words in reverse.
     const auto dashes = std::ranges::find(words, "--");
     std::vector<std::string> reversed(std::make_reverse_iterator(dashes), words.rend());
     try {
       app_.parse(reversed);
     } catch (const CLI::CallForHelp&) {
       std::string help = app_.help();
-      const size_t usage = help.find("Usage:");  // the description has a better one
+      const size_t usage = help.find("Usage:");  // CLI11's line; the description has better ones
       std::fputs(help.erase(usage, help.find('\n', usage) + 1 - usage).c_str(), stdout);
       return std::nullopt;
     } catch (const CLI::CallForVersion& version) {
@@ -154,22 +159,20 @@ class Parser {
     app_.add_option("--config", arguments_.config, "Take options from this file")
         ->type_name("FILE");
     app_.add_flag("--no-config", arguments_.no_config, "Do not look for cudacheck.conf");
-    for (const OptionDescription& option : DescribeOptions()) {
+    for (const Option& option : AllOptions()) {
       if (option.scope == OptionScope::kInternal || option.key == "help" ||
           !MatchesAny(keys, option.key)) {
         continue;
       }
-      const std::string name = absl::StrReplaceAll(option.key, {{"_", "-"}});
-      const std::string help =
-          option.help + (option.default_value.empty() ? "" : " [" + option.default_value + "]");
-      const auto set = [this, key = option.key](const std::string& value) {
-        arguments_.settings.push_back({key, value});
+      const std::string name = FlagNameOf(option);
+      const auto set = [this, &option](const std::string& value) {
+        arguments_.settings.push_back({std::string(option.key), value});
       };
-      if (option.is_switch) {
-        app_.add_flag("--" + name)->description(help)->each(set);
+      if (option.IsSwitch()) {
+        app_.add_flag("--" + name)->description(option.HelpWithDefault())->each(set);
         app_.add_flag_callback("--no-" + name, [set] { set("0"); })->group("");
       } else {
-        AddValue("--" + name, help, set)->type_name(option.value_name);
+        AddValue("--" + name, option.HelpWithDefault(), set)->type_name(std::string(option.values));
       }
     }
   }
@@ -192,12 +195,13 @@ class Parser {
         ->group("Formats");
   }
 
-  // In `cudacheck --advice 1 ./app`, the 1 would be taken for the program.
+  // Refuses `cudacheck --advice 1 ./app`, where the 1 would be taken for the program.
   static void RefuseValueOfSwitch(const std::string& flag, const std::string& value) {
-    for (const OptionDescription& option : DescribeOptions()) {
+    for (const Option& option : AllOptions()) {
       Options scratch;
-      const std::string name = absl::StrReplaceAll(option.key, {{"_", "-"}});
-      if (option.is_switch && flag == "--" + name && Apply({option.key, value}, scratch).ok()) {
+      const std::string name = FlagNameOf(option);
+      if (option.IsSwitch() && flag == "--" + name &&
+          Apply({std::string(option.key), value}, scratch).ok()) {
         throw Refusal(flag + " is a switch, and takes no value after it; write " + flag +
                       " or --no-" + name);
       }
@@ -225,12 +229,12 @@ class Parser {
   }
 
   CLI::App app_;
-  Arguments arguments_;
+  CommandLine arguments_;
 };
 
 }  // namespace
 
-std::optional<Arguments> ParseArguments(std::vector<std::string> words) {
+std::optional<CommandLine> ParseArguments(std::vector<std::string> words) {
   if (words.empty()) words = {"--"};
   if (words.front() == "help") {
     words.erase(words.begin());
@@ -238,7 +242,7 @@ std::optional<Arguments> ParseArguments(std::vector<std::string> words) {
   }
   const Subcommand subcommand = TakeSubcommand(words);
   if (subcommand == Subcommand::kReport) SendBareFormatsToStdout(words);
-  return Parser(subcommand).Parse(std::move(words));
+  return FlagParser(subcommand).Parse(std::move(words));
 }
 
 }  // namespace cudacheck::cli

@@ -18,7 +18,7 @@ struct OutputRequest {
   std::string path;  // "-" is stdout
 };
 
-struct Arguments {
+struct CommandLine {
   Subcommand subcommand = Subcommand::kRun;
   std::vector<std::string> operands;
   std::vector<Setting> settings;
@@ -36,6 +36,6 @@ struct Arguments {
 };
 
 // Empty if it has printed the help or the version.
-std::optional<Arguments> ParseArguments(std::vector<std::string> words);
+std::optional<CommandLine> ParseArguments(std::vector<std::string> words);
 
 }  // namespace cudacheck::cli

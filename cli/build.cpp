@@ -23,14 +23,15 @@ namespace fs = std::filesystem;
 
 // Names the folder where wrapped compilers list their outputs and their notes.
 constexpr char kJournalVariable[] = "CUDACHECK_BUILD_JOURNAL";
+constexpr size_t kLargestJournal = 64 << 20;
 
 std::set<std::string> DistinctLines(const std::string& path) {
-  const std::string text = report::ReadFile(path, 64 << 20).value_or("");
+  const std::string text = report::ReadFile(path, kLargestJournal).value_or("");
   const std::vector<std::string_view> lines = SplitLines(text);
   return {lines.begin(), lines.end()};
 }
 
-// Where the programs of a build that had nothing to do may be.
+// If a build had nothing to do, its programs are probably among these.
 std::set<std::string> ExecutablesNearby() {
   constexpr int kDeepest = 3;
   constexpr int kMostEntries = 20000;
@@ -48,8 +49,10 @@ std::set<std::string> ExecutablesNearby() {
   return found;
 }
 
-// Says whether the file is a CUDA program.
-bool Inspect(const std::string& path, bool is_new) {
+enum class Age : uint8_t { kFromThisBuild, kOlder };
+
+// Tells the user what the file lacks. Says whether it is a CUDA program.
+bool Inspect(const std::string& path, Age age) {
   const absl::StatusOr<BinaryFacts> facts = ReadBinaryFacts(path);
   if (!facts.ok() || facts->device_modules == 0) return false;
   std::vector<std::string> missing;
@@ -62,7 +65,7 @@ bool Inspect(const std::string& path, bool is_new) {
     Say(name + " is ready to be checked");
   } else {
     Say(name + " lacks " + absl::StrJoin(missing, " and ") +
-        (!is_new              ? ": this build did not remake it"
+        (age == Age::kOlder   ? ": this build did not remake it"
          : facts->has_symbols ? ": parts of it are left from an earlier build"
                               : ": the build strips it") +
         (facts->has_symbols ? ". Clean first, or use make -B." : ""));
@@ -71,12 +74,13 @@ bool Inspect(const std::string& path, bool is_new) {
 }
 
 void InspectOutputs(const std::set<std::string>& outputs) {
-  const auto inspect_all = [](const std::set<std::string>& paths, bool is_new) {
+  const auto inspect_all = [](const std::set<std::string>& paths, Age age) {
     return std::ranges::count_if(paths, [&](const std::string& path) {
-      return path.find("/CMakeFiles/") == path.npos && Inspect(path, is_new);
+      return path.find("/CMakeFiles/") == path.npos && Inspect(path, age);
     });
   };
-  if (inspect_all(outputs, true) == 0 && inspect_all(ExecutablesNearby(), false) == 0) {
+  if (inspect_all(outputs, Age::kFromThisBuild) == 0 &&
+      inspect_all(ExecutablesNearby(), Age::kOlder) == 0) {
     Say(outputs.empty()
             ? "this build linked nothing. If it had nothing to do, clean first, or use make -B."
             : "this build linked no program with kernels");
@@ -85,7 +89,7 @@ void InspectOutputs(const std::set<std::string>& outputs) {
 
 }  // namespace
 
-int Build(const Arguments& arguments) {
+int Build(const CommandLine& arguments) {
   if (arguments.operands.empty())
     throw Refusal("name the build to run, as in: cudacheck build -- make");
   RefuseToOverwriteWork(arguments);
@@ -99,7 +103,7 @@ int Build(const Arguments& arguments) {
                       {kJournalVariable, scratch / ""},
                       {"CCACHE_DISABLE", "1"}},  // it would not see the added flags
       .output_file = arguments.save.empty() ? "" : scratch / "build.log"};
-  const Outcome outcome = RunTree(job);
+  const JobOutcome outcome = RunTree(job);
   report::RunRecord run{.command = CommandText(job.command), .status = outcome.status};
   const bool succeeded = NoteBuild(job, outcome, run);
   WriteRecords(arguments.save, {RecordOf(run)});
@@ -115,9 +119,9 @@ int Build(const Arguments& arguments) {
 void WrapCompiler(const std::string& compiler, std::vector<std::string> command) {
   unsetenv(kWrapperVariable);  // nvcc passes our flags on to its host compiler
   const std::vector<std::string> flags(command.begin() + 1, command.end());
-  const Rewritten rewritten = BaseName(compiler).ends_with("nvcc")
-                                  ? RewriteForNvcc(flags, ToolkitOf(compiler))
-                                  : Rewritten{RewriteForHostCompiler(flags)};
+  const RewrittenFlags rewritten = BaseName(compiler).ends_with("nvcc")
+                                       ? RewriteForNvcc(flags, ToolkitOf(compiler))
+                                       : RewrittenFlags{RewriteForHostCompiler(flags)};
   // A daemon that the build started may outlive the journal.
   if (const char* journal = std::getenv(kJournalVariable);
       journal != nullptr && fs::exists(journal)) {

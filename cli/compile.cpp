@@ -31,7 +31,7 @@ constexpr auto kSignsOfExhaustion = std::to_array<std::string_view>(
 constexpr std::string_view kStrayWord = "*nvcc fatal*Don't know what to do with*";
 
 // Empty if the build came to an end of its own.
-std::string WhyCutShort(const Job& job, const Outcome& outcome, const std::string& log) {
+std::string WhyCutShort(const Job& job, const JobOutcome& outcome, const std::string& log) {
   if (outcome.timed_out) {
     return "the build was ended after " + Counted(job.timeout.count(), "second") +
            "; raise --timeout";
@@ -74,12 +74,12 @@ Compilation CompileSources(const std::vector<std::string>& words, std::chrono::s
     program = scratch / "bin" / std::filesystem::path(words.front()).stem();
     flags.insert(flags.end(), {"-o", program});
   }
-  Rewritten rewritten = RewriteForNvcc(flags, ToolkitOf(nvcc));
+  RewrittenFlags rewritten = RewriteForNvcc(flags, ToolkitOf(nvcc));
   for (const std::string& note : rewritten.notes) Say(note);
   rewritten.flags.insert(rewritten.flags.begin(), nvcc);
   const Job job{
       .command = rewritten.flags, .timeout = timeout, .output_file = scratch / "build.log"};
-  const Outcome outcome = RunTree(job);
+  const JobOutcome outcome = RunTree(job);
   if (!NoteBuild(job, outcome, run)) {
     if (Matches(kStrayWord, run.build_log)) {
       throw Refusal(
@@ -94,7 +94,7 @@ Compilation CompileSources(const std::vector<std::string>& words, std::chrono::s
   return {outcome, command};
 }
 
-bool NoteBuild(const Job& job, const Outcome& outcome, report::RunRecord& run) {
+bool NoteBuild(const Job& job, const JobOutcome& outcome, report::RunRecord& run) {
   if (!outcome.start_failure.empty()) {
     throw Refusal("cannot run " + Printable(job.command.front()) + ": " + outcome.start_failure);
   }

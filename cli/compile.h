@@ -14,7 +14,7 @@ namespace cudacheck::cli {
 bool IsSource(const std::string& path);
 
 struct Compilation {
-  Outcome outcome;
+  JobOutcome outcome;
   std::vector<std::string> command;  // runs the program; empty if there is none
 };
 
@@ -25,6 +25,6 @@ Compilation CompileSources(const std::vector<std::string>& words, std::chrono::s
 
 // Prints what a build wrote to its output file, and says whether it succeeded. Notes in `run` that
 // the code did not build or, if the build was cut short, that the run is incomplete.
-bool NoteBuild(const Job& job, const Outcome& outcome, report::RunRecord& run);
+bool NoteBuild(const Job& job, const JobOutcome& outcome, report::RunRecord& run);
 
 }  // namespace cudacheck::cli

@@ -21,7 +21,7 @@ constexpr std::string_view kPassingFlags = "-X*,--*-options";  // their values a
 constexpr std::string_view kFlagsAgainstMoreCode =
     "-dlto,--dlink-time-opt,-cubin,--cubin,-ptx,--ptx,-optix-ir,--optix-ir,-ltoir,--ltoir";
 
-// A function that ends in a CUDA call would otherwise be missing from the stack.
+// Without it, a function that ends in a CUDA call jumps there, and is missing from the stack.
 constexpr char kKeepFrames[] = "-fno-optimize-sibling-calls";
 
 // The kind, the number and the suffix of sm_90a.
@@ -30,8 +30,7 @@ const std::regex& ArchitecturePattern() {
   return pattern;
 }
 
-int OldestIn(const std::optional<std::string>& output) {
-  const std::string text = output.value_or("");
+int OldestIn(const std::string& text) {
   int oldest = 0;
   for (std::sregex_iterator match(text.begin(), text.end(), ArchitecturePattern()), end;
        match != end; ++match) {
@@ -49,7 +48,8 @@ bool HasAny(const Words& flags, std::string_view patterns) {
 // Collects the flags that choose architectures, as flag=value.
 class Architectures {
  public:
-  Architectures(const Toolkit& toolkit, Rewritten& result) : toolkit_(toolkit), result_(result) {}
+  Architectures(const Toolkit& toolkit, RewrittenFlags& result)
+      : toolkit_(toolkit), result_(result) {}
 
   void Add(const std::string& flag, std::string value) {
     // "native" would embed machine code alone.
@@ -102,7 +102,7 @@ class Architectures {
   }
 
   const Toolkit& toolkit_;
-  Rewritten& result_;
+  RewrittenFlags& result_;
   std::optional<int> oldest_;
   std::optional<std::pair<int, std::string>> virtual_;  // the oldest that is named
   bool has_architecture_ = false;
@@ -126,8 +126,8 @@ Toolkit ToolkitOf(const std::string& nvcc) {
           }};
 }
 
-Rewritten RewriteForNvcc(const Words& flags, const Toolkit& toolkit) {
-  Rewritten result;
+RewrittenFlags RewriteForNvcc(const Words& flags, const Toolkit& toolkit) {
+  RewrittenFlags result;
   Architectures architectures(toolkit, result);
   for (size_t i = 0; i < flags.size(); ++i) {
     std::string_view value = flags[i];

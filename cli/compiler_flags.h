@@ -14,13 +14,13 @@ struct Toolkit {
 };
 Toolkit ToolkitOf(const std::string& nvcc);
 
-struct Rewritten {
+struct RewrittenFlags {
   std::vector<std::string> flags;
   std::vector<std::string> notes;  // on changes that alter the code
 };
 
 // Adds line tables and PTX, keeps symbols, and raises architectures that are too old.
-Rewritten RewriteForNvcc(const std::vector<std::string>& flags, const Toolkit& toolkit);
+RewrittenFlags RewriteForNvcc(const std::vector<std::string>& flags, const Toolkit& toolkit);
 
 // Adds line tables and keeps symbols.
 std::vector<std::string> RewriteForHostCompiler(std::vector<std::string> flags);

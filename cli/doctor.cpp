@@ -44,7 +44,7 @@ std::string GpuName() {
 std::string DescribeNvcc() {
   const std::string nvcc = FindNvcc();
   if (nvcc.empty()) return "not found; programs can be checked, but .cu files not compiled";
-  const std::string text = OutputOf({nvcc, "--version"}).value_or("");
+  const std::string text = OutputOf({nvcc, "--version"});
   std::string_view release =
       std::string_view(text).substr(std::min(text.find("release "), text.size()));
   return absl::StrFormat("%s, %s", nvcc,
@@ -53,7 +53,7 @@ std::string DescribeNvcc() {
 
 class Examination {
  public:
-  void ExamineMachine(const Configuration& configuration) {
+  void ExamineMachine(const RunConfiguration& configuration) {
     const std::string gpu = GpuName();
     const DeviceChoice choice = configuration.options.device;
     on_gpu_ = choice == DeviceChoice::kGpu || (choice == DeviceChoice::kAuto && !gpu.empty());
@@ -150,7 +150,7 @@ class Examination {
 
 }  // namespace
 
-int Doctor(const Arguments& arguments) {
+int Doctor(const CommandLine& arguments) {
   if (arguments.operands.size() > 1) throw Refusal("doctor examines one program at a time");
   Examination examination;
   examination.ExamineMachine(Configure(arguments));

@@ -11,7 +11,7 @@
 
 namespace cudacheck::cli {
 
-int Explain(const Arguments& arguments) {
+int Explain(const CommandLine& arguments) {
   const report::TextStyle style = report::TextStyle::For(ColorChoice::kAuto, STDOUT_FILENO);
   if (arguments.operands.empty()) {
     for (const std::string_view check : CheckNames()) {

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/refusal.h"
 #include "elf/loaded_modules.h"
+#include "options/options.h"
 #include "options/stand_in_driver.h"
 
 namespace cudacheck::cli {
@@ -17,12 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string Variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-// LD_PRELOAD is split at these, and has no way to quote them.
+// The loader splits its variables at some of these characters and expands $, and has no quoting.
 bool SuitsLoader(const fs::path& path) {
   return path.native().find_first_of(" :;$") == std::string::npos;
 }
@@ -32,16 +28,12 @@ bool IsExecutable(const fs::path& path) {
   return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
 }
 
-bool Holds(const std::string& list, const std::string& entry) {
-  return (":" + list + ":").find(":" + entry + ":") != std::string::npos;
-}
-
 }  // namespace
 
 fs::path LibraryFolder() { return fs::path(ExecutablePath()).parent_path().parent_path() / "lib"; }
 
 Scratch::Scratch() {
-  const fs::path chosen = Variable("TMPDIR");
+  const fs::path chosen = EnvironmentVariable("TMPDIR");
   const fs::path parent = chosen.is_absolute() && SuitsLoader(chosen) ? chosen : "/tmp";
   std::string name = parent / "cudacheck-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) {
@@ -66,19 +58,16 @@ fs::path Scratch::Library(const std::string& name) const {
   return folder_ / "lib" / name;
 }
 
-std::string Prepended(const char* name, const std::string& entry) {
-  const std::string list = Variable(name);
-  return list.empty() ? entry : Holds(list, entry) ? list : entry + ":" + list;
-}
-
 std::string Appended(const char* name, const std::string& entry) {
-  const std::string list = Variable(name);
-  return list.empty() ? entry : Holds(list, entry) ? list : list + ":" + entry;
+  const std::string list = EnvironmentVariable(name);
+  const bool is_listed = (":" + list + ":").find(":" + entry + ":") != list.npos;
+  return list.empty() ? entry : is_listed ? list : list + ":" + entry;
 }
 
 fs::path FindProgram(const std::string& name) {
   if (name.find('/') != name.npos) return IsExecutable(name) ? name : "";
-  const std::string folders = std::getenv("PATH") != nullptr ? Variable("PATH") : "/bin:/usr/bin";
+  const std::string folders =
+      std::getenv("PATH") != nullptr ? EnvironmentVariable("PATH") : "/bin:/usr/bin";
   for (std::string_view rest = folders; !rest.empty();) {
     fs::path path = fs::path(TakeUntil(rest, ':')) / name;
     if (IsExecutable(path)) return path;
@@ -87,9 +76,11 @@ fs::path FindProgram(const std::string& name) {
 }
 
 fs::path FindNvcc() {
-  if (const std::string named = Variable("NVCC"); !named.empty()) return FindProgram(named);
-  for (const std::string& name : {std::string("nvcc"), Variable("CUDA_HOME") + "/bin/nvcc",
-                                  std::string("/usr/local/cuda/bin/nvcc")}) {
+  if (const std::string named = EnvironmentVariable("NVCC"); !named.empty())
+    return FindProgram(named);
+  for (const std::string& name :
+       {std::string("nvcc"), EnvironmentVariable("CUDA_HOME") + "/bin/nvcc",
+        std::string("/usr/local/cuda/bin/nvcc")}) {
     if (fs::path path = FindProgram(name); !path.empty()) return path;
   }
   return {};

@@ -13,7 +13,7 @@ int main(int argc, char** argv) try {
     WrapCompiler(words[1], {words.begin() + 2, words.end()});
   }
   constexpr std::array kSubcommands = {Run, Build, Report, Explain, Doctor};  // by Subcommand
-  const std::optional<Arguments> arguments = ParseArguments(words);
+  const std::optional<CommandLine> arguments = ParseArguments(words);
   return arguments ? kSubcommands[static_cast<size_t>(arguments->subcommand)](*arguments) : 0;
 } catch (const std::exception& error) {
   Say(error.what());

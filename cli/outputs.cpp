@@ -48,7 +48,7 @@ void RefuseToOverwriteWork(std::string_view flag, const std::string& path_templa
                       Printable(path), is_source ? "source code" : "a program"));
 }
 
-void RefuseToOverwriteWork(const Arguments& arguments) {
+void RefuseToOverwriteWork(const CommandLine& arguments) {
   for (const OutputRequest& output : arguments.outputs) {
     RefuseToOverwriteWork(output.format->name, output.path);
   }
@@ -98,13 +98,13 @@ report::MergedRun WriteOutputs(const std::vector<OutputRequest>& outputs,
   return std::move(document.all);
 }
 
-void WriteAsIncomplete(const Arguments& arguments, const std::string& reason) {
+void WriteAsIncomplete(const CommandLine& arguments, const std::string& reason) {
   const std::string command = CommandText(arguments.operands);
   const std::vector<report::Record> records = {
       RecordOf({.command = command, .shortfalls = {reason}})};
   std::string failure = CauseOfRefusal([&] { WriteRecords(arguments.save, records); });
   for (const OutputRequest& output : arguments.outputs) {
-    // A stream cannot be written over later.
+    // The real result could not replace this text in a pipe or on a terminal.
     std::error_code ignored;
     if (output.path == "-" || output.path.starts_with("/dev/") ||
         fs::is_other(output.path, ignored))

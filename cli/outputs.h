@@ -13,11 +13,11 @@ namespace cudacheck::cli {
 // Whether the path names recorded runs, rather than a file to be written.
 bool LooksLikeInput(const std::string& path);
 
-// Refuses a path that is a source, a header, a program or a script: there, the flag has lost its
-// file name and taken the next word.
+// Refuses a path that is a source, a header, a program or a script. The user has then forgotten the
+// flag's file name, as in `cudacheck --html app.cu`.
 void RefuseToOverwriteWork(std::string_view flag, const std::string& path_template);
 // The same for the formats and --save.
-void RefuseToOverwriteWork(const Arguments& arguments);
+void RefuseToOverwriteWork(const CommandLine& arguments);
 
 // For a file that the library writes, which makes no folders.
 void MakeFolderOf(const std::string& path_template);
@@ -36,7 +36,7 @@ report::MergedRun WriteOutputs(const std::vector<OutputRequest>& outputs,
 
 // Writes the formats' files and --save as a run that is incomplete for this reason, so that no
 // earlier result is left. A file that cannot be written is refused after the others are done.
-void WriteAsIncomplete(const Arguments& arguments, const std::string& reason);
+void WriteAsIncomplete(const CommandLine& arguments, const std::string& reason);
 
 // A run's record of its own, under a new process id.
 report::Record RecordOf(report::RunRecord run);

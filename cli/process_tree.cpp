@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 #include <sstream>
 #include <utility>
 
@@ -26,22 +27,23 @@ using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
 constexpr auto kGracePeriod = 2s;  // between SIGTERM and SIGKILL
+constexpr size_t kLargestOutput = 16 << 20;
 constexpr timespec kTick = {.tv_nsec = 100'000'000};
 
-struct Process {
+struct LivingProcess {
   pid_t id = 0;
   pid_t parent = 0;
   pid_t session = 0;
   std::string name;
 };
 
-std::vector<Process> LivingDescendants() {
-  std::vector<Process> all;
+std::vector<LivingProcess> LivingDescendants() {
+  std::vector<LivingProcess> all;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-    Process process;
+    LivingProcess process;
     if (!absl::SimpleAtoi(entry.path().filename().native(), &process.id)) continue;
     // "id (name) state parent group session", where the name may hold anything.
-    const std::string line = report::ReadFile(entry.path() / "stat", 1 << 20).value_or("");
+    const std::string line = report::ReadFile(entry.path() / "stat", kLargestOutput).value_or("");
     const size_t name_end = line.rfind(')');
     if (name_end == line.npos) continue;
     process.name = line.substr(line.find('(') + 1, name_end - line.find('(') - 1);
@@ -51,9 +53,9 @@ std::vector<Process> LivingDescendants() {
         process.session;
     all.push_back(process);
   }
-  std::vector<Process> found = {{.id = getpid()}};
+  std::vector<LivingProcess> found = {{.id = getpid()}};
   for (size_t i = 0; i < found.size(); ++i) {
-    for (const Process& process : all) {
+    for (const LivingProcess& process : all) {
       if (process.parent == found[i].id) found.push_back(process);
     }
   }
@@ -62,7 +64,7 @@ std::vector<Process> LivingDescendants() {
 }
 
 void SignalDescendants(int signal) {
-  for (const Process& process : LivingDescendants()) kill(process.id, signal);
+  for (const LivingProcess& process : LivingDescendants()) kill(process.id, signal);
 }
 
 std::vector<char*> ArgumentVector(const std::vector<std::string>& command) {
@@ -89,7 +91,7 @@ class Supervisor {
   }
   ~Supervisor() { sigprocmask(SIG_SETMASK, &mask_before_, nullptr); }
 
-  Outcome Run() {
+  JobOutcome Run() {
     Start();
     const Clock::time_point started = Clock::now();
     while (Reap() && !OnlyDaemonsRemain()) {
@@ -113,6 +115,7 @@ class Supervisor {
     }
     int error = 0;
     if (root_ == 0) {
+      // A successful exec closes the pipe. Otherwise the parent reads the errno from it.
       BecomeCommand();
       error = errno;
       _exit(write(failure[1], &error, sizeof error) > 0 ? 127 : 126);
@@ -150,7 +153,7 @@ class Supervisor {
 
   bool OnlyDaemonsRemain() {
     if (!root_ended_ || outcome_.timed_out) return false;
-    for (const Process& process : LivingDescendants()) {
+    for (const LivingProcess& process : LivingDescendants()) {
       if (process.session != getsid(0)) continue;
       if (Clock::now() - *root_ended_ > kGracePeriod && !std::exchange(said_waiting_, true)) {
         Say("waiting for " + Printable(process.name) + ", which still runs in the background");
@@ -169,7 +172,7 @@ class Supervisor {
     }
     if (root_ended_) {
       if (!asks_for_the_end) SignalDescendants(signal);
-    } else if (info.si_code != SI_KERNEL) {  // a terminal has signalled the whole group
+    } else if (info.si_code != SI_KERNEL) {  // else a terminal sent it, to the program as well
       kill(root_, signal);
     }
   }
@@ -181,18 +184,18 @@ class Supervisor {
   std::optional<Clock::time_point> root_ended_;
   bool must_end_orphans_ = false;
   bool said_waiting_ = false;
-  Outcome outcome_;
+  JobOutcome outcome_;
 };
 
 }  // namespace
 
-Outcome RunTree(const Job& job) { return Supervisor(job).Run(); }
+JobOutcome RunTree(const Job& job) { return Supervisor(job).Run(); }
 
-std::optional<std::string> OutputOf(const std::vector<std::string>& command) {
+std::string OutputOf(const std::vector<std::string>& command) {
   const Scratch scratch;
   const Job job{.command = command, .output_file = scratch / "output"};
-  if (RunTree(job).status != 0) return std::nullopt;
-  return OrRefuse(report::ReadFile(job.output_file, 16 << 20));
+  if (RunTree(job).status != 0) return "";
+  return OrRefuse(report::ReadFile(job.output_file, kLargestOutput));
 }
 
 void Execute(const std::string& program, const std::vector<std::string>& command) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,20 +16,20 @@ struct Job {
   std::string output_file;         // takes stdout and stderr, if given
 };
 
-struct Outcome {
+struct JobOutcome {
   int status = 0;  // as a shell gives it: 128 + the signal after a signal
   int signal = 0;
   bool timed_out = false;
-  int interrupted_by = 0;  // a signal to us that asks for the end
+  int interrupted_by = 0;  // a signal such as SIGINT that the cudacheck command itself got
   std::string start_failure;
 };
 
 // Forwards signals. Waits for background processes too, except for daemons, which have a session
 // of their own. A timeout ends all of them, and so does a signal that ends the command.
-Outcome RunTree(const Job& job);
+JobOutcome RunTree(const Job& job);
 
 // What a short command prints; empty if it fails.
-std::optional<std::string> OutputOf(const std::vector<std::string>& command);
+std::string OutputOf(const std::vector<std::string>& command);
 
 // Replaces this process.
 [[noreturn]] void Execute(const std::string& program, const std::vector<std::string>& command);

@@ -31,29 +31,28 @@ std::vector<std::string> FilesNamedBy(const std::vector<std::string>& operands) 
   return files;
 }
 
-// A file that is missing or damaged is an incomplete run: one of a class must not stop the rest.
+// A file that is missing or damaged is an incomplete run: one bad submission must not keep a
+// whole class from being reported.
 report::MergedRun ReadRun(const std::string& file, const report::MergeRules& rules) {
-  absl::StatusOr<report::JsonLines> lines = report::ReadJsonLines(file);
-  if (!lines.ok()) lines = report::JsonLines{.damage = lines.status()};
-  if (!lines->damage.ok()) {
-    lines->records.push_back(RecordOf({.shortfalls = {std::string(lines->damage.message())}}));
-  }
-  return report::Merge(file, lines->records, rules);
+  auto [records, damage] = report::ReadJsonLines(file);
+  if (!damage.ok()) records.push_back(RecordOf({.shortfalls = {std::string(damage.message())}}));
+  return report::Merge(file, records, rules);
 }
 
 }  // namespace
 
-int Report(const Arguments& arguments) {
+int Report(const CommandLine& arguments) {
   if (arguments.operands.empty())
     throw Refusal("name the recorded runs, as in: cudacheck report run.jsonl");
   RefuseToOverwriteWork(arguments);
   Options options;
   std::vector<report::MergedRun> runs;
   try {
-    const Configuration configuration = Configure(arguments);
+    const RunConfiguration configuration = Configure(arguments);
     AnnounceConfig(arguments, configuration);
     options = configuration.options;
-    const report::MergeRules rules = RulesOf(options);
+    const report::MergeRules rules{OrRefuse(report::Excuses::Read(options)),
+                                   options.require_launch};
     for (const std::string& file : FilesNamedBy(arguments.operands))
       runs.push_back(ReadRun(file, rules));
   } catch (const Refusal& refusal) {

@@ -4,27 +4,45 @@
 #include <algorithm>
 #include <csignal>
 #include <optional>
+#include <utility>
 
 #include "absl/strings/str_format.h"
 #include "base/text.h"
 #include "cli/compile.h"
 #include "cli/configuration.h"
-#include "cli/debugger.h"
 #include "cli/outputs.h"
 #include "cli/process_tree.h"
 #include "cli/refusal.h"
 #include "cli/subcommands.h"
 #include "options/path_template.h"
 #include "report/json_lines.h"
+#include "report/reporter.h"
 
 namespace cudacheck::cli {
 namespace {
 
 using report::Record;
 
+constexpr std::string_view kGdbScript =
+#include "stop_at_errors.gdb.inc"
+    ;
+static_assert(kBreakSignal == SIGURG, "the script names this signal");
+
+// The same job inside gdb, which runs it and stops in the user's frame at each error.
+Job InDebugger(Job job, const Scratch& scratch) {
+  const std::string gdb = FindProgram("gdb"), script = scratch / "stop_at_errors.gdb";
+  if (gdb.empty()) throw Refusal("--gdb needs gdb, which is not on the PATH");
+  WriteFile(script, kGdbScript);
+  job.command.insert(job.command.begin(), {gdb, "-quiet", "-x", script, "-ex", "run", "--args"});
+  // gdb and its shell stay unchecked; the script hands the library to the program alone.
+  job.environment["CUDACHECK_GDB_PRELOAD"] = job.environment.extract("LD_PRELOAD").mapped();
+  job.timeout = {};
+  return job;
+}
+
 class CheckedRun {
  public:
-  explicit CheckedRun(const Arguments& arguments)
+  explicit CheckedRun(const CommandLine& arguments)
       : arguments_(arguments),
         run_{.command = CommandText(arguments.operands),
              .cuda_is_optional = arguments.cuda_is_optional} {}
@@ -44,22 +62,23 @@ class CheckedRun {
     PrintVerdict(all);
     const bool is_as_expected = !arguments_.expect.empty() && MeetsExpectation(all);
     TellOuterCommand(records, is_as_expected);
+    if (outcome_.interrupted_by == SIGINT && outcome_.signal == SIGINT) {
+      scratch_.reset();
+      std::raise(SIGINT);  // dying of Ctrl-C as the program did makes a shell's loop stop too
+    }
     if (!arguments_.expect.empty()) return is_as_expected ? 0 : 1;
     return ExitStatus(options_, OwnStatus(), all.totals.errors > 0, all.totals.complete);
   }
 
-  bool WasStoppedByKeyboard() const {
-    return outcome_.interrupted_by == SIGINT && outcome_.signal == SIGINT;
-  }
-
  private:
   void Prepare() {
-    Configuration configuration = Configure(arguments_);
+    RunConfiguration configuration = Configure(arguments_);
     RefuseToOverwriteWork("json", configuration.options.json);
     RefuseToOverwriteWork("log-path", configuration.options.log_path);
     configuration_ = std::move(configuration);
     AnnounceConfig(arguments_, configuration_);
-    RulesOf(options_);  // the library applies them; a bad file is best refused before it runs
+    // The library applies them, but a bad file is best refused before the program runs.
+    OrRefuse(report::Excuses::Read(options_));
     if (!arguments_.expect.empty()) OrRefuse(report::NamesACheck(arguments_.expect));
     MakeFolderOf(options_.json);
     MakeFolderOf(options_.log_path);
@@ -74,7 +93,7 @@ class CheckedRun {
     if (!compilation.command.empty()) Launch(compilation.command);
   }
 
-  // If a file cannot be written either, the first cause is still the one to tell.
+  // Failures to write are dropped here: the user is told of the first refusal, which is the cause.
   void RecordRefusal(const std::string& cause) const {
     const Record record = RecordOf({.command = run_.command, .shortfalls = {cause}});
     CauseOfRefusal([&] { WriteAsIncomplete(arguments_, cause); });
@@ -93,8 +112,9 @@ class CheckedRun {
 
   Environment LibraryEnvironment() const {
     std::vector<Setting> settings = configuration_.settings;
-    std::erase_if(settings,
-                  [](const Setting& s) { return IsForCommand(s) || s.key == "verdict_json"; });
+    std::erase_if(settings, [](const Setting& s) {
+      return FindOption(s.key)->scope == OptionScope::kCommand || s.key == "verdict_json";
+    });
     settings.push_back({"verdict_json", LiteralPath(*scratch_ / "run.jsonl")});
     if (arguments_.gdb) settings.push_back({"break_on_error", "1"});
     if (std::ranges::any_of(arguments_.outputs,
@@ -139,27 +159,30 @@ class CheckedRun {
 
   std::vector<Record> ReadRecords() {
     if (!was_launched_) return {};
-    absl::StatusOr<report::JsonLines> lines = report::ReadJsonLines(*scratch_ / "run.jsonl");
-    if (const absl::Status damage = lines.ok() ? lines->damage : lines.status(); !damage.ok()) {
+    report::JsonLines lines = report::ReadJsonLines(*scratch_ / "run.jsonl");
+    if (!lines.damage.ok()) {
       run_.shortfalls.push_back("the record of the run is damaged: " +
-                                std::string(damage.message()));
+                                std::string(lines.damage.message()));
     }
-    return lines.ok() ? std::move(lines->records) : std::vector<Record>();
+    return std::move(lines.records);
   }
 
-  // The record must tell by itself, since it may come to share a file with other runs.
+  // Puts every reason for incompleteness into the run record. Merged later with other runs, this
+  // one's lack of a CUDA call or of a launch would no longer show.
   void CompleteRunRecord(const std::vector<Record>& records) {
     const report::MergedRun all =
         report::Merge("", WithRun(records), {.require_launch = options_.require_launch});
     run_.shortfalls = all.shortfalls;
     const int status = OwnStatus();
-    const bool is_the_checkers = (all.totals.errors > 0 && status == options_.exitcode) ||
-                                 (!all.totals.complete && status == kIncompleteStatus);
+    const bool is_the_checkers =
+        (all.totals.errors > 0 && std::cmp_equal(status, options_.exitcode)) ||
+        (!all.totals.complete && status == kIncompleteStatus);
     run_.program_failed = status != 0 && outcome_.signal == 0 && !is_the_checkers;
   }
 
   report::MergedRun Conclude(const std::vector<Record>& records) const {
-    // Where each process has a file, we add one only to say what they could not.
+    // With %p each process has its own file. The command adds one only for news of its own: that
+    // the run is incomplete, or that the program failed.
     const bool is_per_process = options_.json.find("%p") != std::string::npos;
     report::MergedRun all = Merged(records);
     if (ExpandPath(options_.json).ok() &&
@@ -193,11 +216,12 @@ class CheckedRun {
     return found;
   }
 
-  // Under `cudacheck ctest` or ctest -T memcheck, our own parent is waiting for the records too.
+  // Under `cudacheck ctest` or ctest -T memcheck, this command runs inside another, which needs
+  // the records too. A run that met --expect is passed on as a clean one.
   void TellOuterCommand(std::vector<Record> records, bool is_as_expected) const {
     if (!is_as_expected) {
       report::RunRecord run = run_;
-      run.program_failed = false;  // what our status means is for whoever started us to say
+      run.program_failed = false;  // whoever started this command judges its status
       records.push_back(RecordOf(run));
       return WriteRecords(options_.verdict_json, records, "a");
     }
@@ -213,31 +237,23 @@ class CheckedRun {
     return has_one && !arguments_.ignore_program_status ? outcome_.status : 0;
   }
 
-  const Arguments& arguments_;
-  Configuration configuration_;
+  const CommandLine& arguments_;
+  RunConfiguration configuration_;
   const Options& options_ = configuration_.options;
   std::optional<Scratch> scratch_;
   report::RunRecord run_;
-  Outcome outcome_;  // of the program, or of the compiler if there is no program
+  JobOutcome outcome_;  // of the program, or of the compiler if there is no program
   bool was_launched_ = false;
 };
 
 }  // namespace
 
-int Run(const Arguments& arguments) {
+int Run(const CommandLine& arguments) {
   if (arguments.operands.empty()) {
     throw Refusal("name a program or a .cu file to check, as in: cudacheck ./app (see --help)");
   }
   RefuseToOverwriteWork(arguments);
-  int status = 0;
-  bool was_stopped = false;
-  {
-    CheckedRun run(arguments);
-    status = run.Check();
-    was_stopped = run.WasStoppedByKeyboard();
-  }
-  if (was_stopped) std::raise(SIGINT);  // so that a shell's loop stops too
-  return status;
+  return CheckedRun(arguments).Check();
 }
 
 }  // namespace cudacheck::cli

@@ -9,65 +9,51 @@
 namespace cudacheck::cli {
 namespace {
 
-using Value = const std::string&;
-
-bool Set(Arguments& arguments, const char* key, Value value) {
-  arguments.settings.push_back({key, value});
-  return true;
-}
-
-bool IsYes(Value value, Arguments& /*arguments*/) { return value == "yes"; }
-
-// ctest -T memcheck always passes "full". It is our default, and must not outrank a config file.
-bool SetLeakCheck(Value value, Arguments& arguments) {
-  std::erase(arguments.settings, Setting{"detect_leaks", "0"});
-  return value == "full" || Set(arguments, "detect_leaks", "0");
-}
-
 constexpr auto kFlags = std::to_array<SanitizerFlag>({
-    {"tool", "memcheck,racecheck,initcheck,synccheck",
-     [](Value value, Arguments&) { return value == "memcheck"; },
+    {"leak-check", "full,no", "*"},
+    {"error-exitcode", "*", "*"},
+    {"print-limit", "*", "*"},
+    {"require-cuda-init", "yes,no", "*"},
+    {"check-exit-code", "yes,no", "*"},
+    {"tool", "memcheck,racecheck,initcheck,synccheck", "memcheck",
      "every check that the device has runs at once"},
-    {"leak-check", "full,no", SetLeakCheck},
-    {"error-exitcode", "*", [](Value value, Arguments& to) { return Set(to, "exitcode", value); }},
-    {"print-limit", "*", [](Value value, Arguments& to) { return Set(to, "max_reports", value); }},
-    {"require-cuda-init", "yes,no",
-     [](Value value, Arguments& to) {
-       to.cuda_is_optional = value == "no";
-       return true;
-     }},
-    {"check-exit-code", "yes,no",
-     [](Value value, Arguments& to) {
-       to.ignore_program_status = value == "no";
-       return true;
-     }},
-    {"target-processes", "all,application-only",
-     [](Value value, Arguments&) { return value == "all"; },
+    {"target-processes", "all,application-only", "all",
      "child processes are checked unless --programs leaves them out"},
-    {"check-device-heap", "yes,no", IsYes, "the device heap is checked wherever it can be"},
-    {"demangle", "full,simple,no", [](Value value, Arguments&) { return value == "full"; },
-     "names are always demangled"},
-    {"padding", "*", nullptr, "allocations are always padded"},
-    {"launch-timeout", "*", nullptr, "there is nothing to attach to; --timeout limits the run"},
-    {"track-stream-ordered-races", "*", nullptr, "stream-ordered memory is checked like any other"},
-    {"report-api-errors", "*", nullptr, "suppress api-error to hide failing calls"},
-    {"racecheck-report", "*", nullptr, "each race is reported once"},
-    {"show-backtrace", "*", nullptr, "stacks are always shown"},
-    {"destroy-on-device-error", "*", nullptr, "see --halt-on-error"},
+    {"check-device-heap", "yes,no", "yes", "the device heap is checked wherever it can be"},
+    {"demangle", "full,simple,no", "full", "names are always demangled"},
+    {"padding", "*", "", "allocations are always padded"},
+    {"launch-timeout", "*", "", "there is nothing to attach to; --timeout limits the run"},
+    {"track-stream-ordered-races", "*", "", "stream-ordered memory is checked like any other"},
+    {"report-api-errors", "*", "", "suppress api-error to hide failing calls"},
+    {"racecheck-report", "*", "", "each race is reported once"},
+    {"show-backtrace", "*", "", "stacks are always shown"},
+    {"destroy-on-device-error", "*", "", "see --halt-on-error"},
 });
 
 }  // namespace
 
 std::span<const SanitizerFlag> SanitizerFlags() { return kFlags; }
 
-void ApplySanitizerFlag(const SanitizerFlag& flag, const std::string& value, Arguments& arguments) {
+void ApplySanitizerFlag(const SanitizerFlag& flag, const std::string& value,
+                        CommandLine& arguments) {
   if (!MatchesAny(flag.values, value)) {
     throw Refusal(absl::StrFormat("bad value '%s' for --%s: it takes one of %s", Printable(value),
                                   flag.name, flag.values));
   }
-  if (flag.apply != nullptr && flag.apply(value, arguments)) return;
-  Say(absl::StrFormat("--%s %s has no effect: %s", flag.name, Printable(value),
-                      flag.why_no_effect));
+  if (!MatchesAny(flag.honoured, value)) {
+    Say(absl::StrFormat("--%s %s has no effect: %s", flag.name, Printable(value),
+                        flag.why_no_effect));
+  }
+  if (flag.name == "error-exitcode") arguments.settings.push_back({"exitcode", value});
+  if (flag.name == "print-limit") arguments.settings.push_back({"max_reports", value});
+  if (flag.name == "require-cuda-init") arguments.cuda_is_optional = value == "no";
+  if (flag.name == "check-exit-code") arguments.ignore_program_status = value == "no";
+  if (flag.name == "leak-check") {
+    // ctest -T memcheck always passes "full", which must not outrank a config file. So it only
+    // undoes an earlier flag.
+    std::erase(arguments.settings, Setting{"detect_leaks", "0"});
+    if (value == "no") arguments.settings.push_back({"detect_leaks", "0"});
+  }
 }
 
 }  // namespace cudacheck::cli

@@ -11,15 +11,15 @@ namespace cudacheck::cli {
 
 struct SanitizerFlag {
   std::string_view name;
-  std::string_view values;  // comma-separated; * is any
-  // Says whether this value has its effect. Null if none has.
-  bool (*apply)(const std::string& value, Arguments& arguments);
+  std::string_view values;    // comma-separated; * is any
+  std::string_view honoured;  // those of them that have their effect
   std::string_view why_no_effect;
 };
 
 std::span<const SanitizerFlag> SanitizerFlags();
 
 // Prints a note if the flag has no effect.
-void ApplySanitizerFlag(const SanitizerFlag& flag, const std::string& value, Arguments& arguments);
+void ApplySanitizerFlag(const SanitizerFlag& flag, const std::string& value,
+                        CommandLine& arguments);
 
 }  // namespace cudacheck::cli

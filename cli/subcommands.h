@@ -8,11 +8,11 @@
 
 namespace cudacheck::cli {
 
-int Run(const Arguments& arguments);
-int Build(const Arguments& arguments);
-int Report(const Arguments& arguments);
-int Explain(const Arguments& arguments);
-int Doctor(const Arguments& arguments);
+int Run(const CommandLine& arguments);
+int Build(const CommandLine& arguments);
+int Report(const CommandLine& arguments);
+int Explain(const CommandLine& arguments);
+int Doctor(const CommandLine& arguments);
 
 // What a compiler becomes under `cudacheck build`: the path of its executable, then its argv.
 [[noreturn]] void WrapCompiler(const std::string& compiler, std::vector<std::string> command);

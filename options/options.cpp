@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <span>
-#include <variant>
+#include <cstdlib>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
@@ -16,156 +15,106 @@
 namespace cudacheck {
 namespace {
 
-using Names = std::span<const std::string_view>;
+using enum OptionScope;
 
-struct Switch {
-  bool Options::*member;
-};
-template <typename T>
-struct Number {
-  T Options::*member;
-  uint64_t most;
-};
-template <typename T>
-struct Choice {
-  T Options::*member;
-  Names names;  // indexed by T
-};
-struct Path {
-  std::string Options::*member;
-};
-struct Patterns {
-  std::string Options::*member;
-};
+constexpr std::string_view kSwitch = "0|1", kNumber = "N", kPath = "PATH", kPatterns = "PATTERNS";
 
-struct Row {
-  std::string_view key;
-  std::variant<Switch, Number<int>, Number<uint64_t>, Choice<DeviceChoice>, Choice<ColorChoice>,
-               Path, Patterns>
-      field;
-  std::string_view help;
-  OptionScope scope = OptionScope::kEverywhere;
-};
-
-constexpr auto kDevices = std::to_array<std::string_view>({"auto", "gpu", "cpu"});
-constexpr auto kColors = std::to_array<std::string_view>({"auto", "always", "never"});
 // In pairs of off and on.
 constexpr auto kSwitchWords =
     std::to_array<std::string_view>({"0", "1", "false", "true", "no", "yes", "off", "on"});
 
-constexpr auto kRows = std::to_array<Row>({
-    {"device", Choice<DeviceChoice>{&Options::device, kDevices},
+constexpr auto kOptions = std::to_array<Option>({
+    {"device", &Options::device, "auto|gpu|cpu",
      "Where the program runs; auto takes the GPU if there is one"},
-    {"json", Path{&Options::json}, "Append the findings to this file as JSON Lines"},
-    {"log_path", Path{&Options::log_path}, "Append the text to this file instead of stderr"},
-    {"exitcode", Number<int>{&Options::exitcode, 255}, "The exit status after an error"},
-    {"halt_on_error", Switch{&Options::halt_on_error}, "End the program at the first error"},
-    {"detect_leaks", Switch{&Options::detect_leaks}, "Report memory that is never freed"},
-    {"detect_races", Switch{&Options::detect_races}, "Look for data races (CPU device)"},
-    {"detect_uninitialized", Switch{&Options::detect_uninitialized},
+    {"json", &Options::json, kPath, "Append the findings to this file as JSON Lines"},
+    {"log_path", &Options::log_path, kPath, "Append the text to this file instead of stderr"},
+    {"exitcode", &Options::exitcode, kNumber, "The exit status after an error", kEverywhere, 255},
+    {"halt_on_error", &Options::halt_on_error, kSwitch, "End the program at the first error"},
+    {"detect_leaks", &Options::detect_leaks, kSwitch, "Report memory that is never freed"},
+    {"detect_races", &Options::detect_races, kSwitch, "Look for data races (CPU device)"},
+    {"detect_uninitialized", &Options::detect_uninitialized, kSwitch,
      "Look for uses of unwritten memory"},
-    {"pedantic", Switch{&Options::pedantic},
+    {"pedantic", &Options::pedantic, kSwitch,
      "Also warn of what is legal but suspect in kernels (CPU device)"},
-    {"advice", Switch{&Options::advice}, "Also point out wasteful copies and allocations"},
-    {"suppressions", Path{&Options::suppressions}, "Hide the findings that this file matches"},
-    {"print_suppressions", Switch{&Options::print_suppressions},
+    {"advice", &Options::advice, kSwitch, "Also point out wasteful copies and allocations"},
+    {"suppressions", &Options::suppressions, kPath, "Hide the findings that this file matches"},
+    {"print_suppressions", &Options::print_suppressions, kSwitch,
      "Print a ready suppression with each finding"},
-    {"baseline", Path{&Options::baseline},
+    {"baseline", &Options::baseline, kPath,
      "List, but do not count, the findings that this JSON Lines file has too"},
-    {"color", Choice<ColorChoice>{&Options::color, kColors}, "Colour the text"},
-    {"max_reports", Number<uint64_t>{&Options::max_reports, UINT32_MAX},
-     "Print at most this many findings of each severity; 0 is all"},
-    {"timeline", Switch{&Options::timeline},
+    {"color", &Options::color, "auto|always|never", "Colour the text"},
+    {"max_reports", &Options::max_reports, kNumber,
+     "Print at most this many findings of each severity; 0 is all", kEverywhere, UINT32_MAX},
+    {"timeline", &Options::timeline, kSwitch,
      "Add allocations, copies and launches to the JSON Lines"},
-    {"programs", Patterns{&Options::programs}, "Check only the programs with these names"},
-    {"skip_programs", Patterns{&Options::skip_programs}, "Leave these programs unchecked"},
-    {"quarantine_mb", Number<uint64_t>{&Options::quarantine_mb, 1 << 20},
-     "Hold back this much freed memory, to catch its later use"},
-    {"instruction_budget", Number<uint64_t>{&Options::instruction_budget, UINT64_MAX},
-     "End a kernel after this many instructions of one warp; 0 is no limit (CPU device)"},
-    {"cpu_threads", Number<uint64_t>{&Options::cpu_threads, 1024},
-     "Run kernels on this many cores; 0 is all (CPU device)"},
-    {"instrument", Switch{&Options::instrument}, "Check the accesses inside kernels (GPU)"},
-    {"kernels", Patterns{&Options::kernels}, "Check inside these kernels only (GPU)"},
-    {"skip_kernels", Patterns{&Options::skip_kernels}, "Do not check inside these kernels (GPU)"},
-    {"timeout", Number<uint64_t>{&Options::timeout, 1 << 30},
-     "End the run after this many seconds; 0 is no limit", OptionScope::kCommand},
-    {"require_launch", Switch{&Options::require_launch},
-     "Call a run incomplete unless it launches a kernel", OptionScope::kCommand},
-    {"help", Switch{&Options::help}, "List the options"},
-    {"verdict_json", Path{&Options::verdict_json}, "The command's copy of the JSON Lines",
-     OptionScope::kInternal},
-    {"break_on_error", Switch{&Options::break_on_error}, "Stop in gdb at each error",
-     OptionScope::kInternal},
+    {"programs", &Options::programs, kPatterns, "Check only the programs with these names"},
+    {"skip_programs", &Options::skip_programs, kPatterns, "Leave these programs unchecked"},
+    {"quarantine_mb", &Options::quarantine_mb, kNumber,
+     "Hold back this much freed memory, to catch its later use (GPU)", kEverywhere, 1 << 20},
+    {"instruction_budget", &Options::instruction_budget, kNumber,
+     "End a kernel after this many instructions of one warp; 0 is no limit (CPU device)",
+     kEverywhere, UINT64_MAX},
+    {"cpu_threads", &Options::cpu_threads, kNumber,
+     "Run kernels on this many cores; 0 is all (CPU device)", kEverywhere, 1024},
+    {"instrument", &Options::instrument, kSwitch, "Check the accesses inside kernels (GPU)"},
+    {"kernels", &Options::kernels, kPatterns, "Check inside these kernels only (GPU)"},
+    {"skip_kernels", &Options::skip_kernels, kPatterns, "Do not check inside these kernels (GPU)"},
+    {"timeout", &Options::timeout, kNumber, "End the run after this many seconds; 0 is no limit",
+     kCommand, 1 << 30},
+    {"require_launch", &Options::require_launch, kSwitch,
+     "Call a run incomplete unless it launches a kernel", kCommand},
+    {"help", &Options::help, kSwitch, "List the options"},
+    {"verdict_json", &Options::verdict_json, kPath, "The command's copy of the JSON Lines",
+     kInternal},
+    {"break_on_error", &Options::break_on_error, kSwitch, "Stop in gdb at each error", kInternal},
 });
 
-absl::StatusOr<size_t> IndexAmong(Names names, const std::string& value, const std::string& valid) {
-  const std::string word = absl::AsciiStrToLower(value);
-  const auto found = std::ranges::find(names, word);
-  if (found != names.end()) return found - names.begin();
+std::vector<std::string_view> ChoicesOf(const Option& option) {
+  std::vector<std::string_view> choices;
+  for (std::string_view rest = option.values; !rest.empty();)
+    choices.push_back(TakeUntil(rest, '|'));
+  return choices;
+}
+
+absl::StatusOr<size_t> IndexAmong(std::span<const std::string_view> words, const std::string& text,
+                                  std::string_view valid) {
+  const std::string word = absl::AsciiStrToLower(text);
+  const auto found = std::ranges::find(words, word);
+  if (found != words.end()) return found - words.begin();
   return absl::InvalidArgumentError(
-      absl::StrFormat("it takes %s; did you mean '%s'?", valid, Nearest(word, names)));
+      absl::StrFormat("it takes %s; did you mean '%s'?", valid, Nearest(word, words)));
 }
 
-std::string Alternatives(Names names) {
-  return absl::StrJoin(std::vector<std::string>(names.begin(), names.end()), "|");
-}
-
-absl::Status Set(Switch field, const std::string& value, Options& options) {
-  const absl::StatusOr<size_t> index = IndexAmong(kSwitchWords, value, "0 or 1");
-  if (index.ok()) options.*field.member = *index % 2 == 1;
+// One for each type of field.
+absl::Status Parse(const Option& /*option*/, const std::string& text, bool& value) {
+  const absl::StatusOr<size_t> index = IndexAmong(kSwitchWords, text, "0 or 1");
+  if (index.ok()) value = *index % 2 == 1;
   return index.status();
 }
 
-template <typename T>
-absl::Status Set(Number<T> field, const std::string& value, Options& options) {
-  uint64_t number = 0;
-  const char* end = value.data() + value.size();
-  const auto [stop, error] = std::from_chars(value.data(), end, number);
-  if (error != std::errc() || stop != end || number > field.most) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("it takes a whole number from 0 to %d, in plain digits", field.most));
-  }
-  options.*field.member = static_cast<T>(number);
-  return absl::OkStatus();
+absl::Status Parse(const Option& option, const std::string& text, uint64_t& value) {
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error == std::errc() && stop == end && value <= option.most) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrFormat("it takes a whole number from 0 to %d, in plain digits", option.most));
 }
 
-template <typename T>
-absl::Status Set(Choice<T> field, std::string value, Options& options) {
-  if constexpr (std::is_same_v<T, ColorChoice>) {
-    const absl::StatusOr<size_t> as_switch = IndexAmong(kSwitchWords, value, "");
-    if (as_switch.ok()) value = *as_switch % 2 == 1 ? "always" : "never";
-  }
-  const absl::StatusOr<size_t> index = IndexAmong(field.names, value, Alternatives(field.names));
-  if (index.ok()) options.*field.member = static_cast<T>(*index);
+absl::Status Parse(const Option& option, const std::string& text, std::string& value) {
+  value = text;
+  // A variable need not be set yet: a launcher such as mpirun may do that.
+  const absl::Status status = option.IsPath() ? ExpandPath(text).status() : absl::OkStatus();
+  return absl::IsNotFound(status) ? absl::OkStatus() : status;
+}
+
+template <typename Choice>
+absl::Status Parse(const Option& option, std::string text, Choice& value) {
+  if (bool on = false; std::is_same_v<Choice, ColorChoice> && Parse(option, text, on).ok())
+    text = on ? "always" : "never";
+  const absl::StatusOr<size_t> index = IndexAmong(ChoicesOf(option), text, option.values);
+  if (index.ok()) value = static_cast<Choice>(*index);
   return index.status();
 }
-
-absl::Status Set(Path field, const std::string& value, Options& options) {
-  options.*field.member = value;
-  return CheckPathTemplate(value);
-}
-
-absl::Status Set(Patterns field, const std::string& value, Options& options) {
-  options.*field.member = value;
-  return absl::OkStatus();
-}
-
-OptionDescription Describe(Switch field) {
-  return {
-      .value_name = "0|1", .default_value = Options().*field.member ? "1" : "0", .is_switch = true};
-}
-template <typename T>
-OptionDescription Describe(Number<T> field) {
-  return {.value_name = "N", .default_value = std::to_string(Options().*field.member)};
-}
-template <typename T>
-OptionDescription Describe(Choice<T> field) {
-  return {.value_name = Alternatives(field.names),
-          .default_value = std::string(field.names[static_cast<size_t>(Options().*field.member)])};
-}
-OptionDescription Describe(Path /*field*/) { return {.value_name = "PATH", .is_path = true}; }
-OptionDescription Describe(Patterns /*field*/) { return {.value_name = "PATTERNS"}; }
 
 // Takes a value, and the colon after it, off the front of `text`.
 absl::StatusOr<std::string> TakeValue(std::string_view& text) {
@@ -186,7 +135,8 @@ absl::StatusOr<std::string> TakeValue(std::string_view& text) {
   return value;
 }
 
-// A relative path fits at any depth: the process may be in another folder than the user was.
+// A relative pattern fits the end of a path, because the process may have another working directory
+// than the user had.
 bool NamesProgram(std::string_view pattern, std::string_view path) {
   if (Matches(pattern, path) || Matches(pattern, BaseName(path))) return true;
   if (pattern.find('/') == pattern.npos) return false;
@@ -230,29 +180,49 @@ std::string JoinSettings(const std::vector<Setting>& settings) {
   });
 }
 
+std::span<const Option> AllOptions() { return kOptions; }
+
+const Option* FindOption(std::string_view key) {
+  const auto option = std::ranges::find(kOptions, key, &Option::key);
+  return option != kOptions.end() ? &*option : nullptr;
+}
+
+bool Option::IsSwitch() const { return values == kSwitch; }
+bool Option::IsPath() const { return values == kPath; }
+
+std::string Option::DefaultValue() const {
+  const auto text_of = [&]<typename T>(T Options::*member) {
+    if constexpr (std::is_enum_v<T>) {
+      return std::string(ChoicesOf(*this)[static_cast<size_t>(Options().*member)]);
+    } else {
+      return absl::StrCat(Options().*member);
+    }
+  };
+  return std::visit(text_of, field);
+}
+
+std::string Option::HelpWithDefault() const {
+  return std::string(help) + (DefaultValue().empty() ? "" : " [" + DefaultValue() + "]");
+}
+
 absl::Status Apply(const Setting& setting, Options& options) {
-  const auto row = std::ranges::find(kRows, setting.key, &Row::key);
-  if (row == kRows.end()) {
+  const Option* option = FindOption(setting.key);
+  if (option == nullptr) {
     std::vector<std::string_view> keys;
-    for (const Row& known : kRows) {
-      if (known.scope != OptionScope::kInternal) keys.push_back(known.key);
+    for (const Option& known : kOptions) {
+      if (known.scope != kInternal) keys.push_back(known.key);
     }
     return absl::InvalidArgumentError(
         absl::StrFormat("unknown option '%s'; did you mean '%s'? (help=1 lists the options)",
                         Printable(setting.key), Nearest(setting.key, keys)));
   }
-  absl::Status status =
-      std::visit([&](auto field) { return Set(field, setting.value, options); }, row->field);
+  absl::Status status = std::visit(
+      [&](auto member) { return Parse(*option, setting.value, options.*member); }, option->field);
   if (status.ok()) return status;
   const bool holds_another = setting.value.find('=') != std::string::npos;
   return absl::InvalidArgumentError(
       absl::StrFormat("bad value '%s' for %s: %s%s", Printable(setting.value), setting.key,
                       status.message(), holds_another ? " (colons separate options)" : ""));
-}
-
-bool IsForCommand(const Setting& setting) {
-  const auto row = std::ranges::find(kRows, setting.key, &Row::key);
-  return row != kRows.end() && row->scope == OptionScope::kCommand;
 }
 
 absl::StatusOr<Options> ParseOptions(std::string_view text) {
@@ -261,7 +231,7 @@ absl::StatusOr<Options> ParseOptions(std::string_view text) {
   Options options;
   for (const Setting& setting : *settings) {
     if (absl::Status status = Apply(setting, options); !status.ok()) return status;
-    if (IsForCommand(setting)) {
+    if (FindOption(setting.key)->scope == kCommand) {
       return absl::InvalidArgumentError(
           setting.key + " is an option of the cudacheck command, not of the library");
     }
@@ -269,25 +239,16 @@ absl::StatusOr<Options> ParseOptions(std::string_view text) {
   return options;
 }
 
-std::vector<OptionDescription> DescribeOptions() {
-  std::vector<OptionDescription> descriptions;
-  for (const Row& row : kRows) {
-    OptionDescription description =
-        std::visit([](auto field) { return Describe(field); }, row.field);
-    description.key = row.key;
-    description.help = row.help;
-    description.scope = row.scope;
-    descriptions.push_back(std::move(description));
-  }
-  return descriptions;
+std::string EnvironmentVariable(const char* name) {
+  return std::string(absl::NullSafeStringView(std::getenv(name)));
 }
 
 std::string OptionsHelp() {
   std::string text = "cudacheck " CUDACHECK_VERSION ": CUDACHECK_OPTIONS=key=value:key=value\n";
-  for (const OptionDescription& option : DescribeOptions()) {
-    if (option.scope != OptionScope::kEverywhere) continue;
-    absl::StrAppendFormat(&text, "  %-26s %s", option.key + "=" + option.value_name, option.help);
-    text += option.default_value.empty() ? "\n" : " [" + option.default_value + "]\n";
+  for (const Option& option : kOptions) {
+    if (option.scope != kEverywhere) continue;
+    const std::string usage = absl::StrFormat("%s=%s", option.key, option.values);
+    absl::StrAppendFormat(&text, "  %-26s %s\n", usage, option.HelpWithDefault());
   }
   return text +
          "In a PATH, %p is the process id and %q{VAR} an environment variable. PATTERNS are\n"

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -18,7 +20,7 @@ struct Options {
   DeviceChoice device = DeviceChoice::kAuto;
   std::string json;
   std::string log_path;
-  int exitcode = 1;
+  uint64_t exitcode = 1;
   bool halt_on_error = false;
   bool detect_leaks = true;
   std::string suppressions;
@@ -59,11 +61,10 @@ struct Setting {
 // Parses the value of CUDACHECK_OPTIONS. An error names the nearest valid key or value.
 absl::StatusOr<Options> ParseOptions(std::string_view text);
 
-// The two halves of ParseOptions. A value in quotes may hold colons; a doubled quote is a quote.
+// The two halves of ParseOptions. After a failure, `options` is not to be used.
+// A value in quotes may hold colons; a doubled quote is a quote.
 absl::StatusOr<std::vector<Setting>> SplitSettings(std::string_view text);
 absl::Status Apply(const Setting& setting, Options& options);
-
-bool IsForCommand(const Setting& setting);
 
 // The inverse of SplitSettings.
 std::string JoinSettings(const std::vector<Setting>& settings);
@@ -74,16 +75,27 @@ enum class OptionScope : uint8_t {
   kInternal,  // set by the command, not by people
 };
 
-struct OptionDescription {
-  std::string key;
-  std::string value_name;  // "0|1", "PATH", "auto|gpu|cpu", ...
-  std::string default_value;
-  std::string help;
-  bool is_switch = false;
-  bool is_path = false;
+// A row of the table.
+struct Option {
+  std::string_view key;
+  std::variant<bool Options::*, uint64_t Options::*, std::string Options::*,
+               DeviceChoice Options::*, ColorChoice Options::*>
+      field;
+  std::string_view values;  // "0|1", "N", "PATH", "PATTERNS", or an enum's names in its order
+  std::string_view help;
   OptionScope scope = OptionScope::kEverywhere;
+  uint64_t most = 0;  // of a number
+
+  bool IsSwitch() const;
+  bool IsPath() const;
+  std::string DefaultValue() const;
+  std::string HelpWithDefault() const;
 };
-std::vector<OptionDescription> DescribeOptions();
+std::span<const Option> AllOptions();
+const Option* FindOption(std::string_view key);  // null if there is none
+
+// Empty if it is not set.
+std::string EnvironmentVariable(const char* name);
 
 // The list that help=1 prints.
 std::string OptionsHelp();

@@ -8,9 +8,9 @@
 #include "base/text.h"
 
 namespace cudacheck {
-namespace {
 
-absl::StatusOr<std::string> Expand(std::string_view path, bool needs_variables) {
+absl::StatusOr<std::string> ExpandPath(std::string_view path) {
+  absl::Status unset;
   std::string expanded;
   while (!path.empty()) {
     if (path.starts_with("%p")) {
@@ -24,22 +24,18 @@ absl::StatusOr<std::string> Expand(std::string_view path, bool needs_variables) 
       const std::string name(TakeUntil(path, '}'));
       if (const char* value = std::getenv(name.c_str())) {
         expanded += value;
-      } else if (needs_variables) {
-        return absl::NotFoundError("the environment variable " + Printable(name) + " is not set");
+      } else {
+        unset.Update(
+            absl::NotFoundError("the environment variable " + Printable(name) + " is not set"));
       }
     } else {
       expanded += path.front();
       path.remove_prefix(path.starts_with("%%") ? 2 : 1);
     }
   }
+  if (!unset.ok()) return unset;
   return expanded;
 }
-
-}  // namespace
-
-absl::Status CheckPathTemplate(std::string_view path) { return Expand(path, false).status(); }
-
-absl::StatusOr<std::string> ExpandPath(std::string_view path) { return Expand(path, true); }
 
 std::string LiteralPath(const std::string& path) {
   return absl::StrReplaceAll(path, {{"%", "%%"}});

@@ -8,10 +8,7 @@
 
 namespace cudacheck {
 
-// Checks the syntax alone: a launcher such as mpirun may set the variables later.
-absl::Status CheckPathTemplate(std::string_view path);
-
-// Fails on a variable that is not set.
+// Fails with kInvalidArgument on bad syntax, else with kNotFound on a variable that is not set.
 absl::StatusOr<std::string> ExpandPath(std::string_view path);
 
 // The template that expands to exactly `path`.

@@ -23,15 +23,14 @@ HeapMap::Leaf* HeapMap::MapLeaf(Address address) {
   return winner;
 }
 
-void HeapMap::MarkLarge(Range block, bool present) {
-  const uint64_t step = block.size < kHugeStep ? kPageStep : kHugeStep;
+void HeapMap::MarkLarge(Range block) {
+  const uint64_t step = StepFor(block);
   for (Address at = RoundUp(block.begin, step); at < block.end(); at += step) {
-    Leaf* leaf = present ? MakeLeaf(at) : FindLeaf(at);
+    Leaf* leaf = MakeLeaf(at);
     // Out of memory: leave the rest unmarked. Remove finds a block by its first mark, so marks
     // behind a missing one would stay for good.
-    if (leaf == nullptr && present) return;
-    if (leaf == nullptr) continue;
-    leaf->LargeSlot(at, step).store(present ? (at - block.begin) << 32 | (block.end() - at) : 0,
+    if (leaf == nullptr) return;
+    leaf->LargeSlot(at, step).store((at - block.begin) << 32 | (block.end() - at),
                                     std::memory_order_relaxed);
   }
 }
@@ -39,7 +38,10 @@ void HeapMap::MarkLarge(Range block, bool present) {
 std::optional<size_t> HeapMap::RemoveLarge(Address begin) {
   const std::optional<Range> block = FindLarge(begin);
   if (!block || block->begin != begin) return std::nullopt;
-  MarkLarge(*block, false);
+  const uint64_t step = StepFor(*block);
+  for (Address at = RoundUp(begin, step); at < block->end(); at += step) {
+    if (Leaf* leaf = FindLeaf(at)) leaf->LargeSlot(at, step).store(0, std::memory_order_relaxed);
+  }
   return block->size;
 }
 

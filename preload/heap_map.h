@@ -24,7 +24,7 @@ class HeapMap {
       if (Leaf* leaf = MakeLeaf(begin))
         leaf->SmallSlot(begin).store(size + 1, std::memory_order_relaxed);
     } else if (size <= UINT32_MAX) {
-      MarkLarge({begin, size}, true);
+      MarkLarge({begin, size});
     }
   }
 
@@ -73,7 +73,8 @@ class HeapMap {
     return leaf != nullptr ? leaf : MapLeaf(address);
   }
   Leaf* MapLeaf(Address address);
-  void MarkLarge(Range block, bool present);
+  void MarkLarge(Range block);
+  static uint64_t StepFor(Range block) { return block.size < kHugeStep ? kPageStep : kHugeStep; }
   std::optional<size_t> RemoveLarge(Address begin);
   std::optional<Range> FindLarge(Address address) const;
 

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "base/assertion.h"
 #include "preload/host_faults.h"
 #include "preload/interpose.h"
 #include "preload/session.h"
@@ -98,6 +99,8 @@ void ProvideSignalStack() {
 }  // namespace
 
 void WatchSignals() {
+  // A second call would take our own handlers for the program's.
+  CHECK(!watching_signals);
   ProvideSignalStack();
   for (const int signal : kWatched) {
     SignalAction current{};

@@ -45,7 +45,7 @@ absl::Status ForEachEntry(std::string_view bytes,
   size_t number = 0;
   for (std::string_view line : SplitLines(text.value_or(""))) {
     ++number;
-    // A lambda's name has a # too, but not after a space.
+    // Only a # after a space starts a comment, because a lambda's name has one: {lambda()#1}.
     line = Trim(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
     if (line.empty() || line.starts_with('#')) continue;
     if (const absl::Status status = read(line); !status.ok()) {
@@ -59,17 +59,17 @@ absl::Status InFile(const std::string& path, const absl::Status& error) {
   return {error.code(), absl::StrFormat("%s: %s", Printable(path), error.message())};
 }
 
-Excerpt ReadExcerpt(const std::string& path, uint32_t line) {
+SourceExcerpt ReadExcerpt(const std::string& path, uint32_t line) {
   constexpr size_t kLargestSource = 16 << 20;
   constexpr uint32_t kContextLines = 4;
   constexpr size_t kLongestLine = 200;
   std::error_code ignored;
-  // A #line directive can name anything, such as a pipe.
+  // A #line directive can name any file, and reading a pipe might never end.
   if (line == 0 || !std::filesystem::is_regular_file(path, ignored)) return {};
   const std::string bytes = ReadFile(path, kLargestSource).value_or("");
   const std::vector<std::string_view> lines = SplitLines(AsUtf8(bytes).value_or(""));
   if (line > lines.size()) return {};
-  Excerpt excerpt{.first_line = line > kContextLines ? line - kContextLines : 1};
+  SourceExcerpt excerpt{.first_line = line > kContextLines ? line - kContextLines : 1};
   const size_t last = std::min<size_t>(line + kContextLines, lines.size());
   for (size_t number = excerpt.first_line; number <= last; ++number) {
     excerpt.lines.push_back(Printable(lines[number - 1], kLongestLine));

@@ -11,6 +11,8 @@
 
 namespace cudacheck::report {
 
+inline constexpr size_t kLargestEntryFile = 1 << 20;  // a config or suppression file
+
 // The bytes of a file of at most `most` bytes. An error names the file.
 absl::StatusOr<std::string> ReadFile(const std::string& path, size_t most);
 
@@ -22,10 +24,10 @@ absl::StatusOr<std::string_view> AsUtf8(std::string_view bytes);
 absl::Status ForEachEntry(std::string_view bytes,
                           const std::function<absl::Status(std::string_view)>& read);
 
-// The same error, with the file's name before it.
+// The same status, with the file's name before its message.
 absl::Status InFile(const std::string& path, const absl::Status& error);
 
 // The lines around `line`; none if the file is gone or has no such line.
-Excerpt ReadExcerpt(const std::string& path, uint32_t line);
+SourceExcerpt ReadExcerpt(const std::string& path, uint32_t line);
 
 }  // namespace cudacheck::report

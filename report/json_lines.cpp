@@ -1,9 +1,9 @@
 #include "report/json_lines.h"
 
+#include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
-#include <utility>
 
 #include "absl/strings/str_format.h"
 #include "base/text.h"
@@ -14,13 +14,16 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-// Indexed like Record::body.
+// In the order of RecordBody.
 constexpr auto kTypes =
     std::to_array<std::string_view>({"start", "finding", "gap", "event", "summary", "run"});
 
-// Each record's fields are listed once, for both directions. An optional field is left out while
-// it has its default value; a usual one is always written; a required one must be there to be read.
-void Fields(SourceFrame& frame, auto& io) {
+// Each record's fields are listed once, for both directions. `io` is a FieldWriter or a
+// FieldReader.
+//   Required: always written, and a record without it is refused.
+//   Usual:    always written, but it may be missing.
+//   Optional: left out while it has its default value.
+void Fields(FrameRecord& frame, auto io) {
   io.Usual("function", frame.function);
   io.Usual("file", frame.file);
   io.Usual("line", frame.line);
@@ -28,31 +31,31 @@ void Fields(SourceFrame& frame, auto& io) {
   io.Optional("offset", frame.offset);
   io.Optional("foreign", frame.foreign);
 }
-void Fields(StackRecord& stack, auto& io) {
+void Fields(StackRecord& stack, auto io) {
   io.Required("role", stack.role);
   io.Required("frames", stack.frames);
   io.Optional("source_first_line", stack.source.first_line);
   io.Optional("source", stack.source.lines);
 }
-void Fields(AccessPicture& picture, auto& io) {
+void Fields(AccessPicture& picture, auto io) {
   io.Usual("object", picture.object);
   io.Required("object_size", picture.object_size);
   io.Required("offset", picture.offset);
   io.Required("size", picture.size);
 }
-void Fields(Repeat& repeat, auto& io) {
+void Fields(Repeat& repeat, auto io) {
   io.Required("finding", repeat.finding);
   io.Required("count", repeat.count);
 }
-void Fields(SuppressionUse& use, auto& io) {
+void Fields(SuppressionUse& use, auto io) {
   io.Required("rule", use.rule);
   io.Required("count", use.count);
 }
-void Fields(StartRecord& start, auto& io) {
+void Fields(StartRecord& start, auto io) {
   io.Usual("program", start.program);
   io.Usual("device", start.device);
 }
-void Fields(FindingRecord& finding, auto& io) {
+void Fields(FindingRecord& finding, auto io) {
   io.Required("check", finding.check);
   io.Required("severity", finding.severity);
   io.Usual("message", finding.message);
@@ -63,19 +66,19 @@ void Fields(FindingRecord& finding, auto& io) {
   io.Optional("baseline", finding.in_baseline);
   io.Usual("id", finding.id);
 }
-void Fields(GapRecord& gap, auto& io) {
+void Fields(GapRecord& gap, auto io) {
   io.Required("cause", gap.cause);
   io.Usual("way_out", gap.way_out);
   io.Usual("stacks", gap.stacks);
 }
-void Fields(EventRecord& event, auto& io) {
+void Fields(TimelineRecord& event, auto io) {
   io.Required("what", event.what);
   io.Usual("label", event.label);
   io.Usual("bytes", event.bytes);
   io.Usual("allocation", event.allocation);
   io.Usual("place", event.place);
 }
-void Fields(SummaryRecord& summary, auto& io) {
+void Fields(SummaryRecord& summary, auto io) {
   int schema = kJsonSchema;
   io.Required("schema", schema);
   if (schema != kJsonSchema) {
@@ -96,7 +99,7 @@ void Fields(SummaryRecord& summary, auto& io) {
   io.Optional("repeats", summary.repeats);
   io.Optional("suppressed", summary.suppressed);
 }
-void Fields(RunRecord& run, auto& io) {
+void Fields(RunRecord& run, auto io) {
   io.Usual("command", run.command);
   io.Usual("status", run.status);
   io.Required("built", run.built);
@@ -110,14 +113,12 @@ void Fields(RunRecord& run, auto& io) {
 template <typename T>
 concept Scalar = std::is_integral_v<T> || std::is_same_v<T, std::string>;
 
-class Writer {
- public:
-  explicit Writer(Json& object) : object_(object) {}
+struct FieldWriter {
+  Json& object;
 
-  void Required(const char* key, auto& value) { object_[key] = Write(value); }
+  void Required(const char* key, auto& value) { object[key] = Write(value); }
   void Usual(const char* key, auto& value) { Required(key, value); }
-  template <typename T>
-  void Optional(const char* key, T& value) {
+  void Optional(const char* key, auto& value) {
     if constexpr (requires { value.empty(); }) {
       if (!value.empty()) Required(key, value);
     } else if (value) {
@@ -125,37 +126,26 @@ class Writer {
     }
   }
 
- private:
+  static Json Write(Scalar auto& value) { return value; }
   static Json Write(Severity& severity) { return NameOf(severity); }
-  template <typename T>
-  static Json Write(std::optional<T>& value) {
-    return Write(*value);
-  }
+  static Json Write(std::optional<AccessPicture>& picture) { return Write(*picture); }
   template <typename T>
   static Json Write(std::vector<T>& values) {
     Json array = Json::array();
     for (T& value : values) array.push_back(Write(value));
     return array;
   }
-  template <typename T>
-  static Json Write(T& value) {
-    if constexpr (Scalar<T>) {
-      return value;
-    } else {
-      Json object;
-      Writer writer(object);
-      Fields(value, writer);
-      return object;
-    }
+  static Json Write(auto& record) {
+    Json nested;
+    Fields(record, FieldWriter{nested});
+    return nested;
   }
-
-  Json& object_;
 };
 
 // Throws std::invalid_argument.
-class Reader {
+class FieldReader {
  public:
-  explicit Reader(const Json& object) : object_(object) {
+  explicit FieldReader(const Json& object) : object_(object) {
     if (!object.is_object()) throw std::invalid_argument("expected a JSON object");
   }
 
@@ -180,9 +170,8 @@ class Reader {
     }
     return false;
   }
-  template <typename T>
-  static bool Read(const Json& json, std::optional<T>& value) {
-    return Read(json, value.emplace());
+  static bool Read(const Json& json, std::optional<AccessPicture>& picture) {
+    return Read(json, picture.emplace());
   }
   template <typename T>
   static bool Read(const Json& json, std::vector<T>& values) {
@@ -190,33 +179,20 @@ class Reader {
              return Read(element, values.emplace_back());
            });
   }
-  template <typename T>
-  static bool Read(const Json& json, T& value) {
-    if constexpr (!Scalar<T>) {
-      Reader reader(json);
-      Fields(value, reader);
-    } else {
-      const Json example = T();
-      const bool is_signed_number = std::is_signed_v<T> && json.is_number_integer();
-      if (json.type() != example.type() && !is_signed_number) return false;
-      json.get_to(value);
-    }
+  static bool Read(const Json& json, Scalar auto& value) {
+    using T = std::decay_t<decltype(value)>;
+    const bool fits =
+        std::is_signed_v<T> ? json.is_number_integer() : json.type() == Json(T()).type();
+    if (fits) json.get_to(value);
+    return fits;
+  }
+  static bool Read(const Json& json, auto& record) {
+    Fields(record, FieldReader(json));
     return true;
   }
 
   const Json& object_;
 };
-
-template <size_t index = 0>
-bool ReadBody(std::string_view type, Reader& reader, Record& record) {
-  if constexpr (index == kTypes.size()) {
-    return false;
-  } else {
-    if (type != kTypes[index]) return ReadBody<index + 1>(type, reader, record);
-    Fields(record.body.emplace<index>(), reader);
-    return true;
-  }
-}
 
 Json ParseLine(std::string_view line) {
   if (line.size() > kLongestJsonLine) {
@@ -235,28 +211,33 @@ Json ParseLine(std::string_view line) {
 
 std::string ToJsonLine(const Record& record) {
   Json json = {{"type", kTypes[record.body.index()]}};
-  Writer writer(json);
   Record copy = record;  // the lists of fields serve reading too, so they are not const
-  std::visit([&](auto& body) { Fields(body, writer); }, copy.body);
-  writer.Optional("process", copy.process);
+  std::visit([&](auto& body) { Fields(body, FieldWriter{json}); }, copy.body);
+  FieldWriter{json}.Optional("process", copy.process);
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 JsonLines ParseJsonLines(std::string_view text) {
   const absl::StatusOr<std::string_view> utf8 = AsUtf8(text);
   JsonLines result{.damage = utf8.status()};
+  const std::array<RecordBody, kTypes.size()> empty_bodies = {
+      StartRecord(), FindingRecord(), GapRecord(), TimelineRecord(), SummaryRecord(), RunRecord()};
   size_t number = 0;
   for (const std::string_view line : SplitLines(utf8.value_or(""))) {
     ++number;
     if (Trim(line).empty()) continue;
     try {
       const Json json = ParseLine(line);
-      Reader reader(json);
+      FieldReader reader(json);
       std::string type;
       Record record;
       reader.Required("type", type);
       reader.Usual("process", record.process);
-      if (ReadBody(type, reader, record)) result.records.push_back(std::move(record));
+      const auto known = std::ranges::find(kTypes, type);
+      if (known == kTypes.end()) continue;
+      record.body = empty_bodies[known - kTypes.begin()];
+      std::visit([&](auto& body) { Fields(body, reader); }, record.body);
+      result.records.push_back(std::move(record));
     } catch (const std::invalid_argument& error) {
       result.damage.Update(
           absl::InvalidArgumentError(absl::StrFormat("line %d: %s", number, error.what())));
@@ -265,10 +246,9 @@ JsonLines ParseJsonLines(std::string_view text) {
   return result;
 }
 
-absl::StatusOr<JsonLines> ReadJsonLines(const std::string& path) {
+JsonLines ReadJsonLines(const std::string& path) {
   const absl::StatusOr<std::string> text = ReadFile(path, kLargestJsonFile);
-  if (!text.ok()) return text.status();
-  return ParseJsonLines(*text);
+  return text.ok() ? ParseJsonLines(*text) : JsonLines{.damage = text.status()};
 }
 
 }  // namespace cudacheck::report

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
 #include "report/records.h"
 
 namespace cudacheck::report {
@@ -20,12 +20,14 @@ std::string ToJsonLine(const Record& record);
 
 struct JsonLines {
   std::vector<Record> records;
-  // Names the first line that could not be read, as a full disk leaves them. The others are kept.
+  // Names the first line that could not be read, such as one cut off by a full disk. The other
+  // lines are still in `records`.
   absl::Status damage;
 };
 
 // Skips records of types that a later version may add.
 JsonLines ParseJsonLines(std::string_view text);
-absl::StatusOr<JsonLines> ReadJsonLines(const std::string& path);
+// A file that cannot be read counts as damaged.
+JsonLines ReadJsonLines(const std::string& path);
 
 }  // namespace cudacheck::report

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -58,15 +57,13 @@ Output::~Output() {
 void Output::Adopt(int descriptor) {
   descriptor_ = fcntl(descriptor, F_DUPFD_CLOEXEC, kLowestDescriptor);
   if (descriptor_ < 0) descriptor_ = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-  struct stat status {};
-  if (fstat(descriptor, &status) != 0) return;
-  device_ = status.st_dev;
-  inode_ = status.st_ino;
+  fstat(descriptor, &file_);
 }
 
 bool Output::IsOurFile(int descriptor) const {
   struct stat status {};
-  return fstat(descriptor, &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
+  return fstat(descriptor, &status) == 0 && status.st_dev == file_.st_dev &&
+         status.st_ino == file_.st_ino;
 }
 
 int Output::Reopen() {

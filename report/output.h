@@ -1,7 +1,7 @@
 // A place to write to that survives what a program does to its file descriptors.
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include <string>
 #include <string_view>
@@ -11,7 +11,7 @@ namespace cudacheck::report {
 // Its descriptor is out of the program's way and closes on exec. Not thread-safe.
 class Output {
  public:
-  // Keeps today's stderr, whatever the program later does with it.
+  // The file that is stderr now, even if the program later closes or redirects it.
   static Output StandardError();
   // Appends to the file, which is opened by the first write.
   explicit Output(std::string path) : path_(std::move(path)) {}
@@ -33,8 +33,7 @@ class Output {
 
   std::string path_;  // empty for stderr
   int descriptor_ = -1;
-  dev_t device_ = 0;
-  ino_t inode_ = 0;
+  struct stat file_ {};  // to recognise it by
 };
 
 }  // namespace cudacheck::report

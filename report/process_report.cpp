@@ -1,8 +1,7 @@
 #include "report/process_report.h"
 
-#include <unistd.h>
-
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <filesystem>
 
@@ -19,12 +18,12 @@
 namespace cudacheck::report {
 namespace {
 
-constexpr size_t kMostFilings = 1 << 16;
+constexpr size_t kMostFilings = 1 << 16;  // it is a cache, and is emptied when full
 constexpr size_t kMostGaps = 20;
 constexpr size_t kMostRepeatLines = 10;
 
-size_t KindOf(const FindingRecord& finding) {
-  return finding.in_baseline ? 3 : static_cast<size_t>(finding.severity);
+std::optional<Severity> KindOf(const FindingRecord& finding) {
+  return finding.in_baseline ? std::nullopt : std::optional(finding.severity);
 }
 
 Address FirstReturnAddress(const std::vector<StackRecord>& stacks) {
@@ -44,11 +43,6 @@ void AddSources(std::vector<StackRecord>& stacks) {
 }
 
 }  // namespace
-
-ProcessReport::ProcessReport(ReportSettings& settings)
-    : settings_(settings),
-      standard_error_(settings.standard_error),
-      suppression_uses_(settings.suppressions.size()) {}
 
 void ProcessReport::Start(std::string_view device, std::string_view description) {
   if (!summary_.device.empty()) return;
@@ -77,9 +71,9 @@ void ProcessReport::Open(const std::string& path_template, std::list<Output>& ou
   }
 }
 
-std::vector<SourceFrame> ProcessReport::FramesOf(StackId id) {
+std::vector<FrameRecord> ProcessReport::FramesOf(StackId id) {
   const StoredStack& stored = settings_.stacks.Get(id);
-  std::vector<SourceFrame> frames;
+  std::vector<FrameRecord> frames;
   for (const Frame& frame : stored.frames) {
     frames.push_back(
         {Demangle(frame.function), frame.file, frame.line, std::string(BaseName(frame.module))});
@@ -116,15 +110,15 @@ ProcessReport::Reported ProcessReport::Report(const Finding& finding) {
   const auto [entry, is_new] = filings_.try_emplace(std::move(key));
   if (is_new) entry->second = File(finding);
   const Filing& filing = entry->second;
-  if (filing.tally) ++tallies_[*filing.tally].count;
-  if (filing.suppression) ++suppression_uses_[*filing.suppression];
-  return {filing.tally ? tallies_[*filing.tally].fate : Fate::kExcused,
+  if (filing.place) ++places_[*filing.place].count;
+  if (filing.suppression) ++suppression_uses_[filing.suppression];
+  return {filing.place ? places_[*filing.place].fate : Fate::kExcused,
           summary_.errors > errors_before ? std::optional(filing.return_address) : std::nullopt};
 }
 
 ProcessReport::Filing ProcessReport::File(const Finding& finding) {
   Begin();
-  FindingRecord record{.id = tallies_.size(),
+  FindingRecord record{.id = places_.size(),
                        .check = std::string(NameOf(finding.check)),
                        .severity = finding.severity,
                        .message = finding.message,
@@ -132,17 +126,16 @@ ProcessReport::Filing ProcessReport::File(const Finding& finding) {
                        .hint = finding.hint,
                        .stacks = Resolve(finding.traces),
                        .picture = finding.picture};
-  for (size_t i = 0; i < settings_.suppressions.size(); ++i) {
-    if (!settings_.suppressions[i].Hides(record)) continue;
-    NoteUncounted(record);
-    return {.suppression = i};
+  if (const Suppression* suppression = settings_.excuses.SuppressionOf(record)) {
+    ReportGapIfFatal(record);
+    return {.suppression = suppression};
   }
   const std::string key = PlaceKey(record);
-  if (const auto known = tally_by_place_.find(key); known != tally_by_place_.end()) {
-    return {.tally = known->second};
+  if (const auto known = place_by_key_.find(key); known != place_by_key_.end()) {
+    return {.place = known->second};
   }
-  record.in_baseline = settings_.baseline.Holds(record);
-  if (record.in_baseline) NoteUncounted(record);
+  record.in_baseline = settings_.excuses.baseline.Holds(record);
+  if (record.in_baseline) ReportGapIfFatal(record);
   AddToTally(record, summary_);
   if (++places_by_kind_[KindOf(record)] > kMostPlaces) {
     ++places_not_shown_;
@@ -150,13 +143,14 @@ ProcessReport::Filing ProcessReport::File(const Finding& finding) {
   }
   AddSources(record.stacks);
   WriteJson(record);
-  tally_by_place_[key] = record.id;
-  tallies_.push_back(
+  CHECK(record.id == places_.size());
+  place_by_key_[key] = record.id;
+  places_.push_back(
       {.name = record.check + " at " + ShortPlace(record.stacks), .fate = Show(record)});
-  return {.tally = record.id, .return_address = FirstReturnAddress(record.stacks)};
+  return {.place = record.id, .return_address = FirstReturnAddress(record.stacks)};
 }
 
-void ProcessReport::NoteUncounted(const FindingRecord& finding) {
+void ProcessReport::ReportGapIfFatal(const FindingRecord& finding) {
   if (!EndsTheProgram(finding)) return;
   ReportGap({.cause = "the program ends early at a " + finding.check + " that is not counted",
              .way_out = "correct the code at " + ShortPlace(finding.stacks) + "."});
@@ -192,7 +186,7 @@ void ProcessReport::HintAtLineTables(const std::vector<StackRecord>& stacks) {
 void ProcessReport::HintAtStaleProgram(const std::vector<StackRecord>& stacks) {
   const StackRecord* stack = HeadlineStack(stacks);
   if (hinted_at_stale_program_ || stack == nullptr || stack->source.lines.empty()) return;
-  const SourceFrame& frame = stack->frames.front();
+  const FrameRecord& frame = stack->frames.front();
   std::error_code ignored;
   const auto written = [&](const std::string& path) {
     return std::filesystem::last_write_time(path, ignored);
@@ -221,25 +215,25 @@ void ProcessReport::Record(const TimelineEvent& event) {
   }
   Begin();
   const std::string label = Demangle(event.label);
-  const std::vector<SourceFrame> frames = UserFrames(FramesOf(event.stack), label);
-  WriteJson(EventRecord{.what = std::string(event.what),
-                        .label = label,
-                        .bytes = event.bytes,
-                        .allocation = event.allocation,
-                        .place = frames.empty() ? SourceFrame() : frames.front()});
+  const std::vector<FrameRecord> frames = UserFrames(FramesOf(event.stack), label);
+  WriteJson(TimelineRecord{.what = std::string(event.what),
+                           .label = label,
+                           .bytes = event.bytes,
+                           .allocation = event.allocation,
+                           .place = frames.empty() ? FrameRecord() : frames.front()});
 }
 
 void ProcessReport::Note(std::string_view text) {
   Begin();
-  WriteText("cudacheck: " + Printable(text, 2000) + "\n");
+  WriteText("cudacheck: " + Printable(text, kLongestSentence) + "\n");
 }
 
 std::string ProcessReport::FormatRepeats() const {
   std::string text;
   size_t lines = 0;
-  for (const Tally& tally : tallies_) {
-    if (tally.fate == Fate::kCounted && tally.count > 1 && ++lines <= kMostRepeatLines) {
-      absl::StrAppendFormat(&text, "  %s happened %d times\n", tally.name, tally.count);
+  for (const ReportedPlace& place : places_) {
+    if (place.fate == Fate::kCounted && place.count > 1 && ++lines <= kMostRepeatLines) {
+      absl::StrAppendFormat(&text, "  %s happened %d times\n", place.name, place.count);
     }
   }
   if (places_not_shown_ > 0) {
@@ -258,14 +252,12 @@ int ProcessReport::Finish(const RunTotals& totals, int program_status) {
     for (const Check check : totals.checks_not_run) {
       summary_.checks_not_run.emplace_back(NameOf(check));
     }
-    for (size_t i = 0; i < tallies_.size(); ++i) {
-      if (tallies_[i].count > 1) summary_.repeats.push_back({i, tallies_[i].count});
+    for (size_t i = 0; i < places_.size(); ++i) {
+      if (places_[i].count > 1) summary_.repeats.push_back({i, places_[i].count});
     }
-    for (size_t i = 0; i < suppression_uses_.size(); ++i) {
-      if (suppression_uses_[i] == 0) continue;
-      summary_.suppressed.push_back({settings_.suppressions[i].Text(), suppression_uses_[i]});
-    }
-    // A log that fails only now must still make the JSON say "incomplete".
+    for (const auto& [rule, uses] : suppression_uses_)
+      summary_.suppressed.push_back({rule->Text(), uses});
+    // The text goes first: if the log fails only now, the JSON must still say "incomplete".
     WriteText(FormatSummary(summary_, settings_.style) + FormatRepeats());
     WriteJson(summary_);
   }
@@ -288,16 +280,16 @@ void ProcessReport::Abandon(const RunTotals& totals, int signal) {
                  "cudacheck: incomplete: the program died of SIG%s after %d error%s; leaks were "
                  "not checked\n",
                  name != nullptr ? name : "NAL", summary_.errors, summary_.errors == 1 ? "" : "s");
-  (log_.empty() ? standard_error_ : log_.front()).Write(line.data());
+  (log_.empty() ? settings_.standard_error : log_.front()).Write(line.data());
 }
 
 void ProcessReport::WriteText(std::string_view text) {
   WriteOrDrop(log_, text);
   // A closed stderr is the program's own choice, and the exit status still tells.
-  if (log_.empty()) standard_error_.Write(text);
+  if (log_.empty()) settings_.standard_error.Write(text);
 }
 
-void ProcessReport::WriteJson(decltype(report::Record::body) body) {
+void ProcessReport::WriteJson(RecordBody body) {
   if (!json_.empty()) WriteOrDrop(json_, ToJsonLine({process_, std::move(body)}));
 }
 
@@ -311,7 +303,7 @@ void ProcessReport::WriteOrDrop(std::list<Output>& outputs, std::string_view tex
 
 void ProcessReport::LoseOutput(const std::string& cause) {
   summary_.complete = false;
-  standard_error_.Write("cudacheck: cannot write to " + Printable(cause) + "\n");
+  settings_.standard_error.Write("cudacheck: cannot write to " + Printable(cause) + "\n");
 }
 
 }  // namespace cudacheck::report

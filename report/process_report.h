@@ -1,18 +1,17 @@
 // What one process has reported so far, and where it writes. A forked child gets a new one.
 #pragma once
 
-#include <array>
 #include <list>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "report/baseline.h"
+#include "report/excuses.h"
 #include "report/output.h"
 #include "report/reporter.h"
-#include "report/suppressions.h"
 #include "report/symbolizer.h"
 #include "report/text_format.h"
 
@@ -25,8 +24,7 @@ inline constexpr size_t kMostEvents = 2000;
 struct ReportSettings {
   Options options;
   const StackDepot& stacks;
-  std::vector<Suppression> suppressions;
-  Baseline baseline;
+  Excuses excuses;
   TextStyle style;
   Output standard_error = Output::StandardError();
 };
@@ -40,7 +38,7 @@ class ProcessReport {
     std::optional<Address> new_error_at;
   };
 
-  explicit ProcessReport(ReportSettings& settings);
+  explicit ProcessReport(ReportSettings& settings) : settings_(settings) {}
 
   void Start(std::string_view device, std::string_view description);
   void RememberModules() { symbolizer_.RememberModules(); }
@@ -54,35 +52,36 @@ class ProcessReport {
 
  private:
   // One finding as the user sees it: a check and severity at a line, however often it happened.
-  struct Tally {
+  struct ReportedPlace {
     std::string name;  // "leak at scan.cu:71"
     uint64_t count = 0;
     Fate fate = Fate::kExcused;
   };
   // Where a finding with certain stacks is counted, so that its repeats need no symbols.
   struct Filing {
-    std::optional<size_t> tally;
-    std::optional<size_t> suppression;
+    std::optional<size_t> place;
+    const Suppression* suppression = nullptr;
     Address return_address = 0;
   };
 
+  // Opens the outputs and writes the start record, unless that has been done.
   void Begin();
   void Open(const std::string& path_template, std::list<Output>& outputs);
   std::vector<StackRecord> Resolve(const std::vector<Trace>& traces);
-  std::vector<SourceFrame> FramesOf(StackId id);
+  std::vector<FrameRecord> FramesOf(StackId id);
   Filing File(const Finding& finding);
-  void NoteUncounted(const FindingRecord& finding);
+  // An excused finding at which the program ends leaves the rest of it unchecked.
+  void ReportGapIfFatal(const FindingRecord& finding);
   Fate Show(const FindingRecord& finding);
   void HintAtLineTables(const std::vector<StackRecord>& stacks);
   void HintAtStaleProgram(const std::vector<StackRecord>& stacks);
   std::string FormatRepeats() const;
   void WriteText(std::string_view text);
-  void WriteJson(decltype(report::Record::body) body);
+  void WriteJson(RecordBody body);
   void WriteOrDrop(std::list<Output>& outputs, std::string_view text);
   void LoseOutput(const std::string& cause);
 
-  const ReportSettings& settings_;
-  Output& standard_error_;
+  ReportSettings& settings_;
   std::list<Output> log_;  // none or one
   std::list<Output> json_;
   Symbolizer symbolizer_;
@@ -92,12 +91,13 @@ class ProcessReport {
   bool hinted_at_line_tables_ = false;
   bool hinted_at_stale_program_ = false;
   SummaryRecord summary_{.complete = true};
-  std::vector<Tally> tallies_;
-  absl::flat_hash_map<std::string, size_t> tally_by_place_;
+  std::vector<ReportedPlace> places_;
+  absl::flat_hash_map<std::string, size_t> place_by_key_;
   absl::flat_hash_map<std::vector<uint32_t>, Filing> filings_;
   absl::flat_hash_map<std::string, size_t> gaps_by_cause_;
-  std::vector<uint64_t> suppression_uses_;
-  std::array<uint64_t, 4> places_by_kind_{};  // the severities, then the baseline
+  std::map<const Suppression*, uint64_t> suppression_uses_;  // in the order of their file
+  // The limits on places hold for each severity, and for the baseline (nullopt).
+  std::map<std::optional<Severity>, uint64_t> places_by_kind_;
   uint64_t places_not_shown_ = 0;
   uint64_t events_ = 0;
 };

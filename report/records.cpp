@@ -10,7 +10,7 @@
 namespace cudacheck::report {
 namespace {
 
-std::string KeyOf(const SourceFrame& frame) {
+std::string KeyOf(const FrameRecord& frame) {
   if (frame.line != 0) return absl::StrCat(frame.file, ":", frame.line);
   return absl::StrCat(frame.function, " ", frame.module, "+", frame.offset);
 }
@@ -18,7 +18,7 @@ std::string KeyOf(const SourceFrame& frame) {
 }  // namespace
 
 std::string NewProcessId() {
-  // Process ids repeat, above all in containers.
+  // The time is added because process ids repeat, above all in containers.
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   return absl::StrCat(getpid(), "-", absl::Hex(std::chrono::nanoseconds(now).count()));
 }
@@ -59,7 +59,8 @@ std::string PlaceKey(const FindingRecord& finding) {
   std::string key = absl::StrCat(finding.check, " ", static_cast<int>(finding.severity));
   const StackRecord* stack = HeadlineStack(finding.stacks);
   if (stack == nullptr) return key + " " + finding.message;
-  // Each caller of an allocating helper has its own free to add.
+  // Leaks through one helper that allocates are told apart by its callers, since each of those
+  // lacks a free of its own.
   const size_t depth = finding.check == NameOf(Check::kLeak) ? 2 : 1;
   for (size_t i = 0; i < std::min(depth, stack->frames.size()); ++i) {
     absl::StrAppend(&key, " ", KeyOf(stack->frames[i]));

@@ -11,7 +11,7 @@
 
 namespace cudacheck::report {
 
-struct SourceFrame {
+struct FrameRecord {
   std::string function;  // demangled; empty without symbols
   std::string file;      // empty without line tables
   uint32_t line = 0;
@@ -24,15 +24,15 @@ struct SourceFrame {
 
 // The lines around a stack's innermost frame. They travel with the finding, because it may be read
 // on a machine without the sources.
-struct Excerpt {
+struct SourceExcerpt {
   uint32_t first_line = 0;
   std::vector<std::string> lines;
 };
 
 struct StackRecord {
   std::string role;
-  std::vector<SourceFrame> frames;
-  Excerpt source;
+  std::vector<FrameRecord> frames;
+  SourceExcerpt source;
 };
 
 struct StartRecord {
@@ -58,12 +58,12 @@ struct GapRecord {
   std::vector<StackRecord> stacks;
 };
 
-struct EventRecord {
+struct TimelineRecord {
   std::string what;
   std::string label;
   uint64_t bytes = 0;
   uint64_t allocation = 0;
-  SourceFrame place;
+  FrameRecord place;
 };
 
 struct Repeat {
@@ -93,7 +93,7 @@ struct SummaryRecord {
   std::vector<SuppressionUse> suppressed;
 };
 
-// What the cudacheck command knows of a process tree, and no process of it does.
+// Written by the cudacheck command: what only it knows of the process tree as a whole.
 struct RunRecord {
   std::string command;
   int status = 0;
@@ -105,9 +105,12 @@ struct RunRecord {
   std::string build_log;
 };
 
+using RecordBody =
+    std::variant<StartRecord, FindingRecord, GapRecord, TimelineRecord, SummaryRecord, RunRecord>;
+
 struct Record {
   std::string process;  // unique among runs and machines
-  std::variant<StartRecord, FindingRecord, GapRecord, EventRecord, SummaryRecord, RunRecord> body;
+  RecordBody body;
 };
 
 // For Record::process.
@@ -120,7 +123,8 @@ bool EndsTheProgram(const FindingRecord& finding);
 // Counts the finding under its severity, or as part of the baseline.
 void AddToTally(const FindingRecord& finding, SummaryRecord& summary);
 
-// The stack that a headline names: the first with frames, or the launch of a library's kernel.
+// The stack whose line heads the report: the first that has frames. If that lies in a library's
+// kernel, it is the user's launch of that kernel. Null if no stack has frames.
 const StackRecord* HeadlineStack(const std::vector<StackRecord>& stacks);
 
 // The line of source at the stack's innermost frame; empty if it is not known.

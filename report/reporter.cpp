@@ -7,7 +7,6 @@
 #include <thread>
 
 #include "base/mutex.h"
-#include "options/path_template.h"
 #include "report/process_report.h"
 
 namespace cudacheck {
@@ -34,17 +33,6 @@ class Unnoticed {
   int cancel_state_ = 0;
 };
 
-// Leaves `into` alone if the option names no file.
-template <typename T>
-absl::Status Load(const std::string& path_template, absl::StatusOr<T> read(const std::string&),
-                  T& into) {
-  if (path_template.empty()) return absl::OkStatus();
-  const absl::StatusOr<std::string> path = ExpandPath(path_template);
-  absl::StatusOr<T> value = path.ok() ? read(*path) : path.status();
-  if (value.ok()) into = *std::move(value);
-  return value.status();
-}
-
 }  // namespace
 
 struct Reporter::Process {
@@ -59,15 +47,12 @@ absl::StatusOr<std::unique_ptr<Reporter>> Reporter::Create(const Options& option
                                                            const StackDepot& stacks,
                                                            std::function<void()> halt) {
   const Unnoticed unnoticed;
-  const int text_descriptor = options.log_path.empty() ? STDERR_FILENO : -1;
+  absl::StatusOr<report::Excuses> excuses = report::Excuses::Read(options);
+  if (!excuses.ok()) return excuses.status();
+  const auto style =
+      report::TextStyle::For(options.color, options.log_path.empty() ? STDERR_FILENO : -1);
   std::unique_ptr<ReportSettings> settings(
-      new ReportSettings{.options = options,
-                         .stacks = stacks,
-                         .style = report::TextStyle::For(options.color, text_descriptor)});
-  absl::Status status =
-      Load(options.suppressions, report::ReadSuppressions, settings->suppressions);
-  status.Update(Load(options.baseline, report::Baseline::Read, settings->baseline));
-  if (!status.ok()) return status;
+      new ReportSettings{options, stacks, *std::move(excuses), style});
   return std::unique_ptr<Reporter>(new Reporter(std::move(settings), std::move(halt)));
 }
 
@@ -84,46 +69,38 @@ Reporter::Process& Reporter::ThisProcess() {
   return process_.compare_exchange_strong(process, fresh.get()) ? *fresh.release() : *process;
 }
 
-template <typename Action>
-auto Reporter::Locked(Action action) {
+auto Reporter::Locked(auto method, const auto&... arguments) {
   const Unnoticed unnoticed;
   Process& process = ThisProcess();
   const MutexLock lock(process.mutex);
-  return action(process.report);
+  return (process.report.*method)(arguments...);
 }
 
 void Reporter::Start(std::string_view device, std::string_view description) {
-  Locked([&](ProcessReport& report) { report.Start(device, description); });
+  Locked(&ProcessReport::Start, device, description);
 }
 
-void Reporter::RememberModules() {
-  Locked([](ProcessReport& report) { report.RememberModules(); });
-}
+void Reporter::RememberModules() { Locked(&ProcessReport::RememberModules); }
 
 Fate Reporter::Report(const Finding& finding) {
-  const auto [fate, new_error_at] =
-      Locked([&](ProcessReport& report) { return report.Report(finding); });
+  const auto [fate, new_error_at] = Locked(&ProcessReport::Report, finding);
   if (new_error_at) StopInDebugger(*new_error_at);
   if (new_error_at && settings_->options.halt_on_error && halt_) halt_();
   return fate;
 }
 
-void Reporter::ReportGap(const Gap& gap) {
-  Locked([&](ProcessReport& report) { report.ReportGap(gap); });
-}
+void Reporter::ReportGap(const Gap& gap) { Locked(&ProcessReport::ReportGap, gap); }
 
 void Reporter::Record(const TimelineEvent& event) {
-  if (settings_->options.timeline) Locked([&](ProcessReport& report) { report.Record(event); });
+  if (settings_->options.timeline) Locked(&ProcessReport::Record, event);
 }
 
-void Reporter::Note(std::string_view text) {
-  Locked([&](ProcessReport& report) { report.Note(text); });
-}
+void Reporter::Note(std::string_view text) { Locked(&ProcessReport::Note, text); }
 
 int Reporter::Finish(const RunTotals& totals, int program_status) {
   // A child that reported nothing. After vfork it shares our memory, and must not change it.
   if (process_.load()->id != getpid()) return program_status;
-  return Locked([&](ProcessReport& report) { return report.Finish(totals, program_status); });
+  return Locked(&ProcessReport::Finish, totals, program_status);
 }
 
 void Reporter::Abandon(const RunTotals& totals, int signal) {

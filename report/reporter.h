@@ -69,8 +69,8 @@ class Reporter final : public GapSink {
 
   Reporter(std::unique_ptr<report::ReportSettings> settings, std::function<void()> halt);
   Process& ThisProcess();
-  template <typename Action>
-  auto Locked(Action action);
+  // Calls a method of this process's report.
+  auto Locked(auto method, const auto&... arguments);
   void StopInDebugger(Address return_address) const;
 
   const std::unique_ptr<report::ReportSettings> settings_;

@@ -10,9 +10,7 @@
 namespace cudacheck::report {
 namespace {
 
-constexpr size_t kLargestFile = 1 << 20;
-
-bool Fits(const std::string& pattern, const SourceFrame& frame) {
+bool Fits(const std::string& pattern, const FrameRecord& frame) {
   const auto fits = [&](const std::string& text) { return Matches(pattern, text); };
   // A relative path fits at any depth.
   const auto fits_path = [&](const std::string& path) {
@@ -57,17 +55,10 @@ absl::StatusOr<std::vector<Suppression>> ParseSuppressions(std::string_view text
   return suppressions;
 }
 
-absl::StatusOr<std::vector<Suppression>> ReadSuppressions(const std::string& path) {
-  const absl::StatusOr<std::string> text = ReadFile(path, kLargestFile);
-  if (!text.ok()) return text.status();
-  absl::StatusOr<std::vector<Suppression>> suppressions = ParseSuppressions(*text);
-  return suppressions.ok() ? suppressions : InFile(path, suppressions.status());
-}
-
 Suppression SuppressionFor(const FindingRecord& finding) {
   const StackRecord* stack = HeadlineStack(finding.stacks);
   if (stack == nullptr) return {finding.check, "*"};
-  const SourceFrame& frame = stack->frames.front();
+  const FrameRecord& frame = stack->frames.front();
   if (frame.line != 0) {
     return {finding.check, absl::StrFormat("%s:%d", BaseName(frame.file), frame.line)};
   }

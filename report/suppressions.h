@@ -23,7 +23,6 @@ absl::Status NamesACheck(std::string_view pattern);
 
 // An error names the line.
 absl::StatusOr<std::vector<Suppression>> ParseSuppressions(std::string_view text);
-absl::StatusOr<std::vector<Suppression>> ReadSuppressions(const std::string& path);
 
 // One that hides this finding. It names the line if it can: a function's name also hides the
 // findings in all that the function calls.

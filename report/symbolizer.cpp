@@ -84,7 +84,7 @@ class Symbolizer::ModuleSymbols {
 
   const LoadedModule loaded;
 
-  const std::vector<SourceFrame>& FramesAt(Address pc) {
+  const std::vector<FrameRecord>& FramesAt(Address pc) {
     const auto [entry, is_new] = frames_.try_emplace(pc);
     if (is_new) entry->second = LookUp(pc);
     return entry->second;
@@ -113,12 +113,12 @@ class Symbolizer::ModuleSymbols {
     return unit;
   }
 
-  std::vector<SourceFrame> LookUp(Address pc) {
+  std::vector<FrameRecord> LookUp(Address pc) {
     if (session_ == nullptr) Open();
-    SourceFrame frame{.module = name_, .offset = pc - loaded.bias, .return_address = pc + 1};
+    FrameRecord frame{.module = name_, .offset = pc - loaded.bias, .return_address = pc + 1};
     if (elf_ == nullptr) return {frame};
 
-    std::vector<SourceFrame> frames;
+    std::vector<FrameRecord> frames;
     Dwarf_Addr bias = 0;
     if (Dwarf_Die* unit = UnitAt(pc, bias)) {
       int line = 0;
@@ -152,7 +152,7 @@ class Symbolizer::ModuleSymbols {
   ino_t inode_ = 0;
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_{nullptr, &dwfl_end};
   Dwfl_Module* elf_ = nullptr;
-  absl::flat_hash_map<Address, std::vector<SourceFrame>> frames_;
+  absl::flat_hash_map<Address, std::vector<FrameRecord>> frames_;
 };
 
 Symbolizer::Symbolizer() = default;
@@ -171,7 +171,7 @@ void Symbolizer::RememberModules() {
   }
 }
 
-std::vector<SourceFrame> Symbolizer::FramesAt(Address return_address) {
+std::vector<FrameRecord> Symbolizer::FramesAt(Address return_address) {
   const Address pc = return_address - 1;  // inside the call instruction
   RememberModules();
   for (ModuleSymbols& module : modules_) {

@@ -18,7 +18,7 @@ class Symbolizer {
   void RememberModules();
 
   // Innermost first: several frames where calls were inlined, and never none.
-  std::vector<SourceFrame> FramesAt(Address return_address);
+  std::vector<FrameRecord> FramesAt(Address return_address);
 
  private:
   class ModuleSymbols;

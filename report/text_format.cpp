@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <filesystem>
 
 #include "absl/strings/str_format.h"
@@ -15,21 +14,21 @@
 namespace cudacheck::report {
 namespace {
 
-constexpr size_t kLongestSentence = 2000;
+constexpr size_t kLongestInlineSource = 100;
 constexpr size_t kMostCallersOfHeadline = 6;
 constexpr size_t kMostCallersOfOthers = 2;
 
 std::string Sentence(std::string_view text) { return Printable(text, kLongestSentence); }
 
-std::string FunctionOf(const SourceFrame& frame) {
+std::string FunctionOf(const FrameRecord& frame) {
   if (!frame.function.empty()) return Printable(Abbreviate(frame.function));
   return absl::StrFormat("%s+%#x", Printable(frame.module), frame.offset);
 }
 
 // The lines of one report below its headline.
-class Body {
+class ReportBody {
  public:
-  Body(const std::vector<StackRecord>& stacks, const TextStyle& style)
+  ReportBody(const std::vector<StackRecord>& stacks, const TextStyle& style)
       : stacks_(stacks), headline_(HeadlineStack(stacks)), style_(style) {}
 
   std::string Format(const std::vector<std::string>& details, std::string_view hint) {
@@ -47,8 +46,8 @@ class Body {
   }
 
  private:
-  std::string Location(const SourceFrame& frame) const {
-    const SourceFrame& first = headline_->frames.front();
+  std::string Location(const FrameRecord& frame) const {
+    const FrameRecord& first = headline_->frames.front();
     const bool was_named = &frame != &first && frame.file == first.file;
     const std::string_view file =
         was_named || frame.foreign ? BaseName(frame.file) : RelativeTo(style_.folder, frame.file);
@@ -56,7 +55,7 @@ class Body {
   }
 
   void AddPlace(const StackRecord& stack) {
-    const SourceFrame& frame = stack.frames.front();
+    const FrameRecord& frame = stack.frames.front();
     text_ += "  " + Paint("-->", Tone::kQuiet, style_) + " ";
     if (frame.line != 0) text_ += Location(frame) + " ";
     text_ += "in " + FunctionOf(frame) + "\n";
@@ -66,17 +65,18 @@ class Body {
     }
   }
 
-  void AddFrame(std::string_view label, const SourceFrame& frame, std::string_view source) {
+  void AddFrame(std::string_view label, const FrameRecord& frame, std::string_view source) {
     text_ += "  " + Paint(absl::StrFormat("%-12s", label), Tone::kQuiet, style_) + " ";
     text_ += FunctionOf(frame);
     if (frame.line != 0) text_ += "  " + Location(frame);
-    if (!Trim(source).empty()) text_ += "   " + Printable(Trim(source), 100);
+    if (!Trim(source).empty()) text_ += "   " + Printable(Trim(source), kLongestInlineSource);
     text_ += "\n";
   }
 
   void AddCallers(const StackRecord& stack, std::string_view label, size_t most) {
     if (stack.frames.front().foreign && &stack != headline_) return;
     const size_t callers = stack.frames.size() - 1;
+    // "1 more" would take the same room as the frame itself.
     const size_t shown = callers <= most + 1 ? callers : most;
     for (size_t i = 1; i <= shown; ++i) AddFrame(label, stack.frames[i], "");
     if (shown < callers)
@@ -92,12 +92,8 @@ class Body {
 }  // namespace
 
 TextStyle TextStyle::For(ColorChoice choice, int descriptor) {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return std::string_view(value != nullptr ? value : "");
-  };
-  const bool suits =
-      isatty(descriptor) == 1 && variable("TERM") != "dumb" && variable("NO_COLOR").empty();
+  const bool suits = isatty(descriptor) == 1 && EnvironmentVariable("TERM") != "dumb" &&
+                     EnvironmentVariable("NO_COLOR").empty();
   std::error_code ignored;
   return {.color = choice == ColorChoice::kAuto ? suits : choice == ColorChoice::kAlways,
           .folder = std::filesystem::current_path(ignored)};
@@ -115,7 +111,7 @@ std::string_view RelativeTo(std::string_view folder, std::string_view file) {
   return is_under ? file.substr(folder.size() + 1) : file;
 }
 
-std::string ShortPlace(const SourceFrame& frame) {
+std::string ShortPlace(const FrameRecord& frame) {
   if (frame.line == 0) return FunctionOf(frame);
   return absl::StrFormat("%s:%d", Printable(BaseName(frame.file)), frame.line);
 }
@@ -186,13 +182,13 @@ std::string FormatFinding(const FindingRecord& finding, const TextStyle& style) 
                                      kTones[static_cast<size_t>(finding.severity)], style);
   return absl::StrFormat("cudacheck: %s %s [%s]\n%s", severity,
                          Paint(message, Tone::kStrong, style), check,
-                         Body(finding.stacks, style).Format(finding.details, finding.hint));
+                         ReportBody(finding.stacks, style).Format(finding.details, finding.hint));
 }
 
 std::string FormatGap(const GapRecord& gap, const TextStyle& style) {
   return absl::StrFormat("cudacheck: %s %s\n%s", Paint("not checked:", Tone::kWarning, style),
                          Paint(Sentence(gap.cause), Tone::kStrong, style),
-                         Body(gap.stacks, style).Format({}, gap.way_out));
+                         ReportBody(gap.stacks, style).Format({}, gap.way_out));
 }
 
 std::string FormatSummary(const SummaryRecord& summary, const TextStyle& style) {

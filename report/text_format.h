@@ -10,6 +10,8 @@
 
 namespace cudacheck::report {
 
+inline constexpr size_t kLongestSentence = 2000;
+
 struct TextStyle {
   bool color = false;
   std::string folder;  // paths under it are shown relative to it
@@ -25,7 +27,7 @@ std::string Paint(std::string_view text, Tone tone, const TextStyle& style);
 std::string_view RelativeTo(std::string_view folder, std::string_view file);
 
 // "scan.cu:42", or without line tables the function.
-std::string ShortPlace(const SourceFrame& frame);
+std::string ShortPlace(const FrameRecord& frame);
 std::string ShortPlace(const std::vector<StackRecord>& stacks);
 
 // "allocated at", "launched at", ...

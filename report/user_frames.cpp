@@ -13,7 +13,8 @@ constexpr std::string_view kForeignModules =
     "libc.so*, libc-2.*, libpthread*, ld-linux*, libstdc++*, libgcc_s*, libgomp*, libasan*,"
     "libcudart*, libcuda.so*, libcudacheck.so*, linux-vdso*";
 
-// Users have a cuda/include/ and an include/cuda_utils.h too, so these go by the toolkit's names.
+// These name the toolkit's own files and folders. A broader pattern would match a user's
+// cuda/include/ or include/cuda_utils.h.
 constexpr std::string_view kForeignFiles =
     "/usr/include/*, /usr/lib/*/include/*, */include/c++/*, */targets/*-linux/include/*,"
     "/usr/local/cuda*/include/*, */site-packages/nvidia/*, */include/cccl/*, */include/thrust/*,"
@@ -22,7 +23,8 @@ constexpr std::string_view kForeignFiles =
     "*/include/cuda_bf16.hpp, */include/device_atomic_functions.hpp, */include/sm_*.hpp,"
     "*.cudafe1.stub.c";
 
-// Users name their own functions cudaSomething too, so those of cuda_runtime.h are listed.
+// The wrappers of cuda_runtime.h are listed one by one, because users also call their own functions
+// cudaSomething.
 constexpr std::string_view kStubFunctions =
     "*__device_stub_*, __cuda*, __nv_*, __sti____cudaRegisterAll*, libcudart_static_*, _start,"
     "__libc_*, _GLOBAL__sub_I_*, cudaMalloc, cudaMallocHost, cudaMallocManaged, cudaMallocPitch,"
@@ -34,7 +36,7 @@ constexpr std::string_view kStubFunctions =
 constexpr std::string_view kLibraryFunctions =
     "std::*, __gnu_cxx::*, thrust::*, cub::*, cuda::*, cooperative_groups::*";
 
-bool IsForeign(const SourceFrame& frame) {
+bool IsForeign(const FrameRecord& frame) {
   if (MatchesAny(kForeignModules, frame.module)) return true;
   const std::string name = BareName(frame.function);
   if (MatchesAny(kStubFunctions, name)) return true;
@@ -49,7 +51,8 @@ std::string KernelOfStub(const std::string& function) {
   return name.starts_with(kPrefix) ? Demangle(name.substr(kPrefix.size())) : "";
 }
 
-// A host function may share a kernel's name, though not its parameters.
+// Whether `function` is the host wrapper that nvcc makes for the kernel. A function of the user's
+// may have the kernel's name too, but not its parameters.
 bool IsWrapperOf(std::string_view kernel, const std::string& function) {
   if (kernel.empty()) return false;
   const bool has_parameters = function.find('(') != std::string::npos;
@@ -58,10 +61,10 @@ bool IsWrapperOf(std::string_view kernel, const std::string& function) {
 
 }  // namespace
 
-std::vector<SourceFrame> UserFrames(std::vector<SourceFrame> frames, std::string_view kernel) {
+std::vector<FrameRecord> UserFrames(std::vector<FrameRecord> frames, std::string_view kernel) {
   std::string launched(kernel);
-  std::vector<SourceFrame> kept;
-  for (SourceFrame& frame : frames) {
+  std::vector<FrameRecord> kept;
+  for (FrameRecord& frame : frames) {
     frame.file = std::filesystem::path(frame.file).lexically_normal();
     if (std::string stub_of = KernelOfStub(frame.function); !stub_of.empty()) launched = stub_of;
     frame.foreign = IsForeign(frame) || (kept.empty() && IsWrapperOf(launched, frame.function));
@@ -69,7 +72,7 @@ std::vector<SourceFrame> UserFrames(std::vector<SourceFrame> frames, std::string
     kept.push_back(frame);
     if (frame.function == "main") break;
   }
-  // In a stripped program, what lies beyond libc's frames is _start.
+  // A stripped program has no `main` to stop at. A last, nameless frame behind libc's is _start.
   const bool ends_in_start_up = frames.size() >= 2 && kept.size() >= 2 &&
                                 kept.back().function.empty() && !frames.back().foreign &&
                                 frames[frames.size() - 2].foreign;

@@ -10,6 +10,6 @@ namespace cudacheck::report {
 
 // The user's frames; if there are none, the others, marked as foreign. `kernel` names the kernel
 // that this stack launched, if that is known: its host wrapper has the same name.
-std::vector<SourceFrame> UserFrames(std::vector<SourceFrame> frames, std::string_view kernel = "");
+std::vector<FrameRecord> UserFrames(std::vector<FrameRecord> frames, std::string_view kernel = "");
 
 }  // namespace cudacheck::report

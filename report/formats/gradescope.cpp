@@ -14,9 +14,9 @@ std::string WriteGradescope(const Document& document) {
   const std::vector<Score> scores =
       ScoresOf(run, document.points.empty() ? all_or_nothing : document.points);
   const std::vector<std::string> to_review = ReasonsToReview(run, scores);
-  const auto test = [](const std::string& name, bool passed, const std::string& output) {
+  const auto test = [](const std::string& name, const char* status, const std::string& output) {
     return Json{{"name", name},
-                {"status", passed ? "passed" : "failed"},
+                {"status", status},
                 {"output", output},
                 {"output_format", "text"},
                 {"visibility", "visible"}};
@@ -24,12 +24,12 @@ std::string WriteGradescope(const Document& document) {
 
   Json tests = Json::array();
   if (!to_review.empty()) {
-    tests.push_back(test("Incomplete: to be looked at by the staff", false,
+    tests.push_back(test("Incomplete: to be looked at by the staff", "failed",
                          PrintableLines(absl::StrJoin(to_review, "\n"))));
   }
   if (!run.failures.empty()) {
     tests.push_back(
-        test("The program succeeds", false, PrintableLines(absl::StrJoin(run.failures, "\n"))));
+        test("The program succeeds", "failed", PrintableLines(absl::StrJoin(run.failures, "\n"))));
   }
   double total = 0;
   for (const Score& score : scores) {
@@ -44,7 +44,7 @@ std::string WriteGradescope(const Document& document) {
     }
     if (score.rests_on_a_check_not_run) output = "Provisional. " + output;
     if (passed && !run.totals.complete) output = "Provisional: the run was not checked in full.";
-    tests.push_back(test(score.title, passed, output));
+    tests.push_back(test(score.title, passed ? "passed" : "failed", output));
     tests.back()["score"] = score.points;
     tests.back()["max_score"] = score.most;
     total += score.points;

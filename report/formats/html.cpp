@@ -11,6 +11,7 @@ namespace cudacheck::report {
 namespace {
 
 constexpr size_t kMostTimelines = 16;
+constexpr uint32_t kLinesAroundHeadline = 4, kLinesAroundOthers = 1;
 
 constexpr std::string_view kStyleSheet =
 #include "page.css.inc"
@@ -28,16 +29,16 @@ std::string List(const std::vector<std::string>& items) {
 }
 
 std::string VerdictBadge(const MergedRun& run) {
-  const Verdict verdict = run.verdict();
+  const RunVerdict verdict = run.verdict();
   const std::string badge = Element("span", NameOf(verdict),
-                                    verdict == Verdict::kClean        ? "badge clean"
-                                    : verdict == Verdict::kIncomplete ? "badge warning"
-                                                                      : "badge error");
+                                    verdict == RunVerdict::kClean        ? "badge clean"
+                                    : verdict == RunVerdict::kIncomplete ? "badge warning"
+                                                                         : "badge error");
   return run.failures.empty() ? badge
                               : badge + " " + Element("span", "program failed", "badge error");
 }
 
-std::string Place(const SourceFrame& frame, const TextStyle& style) {
+std::string FullPlace(const FrameRecord& frame, const TextStyle& style) {
   if (frame.line == 0) return ShortPlace(frame);
   return absl::StrFormat("%s:%d in %s", RelativeTo(style.folder, frame.file), frame.line,
                          Abbreviate(frame.function));
@@ -57,15 +58,16 @@ std::string Source(const StackRecord& stack, uint32_t context) {
   return rows.empty() ? "" : "<pre>" + rows + "</pre>";
 }
 
-std::string Stack(const StackRecord& stack, bool is_headline, const TextStyle& style) {
+std::string Stack(const StackRecord& stack, const StackRecord* headline, const TextStyle& style) {
+  const bool is_headline = &stack == headline;
   std::string html =
       is_headline ? R"(<div class="stack first"><p>)"
                   : R"(<div class="stack"><p>)" + Element("b", LabelOfRole(stack.role)) + " ";
-  html += Element("code", Place(stack.frames.front(), style)) + "</p>";
-  html += Source(stack, is_headline ? 4 : 1);
+  html += Element("code", FullPlace(stack.frames.front(), style)) + "</p>";
+  html += Source(stack, is_headline ? kLinesAroundHeadline : kLinesAroundOthers);
   for (size_t i = 1; i < stack.frames.size(); ++i) {
-    html += R"(<p class="caller">called from )" + Element("code", Place(stack.frames[i], style)) +
-            "</p>";
+    html += R"(<p class="caller">called from )" +
+            Element("code", FullPlace(stack.frames[i], style)) + "</p>";
   }
   return html + "</div>";
 }
@@ -74,9 +76,9 @@ std::string Stack(const StackRecord& stack, bool is_headline, const TextStyle& s
 std::string Stacks(const std::vector<StackRecord>& stacks, const std::string& explanation,
                    const std::string& fix, const TextStyle& style) {
   const StackRecord* headline = HeadlineStack(stacks);
-  std::string html = (headline != nullptr ? Stack(*headline, true, style) : "") + explanation;
+  std::string html = (headline != nullptr ? Stack(*headline, headline, style) : "") + explanation;
   for (const StackRecord& stack : stacks) {
-    if (&stack != headline && !stack.frames.empty()) html += Stack(stack, false, style);
+    if (&stack != headline && !stack.frames.empty()) html += Stack(stack, headline, style);
   }
   return fix.empty() ? html : html + R"(<p class="fix"><b>Fix:</b> )" + EscapeMarkup(fix) + "</p>";
 }
@@ -119,7 +121,7 @@ std::string RunsTable(const std::vector<MergedRun>& runs) {
 
 std::string TimelineSection(const Timeline& timeline, const MergedRun& run) {
   std::string rows;
-  for (const EventRecord& event : timeline.events) {
+  for (const TimelineRecord& event : timeline.events) {
     rows +=
         "<tr>" + Element("td", ShortPlace(event.place)) + Element("td", Describe(event)) + "</tr>";
   }

@@ -110,7 +110,7 @@ class TimelineDrawing {
   }
 
   void AddEvent(size_t index) {
-    const EventRecord& event = events_[index];
+    const TimelineRecord& event = events_[index];
     auto lane = lanes_.find(event.allocation);
     if (event.what == "allocate") {
       if (lanes_.size() == kMostAllocations || lane != lanes_.end()) return;
@@ -136,7 +136,7 @@ class TimelineDrawing {
                                  : "not freed in this picture");
   }
 
-  std::span<const EventRecord> events_;
+  std::span<const TimelineRecord> events_;
   double step_;
   std::map<uint64_t, Lane> lanes_;
   std::map<size_t, int> marks_at_;
@@ -188,7 +188,7 @@ std::string DrawTimeline(const Timeline& timeline, const MergedRun& run) {
   return picture;
 }
 
-std::string Describe(const EventRecord& event) {
+std::string Describe(const TimelineRecord& event) {
   std::string text = event.what + (event.label.empty() ? "" : " " + Abbreviate(event.label));
   return event.bytes == 0 ? text : text + ", " + Counted(event.bytes, "byte");
 }

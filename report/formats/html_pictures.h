@@ -14,6 +14,6 @@ std::string DrawAccess(const AccessPicture& picture);
 std::string DrawTimeline(const Timeline& timeline, const MergedRun& run);
 
 // "copy host to device, 4096 bytes".
-std::string Describe(const EventRecord& event);
+std::string Describe(const TimelineRecord& event);
 
 }  // namespace cudacheck::report

@@ -6,14 +6,12 @@
 #include <string_view>
 #include <vector>
 
-#include "report/baseline.h"
-#include "report/records.h"
-#include "report/suppressions.h"
+#include "report/excuses.h"
 
 namespace cudacheck::report {
 
-enum class Verdict : uint8_t { kClean, kErrors, kIncomplete, kDidNotBuild };
-std::string_view NameOf(Verdict verdict);
+enum class RunVerdict : uint8_t { kClean, kErrors, kIncomplete, kDidNotBuild };
+std::string_view NameOf(RunVerdict verdict);
 
 struct MergedFinding {
   FindingRecord record;
@@ -27,7 +25,7 @@ struct Timeline {
     size_t finding = 0;  // in MergedRun::findings
   };
   std::string program;
-  std::vector<EventRecord> events;
+  std::vector<TimelineRecord> events;
   std::vector<Mark> marks;
   uint64_t omitted_events = 0;
 };
@@ -46,20 +44,19 @@ struct MergedRun {
   bool built = true;
   std::string build_log;
 
-  Verdict verdict() const;
+  RunVerdict verdict() const;
   // The gaps and the shortfalls, a sentence each.
   std::vector<std::string> ReasonsIncomplete() const;
 };
 
 struct MergeRules {
-  Baseline baseline;
-  std::vector<Suppression> suppressions;
+  Excuses excuses;
   bool require_launch = false;
 };
 
 MergedRun Merge(std::string name, const std::vector<Record>& records, const MergeRules& rules);
 
-// One result for several. Each stays answerable for itself: if one saw no CUDA call, the whole is
+// One result for several. Each is judged on its own first, so if one saw no CUDA call, the whole is
 // incomplete.
 MergedRun Combine(const std::vector<MergedRun>& runs);
 

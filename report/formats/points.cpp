@@ -48,8 +48,8 @@ std::vector<Score> ScoresOf(const MergedRun& run, const std::vector<PointsRule>&
     Score* score = score_for(check);
     if (score == nullptr) continue;
     score->checks_not_run.push_back(check);
-    // "*" asks for the checks that the staff's device and options have. Only the leak check is
-    // skipped by the way that a program ends.
+    // "*" means the checks that the staff's device and options allow, so one that did not run is no
+    // cause for review. The leak check is, since the student's program can skip it by how it ends.
     const bool is_asked_for =
         rules[score - scores.data()].checks != "*" || check == NameOf(Check::kLeak);
     if (is_asked_for && score->points > 0) score->rests_on_a_check_not_run = true;

@@ -3,9 +3,11 @@
 #include <array>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "base/function_names.h"
 #include "base/text.h"
 #include "report/formats/check_guide.h"
@@ -30,18 +32,14 @@ std::string UriOf(std::string_view file, const std::string& repository) {
 }
 
 // In a message, brackets make a link and braces a placeholder.
-Json Message(std::string_view text) {
-  std::string escaped;
-  for (const char letter : text) {
-    if (letter == '[' || letter == ']' || letter == '\\') escaped += '\\';
-    if (letter == '{' || letter == '}') escaped += letter;
-    escaped += letter;
-  }
-  return {{"text", escaped}};
+Json Message(const std::string& text) {
+  return {
+      {"text", absl::StrReplaceAll(
+                   text, {{"[", "\\["}, {"]", "\\]"}, {"\\", "\\\\"}, {"{", "{{"}, {"}", "}}"}})}};
 }
 
 // GitHub drops a result without a location, so a frame without a line names its module.
-Json Location(const SourceFrame& frame, const std::string& repository) {
+Json Location(const FrameRecord& frame, const std::string& repository) {
   const std::string& file = frame.line != 0 ? frame.file : frame.module;
   Json place;
   place["artifactLocation"]["uri"] = UriOf(file.empty() ? "unknown" : file, repository);
@@ -87,7 +85,7 @@ Json Result(const MergedFinding& merged, const std::string& repository,
   if (finding.in_baseline) result["baselineState"] = "unchanged";
 
   for (const StackRecord& stack : finding.stacks) {
-    for (const SourceFrame& frame : stack.frames) {
+    for (const FrameRecord& frame : stack.frames) {
       if (&frame == &headline->frames.front() || frame.line == 0) continue;
       const bool is_first = &frame == &stack.frames.front();
       Json related = Location(frame, repository);
@@ -115,16 +113,13 @@ std::string WriteSarif(const Document& document) {
   }
 
   Json invocation = {{"executionSuccessful", all.totals.complete}};
-  std::vector<std::string> reasons = all.ReasonsIncomplete();
-  if (!all.built) reasons.emplace_back(NameOf(Verdict::kDidNotBuild));
-  for (const std::string& reason : reasons) {
+  const auto notify = [&](const char* level, const std::string& text) {
     invocation["toolExecutionNotifications"].push_back(
-        {{"level", "error"}, {"message", Message(reason)}});
-  }
-  for (const std::string& failure : all.failures) {
-    invocation["toolExecutionNotifications"].push_back(
-        {{"level", "warning"}, {"message", Message(failure)}});
-  }
+        {{"level", level}, {"message", Message(text)}});
+  };
+  for (const std::string& reason : all.ReasonsIncomplete()) notify("error", reason);
+  if (!all.built) notify("error", std::string(NameOf(RunVerdict::kDidNotBuild)));
+  for (const std::string& failure : all.failures) notify("warning", failure);
 
   Json run;
   run["tool"]["driver"] = {{"name", "cudacheck"}, {"version", CUDACHECK_VERSION}, {"rules", rules}};

@@ -17,10 +17,10 @@ std::string FormatMerged(const MergedFinding& finding, const TextStyle& style) {
 }
 
 std::string FormatVerdict(const MergedRun& run, const TextStyle& style) {
-  const Verdict verdict = run.verdict();
-  const Tone tone = verdict == Verdict::kClean        ? Tone::kGood
-                    : verdict == Verdict::kIncomplete ? Tone::kWarning
-                                                      : Tone::kError;
+  const RunVerdict verdict = run.verdict();
+  const Tone tone = verdict == RunVerdict::kClean        ? Tone::kGood
+                    : verdict == RunVerdict::kIncomplete ? Tone::kWarning
+                                                         : Tone::kError;
   std::string text = "cudacheck: verdict: " + Paint(NameOf(verdict), tone, style);
   if (run.totals.calls > 0 || !run.findings.empty()) {
     text += " (" + Tally(run.totals);
@@ -41,7 +41,7 @@ std::string WriteText(const Document& document) {
   for (const std::string& caveat : Caveats(run.totals)) text += "  " + caveat + "\n";
   if (document.runs.size() == 1) return text;
   for (const MergedRun& one : document.runs) {
-    if (one.verdict() == Verdict::kClean) continue;
+    if (one.verdict() == RunVerdict::kClean) continue;
     absl::StrAppendFormat(&text, "  %-14s %s\n", NameOf(one.verdict()), Printable(one.name));
   }
   return text;

@@ -8,7 +8,7 @@ using namespace cudacheck::report;
 void Fuzz(std::string_view input) {
   const auto suppressions = ParseSuppressions(input);
   if (!suppressions.ok()) return;
-  const SourceFrame frame = {"void ns::scan<int>(int*)", "/src/scan.cu", 42, "scan"};
+  const FrameRecord frame = {"void ns::scan<int>(int*)", "/src/scan.cu", 42, "scan"};
   const FindingRecord finding{.check = "leak", .stacks = {{.frames = {frame}}}};
   for (const Suppression& suppression : *suppressions) {
     suppression.Hides(finding);

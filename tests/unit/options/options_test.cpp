@@ -38,6 +38,8 @@ TEST(Options, ErrorsNameTheNearestValidOne) {
   EXPECT_THAT(ErrorOf("json=12:30.jsonl"), HasSubstr("in quotes"));
   EXPECT_THAT(ErrorOf("json='open"), HasSubstr("not closed"));
   EXPECT_THAT(ErrorOf("json=%qHOME"), HasSubstr("%q{NAME}"));
+  EXPECT_THAT(ErrorOf("json=%q{NOT_SET}%qHOME"), HasSubstr("%q{NAME}"));
+  EXPECT_EQ(ErrorOf("json=%q{NOT_SET}"), "");
   EXPECT_THAT(ErrorOf("timeout=5"), HasSubstr("of the cudacheck command"));
 }
 
@@ -87,10 +89,12 @@ TEST(Options, FilterChoosesPrograms) {
 TEST(Options, AllAreInTheManual) {
   std::string page;
   std::getline(std::ifstream(OPTIONS_PAGE), page, '\0');
-  for (const OptionDescription& option : DescribeOptions()) {
+  for (const Option& option : AllOptions()) {
     if (option.scope == OptionScope::kInternal) continue;
-    const std::string value = option.default_value.empty() ? "" : "`" + option.default_value + "` ";
-    EXPECT_NE(page.find("| `" + option.key + "` | " + value + "|"), page.npos) << option.key;
+    const std::string key(option.key);
+    const std::string value =
+        option.DefaultValue().empty() ? "" : "`" + option.DefaultValue() + "` ";
+    EXPECT_NE(page.find("| `" + key + "` | " + value + "|"), page.npos) << key;
   }
 }
 

@@ -15,9 +15,9 @@ using testing::HasSubstr;
 
 std::string Message(const absl::Status& status) { return std::string(status.message()); }
 
-std::vector<std::string> UserFunctions(const std::vector<SourceFrame>& frames) {
+std::vector<std::string> UserFunctions(const std::vector<FrameRecord>& frames) {
   std::vector<std::string> names;
-  for (const SourceFrame& frame : UserFrames(frames)) names.push_back(frame.function);
+  for (const FrameRecord& frame : UserFrames(frames)) names.push_back(frame.function);
   return names;
 }
 
@@ -30,7 +30,7 @@ TEST(Names, BareNameIsTheSameInEveryBuild) {
 }
 
 TEST(Frames, AKernelsWrapperGoesButItsHostOverloadStays) {
-  const SourceFrame stub = {"__device_stub__Z5saxpyPf(float*)"};
+  const FrameRecord stub = {"__device_stub__Z5saxpyPf(float*)"};
   EXPECT_THAT(UserFunctions({stub, {"saxpy(float*)"}, {"saxpy(int)"}, {"main"}, {"_start"}}),
               ElementsAre("saxpy(int)", "main"));
   EXPECT_THAT(UserFunctions({stub, {"saxpy(int)"}}), ElementsAre("saxpy(int)"));
@@ -51,7 +51,7 @@ TEST(Frames, AUsersFunctionMayLookLikeCudas) {
 }
 
 TEST(Frames, AStackIsNeverLeftEmpty) {
-  const std::vector<SourceFrame> frames = UserFrames({{"void cub::Sort<int>(int*)"}});
+  const std::vector<FrameRecord> frames = UserFrames({{"void cub::Sort<int>(int*)"}});
   ASSERT_EQ(frames.size(), 1);
   EXPECT_TRUE(frames[0].foreign);
 }
@@ -125,7 +125,7 @@ constexpr char kClean[] =
     R"({"type":"summary","schema":1,"device":"cpu","errors":0,"warnings":0,"calls":12,"launches":2,"unchecked_launches":0,"complete":true})"
     "\n";
 
-Verdict VerdictOf(const std::string& text) {
+RunVerdict VerdictOf(const std::string& text) {
   return Merge("", ParseJsonLines(text).records, {}).verdict();
 }
 
@@ -146,13 +146,14 @@ TEST(JsonLines, DamageIsNamedAndTheRestKept) {
 }
 
 TEST(Merging, OnlyAWholeRecordIsClean) {
-  EXPECT_EQ(VerdictOf(kClean), Verdict::kClean);
-  EXPECT_EQ(VerdictOf(""), Verdict::kIncomplete);
+  EXPECT_EQ(VerdictOf(kClean), RunVerdict::kClean);
+  EXPECT_EQ(VerdictOf(""), RunVerdict::kIncomplete);
   EXPECT_EQ(VerdictOf(kClean + std::string(R"({"type":"start","process":"2"})")),
-            Verdict::kIncomplete);
+            RunVerdict::kIncomplete);
   EXPECT_EQ(VerdictOf(R"({"type":"summary","schema":1,"errors":1,"calls":1,"complete":true})"),
-            Verdict::kIncomplete);
-  EXPECT_EQ(VerdictOf(R"({"type":"finding","check":"leak","severity":"error"})"), Verdict::kErrors);
+            RunVerdict::kIncomplete);
+  EXPECT_EQ(VerdictOf(R"({"type":"finding","check":"leak","severity":"error"})"),
+            RunVerdict::kErrors);
 }
 
 }  // namespace

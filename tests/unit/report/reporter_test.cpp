@@ -124,7 +124,7 @@ TEST_F(ReporterTest, KeepsOutputShortButShowsALateError) {
   EXPECT_THAT(Read("log"), testing::AllOf(HasSubstr("scan.cu:50"), Not(HasSubstr("scan.cu:3")),
                                           HasSubstr("7 further findings")));
   EXPECT_EQ(Records<report::FindingRecord>().size(), 10);
-  EXPECT_EQ(Records<report::EventRecord>().size(), report::kMostEvents);
+  EXPECT_EQ(Records<report::TimelineRecord>().size(), report::kMostEvents);
   EXPECT_EQ(Records<report::SummaryRecord>().at(0).omitted_events, 3);
 }
 

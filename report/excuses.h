@@ -1,0 +1,32 @@
+// What keeps a finding from counting: the suppressions and the baseline.
+#pragma once
+
+#include <map>
+
+#include "options/options.h"
+#include "report/suppressions.h"
+
+namespace cudacheck::report {
+
+// The findings that a course's starter code has on its own. They match on the check and the
+// innermost function of the user's code, because lines move. None excuses a more severe one.
+class Baseline {
+ public:
+  void Add(const FindingRecord& finding);
+  bool Holds(const FindingRecord& finding) const;
+
+ private:
+  std::map<std::pair<std::string, std::string>, Severity> worst_;  // by check and function
+};
+
+struct Excuses {
+  std::vector<Suppression> suppressions;
+  Baseline baseline;
+
+  // From the files that the options name. An error names the file.
+  static absl::StatusOr<Excuses> Read(const Options& options);
+  // The first that hides the finding; null if none does.
+  const Suppression* SuppressionOf(const FindingRecord& finding) const;
+};
+
+}  // namespace cudacheck::report
