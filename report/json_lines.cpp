@@ -90,6 +90,7 @@ void Fields(SummaryRecord& summary, auto io) {
   io.Required("calls", summary.calls);
   io.Usual("launches", summary.launches);
   io.Usual("unchecked_launches", summary.unchecked_launches);
+  io.Optional("undecoded_calls", summary.undecoded_calls);
   io.Required("complete", summary.complete);
   io.Optional("advice", summary.advice);
   io.Optional("baseline", summary.in_baseline);

@@ -249,6 +249,7 @@ int ProcessReport::Finish(const RunTotals& totals, int program_status) {
     summary_.calls = totals.calls;
     summary_.launches = totals.launches;
     summary_.unchecked_launches = totals.unchecked_launches;
+    summary_.undecoded_calls = totals.undecoded_calls;
     for (const Check check : totals.checks_not_run) {
       summary_.checks_not_run.emplace_back(NameOf(check));
     }
@@ -270,10 +271,11 @@ void ProcessReport::Abandon(const RunTotals& totals, int signal) {
   absl::SNPrintF(
       line.data(), line.size(),
       R"({"type":"summary","schema":%d,"device":"%s","errors":%d,"warnings":%d,"calls":%d,)"
-      R"("launches":%d,"unchecked_launches":%d,"complete":false,"signal":%d,"process":"%s"})"
+      R"("launches":%d,"unchecked_launches":%d,"undecoded_calls":%d,"complete":false,"signal":%d,)"
+      R"("process":"%s"})"
       "\n",
       kJsonSchema, summary_.device, summary_.errors, summary_.warnings, totals.calls,
-      totals.launches, totals.unchecked_launches, signal, process_);
+      totals.launches, totals.unchecked_launches, totals.undecoded_calls, signal, process_);
   for (Output& output : json_) output.Write(line.data());
   const char* name = sigabbrev_np(signal);
   absl::SNPrintF(line.data(), line.size(),

@@ -85,6 +85,7 @@ struct SummaryRecord {
   uint64_t calls = 0;
   uint64_t launches = 0;
   uint64_t unchecked_launches = 0;
+  uint64_t undecoded_calls = 0;
   bool complete = false;
   int signal = 0;  // that the process died of
   uint64_t omitted_events = 0;

@@ -135,6 +135,17 @@ std::string_view LabelOfRole(std::string_view role) {
   return "inside";
 }
 
+std::vector<std::string> UncheckedWork(const SummaryRecord& summary) {
+  std::vector<std::string> phrases;
+  if (summary.unchecked_launches > 0) {
+    phrases.push_back(Counted(summary.unchecked_launches, "launch", "launches") +
+                      " ran without checks inside the kernel");
+  }
+  if (summary.undecoded_calls > 0)
+    phrases.push_back(Counted(summary.undecoded_calls, "CUDA call") + " ran without checks");
+  return phrases;
+}
+
 std::string Tally(const SummaryRecord& summary) {
   std::string text = summary.errors > 0 ? Counted(summary.errors, "error")
                      : summary.complete ? "no memory errors found"
@@ -144,6 +155,7 @@ std::string Tally(const SummaryRecord& summary) {
     text += ", " + Counted(summary.advice, "piece of advice", "pieces of advice");
   if (summary.in_baseline > 0)
     absl::StrAppendFormat(&text, ", %d in the baseline", summary.in_baseline);
+  for (const std::string& phrase : UncheckedWork(summary)) text += "; " + phrase;
   return text;
 }
 
@@ -156,10 +168,6 @@ std::string Activity(const SummaryRecord& summary) {
 
 std::vector<std::string> Caveats(const SummaryRecord& summary) {
   std::vector<std::string> caveats;
-  if (summary.unchecked_launches > 0) {
-    caveats.push_back(Counted(summary.unchecked_launches, "launch", "launches") +
-                      " ran without checks inside the kernel");
-  }
   if (!summary.checks_not_run.empty()) {
     caveats.push_back("checks that did not run: " +
                       Sentence(absl::StrJoin(summary.checks_not_run, ", ")));

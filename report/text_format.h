@@ -33,13 +33,16 @@ std::string ShortPlace(const std::vector<StackRecord>& stacks);
 // "allocated at", "launched at", ...
 std::string_view LabelOfRole(std::string_view role);
 
-// "2 errors, 1 warning", or "no memory errors found".
+// The launches and calls that ran unchecked, a phrase for each count that is not 0.
+std::vector<std::string> UncheckedWork(const SummaryRecord& summary);
+
+// "2 errors, 1 warning", or "no memory errors found", followed by the unchecked work.
 std::string Tally(const SummaryRecord& summary);
 
 // "12 CUDA calls and 2 launches on the GPU".
 std::string Activity(const SummaryRecord& summary);
 
-// Sentences on what a run left out: checks, kernels, suppressed findings.
+// Sentences on what else a run left out: checks and suppressed findings.
 std::vector<std::string> Caveats(const SummaryRecord& summary);
 
 // These give whole lines.

@@ -117,6 +117,7 @@ class Merger {
     totals.calls += summary.calls;
     totals.launches += summary.launches;
     totals.unchecked_launches += summary.unchecked_launches;
+    totals.undecoded_calls += summary.undecoded_calls;
     for (const std::string& check : summary.checks_not_run) AddOnce(totals.checks_not_run, check);
     for (const SuppressionUse& use : summary.suppressed) Count(use);
   }

@@ -3,7 +3,7 @@ target_compile_options(report_test_plugin PRIVATE -g -O0)
 set_target_properties(report_test_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 cudacheck_unit_test(report SOURCES reading_test.cpp reporter_test.cpp
-  USES cudacheck_merge ${CMAKE_DL_LIBS})
+  USES cudacheck_formats ${CMAKE_DL_LIBS})
 target_compile_options(report_test PRIVATE -O0)
 target_compile_definitions(report_test PRIVATE PLUGIN="$<TARGET_FILE:report_test_plugin>")
 add_dependencies(report_test report_test_plugin)

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "base/function_names.h"
-#include "report/formats/merged_run.h"
+#include "report/formats/formats.h"
 #include "report/json_lines.h"
 #include "report/suppressions.h"
 #include "report/user_frames.h"
@@ -154,6 +154,26 @@ TEST(Merging, OnlyAWholeRecordIsClean) {
             RunVerdict::kIncomplete);
   EXPECT_EQ(VerdictOf(R"({"type":"finding","check":"leak","severity":"error"})"),
             RunVerdict::kErrors);
+}
+
+TEST(Merging, EveryFormatSaysWhatRanUnchecked) {
+  const std::string unchecked =
+      R"({"type":"summary","schema":1,"errors":0,"calls":9,"launches":2,"unchecked_launches":1,)"
+      R"("undecoded_calls":3,"complete":true})"
+      "\n";
+  const MergedRun run = Merge("run", ParseJsonLines(unchecked + kClean + unchecked).records, {});
+  EXPECT_EQ(FormatVerdict(run, {}),
+            "cudacheck: verdict: clean (no memory errors found; 2 launches ran without checks "
+            "inside the kernel; 6 CUDA calls ran without checks; 3 processes)\n");
+  const MergedRun checked = Merge("run", ParseJsonLines(kClean).records, {});
+  for (const Format& format : Formats()) {
+    SCOPED_TRACE(format.name);
+    const std::string text = format.write({.runs = {run}, .all = run});
+    EXPECT_THAT(text, HasSubstr("2 launches ran without checks inside the kernel"));
+    EXPECT_THAT(text, HasSubstr("6 CUDA calls ran without checks"));
+    EXPECT_THAT(format.write({.runs = {checked}, .all = checked}),
+                testing::Not(HasSubstr("without checks")));
+  }
 }
 
 }  // namespace

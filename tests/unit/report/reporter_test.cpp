@@ -164,13 +164,20 @@ TEST_F(ReporterTest, AGapMakesTheRunIncomplete) {
   EXPECT_THAT(Read("log"), Not(HasSubstr("no memory errors found")));
 }
 
+TEST_F(ReporterTest, UndecodedCallsShowButLeaveTheStatusAlone) {
+  EXPECT_EQ(Start().Finish({.calls = 5, .undecoded_calls = 1}, 0), 0);
+  EXPECT_EQ(Records<report::SummaryRecord>().at(0).undecoded_calls, 1);
+  EXPECT_THAT(Read("log"), HasSubstr("no memory errors found; 1 CUDA call ran without checks ("));
+}
+
 TEST_F(ReporterTest, WritesNothingUnlessStarted) {
   EXPECT_EQ(Reporter::Create({.json = "json"}, stacks_, nullptr).value()->Finish({}, 4), 4);
   EXPECT_FALSE(fs::exists("json"));
 }
 
 TEST_F(ReporterTest, ADyingProcessSaysSo) {
-  Start().Abandon({.calls = 3}, SIGABRT);
+  Start().Abandon({.calls = 3, .undecoded_calls = 2}, SIGABRT);
+  EXPECT_EQ(Records<report::SummaryRecord>().at(0).undecoded_calls, 2);
   EXPECT_EQ(Records<report::SummaryRecord>().at(0).signal, SIGABRT);
   EXPECT_THAT(Read("log"), HasSubstr("incomplete: the program died of SIGABRT"));
 }
