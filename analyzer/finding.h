@@ -78,6 +78,9 @@ struct Finding {
 enum class Fate {
   kCounted,  // it was shown, and counts at its severity
   kExcused,  // a suppression, the baseline or max_reports left it out or uncounted
+  // A baseline that lists no consequences excused it. Its consequences are to be dropped, as they
+  // were in the run that the baseline recorded.
+  kExcusedWithConsequences,
 };
 
 struct TimelineEvent {
@@ -92,6 +95,8 @@ struct TimelineEvent {
 class FindingSink : public GapSink {
  public:
   virtual void Report(const Finding& finding) = 0;
+  // A consequence of an error that was reported. It is neither shown nor counted.
+  virtual void Drop(Finding /*finding*/) {}  // NOLINT(performance-unnecessary-value-param)
   virtual void Record(const TimelineEvent& event) = 0;
 };
 

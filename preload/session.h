@@ -90,6 +90,7 @@ class Session final : private FindingSink {
   RunTotals Totals() const;
 
   void Report(const Finding& finding) override;
+  void Drop(Finding finding) override { reporter_->Drop(finding); }
   void Record(const TimelineEvent& event) override { reporter_->Record(event); }
   void Note(std::string_view text) override { reporter_->Note(text); }
 

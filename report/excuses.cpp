@@ -1,6 +1,7 @@
 #include "report/excuses.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/function_names.h"
 #include "options/path_template.h"
@@ -26,6 +27,21 @@ absl::Status Load(const std::string& path_template, size_t most_bytes, auto pars
   return text.ok() ? InFile(*path, parse(*text)) : text.status();
 }
 
+// Runs of several versions may have appended to one file, so each process speaks for itself.
+void AddToBaseline(const std::vector<Record>& records, Excuses& excuses) {
+  std::set<std::string> listing_processes;
+  for (const auto& [process, body] : records) {
+    if (const auto* start = std::get_if<StartRecord>(&body)) {
+      if (start->lists_consequences) listing_processes.insert(process);
+    } else if (const auto* consequence = std::get_if<ConsequenceRecord>(&body)) {
+      excuses.baseline.Add(consequence->finding);
+    } else if (const auto* finding = std::get_if<FindingRecord>(&body)) {
+      excuses.baseline.Add(*finding);
+      if (!listing_processes.contains(process)) excuses.baseline_without_consequences.Add(*finding);
+    }
+  }
+}
+
 }  // namespace
 
 void Baseline::Add(const FindingRecord& finding) {
@@ -45,9 +61,7 @@ absl::StatusOr<Excuses> Excuses::Read(const Options& options) {
   Excuses excuses;
   absl::Status status = Load(options.baseline, kLargestJsonFile, [&](std::string_view text) {
     const JsonLines lines = ParseJsonLines(text);
-    for (const Record& record : lines.records) {
-      if (auto* finding = std::get_if<FindingRecord>(&record.body)) excuses.baseline.Add(*finding);
-    }
+    AddToBaseline(lines.records, excuses);
     return lines.damage;
   });
   status.Update(Load(options.suppressions, kLargestEntryFile, [&](std::string_view text) {

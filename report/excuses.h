@@ -22,6 +22,8 @@ class Baseline {
 struct Excuses {
   std::vector<Suppression> suppressions;
   Baseline baseline;
+  // The part of it that was recorded by processes that listed no consequences.
+  Baseline baseline_without_consequences;
 
   // From the files that the options name. An error names the file.
   static absl::StatusOr<Excuses> Read(const Options& options);

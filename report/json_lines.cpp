@@ -15,8 +15,8 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 // In the order of RecordBody.
-constexpr auto kTypes =
-    std::to_array<std::string_view>({"start", "finding", "gap", "event", "summary", "run"});
+constexpr auto kTypes = std::to_array<std::string_view>(
+    {"start", "finding", "gap", "event", "summary", "run", "consequence"});
 
 // Each record's fields are listed once, for both directions. `io` is a FieldWriter or a
 // FieldReader.
@@ -54,6 +54,7 @@ void Fields(SuppressionUse& use, auto io) {
 void Fields(StartRecord& start, auto io) {
   io.Usual("program", start.program);
   io.Usual("device", start.device);
+  io.Optional("lists_consequences", start.lists_consequences);
 }
 void Fields(FindingRecord& finding, auto io) {
   io.Required("check", finding.check);
@@ -65,6 +66,11 @@ void Fields(FindingRecord& finding, auto io) {
   io.Optional("access", finding.picture);
   io.Optional("baseline", finding.in_baseline);
   io.Usual("id", finding.id);
+}
+void Fields(ConsequenceRecord& consequence, auto io) {
+  io.Required("check", consequence.finding.check);
+  io.Required("severity", consequence.finding.severity);
+  io.Usual("stacks", consequence.finding.stacks);
 }
 void Fields(GapRecord& gap, auto io) {
   io.Required("cause", gap.cause);
@@ -222,7 +228,8 @@ JsonLines ParseJsonLines(std::string_view text) {
   const absl::StatusOr<std::string_view> utf8 = AsUtf8(text);
   JsonLines result{.damage = utf8.status()};
   const std::array<RecordBody, kTypes.size()> empty_bodies = {
-      StartRecord(), FindingRecord(), GapRecord(), TimelineRecord(), SummaryRecord(), RunRecord()};
+      StartRecord(),   FindingRecord(), GapRecord(),        TimelineRecord(),
+      SummaryRecord(), RunRecord(),     ConsequenceRecord()};
   size_t number = 0;
   for (const std::string_view line : SplitLines(utf8.value_or(""))) {
     ++number;

@@ -26,6 +26,18 @@ std::optional<Severity> KindOf(const FindingRecord& finding) {
   return finding.in_baseline ? std::nullopt : std::optional(finding.severity);
 }
 
+// Equal for repeats of a finding. Unlike PlaceKey, it needs no symbols.
+std::vector<uint32_t> RepeatKey(const Finding& finding) {
+  std::vector<uint32_t> key = {static_cast<uint32_t>(finding.check),
+                               static_cast<uint32_t>(finding.severity)};
+  for (const Trace& trace : finding.traces) key.push_back(static_cast<uint32_t>(trace.stack));
+  // Without a stack, only the message tells findings apart.
+  if (std::ranges::all_of(finding.traces, [](auto t) { return t.stack == StackId::kNone; })) {
+    key.push_back(std::hash<std::string>()(finding.message));
+  }
+  return key;
+}
+
 Address FirstReturnAddress(const std::vector<StackRecord>& stacks) {
   for (const StackRecord& stack : stacks) {
     if (!stack.frames.empty() && stack.frames[0].return_address != 0)
@@ -57,7 +69,8 @@ void ProcessReport::Begin() {
   Open(settings_.options.log_path, log_);
   Open(settings_.options.json, json_);
   Open(settings_.options.verdict_json, json_);
-  WriteJson(StartRecord{.program = ExecutablePath(), .device = summary_.device});
+  WriteJson(StartRecord{
+      .program = ExecutablePath(), .device = summary_.device, .lists_consequences = true});
 }
 
 void ProcessReport::Open(const std::string& path_template, std::list<Output>& outputs) {
@@ -98,34 +111,45 @@ std::vector<StackRecord> ProcessReport::Resolve(const std::vector<Trace>& traces
 }
 
 ProcessReport::Reported ProcessReport::Report(const Finding& finding) {
-  std::vector<uint32_t> key = {static_cast<uint32_t>(finding.check),
-                               static_cast<uint32_t>(finding.severity)};
-  for (const Trace& trace : finding.traces) key.push_back(static_cast<uint32_t>(trace.stack));
-  // Without a stack, only the message tells findings apart.
-  if (std::ranges::all_of(finding.traces, [](auto t) { return t.stack == StackId::kNone; })) {
-    key.push_back(std::hash<std::string>()(finding.message));
-  }
   const uint64_t errors_before = summary_.errors;
   if (filings_.size() >= kMostFilings) filings_.clear();
-  const auto [entry, is_new] = filings_.try_emplace(std::move(key));
-  if (is_new) entry->second = File(finding);
-  const Filing& filing = entry->second;
+  const auto [entry, is_new] = filings_.try_emplace(RepeatKey(finding));
+  Filing& filing = entry->second;
+  if (is_new) {
+    const FindingRecord record = RecordOf(finding);
+    filing = File(record);
+    if (filing.place) filing.fate = places_[*filing.place].fate;
+    if (settings_.excuses.baseline_without_consequences.Holds(record))
+      filing.fate = Fate::kExcusedWithConsequences;
+  }
   if (filing.place) ++places_[*filing.place].count;
   if (filing.suppression) ++suppression_uses_[filing.suppression];
-  return {filing.place ? places_[*filing.place].fate : Fate::kExcused,
+  CHECK(summary_.errors == errors_before || is_new);
+  return {filing.fate,
           summary_.errors > errors_before ? std::optional(filing.return_address) : std::nullopt};
 }
 
-ProcessReport::Filing ProcessReport::File(const Finding& finding) {
+void ProcessReport::Drop(const Finding& finding) {
+  if (dropped_.size() >= kMostFilings) dropped_.clear();
+  if (consequence_places_.size() >= kMostPlaces || !dropped_.insert(RepeatKey(finding)).second)
+    return;
   Begin();
-  FindingRecord record{.id = places_.size(),
-                       .check = std::string(NameOf(finding.check)),
-                       .severity = finding.severity,
-                       .message = finding.message,
-                       .details = finding.details,
-                       .hint = finding.hint,
-                       .stacks = Resolve(finding.traces),
-                       .picture = finding.picture};
+  const FindingRecord record = RecordOf(finding);
+  if (consequence_places_.insert(PlaceKey(record)).second) WriteJson(ConsequenceRecord{record});
+}
+
+FindingRecord ProcessReport::RecordOf(const Finding& finding) {
+  return {.check = std::string(NameOf(finding.check)),
+          .severity = finding.severity,
+          .message = finding.message,
+          .details = finding.details,
+          .hint = finding.hint,
+          .stacks = Resolve(finding.traces),
+          .picture = finding.picture};
+}
+
+ProcessReport::Filing ProcessReport::File(FindingRecord record) {
+  Begin();
   if (const Suppression* suppression = settings_.excuses.SuppressionOf(record)) {
     ReportGapIfFatal(record);
     return {.suppression = suppression};
@@ -142,8 +166,8 @@ ProcessReport::Filing ProcessReport::File(const Finding& finding) {
     return {};
   }
   AddSources(record.stacks);
+  record.id = places_.size();
   WriteJson(record);
-  CHECK(record.id == places_.size());
   place_by_key_[key] = record.id;
   places_.push_back(
       {.name = record.check + " at " + ShortPlace(record.stacks), .fate = Show(record)});

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "report/excuses.h"
 #include "report/output.h"
 #include "report/reporter.h"
@@ -43,6 +44,7 @@ class ProcessReport {
   void Start(std::string_view device, std::string_view description);
   void RememberModules() { symbolizer_.RememberModules(); }
   Reported Report(const Finding& finding);
+  void Drop(const Finding& finding);
   void ReportGap(const Gap& gap);
   void Record(const TimelineEvent& event);
   void Note(std::string_view text);
@@ -62,6 +64,7 @@ class ProcessReport {
     std::optional<size_t> place;
     const Suppression* suppression = nullptr;
     Address return_address = 0;
+    Fate fate = Fate::kExcused;
   };
 
   // Opens the outputs and writes the start record, unless that has been done.
@@ -69,7 +72,8 @@ class ProcessReport {
   void Open(const std::string& path_template, std::list<Output>& outputs);
   std::vector<StackRecord> Resolve(const std::vector<Trace>& traces);
   std::vector<FrameRecord> FramesOf(StackId id);
-  Filing File(const Finding& finding);
+  FindingRecord RecordOf(const Finding& finding);
+  Filing File(FindingRecord record);
   // An excused finding at which the program ends leaves the rest of it unchecked.
   void ReportGapIfFatal(const FindingRecord& finding);
   Fate Show(const FindingRecord& finding);
@@ -94,6 +98,8 @@ class ProcessReport {
   std::vector<ReportedPlace> places_;
   absl::flat_hash_map<std::string, size_t> place_by_key_;
   absl::flat_hash_map<std::vector<uint32_t>, Filing> filings_;
+  absl::flat_hash_set<std::vector<uint32_t>> dropped_;  // a cache like filings_
+  absl::flat_hash_set<std::string> consequence_places_;
   absl::flat_hash_map<std::string, size_t> gaps_by_cause_;
   std::map<const Suppression*, uint64_t> suppression_uses_;  // in the order of their file
   // The limits on places hold for each severity, and for the baseline (nullopt).

@@ -38,6 +38,7 @@ struct StackRecord {
 struct StartRecord {
   std::string program;
   std::string device;
+  bool lists_consequences = false;  // cudacheck 0.1.0 dropped them without a record
 };
 
 struct FindingRecord {
@@ -50,6 +51,12 @@ struct FindingRecord {
   std::vector<StackRecord> stacks;
   std::optional<AccessPicture> picture;
   bool in_baseline = false;
+};
+
+// A finding that was dropped because it follows from a reported error. Only baselines read it: a
+// run in which the baseline excuses that error reports the consequence, which must be excused too.
+struct ConsequenceRecord {
+  FindingRecord finding;
 };
 
 struct GapRecord {
@@ -106,8 +113,8 @@ struct RunRecord {
   std::string build_log;
 };
 
-using RecordBody =
-    std::variant<StartRecord, FindingRecord, GapRecord, TimelineRecord, SummaryRecord, RunRecord>;
+using RecordBody = std::variant<StartRecord, FindingRecord, GapRecord, TimelineRecord,
+                                SummaryRecord, RunRecord, ConsequenceRecord>;
 
 struct Record {
   std::string process;  // unique among runs and machines

@@ -89,6 +89,11 @@ Fate Reporter::Report(const Finding& finding) {
   return fate;
 }
 
+void Reporter::Drop(const Finding& finding) {
+  const Options& options = settings_->options;
+  if (!options.json.empty() || !options.verdict_json.empty()) Locked(&ProcessReport::Drop, finding);
+}
+
 void Reporter::ReportGap(const Gap& gap) { Locked(&ProcessReport::ReportGap, gap); }
 
 void Reporter::Record(const TimelineEvent& event) {

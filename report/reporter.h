@@ -54,6 +54,9 @@ class Reporter final : public GapSink {
 
   // A repeat costs one look-up in a hash table, and needs no symbols.
   Fate Report(const Finding& finding);
+  // Puts a consequence on record for baselines, once for each place. Without JSON Lines it does
+  // nothing.
+  void Drop(const Finding& finding);
   void ReportGap(const Gap& gap) override;
   void Record(const TimelineEvent& event);
   void Note(std::string_view text) override;

@@ -145,6 +145,8 @@ class Merger {
     process.timeline.marks.push_back({process.timeline.events.size(), index});
   }
 
+  static void Add(const ConsequenceRecord& /*unused*/, RecordedProcess& /*unused*/) {}
+
   void Add(const GapRecord& gap, RecordedProcess& process) {
     process.has_gap = true;
     Count(gap);

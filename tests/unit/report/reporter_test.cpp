@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "report/files.h"
+#include "report/formats/merged_run.h"
 #include "report/json_lines.h"
 #include "report/process_report.h"
 
@@ -45,6 +46,11 @@ class ReporterTest : public testing::Test {
     const std::vector<Frame> frames = {{"_Z14exclusive_scanPii", folder_ / "scan.cu", line},
                                        {caller, folder_ / "scan.cu", 77}};
     return stacks_.InternDevice(frames);
+  }
+
+  StackId In(const std::string& function) {
+    const Frame frame{function, "starter.cu", static_cast<uint32_t>(function.size())};
+    return stacks_.InternDevice({&frame, 1});
   }
 
   static Finding Fault(StackId stack, Severity severity = Severity::kError) {
@@ -138,20 +144,58 @@ TEST_F(ReporterTest, HaltsOnlyForErrorsThatCount) {
 }
 
 TEST_F(ReporterTest, SaysWhetherAFindingCounts) {
-  const auto in = [&](const std::string& function) {
-    const Frame frame{function, "starter.cu", static_cast<uint32_t>(function.size())};
-    return stacks_.InternDevice({&frame, 1});
-  };
-  Start("log_path=log:json=baseline").Report(Fault(in("given")));
+  Start("log_path=log:json=baseline").Report(Fault(In("given")));
   std::ofstream("known") << "out-*:staff\n";
   Start("log_path=log:suppressions=known:baseline=baseline:max_reports=1");
   for (int round = 0; round < 2; ++round) {
     EXPECT_EQ(reporter_->Report(Fault(At(1, "staff"))), Fate::kExcused);
-    EXPECT_EQ(reporter_->Report(Fault(in("given"))), Fate::kExcused);
+    EXPECT_EQ(reporter_->Report(Fault(In("given"))), Fate::kExcused);
     EXPECT_EQ(reporter_->Report(Fault(At(2))), Fate::kCounted);
     EXPECT_EQ(reporter_->Report(Fault(At(2, "another_caller"))), Fate::kCounted);
     EXPECT_EQ(reporter_->Report(Fault(At(2), Severity::kWarning)), Fate::kCounted);
     EXPECT_EQ(reporter_->Report(Fault(At(3))), Fate::kExcused) << "it is past max_reports";
+  }
+}
+
+TEST_F(ReporterTest, RecordsAConsequenceOnceAndNeitherShowsNorCountsIt) {
+  Start("log_path=log:json=json:halt_on_error=1");
+  for (const char* caller : {"a", "b"}) {
+    for (int i = 0; i < 1000; ++i) reporter_->Drop(Fault(At(1, caller)));
+  }
+  EXPECT_EQ(reporter_->Finish({.calls = 1}, 0), 0);
+  EXPECT_EQ(halts_, 0);
+  EXPECT_THAT(Read("log"), testing::StartsWith("cudacheck: no memory errors found"));
+  EXPECT_EQ(Records<report::ConsequenceRecord>().size(), 1);
+  const report::MergedRun run = report::Merge("", report::ReadJsonLines("json").records, {});
+  EXPECT_EQ(run.verdict(), report::RunVerdict::kClean);
+  EXPECT_TRUE(run.findings.empty());
+}
+
+TEST_F(ReporterTest, AFindingThatWasDroppedBeforeStillCounts) {
+  Start().Drop(Fault(At(1)));
+  EXPECT_EQ(reporter_->Report(Fault(At(1))), Fate::kCounted);
+}
+
+TEST_F(ReporterTest, ABaselineExcusesTheConsequencesThatItLists) {
+  Start("log_path=log:json=baseline").Report(Fault(In("cause")));
+  reporter_->Drop(Fault(In("consequence")));
+  Start("log_path=log:baseline=baseline");
+  EXPECT_EQ(reporter_->Report(Fault(In("cause"))), Fate::kExcused);
+  EXPECT_EQ(reporter_->Report(Fault(In("consequence"))), Fate::kExcused);
+  EXPECT_EQ(reporter_->Finish({}, 0), 0);
+}
+
+TEST_F(ReporterTest, ABaselineThatListsNoConsequencesExcusesThemAll) {
+  std::ofstream("baseline")
+      << R"({"type":"start","program":"a","device":"cpu","process":"1"})" << '\n'
+      << R"({"type":"finding","check":"out-of-bounds","severity":"error","process":"1",)"
+      << R"("stacks":[{"role":"here","frames":[{"function":"old"}]}]})" << '\n';
+  Start("log_path=log:json=baseline").Report(Fault(In("appended")));
+  Start("log_path=log:baseline=baseline:max_reports=1");
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_EQ(reporter_->Report(Fault(In("appended"))), Fate::kExcused);
+    EXPECT_EQ(reporter_->Report(Fault(In("old"))), Fate::kExcusedWithConsequences);
+    EXPECT_EQ(reporter_->Report(Fault(In("student"))), Fate::kCounted);
   }
 }
 
