@@ -184,7 +184,7 @@ bool RefuseWrite(Warp& warp, const Op& op, const AccessGroup& group) {
   if (group.object->kind == MemoryKind::kRegistered) {
     LaneMask refused = 0;
     for (const int lane : Lanes(group.lanes)) {
-      const Range written{group.object->range.begin + group.offsets[lane], group.bytes};
+      const Range written{group.AddressOf(lane), group.bytes};
       if (warp.launch->memory.IsReadOnly(written)) refused |= LaneBit(lane);
     }
     if (refused != 0)

@@ -88,12 +88,12 @@ template <typename T>
 
 // True if all active lanes make one group, found without a call. kBytes is the size of the
 // access, or 0 if only the op knows it.
-template <bool kShared, uint32_t kBytes>
+template <Space kSpace, uint32_t kBytes>
 [[gnu::always_inline]] inline bool TakeAll(Warp& warp, const Op& op, AccessGroup& group) {
   group.lanes = warp.active();
   group.bytes = kBytes != 0 ? kBytes : op.info->access.bytes();
   const int first = FirstLane(warp.active());
-  if constexpr (kShared) {
+  if constexpr (kSpace == Space::kShared) {
     const uint32_t* addresses = warp.At<uint32_t>(op.slots[kAddressSlot]);
     group.space = Space::kShared;
     return Fits(addresses, op.immediate, warp.block->shared.Near(addresses[first] + op.immediate),

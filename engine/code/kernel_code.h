@@ -90,8 +90,9 @@ struct KernelCode {
   bool polls = false;                            // whether a thread might wait for another block
   bool calls_runtime = false;                    // the runtime API, or free
   uint32_t global_accesses = 0;                  // ops that may access global memory
-  mutable SiteNumbers site_numbers[2]{SiteNumbers(0), SiteNumbers(1)};  // global, shared
-  mutable std::atomic<int64_t> next_note_seconds = 2;                   // see Progress
+  mutable GlobalSites global_sites;
+  mutable SharedSites shared_sites;
+  mutable std::atomic<int64_t> next_note_seconds = 2;  // see Progress
 };
 
 }  // namespace cudacheck::engine

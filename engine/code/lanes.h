@@ -11,6 +11,7 @@
 namespace cudacheck::engine {
 
 inline constexpr int kLanes = 32;
+inline constexpr int kMostWarps = 32;  // of a block
 
 using LaneMask = uint32_t;
 inline constexpr LaneMask kAllLanes = ~LaneMask{0};

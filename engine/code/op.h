@@ -116,7 +116,7 @@ struct OpInfo {
   Spread spread = Spread::kCompute;
   uint8_t controls = 0;  // kMove: a bit for each slot that steers the move
   AccessInfo access;
-  mutable std::array<uint16_t, 2> site_numbers{};  // see SiteNumbers
+  mutable std::array<uint16_t, 2> site_numbers{};  // by Space: global and shared
 
   bool Writes(int slot) const { return (results >> slot & 1) != 0; }
   bool Reads(int slot) const { return widths[slot] != Width::kNone && !Writes(slot); }

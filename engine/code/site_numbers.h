@@ -1,49 +1,65 @@
-// Small numbers for the ops that the race check has met, so that a shadow cell can name one.
+// Numbers the ops that access one space as the race check meets them, so that a shadow cell can
+// name one in a few bits.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 
+#include "base/assertion.h"
+#include "base/mutex.h"
 #include "engine/code/op.h"
 #include "engine/memory/zeroed_buffer.h"
 
 namespace cudacheck::engine {
 
-// Thread-safe. Number 0 stands for an op that got none.
+// Numbers count from 1. When they run out, ops that the race rules cannot tell apart share one of
+// those kept in reserve, so their races are still found. Thread-safe.
+template <Space kSpace, uint32_t kBits>
 class SiteNumbers {
  public:
-  static constexpr uint32_t kMostBits = 12;
+  static constexpr uint32_t kMostBits = kBits;
 
-  // `index` picks the entry of OpInfo::site_numbers.
-  explicit SiteNumbers(int index) : index_(index) {}
-
-  uint32_t NumberOf(const Op& op, uint32_t bits) {
-    const uint32_t number =
-        std::atomic_ref(op.info->site_numbers[index_]).load(std::memory_order_acquire);
-    const uint32_t known = number != 0 ? number : Assign(op);
-    return known >> bits == 0 ? known : 0;
+  uint32_t NumberOf(const Op& op) {
+    const uint32_t number = Known(op).load(std::memory_order_acquire);
+    return number != 0 ? number : Assign(op);
   }
-
-  const Op* OpOf(uint32_t number) const {
-    return number == 0 ? nullptr : std::atomic_ref(ops_.IfPresent()[number]).load();
-  }
+  const AccessInfo& AccessOf(uint32_t number) const { return First(number)->info->access; }
+  // Null if the number is shared.
+  const Op* OpOf(uint32_t number) const { return number < kFirstShared ? First(number) : nullptr; }
 
  private:
-  [[gnu::noinline]] uint32_t Assign(const Op& op) {
-    constexpr uint32_t kLimit = 1 << kMostBits;
-    const std::lock_guard lock(mutex_);
-    const std::atomic_ref number(op.info->site_numbers[index_]);
-    if (number != 0) return number;
-    if (count_ < kLimit) ++count_;
-    if (count_ < kLimit) std::atomic_ref(ops_.Get(kLimit)[count_]).store(&op);
-    return number = count_;
+  static constexpr uint32_t kNumbers = 1 << kBits, kFirstShared = kNumbers - 32;
+
+  static std::atomic_ref<uint16_t> Known(const Op& op) {
+    return std::atomic_ref(op.info->site_numbers[int(kSpace)]);
+  }
+  const Op* First(uint32_t number) const {
+    return std::atomic_ref(ops_.IfPresent()[number]).load();
   }
 
-  const int index_;
-  std::mutex mutex_;
-  uint32_t count_ = 0;
-  LazyArray<const Op*> ops_;
+  // All that the race rules ask of an earlier access. Only 23 combinations occur.
+  static auto RoleOf(const AccessInfo& a) {
+    return std::tuple(a.kind, a.ordering, a.only_steers, a.read_modify_write, a.sets_fixed_bits);
+  }
+
+  [[gnu::noinline]] uint32_t Assign(const Op& op) {
+    const MutexLock lock(mutex_);
+    if (Known(op) != 0) return Known(op);
+    for (uint32_t number = kFirstShared; number <= count_; ++number) {
+      if (RoleOf(AccessOf(number)) == RoleOf(op.info->access)) return Known(op) = number;
+    }
+    CHECK(count_ + 1 < kNumbers);
+    std::atomic_ref(ops_.Get(kNumbers)[++count_]).store(&op);
+    return Known(op) = count_;
+  }
+
+  Mutex mutex_;
+  uint32_t count_ ABSL_GUARDED_BY(mutex_) = 0;
+  LazyArray<const Op*> ops_;  // the first to get each number
 };
+
+using GlobalSites = SiteNumbers<Space::kGlobal, 9>;
+using SharedSites = SiteNumbers<Space::kShared, 12>;
 
 }  // namespace cudacheck::engine

@@ -2,8 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/checks/accessing.h"
-#include "engine/code/dispatch.h"
+#include "engine/instructions/accessing.h"
 #include "engine/instructions/atomic.h"
 #include "engine/instructions/instructions.h"
 #include "engine/instructions/small_floats.h"
@@ -26,7 +25,8 @@ uint64_t AddDouble(const LaneOperands& in) {
 // In global memory the hardware flushes subnormal values.
 uint64_t AddFloat(const LaneOperands& in) {
   const float plain = std::bit_cast<float>(uint32_t(in.a)) + std::bit_cast<float>(uint32_t(in.b));
-  if (std::fabs(plain) > 0x1p-90f) return std::bit_cast<uint32_t>(plain);  // too big to notice one
+  if (std::fabs(plain) > 0x1p-90f)
+    return std::bit_cast<uint32_t>(plain);  // a subnormal is lost in it
   const auto flushed = [&](uint32_t bits) {
     return (bits & 0x7F80'0000) == 0 && in.mode.flush ? bits & 0x8000'0000 : bits;
   };
@@ -51,7 +51,7 @@ constexpr std::pair<std::string_view, LaneFunction> kOperations[] = {
     {"or", [](const LaneOperands& in) { return in.a | in.b; }},
     {"xor", [](const LaneOperands& in) { return in.a ^ in.b; }},
 };
-constexpr int kAccumulating = 3;  // the first rows
+constexpr int kAccumulating = 3;  // so many of the first rows build up a sum
 
 [[gnu::noinline]] void SpreadUndefined(Warp& warp, const Op& op, const AccessGroup& group) {
   for (const int lane : Lanes(group.lanes)) {
@@ -97,6 +97,7 @@ bool UpdateInPlace(Warp& warp, const Op& op, const AccessGroup& group) {
   return changed;
 }
 
+// In -G code an atomic lies in a function of its own, which hands the result up to its callers.
 bool CallerUsesResult(const Activation* callee) {
   while (callee->call->call->result_use == ResultUse::kReturned) callee = callee->caller;
   return callee->call->call->result_use == ResultUse::kUsed;
@@ -116,8 +117,11 @@ void Atomic(Warp& warp, const Op& op, const AccessGroup& group) {
       access.result_is_returned ? CallerUsesResult(warp.activation()) : access.acquires;
   const bool undefined = warp.tainted || !AllDefined(group);
   if (undefined) SpreadUndefined(warp, op, group);
-  CheckWrite(warp, op, group, nullptr);
-  warp.block->Release(warp);  // of the atomic itself too
+  Write(warp, op, group, nullptr);
+  warp.block->Release(warp);  // after the check, so that it publishes the atomic itself too
+  // An update can be put off if nobody can see it before the launch ends: not this thread through
+  // the result, not another through a load or by polling, and not the host. A batch has room for
+  // one operand of four bytes, which leaves compare-and-swap out.
   if (!acquires && group.bytes == 4 && group.space == Space::kGlobal && !launch.code.polls &&
       op.slots[1] == op.slots[2] && !group.object->host_visible &&
       launch.UsesOf(*group.object) == UseBit(AccessKind::kAtomic) &&
@@ -140,11 +144,8 @@ const Op* Fence(Warp& warp, const Op* op) {
 Instruction& EmitAtomic(Builder& b, const Location& location, Type type, LaneFunction function,
                         const std::array<Value, 3>& values) {
   const uint8_t size = ptx::SizeOf(type);
-  const Handler handler = location.kind == Location::Kind::kShared
-                              ? Vectorised<ForEachGroup<true, Atomic>>()
-                              : Vectorised<ForEachGroup<false, Atomic>>();
-  Instruction& atomic =
-      EmitAccess(b, handler, location, {AccessKind::kAtomic, Ordering::kFlag, size});
+  Instruction& atomic = EmitAccess(b, AccessHandler<Atomic>(location), location,
+                                   {AccessKind::kAtomic, Ordering::kFlag, size});
   for (const int slot : {0, 1, 2}) b.Bind(atomic, slot, values[slot], slot == 0);
   atomic.op.function = function;
   atomic.op.mode = {.bits = uint8_t(8 * size),

@@ -1,7 +1,6 @@
 // ld and st.
-#include "engine/checks/accessing.h"
-#include "engine/code/dispatch.h"
 #include "engine/decode/stack_frame.h"
+#include "engine/instructions/accessing.h"
 #include "engine/instructions/instructions.h"
 #include "engine/run/undefined_values.h"
 
@@ -99,13 +98,13 @@ void Load(Warp& warp, const Op& op, const AccessGroup& group) {
   }
   if (!AllDefined(group)) LoadUndefined(warp, op, group);
   LaunchState& launch = *warp.launch;
-  // What a kernel polls, the host is meant to write meanwhile.
+  // Other threads, or the host, are meant to write a polled flag meanwhile, so no check sees it.
   if (op.info->access.acquires) return NotePoll(warp, group);
-  if (group.object->host_visible) launch.footprint.Record(group, false);
+  if (group.object->host_visible) launch.footprint.Record(group, group.object->launch.read);
   if (group.space == Space::kShared && launch.settings.detect_races) {
-    warp.block->shared_races.OnRead(warp, op, group);
-  } else if (ChecksGlobalRaces(launch, group)) {
-    launch.global_races.OnAccess(warp, op, group, nullptr);
+    ObserveSharedRead(warp, op, group);
+  } else if (MayRaceInGlobal(launch, group)) {
+    Observe<GlobalRaceObserver>(warp, op, group, nullptr);
   }
 }
 
@@ -114,7 +113,7 @@ void Store(Warp& warp, const Op& op, const AccessGroup& group) {
   if (group.space == Space::kLocal) return StoreLocal<T>(warp, op, group);
   if (IsRefused(warp, op, group)) return;
   const AccessInfo& access = op.info->access;
-  Payload payload{warp.At<std::byte>(op.slots[0]), sizeof(T)};
+  const std::byte* values = warp.At<std::byte>(op.slots[0]);
   std::array<T, 4 * kLanes> packed;
   if (access.elements > 1 || sizeof(T) < 4) {
     for (int element = 0; element < access.elements; ++element) {
@@ -122,57 +121,52 @@ void Store(Warp& warp, const Op& op, const AccessGroup& group) {
       for (int lane = 0; lane < kLanes; ++lane)
         packed[lane * access.elements + element] = row[lane];
     }
-    payload = {reinterpret_cast<const std::byte*>(packed.data()), group.bytes};
+    values = reinterpret_cast<const std::byte*>(packed.data());
   }
-  // Whoever sees the bytes must also see that they are defined, and what they publish.
+  // Another worker that sees the new bytes must also see that they are defined, and the release
+  // that they stand for. So both are recorded first.
   MemoryObject& object = *group.object;
   if (!object.InDefinedPrefix(0, object.range.size)) group.InsertInto(object.defined);
   if (warp.tainted) StoreUndefined(warp, op, group);
   if (access.ordering != Ordering::kPlain) warp.block->Release(warp);
   std::atomic_thread_fence(std::memory_order_release);
-  CheckWrite(warp, op, group, &payload);
+  Write(warp, op, group, values);
   warp.made_progress = true;
-}
-
-template <GroupVisitor Visit, uint32_t kBytes = 0>
-Handler HandlerFor(const Location& location) {
-  return location.kind == Location::Kind::kShared
-             ? Vectorised<ForEachGroup<true, Visit, kBytes>>()
-             : Vectorised<ForEachGroup<false, Visit, kBytes>>();
 }
 
 Handler LoadHandler(const Location& location, Type type, size_t elements) {
   switch (BitsOf(type)) {
     case 8:
-      return IsSigned(type) ? HandlerFor<Load<int8_t>>(location)
-                            : HandlerFor<Load<uint8_t>>(location);
+      return IsSigned(type) ? AccessHandler<Load<int8_t>>(location)
+                            : AccessHandler<Load<uint8_t>>(location);
     case 16:
-      return IsSigned(type) ? HandlerFor<Load<int16_t>>(location)
-                            : HandlerFor<Load<uint16_t>>(location);
+      return IsSigned(type) ? AccessHandler<Load<int16_t>>(location)
+                            : AccessHandler<Load<uint16_t>>(location);
     case 32:
-      return elements == 1 ? HandlerFor<Load<uint32_t>, 4>(location)
-                           : HandlerFor<Load<uint32_t>>(location);
+      return elements == 1 ? AccessHandler<Load<uint32_t>, 4>(location)
+                           : AccessHandler<Load<uint32_t>>(location);
     default:
-      return HandlerFor<Load<uint64_t>>(location);
+      return AccessHandler<Load<uint64_t>>(location);
   }
 }
 
 Handler StoreHandler(const Location& location, Type type, size_t elements) {
   switch (BitsOf(type)) {
     case 8:
-      return HandlerFor<Store<uint8_t>>(location);
+      return AccessHandler<Store<uint8_t>>(location);
     case 16:
-      return HandlerFor<Store<uint16_t>>(location);
+      return AccessHandler<Store<uint16_t>>(location);
     case 32:
-      return elements == 1 ? HandlerFor<Store<uint32_t>, 4>(location)
-                           : HandlerFor<Store<uint32_t>>(location);
+      return elements == 1 ? AccessHandler<Store<uint32_t>, 4>(location)
+                           : AccessHandler<Store<uint32_t>>(location);
     default:
-      return HandlerFor<Store<uint64_t>>(location);
+      return AccessHandler<Store<uint64_t>>(location);
   }
 }
 
 // The part of ld and st that is the same.
-void LowerAccess(Builder& b, bool loads) {
+void LowerAccess(Builder& b, AccessKind kind) {
+  const bool loads = kind == AccessKind::kRead;
   const Ordering ordering = TakeOrdering(b);
   b.Take("nc");
   b.TakeOneOf({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
@@ -263,7 +257,7 @@ void EmitStore(Builder& b, const Location& location, Type type, std::span<const 
     store.derivation = Derivation::kStore;
 }
 
-void LowerLoad(Builder& b) { LowerAccess(b, true); }
-void LowerStore(Builder& b) { LowerAccess(b, false); }
+void LowerLoad(Builder& b) { LowerAccess(b, AccessKind::kRead); }
+void LowerStore(Builder& b) { LowerAccess(b, AccessKind::kWrite); }
 
 }  // namespace cudacheck::engine

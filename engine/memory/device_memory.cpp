@@ -138,8 +138,7 @@ void DeviceMemory::TakeBytes(MemoryObject& object) {
     FreeZeroed(object.data, BackingBytes(object, track_definedness_));
   }
   object.taints.Release();
-  object.race_chunks.Release();
-  for (TouchedBytes& touched : object.touched) touched.words.Release();
+  object.launch.Release();
 }
 
 void DeviceMemory::Free(Address base) {

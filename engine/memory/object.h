@@ -21,10 +21,23 @@ struct Extent {
   std::atomic<bool> freed = false;
 };
 
-// Which bytes of an object the running kernel touched in one way.
+// Which bytes of an object the running kernel has read, or has written. All lie in [begin, end).
 struct TouchedBytes {
   LazyArray<uint64_t> words;
   std::atomic<uint64_t> begin = ~uint64_t{0}, end = 0;
+};
+
+// What the running launch notes about an object. It lies in the object, since every access needs
+// it.
+struct LaunchNotes {
+  void Release() {
+    for (LazyArray<uint64_t>* array : {&shadow_chunks, &read.words, &written.words})
+      array->Release();
+  }
+
+  uint8_t uses = 0;                   // a bit for each AccessKind that the kernel might make
+  LazyArray<uint64_t> shadow_chunks;  // of the race check
+  TouchedBytes read, written;         // only if the host can see the object
 };
 
 struct MemoryObject : Extent {
@@ -48,19 +61,17 @@ struct MemoryObject : Extent {
   }
 
   std::byte* data = nullptr;
-  // Without a bitmap, the prefix covers the object for good.
+  // A bit for each byte, and how many bytes from the start are known to have theirs set. An object
+  // whose definedness is not followed has no bitmap, and its prefix always covers it.
   ByteSet defined;
   std::atomic<uint64_t> defined_prefix = 0;
   MemoryKind kind = MemoryKind::kDevice;
   bool host_visible = false;
   bool has_pool_blocks = false;
   bool may_refuse_writes = false;  // a __constant__ variable, or registered read-only in some part
-  uint8_t launch_uses = 0;         // the engine's: how the running kernel uses the object
   uint64_t serial = 0;             // tells apart the objects that have had this address
-
-  LazyArray<Taint> taints;          // one for each four bytes
-  LazyArray<uint64_t> race_chunks;  // the engine's
-  TouchedBytes touched[2];          // the engine's: read and written, if host_visible
+  LazyArray<Taint> taints;         // one for each four bytes
+  LaunchNotes launch;
 };
 
 }  // namespace cudacheck::engine

@@ -14,9 +14,11 @@ namespace cudacheck::engine {
 // halves are two rows.
 enum class Halves : uint8_t { kScattered, kContiguous, kUniform };
 inline constexpr int kHalfWarp = kLanes / 2;
+inline constexpr uint32_t kMostAccessBytes = 32;
 
 struct AccessGroup {
   std::byte* At(int lane) const { return object->data + offsets[lane]; }
+  Address AddressOf(int lane) const { return object->range.begin + offsets[lane]; }
 
   void InsertInto(ByteSet set) const {
     if (contiguous) return set.Insert(offsets[0], kLanes * bytes, space == Space::kShared);
@@ -41,65 +43,31 @@ struct AccessGroup {
   Halves halves;
 };
 
-// The bytes that each lane of a store writes.
-struct Payload {
-  const std::byte* Of(int lane) const { return first + lane * stride; }
+// The size of each lane's access, for code that is compiled for one size, or with 0 for any.
+template <uint32_t kBytes, typename Access>
+uint32_t SizeOf(const Access& access) {
+  return kBytes != 0 ? kBytes : access.bytes;
+}
 
-  const std::byte* first;
-  uint32_t stride;
-};
+// Calls use(bytes) with a constant, so that memcpy and memcmp become single instructions.
+template <typename Use>
+[[gnu::always_inline]] inline auto WithConstantSize(uint32_t bytes, Use use) {
+  if (bytes == 4) return use(4);
+  if (bytes == 1) return use(1);
+  if (bytes == 8) return use(8);
+  if (bytes == 2) return use(2);
+  return bytes == 16 ? use(16) : use(kMostAccessBytes);
+}
 
-// As memcpy, but a lane's naturally aligned value is never torn and no call is made.
+// As memcpy, but a lane's naturally aligned value is never torn.
 [[gnu::always_inline]] inline void CopyElement(std::byte* to, const std::byte* from,
                                                uint32_t bytes) {
-  switch (bytes) {
-    case 1:
-      return void(std::memcpy(to, from, 1));
-    case 2:
-      return void(std::memcpy(to, from, 2));
-    case 4:
-      return void(std::memcpy(to, from, 4));
-    case 8:
-      return void(std::memcpy(to, from, 8));
-    case 16:
-      return void(std::memcpy(to, from, 16));
-    default:
-      return void(std::memcpy(to, from, 32));
-  }
+  WithConstantSize(bytes, [&](size_t size) { std::memcpy(to, from, size); });
 }
 
 [[gnu::always_inline]] inline bool SameElement(const std::byte* a, const std::byte* b,
                                                uint32_t bytes) {
-  switch (bytes) {
-    case 1:
-      return *a == *b;
-    case 2:
-      return std::memcmp(a, b, 2) == 0;
-    case 4:
-      return std::memcmp(a, b, 4) == 0;
-    case 8:
-      return std::memcmp(a, b, 8) == 0;
-    case 16:
-      return std::memcmp(a, b, 16) == 0;
-    default:
-      return std::memcmp(a, b, 32) == 0;
-  }
-}
-
-[[gnu::always_inline]] inline void Commit(const AccessGroup& group, const Payload& payload) {
-  if (group.contiguous && payload.stride == group.bytes) {
-    for (uint32_t done = 0; done < kLanes * group.bytes; done += 32) {
-      std::memcpy(group.At(0) + done, payload.first + done, 32);
-    }
-  } else if (std::byte* const data = group.object->data; group.bytes == 4) {
-    for (const int lane : Lanes(group.lanes)) {
-      std::memcpy(data + group.offsets[lane], payload.Of(lane), 4);
-    }
-  } else {
-    for (const int lane : Lanes(group.lanes)) {
-      CopyElement(data + group.offsets[lane], payload.Of(lane), group.bytes);
-    }
-  }
+  return WithConstantSize(bytes, [&](size_t size) { return std::memcmp(a, b, size) == 0; });
 }
 
 }  // namespace cudacheck::engine

@@ -22,7 +22,7 @@ void Block::Prepare() {
     warp.SetBank(Bank::kScratch, worker_->scratch());
   }
   shared.Lay(*launch_);
-  if (launch_->settings.detect_races) shared_races.Prepare(shared);
+  if (launch_->settings.detect_races) shared_shadow.Reserve(shared.slots(), shared.bytes());
 }
 
 void Block::Start(Worker& worker, uint64_t index) {
@@ -36,7 +36,7 @@ void Block::Start(Worker& worker, uint64_t index) {
   registers_.index[2].fill(position.z);
   shared.Clear();
   if (launch_->settings.detect_races) {
-    shared_races.StartBlock(shared_clock);
+    shared_shadow.StartBlock();
     global_clock.Reset();
   }
   faults.Clear();
@@ -133,9 +133,8 @@ void Block::CompleteIfReady(Barrier& barrier) {
   if (launch_->settings.pedantic && barrier.expected_warps == 0)
     ReportReturnedThreads(barrier.waiting);
   if (everyone && launch_->settings.detect_races) {
-    shared_clock.OnBarrier();
     global_clock.OnBarrier();
-    shared_races.OnBarrier();
+    shared_shadow.OnBarrier();
   }
   for (const int index : Lanes(barrier.waiting)) {
     Warp& warp = *warps_[index];
@@ -192,19 +191,22 @@ void Block::ReportDivergence(uint32_t waiting) {
 
 void Block::SynchroniseLanes(const Warp& warp, LaneMask lanes) {
   if (!launch_->settings.detect_races) return;
-  shared_clock.OnLanesMeet(warp.index, lanes);
-  global_clock.OnLanesMeet(warp.index, lanes);
+  shared_shadow.clock.OnWarpSync(warp.index, lanes);
+  global_clock.OnWarpSync(warp.index, lanes);
 }
 
 void Block::Release(const Warp& warp) {
   if (!launch_->settings.detect_races) return;
-  shared_clock.OnRelease(warp.index);
-  if (global_clock.OnRelease(warp.index)) launch_->global_races.OnRelease(*this);
+  shared_shadow.clock.OnRelease(warp.index);
+  if (!global_clock.OnRelease(warp.index)) return;
+  GlobalShadow& shadow = launch_->global_shadow;
+  std::atomic_ref(shadow.last_releases.Get(shadow.block_period)[index_ % shadow.block_period])
+      .store(global_clock.last_release());
 }
 
 void Block::Acquire(const Warp& warp) {
   if (!launch_->settings.detect_races) return;
-  shared_clock.OnAcquire(warp.index);
+  shared_shadow.clock.OnAcquire(warp.index);
   global_clock.OnAcquire(warp.index);
 }
 

@@ -9,9 +9,8 @@
 #include <vector>
 
 #include "engine/run/fault_log.h"
-#include "engine/run/race_clock.h"
+#include "engine/run/race_shadows.h"
 #include "engine/run/shared_memory.h"
-#include "engine/run/shared_races.h"
 #include "engine/run/warp.h"
 
 namespace cudacheck::engine {
@@ -61,7 +60,7 @@ class Block {
   void NoteSpin(Warp& warp, const LanePath& path);
   Barrier& barrier(uint32_t number) { return barriers_[number]; }
 
-  // Ordering, as the race check sees it.
+  // The synchronisations that the race check counts, beside barriers.
   void SynchroniseLanes(const Warp& warp, LaneMask lanes);
   void Release(const Warp& warp);
   void Acquire(const Warp& warp);
@@ -72,8 +71,9 @@ class Block {
   std::span<const std::unique_ptr<Warp>> warps() const { return {warps_.data(), warp_count_}; }
 
   SharedMemory shared;
-  SharedRaces shared_races;
-  RaceClock shared_clock, global_clock;
+  SharedShadow shared_shadow;
+  RaceClock
+      global_clock;  // global cells have few bits for an epoch, so shared accesses use none up
   BlockFaults faults;
   std::string output;
 

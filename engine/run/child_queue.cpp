@@ -32,7 +32,8 @@ std::optional<ChildWork> ChildQueue::Collect(Address buffer) {
   ChildWork& child = prepared.mapped();
   MemoryObject& object = *memory_.ExtentOf(buffer)->object;
   child.parameters.assign(object.data, object.data + child.kernel->parameter_bytes);
-  object.race_chunks.Release();  // its next user has nothing to do with this one
+  // The buffer is used again, and its next writer does not race with this one.
+  object.launch.shadow_chunks.Release();
   spare_buffers_.emplace(BufferBytes(child), buffer);
   return std::move(child);
 }

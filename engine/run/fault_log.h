@@ -71,7 +71,7 @@ using FaultKey = std::tuple<const Op*, uint64_t, FaultKind>;
 struct BlockFaults {
   struct Place {
     uint64_t sequence = 0;
-    std::array<LaneMask, 32> warps{};
+    std::array<LaneMask, kMostWarps> warps{};
   };
   void Clear() {
     if (!places.empty()) places.clear();

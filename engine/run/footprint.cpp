@@ -28,9 +28,8 @@ void Drain(const MemoryObject& object, TouchedBytes& touched, std::vector<Range>
 
 }  // namespace
 
-void FootprintRecorder::Record(const AccessGroup& group, bool writes) {
+void FootprintRecorder::Record(const AccessGroup& group, TouchedBytes& touched) {
   MemoryObject& object = *group.object;
-  TouchedBytes& touched = object.touched[writes];
   group.InsertInto(ByteSet(touched.words.Get(ByteSet::WordsFor(object.range.size))));
 
   uint64_t begin = group.offsets[FirstLane(group.lanes)], last = begin;
@@ -55,8 +54,8 @@ void FootprintRecorder::Record(const AccessGroup& group, bool writes) {
 
 void FootprintRecorder::Finish(Footprint& footprint) {
   for (MemoryObject* object : objects_) {
-    Drain(*object, object->touched[false], footprint.read);
-    Drain(*object, object->touched[true], footprint.written);
+    Drain(*object, object->launch.read, footprint.read);
+    Drain(*object, object->launch.written, footprint.written);
   }
   objects_.clear();
 }

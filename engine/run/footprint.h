@@ -11,8 +11,8 @@ namespace cudacheck::engine {
 
 class FootprintRecorder {
  public:
-  // Thread-safe.
-  void Record(const AccessGroup& group, bool writes);
+  // `touched` is one of the group's object's. Thread-safe.
+  void Record(const AccessGroup& group, TouchedBytes& touched);
   // Appends the ranges, and leaves the objects ready for the next launch.
   void Finish(Footprint& footprint);
 

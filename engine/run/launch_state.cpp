@@ -13,6 +13,17 @@ constexpr uint64_t kMostResidentWarps = 64 * 160, kMostResidentBlocks = 32 * 160
 
 uint32_t Axis(Dim3 size, uint32_t axis) { return axis == 0 ? size.x : axis == 1 ? size.y : size.z; }
 
+// A kernel with few sites has more bits for its epochs.
+uint32_t EpochBitsOf(const KernelCode& code) {
+  return ShadowChunk::kDetailBits -
+         std::clamp<uint32_t>(std::bit_width(code.global_accesses), 1, GlobalSites::kMostBits);
+}
+
+uint64_t BlockPeriodOf(const Launch& launch) {
+  return std::min(launch.grid.Volume(),
+                  LowBits(32 - ShadowChunk::kThreadShift) / launch.block.Volume());
+}
+
 }  // namespace
 
 LaunchState::LaunchState(Services& services, const KernelCode& code, const Launch& config,
@@ -31,7 +42,7 @@ LaunchState::LaunchState(Services& services, const KernelCode& code, const Launc
       cooperative(workspace != 0),
       inputs(code.launch_bytes / sizeof(Row<uint32_t>)),
       faults(*this),
-      global_races(*this),
+      global_shadow{services.shadow_chunks, serial, EpochBitsOf(code), BlockPeriodOf(config)},
       progress(services.sink, config, code.next_note_seconds) {
   parameters.range = {kParameterWindow, parameter_bytes.size()};
   parameters.data = const_cast<std::byte*>(parameter_bytes.data());
@@ -50,7 +61,7 @@ LaunchState::LaunchState(Services& services, const KernelCode& code, const Launc
 
 LaunchState::~LaunchState() {
   for (const PointerRoot& root : code.roots) {
-    if (const Tag tag = TagOf(root); tag.binds()) tag.extent().object->launch_uses = 0;
+    if (const Tag tag = TagOf(root); tag.binds()) tag.extent().object->launch.uses = 0;
   }
 }
 
@@ -78,7 +89,7 @@ void LaunchState::FindPointers() {
     }
     const Tag tag = TagOf(root);
     if (!tag.binds() || tag.extent().object->freed) continue;
-    tag.extent().object->launch_uses |= root.uses;
+    tag.extent().object->launch.uses |= root.uses;
     tag.extent().object->ExtendDefinedPrefix();
   }
 }

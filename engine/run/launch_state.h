@@ -11,7 +11,6 @@
 #include "engine/code/tag.h"
 #include "engine/run/fault_log.h"
 #include "engine/run/footprint.h"
-#include "engine/run/global_races.h"
 #include "engine/run/printed_text.h"
 #include "engine/run/progress.h"
 #include "engine/run/services.h"
@@ -42,7 +41,7 @@ class LaunchState {
 
   // The kinds of access that the kernel might make to the object, as bits.
   uint8_t UsesOf(const MemoryObject& object) const {
-    return code.unrooted_uses | object.launch_uses;
+    return code.unrooted_uses | object.launch.uses;
   }
   Tag ParameterTag(uint64_t offset) const;
 
@@ -62,7 +61,7 @@ class LaunchState {
   MemoryObject parameters;
 
   FaultLog faults;
-  GlobalRaces global_races;
+  GlobalShadow global_shadow;
   FootprintRecorder footprint;
   PrintedText printed;
   Progress progress;

@@ -23,10 +23,9 @@ uint16_t OriginLog::NumberOf(Warp& warp, const Op& op, const AccessGroup& group,
   if (entry.number != 0 &&
       (is_new || (entry.first_launch == launch.serial && thread < entry.first_thread))) {
     entry.first_thread = thread;
-    launch.memory.origins().Describe(entry.number,
-                                     {launch.faults.SiteOf(warp, op, lane), group.space,
-                                      group.object->range.begin + group.offsets[lane],
-                                      Describe(warp, *group.object, group.space)});
+    launch.memory.origins().Describe(
+        entry.number, {launch.faults.SiteOf(warp, op, lane), group.space, group.AddressOf(lane),
+                       Describe(warp, *group.object, group.space)});
   }
   return entry.number;
 }

@@ -6,8 +6,8 @@
 
 #include "engine/memory/device_heap.h"
 #include "engine/run/child_queue.h"
-#include "engine/run/global_races.h"
 #include "engine/run/origin_log.h"
+#include "engine/run/race_shadows.h"
 #include "engine/settings.h"
 #include "operations/gap.h"
 
@@ -23,7 +23,7 @@ struct Services {
   uint64_t launches = 0;
   std::atomic<bool> waits_for_host = false;
   OriginLog origins;
-  ChunkPool race_chunks;
+  ChunkPool shadow_chunks;
   DeviceHeap heap{memory};
   ChildQueue children{memory};
 };

@@ -1,4 +1,5 @@
 // Each check on a few lines of PTX, beside the correct code that looks most like it.
+#include "absl/strings/str_cat.h"
 #include "tests/unit/engine/fixture.h"
 
 namespace cudacheck::engine {
@@ -150,6 +151,21 @@ TEST_F(EngineTest, GlobalRaces) {
                   increment + "membar.gl; atom.global.exch.b32 y, [a+4], 0;",
               3));
   EXPECT_EQ(rig.Read(zeros, 1)[0], 192u);
+}
+
+TEST_F(EngineTest, RacesAreFoundWhenSiteNumbersHaveRunOut) {
+  for (const auto& [space, own, first, sites] :
+       {std::tuple("global", "[at]", "[a]", 600), std::tuple("shared", "[st]", "[s]", 4200)}) {
+    const std::string store = absl::StrCat("st.", space, ".u32 "),
+                      add = absl::StrCat("red.", space, ".add.u32 ", first, ", 1;");
+    std::string many;
+    for (int i = 0; i < sites; ++i) absl::StrAppend(&many, store, own, ", t;");
+    many += "bar.sync 0;";
+    const auto race = OnlyFault<DataRace>(absl::StrCat(many, store, first, ", t;"));
+    EXPECT_EQ(race.other.stack, StackId::kNone) << space;
+    EXPECT_EQ(race.other_kind, AccessKind::kWrite) << space;
+    EXPECT_TRUE(IsClean(absl::StrCat(many, add, add))) << space;
+  }
 }
 
 TEST_F(EngineTest, WritingBackTheSameValueIsNoRace) {
