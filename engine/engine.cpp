@@ -1,19 +1,25 @@
+// Runs a launch from start to end: its grid, its children, and the reports.
 #include "engine/engine.h"
 
+#include <unistd.h>
+
+#include "base/assertion.h"
 #include "engine/decode/linked_program.h"
 #include "engine/instructions/instructions.h"
 #include "engine/run/launch_state.h"
-#include "engine/run/services.h"
 #include "engine/run/worker_pool.h"
 
 namespace cudacheck::engine {
 namespace {
 
-class WarpEngine final : public Engine, private ExhaustionReporter {
+class WarpEngine final : public Engine {
  public:
   WarpEngine(const EngineSettings& settings, DeviceMemory& memory, StackDepot& stacks,
              DeviceObserver& observer, GapSink& sink)
-      : services_{settings, memory, stacks, observer, sink}, pool_(settings.cpu_threads) {}
+      : services_{settings, memory, stacks, observer, sink}, pool_(settings.cpu_threads) {
+    memory.on_exhaustion = [this] { DieOfExhaustion(); };
+  }
+  ~WarpEngine() override { services_.memory.on_exhaustion = nullptr; }
 
   absl::StatusOr<std::unique_ptr<Program>> Load(std::vector<ptx::Module> modules,
                                                 std::string_view binary) override {
@@ -23,7 +29,7 @@ class WarpEngine final : public Engine, private ExhaustionReporter {
   RunResult Run(Kernel& kernel, const Launch& launch, std::span<const std::byte> parameters,
                 bool cooperative) override {
     RunResult result;
-    RunGrid(kernel.code(), launch, parameters, cooperative, result);
+    RunGrid(kernel.code(), launch, parameters, cooperative ? FreshWorkspace() : 0, result);
     RunChildren(result);
     services_.children.Finish();
     MergeRanges(result.footprint.read);
@@ -37,7 +43,8 @@ class WarpEngine final : public Engine, private ExhaustionReporter {
   void Reset() override { services_.heap.Reset(); }
 
  private:
-  void ReportExhaustion() override {
+  [[noreturn]] void DieOfExhaustion() {
+    const MutexLock lock(dying_);  // workers tend to run out together, and only one should speak
     Gap gap{"the CPU device ran out of memory",
             "try a smaller input, detect_races=0, which saves the most memory, or a GPU."};
     if (LaunchState* launch = running_) {
@@ -45,11 +52,13 @@ class WarpEngine final : public Engine, private ExhaustionReporter {
       gap.traces = {{Role::kLaunched, launch->config.stack}};
     }
     services_.sink.ReportGap(gap);
+    std::fflush(stdout);
+    _exit(kIncompleteStatus);  // the preload interposes this, and writes the summary
   }
 
   void RunGrid(const KernelCode& code, const Launch& launch, std::span<const std::byte> parameters,
-               bool cooperative, RunResult& result) {
-    LaunchState state(services_, code, launch, parameters, cooperative ? FreshWorkspace() : 0);
+               Address workspace, RunResult& result) {
+    LaunchState state(services_, code, launch, parameters, workspace);
     running_ = &state;
     pool_.Run(state);
     running_ = nullptr;
@@ -70,7 +79,7 @@ class WarpEngine final : public Engine, private ExhaustionReporter {
       const ChildWork child = std::move(pending.back());
       pending.pop_back();
       if (child.kernel != nullptr) {
-        RunGrid(*child.kernel, child.launch, child.parameters, false, result);
+        RunGrid(*child.kernel, child.launch, child.parameters, /*workspace=*/0, result);
       } else {
         child.transfer();
       }
@@ -81,13 +90,14 @@ class WarpEngine final : public Engine, private ExhaustionReporter {
   Address FreshWorkspace() {
     constexpr uint64_t kBytes = 64;
     if (!workspace_) workspace_ = services_.memory.Allocate(kBytes, MemoryKind::kGlobalVariable);
-    if (!workspace_) DieOfExhaustedMemory();
+    if (!workspace_) DieOfExhaustion();
     services_.memory.Set(*workspace_, 0, kBytes);
     return *workspace_;
   }
 
   Services services_;
   WorkerPool pool_;
+  Mutex dying_;
   std::atomic<LaunchState*> running_ = nullptr;
   std::optional<Address> workspace_;
 };

@@ -37,9 +37,9 @@ bool IsPossible(const Launch& launch, const KernelFacts& facts) {
          launch.dynamic_shared_bytes + facts.static_shared_bytes <= limits.dynamic_shared_bytes;
 }
 
-// A child is pending until it has finished, and CUDA need not start it before its parent ends. A
-// GPU usually does, though, so two allowances keep the count low. Blocks that no GPU would run at
-// the same time are counted apart, and a thread that tries again finds that room has been made.
+// A child is pending until it has finished. Here none starts before its parent ends, but on a GPU
+// they usually do, so counting them all would refuse too many. Therefore each wave (as many blocks
+// as a GPU runs at a time) has its own count, and a thread that tries again is let through.
 bool FindsRoom(const LaneCall& call) {
   const LaunchState& parent = *call.warp.launch;
   if (std::exchange(call.warp.runtime_states[call.lane].found_no_room, false)) return true;
@@ -83,7 +83,7 @@ void LaunchDevice(const LaneCall& call) {
   Enqueue(call, std::move(*child), call.Argument(1));
 }
 
-// Reports the first byte that lies outside.
+// Whether the range lies in one live object. If not, its first byte that is outside is reported.
 bool IsDeviceRange(const LaneCall& call, Range range, AccessKind kind) {
   const auto object = ServicesOf(call).memory.Find(range.begin);
   if (range.size == 0 ||
@@ -97,8 +97,11 @@ bool IsDeviceRange(const LaneCall& call, Range range, AccessKind kind) {
   return false;
 }
 
-template <bool kCopies>
+enum class TransferKind : uint8_t { kCopy, kFill };
+
+template <TransferKind kKind>
 void Transfer(const LaneCall& call) {
+  constexpr bool kCopies = kKind == TransferKind::kCopy;
   const Address to = call.Argument(0), from = call.Argument(1);
   const uint64_t size = call.Argument(2);
   if (!IsDeviceRange(call, {to, size}, AccessKind::kWrite) ||
@@ -138,9 +141,14 @@ void Give(const LaneCall& call) {
 void GetLastError(const LaneCall& call) { call.Return(std::exchange(LastError(call), kSuccess)); }
 void PeekAtLastError(const LaneCall& call) { call.Return(LastError(call)); }
 
-template <bool kName>
+struct ErrorText {
+  Status status;
+  std::string_view name, description;
+};
+
+template <std::string_view ErrorText::*kText>
 void DescribeError(const LaneCall& call) {
-  static constexpr std::tuple<Status, std::string_view, std::string_view> kErrors[] = {
+  static constexpr ErrorText kErrors[] = {
       {kSuccess, "cudaSuccess", "no error"},
       {kInvalidValue, "cudaErrorInvalidValue", "invalid argument"},
       {kMemoryAllocation, "cudaErrorMemoryAllocation", "out of memory"},
@@ -149,11 +157,9 @@ void DescribeError(const LaneCall& call) {
        "launch failed because launch would exceed cudaLimitDevRuntimePendingLaunchCount"},
       {kInvalidDeviceFunction, "cudaErrorInvalidDeviceFunction", "invalid device function"},
   };
-  std::string_view text = "unrecognized error code";
-  for (const auto& [status, name, description] : kErrors) {
-    if (status == call.Argument(0)) text = kName ? name : description;
-  }
-  call.Return(ServicesOf(call).children.Intern(text));
+  const auto* error = std::ranges::find(kErrors, call.Argument(0), &ErrorText::status);
+  call.Return(ServicesOf(call).children.Intern(
+      error != std::end(kErrors) ? error->*kText : "unrecognized error code"));
 }
 
 }  // namespace
@@ -164,8 +170,8 @@ SystemCall FindDeviceRuntimeCall(std::string_view name) {
   static constexpr std::pair<std::string_view, SystemCall> kCalls[] = {
       {"GetParameterBufferV2", ForEachLane<GetParameterBuffer>},
       {"LaunchDeviceV2", ForEachLane<LaunchDevice>},
-      {"MemcpyAsync", ForEachLane<Transfer<true>>},
-      {"MemsetAsync", ForEachLane<Transfer<false>>},
+      {"MemcpyAsync", ForEachLane<Transfer<TransferKind::kCopy>>},
+      {"MemsetAsync", ForEachLane<Transfer<TransferKind::kFill>>},
       {"Malloc", ForEachLane<CudaMalloc>},
       {"Free", ForEachLane<CudaFree>},
       {"StreamCreateWithFlags", ForEachLane<Give<8, kHandle>>},
@@ -179,8 +185,8 @@ SystemCall FindDeviceRuntimeCall(std::string_view name) {
       {"GetDeviceCount", ForEachLane<Give<4, 1>>},
       {"GetLastError", ForEachLane<GetLastError>},
       {"PeekAtLastError", ForEachLane<PeekAtLastError>},
-      {"GetErrorName", ForEachLane<DescribeError<true>>},
-      {"GetErrorString", ForEachLane<DescribeError<false>>},
+      {"GetErrorName", ForEachLane<DescribeError<&ErrorText::name>>},
+      {"GetErrorString", ForEachLane<DescribeError<&ErrorText::description>>},
   };
   if (name.ends_with("_ptsz")) name.remove_suffix(5);
   for (const std::string_view prefix : {"__cudaCDP2", "cuda"}) {

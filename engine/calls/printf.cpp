@@ -1,5 +1,5 @@
 // printf and assert in kernels.
-#include <algorithm>
+#include <bit>
 #include <cstdio>
 #include <cstring>
 
@@ -19,7 +19,7 @@ class PrintfArguments {
   uint64_t Take(uint32_t size) {
     ++count_;
     next_ = RoundUp(next_, size) + size;
-    return call_.Read(next_ - size, size, true);
+    return call_.Read(next_ - size, size);
   }
   int count() const { return count_; }
 
@@ -32,9 +32,8 @@ class PrintfArguments {
 // `specification` has only characters that were checked to be flags, digits and one conversion.
 template <typename T>
 void Append(std::string& text, const std::string& specification, T value) {
-  constexpr int kMostCharacters = 1 << 20;
   const int length = std::snprintf(nullptr, 0, specification.c_str(), value);
-  if (length <= 0 || length > kMostCharacters) return;
+  if (length <= 0 || size_t(length) > kLongestText) return;
   const size_t start = text.size();
   text.resize(start + length);
   std::snprintf(&text[start], length + 1, specification.c_str(), value);
@@ -71,7 +70,7 @@ size_t Convert(const LaneCall& call, const std::string& format, size_t at,
     const Address string = arguments.Take(8);
     const size_t dot = specification.find('.');
     const size_t limit =
-        dot == std::string::npos ? 1 << 20 : strtoul(&specification[dot + 1], nullptr, 10);
+        dot == std::string::npos ? kLongestText : strtoul(&specification[dot + 1], nullptr, 10);
     Append(text, specification + 's',
            string != 0 ? call.ReadString(string, limit).c_str() : "(null)");
   } else {

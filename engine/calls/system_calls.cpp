@@ -10,6 +10,13 @@ namespace {
 void Malloc(const LaneCall& call) { call.Return(AllocateOnHeap(call, call.Argument(0))); }
 void Free(const LaneCall& call) { FreeOnHeap(call, call.Argument(0)); }
 
+void ReportBadPointer(const LaneCall& call, Address address, AccessKind kind) {
+  LaunchState& launch = *call.warp.launch;
+  const bool fatal = launch.memory.ExtentOf(address) == nullptr;
+  launch.faults.Note(call.at(), fatal ? FaultKind::kFatal : FaultKind::kAccess,
+                     BadAccess{.kind = kind, .address = address, .size = 1});
+}
+
 }  // namespace
 
 Address AllocateOnHeap(const LaneCall& call, uint64_t size) {
@@ -56,21 +63,15 @@ void LaneCall::Return(uint64_t value) const {
   }
 }
 
-void LaneCall::ReportBadPointer(Address address, AccessKind kind) const {
-  const bool fatal = warp.launch->memory.ExtentOf(address) == nullptr;
-  warp.launch->faults.Note(at(), fatal ? FaultKind::kFatal : FaultKind::kAccess,
-                           BadAccess{.kind = kind, .address = address, .size = 1});
-}
-
-uint64_t LaneCall::Read(Address address, uint32_t size, bool printed) const {
+uint64_t LaneCall::Read(Address address, uint32_t size) const {
   uint64_t value = 0;
   for (uint32_t i = 0; i < size; ++i) {
     const std::optional<PeekedByte> byte = Peek(warp, lane, address + i);
     if (!byte) {
-      ReportBadPointer(address + i, AccessKind::kRead);
+      ReportBadPointer(*this, address + i, AccessKind::kRead);
       return 0;
     }
-    if (printed && byte->taint) {
+    if (byte->taint) {
       NoteUndefinedUse(at(), UndefinedUse::Kind::kPrint, byte->taint);
     }
     value |= uint64_t(*byte->place) << 8 * i;
@@ -81,7 +82,7 @@ uint64_t LaneCall::Read(Address address, uint32_t size, bool printed) const {
 std::string LaneCall::ReadString(Address address, size_t limit) const {
   std::string text;
   while (text.size() < limit) {
-    const char next = char(Read(address + text.size(), 1, true));
+    const char next = char(Read(address + text.size(), 1));
     if (next == 0) break;
     text += next;
   }
@@ -91,7 +92,7 @@ std::string LaneCall::ReadString(Address address, size_t limit) const {
 void LaneCall::Write(Address address, uint32_t size, uint64_t value) const {
   for (uint32_t i = 0; i < size; ++i) {
     const std::optional<PeekedByte> byte = Peek(warp, lane, address + i);
-    if (!byte) return ReportBadPointer(address + i, AccessKind::kWrite);
+    if (!byte) return ReportBadPointer(*this, address + i, AccessKind::kWrite);
     *byte->place = std::byte(value >> 8 * i);
     if (byte->object != nullptr) byte->object->Define(byte->place - byte->object->data, 1);
     if (byte->object == nullptr) warp.local.Write(lane, uint32_t(address + i), 1, value >> 8 * i);

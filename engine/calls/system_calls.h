@@ -13,32 +13,29 @@ namespace cudacheck::engine {
 // Null if the engine has no such function.
 SystemCall FindSystemCall(std::string_view name);
 
-// One lane's view of a call.
-class LaneCall {
- public:
-  LaneCall(Warp& warp, const Op& op, int lane) : warp(warp), op(op), lane(lane) {}
+inline constexpr size_t kLongestText = 1 << 20;
 
+// One lane's view of a call.
+struct LaneCall {
   LanesAt at() const { return {warp, op, LaneBit(lane)}; }
   // Up to eight bytes of an argument; 0 if there is no such.
   uint64_t Argument(size_t index, uint32_t offset = 0) const;
   void Return(uint64_t value) const;
-  // A bad pointer is reported. Undefined bytes are too, if `printed`.
-  uint64_t Read(Address address, uint32_t size, bool printed = false) const;
-  std::string ReadString(Address address, size_t limit = 1 << 20) const;
+  // These report a bad pointer. What is read is going to be printed, so undefined bytes are
+  // reported too.
+  uint64_t Read(Address address, uint32_t size) const;
+  std::string ReadString(Address address, size_t limit = kLongestText) const;
   void Write(Address address, uint32_t size, uint64_t value) const;
 
   Warp& warp;
   const Op& op;
   const int lane;
-
- private:
-  void ReportBadPointer(Address address, AccessKind kind) const;
 };
 
 template <void (*Function)(const LaneCall&)>
 void ForEachLane(Warp& warp, const Op& op) {
   warp.made_progress = true;
-  for (const int lane : Lanes(warp.active())) Function(LaneCall(warp, op, lane));
+  for (const int lane : Lanes(warp.active())) Function({warp, op, lane});
 }
 
 // 0 if the heap is full.

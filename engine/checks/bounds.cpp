@@ -51,7 +51,8 @@ Reach Resolve(const Warp& warp, Tag tag, Address address) {
   }
   const Extent* extent = tag.binds() ? &tag.extent() : launch.memory.ExtentOf(address);
   if (extent == nullptr) return {};
-  // The start of a pool block is also the end pointer of the block before it.
+  // The start of a pool block is also the end pointer of the block just before it. So an access
+  // below the start may be a legal one to that block.
   if (extent != extent->object && address < extent->range.begin) {
     const Extent* before = launch.memory.ExtentOf(extent->range.begin - 1);
     if (before != nullptr && before != before->object && !before->freed &&
@@ -76,8 +77,9 @@ PointerOrigin OriginOf(Warp& warp, int lane, Tag tag, const Reach& reach) {
   return origin;
 }
 
-// The first lane of `left`, and those that miss the same object as widely. A loop that runs off
-// its array faults millions of times, so they are reported in one go.
+// The first lane of `left`, and the others that miss the same object and are as near to it or as
+// far. A loop that runs off its array faults millions of times, so such lanes are reported
+// together.
 LaneMask FaultyAlike(const Warp& warp, LaneMask left, const uint64_t* tags,
                      const Row<uint64_t>& addresses, const Reach& reach) {
   const int first = FirstLane(left);
@@ -115,7 +117,7 @@ void Report(Warp& warp, const Op& op, LaneMask lanes, Tag tag, Address address,
       if (reach.space == Space::kLocal) {
         bad.object = KernelObject{"", reach.range};
       } else if (reach.object != nullptr) {
-        bad.object = Describe(warp, *reach.object, reach.space);
+        bad.object = DescribeObject(warp, *reach.object, reach.space);
         if (reach.object->kind == MemoryKind::kConstantVariable) bad.space = Space::kConstant;
       }
       if (reach.space == Space::kShared) bad.address -= kSharedWindow;
@@ -125,7 +127,8 @@ void Report(Warp& warp, const Op& op, LaneMask lanes, Tag tag, Address address,
       warp.Exit(lanes);
     } else if (reach.IsFarFrom(address)) {
       warp.launch->faults.MakeFatal({warp, op, lanes});
-      // The threads have walked all the way, and every later block would do so again.
+      // These threads have faulted here before, so a loop has walked all this way. Every later
+      // block would take as long to do the same.
       if (!is_new) warp.launch->EndWith(warp.block->index());
     }
   }

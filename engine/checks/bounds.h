@@ -11,8 +11,8 @@
 
 namespace cudacheck::engine {
 
-// Takes the lowest lane of `left` and all that reach the same object. If the lane is at fault, it
-// is reported with those that are at fault alike, and the group is left empty.
+// Takes the lowest lane of `left` and all that reach the same object. If that lane is at fault,
+// it is reported with the others that make the same mistake, and the group is left empty.
 void TakeGroup(Warp& warp, const Op& op, LaneMask& left, AccessGroup& group);
 
 // For a write to an object that may refuse it. If it does, that is reported and the result is true.

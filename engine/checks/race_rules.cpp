@@ -55,7 +55,7 @@ void JudgeRace(const LaneAccess& later, const EarlierAccess& earlier) {
                             .other_kind = before.kind,
                             .space = group.space,
                             .address = group.AddressOf(later.lane),
-                            .object = Describe(warp, *group.object, group.space),
+                            .object = DescribeObject(warp, *group.object, group.space),
                             .lost_update = lost_update,
                             .warp_synchronous = warp_synchronous};
     record.object = group.object->range.begin;

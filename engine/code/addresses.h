@@ -7,8 +7,9 @@
 
 namespace cudacheck::engine {
 
-// No host pointer has bit 47 set. A shared address is 32 bits and needs its window added; the
-// addresses of all other spaces are generic from the start.
+// On x86-64 no host pointer has bit 47 set, so none falls in these windows; a host with 48-bit
+// addresses needs others. A shared address has 32 bits and needs its window added. The addresses of
+// all other spaces are generic from the start.
 inline constexpr Address kSharedWindow = 0xFE00'0000'0000;
 inline constexpr Address kLocalWindow = 0xFC00'0000'0000;
 inline constexpr Address kParameterWindow = 0xFA00'0000'0000;

@@ -1,4 +1,5 @@
-// Picks the best compiled form of a handler for this processor. The engine's only x86-64 code.
+// Picks the best compiled form of a handler for this processor, and sets its rounding mode.
+// No other file of the engine has x86-64 instructions; addresses.h assumes its 47-bit addresses.
 #pragma once
 
 #include <cfenv>

@@ -24,6 +24,7 @@ struct FrameRange {
 // A function that the engine itself provides, such as vprintf.
 using SystemCall = void (*)(Warp& warp, const Op& op);
 
+// What a function does with the result of one of its calls.
 enum class ResultUse : uint8_t { kNone, kReturned, kUsed };
 
 struct DeviceCall {
@@ -44,15 +45,15 @@ struct FunctionCode {
   uint32_t register_bytes = 0, local_bytes = 0;
 };
 
-// A row of the launch bank.
+// A value that is the same for all threads of a launch, and so lies in Bank::kLaunch.
 struct LaunchInput {
   enum class Kind : uint8_t { kParameter, kBlockSize, kGridSize, kDynamicShared, kWorkspace, kTag };
   Kind kind = Kind::kParameter;
   Width width = Width::k32;
   bool is_signed = false;
-  uint8_t bytes = 0;   // kParameter
-  uint32_t index = 0;  // the byte offset, the axis, the half, or the entry of root_sets
-  uint32_t offset = 0;
+  uint8_t bytes = 0;    // kParameter
+  uint32_t index = 0;   // by kind: a byte offset, an axis, a 32-bit half, or an entry of root_sets
+  uint32_t offset = 0;  // in the bank
 
   bool operator==(const LaunchInput&) const = default;
 };
@@ -61,7 +62,7 @@ struct LaunchInput {
 struct PointerRoot {
   Address variable = 0;  // if 0, the parameter at `offset`
   uint32_t offset = 0;
-  uint8_t uses = 0;
+  uint8_t uses = 0;  // a bit for each AccessKind that is made through it
 };
 
 struct SharedVariable {

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <type_traits>
 
 #include "base/range.h"
 #include "engine/memory/low_bits.h"
@@ -18,6 +19,10 @@ inline constexpr LaneMask kAllLanes = ~LaneMask{0};
 
 template <typename T>
 struct alignas(64) Row : std::array<T, kLanes> {};
+
+// What a lane's register holds a T in.
+template <typename T>
+using Register = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
 
 // For loops that the compiler turns into vector code, where a variable shift would stop it.
 inline constexpr Row<uint32_t> kLaneBits = [] {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
 #include <cstdint>
 
 #include "engine/code/lanes.h"
@@ -13,7 +12,7 @@ namespace cudacheck::engine {
 struct DeviceCall;
 struct FunctionCode;
 struct Op;
-class Warp;
+class Warp;  // only handed on to handlers; nothing in this folder looks into it
 
 // Where a register lives. The first four are read-only.
 enum class Bank : uint8_t {
@@ -54,19 +53,19 @@ inline constexpr int kAddressSlot = 4, kTagSlot = 5;
 
 // How undefined bits of the operands reach the result.
 enum class Spread : uint8_t {
-  kCompute,   // any taints all
-  kAdd,       // upwards from the lowest
-  kMultiply,  // as kAdd, but a defined zero decides
+  kCompute,   // any undefined bit makes the whole result undefined
+  kAdd,       // from the lowest undefined bit upwards, as a carry goes
+  kMultiply,  // as kAdd, but a factor that is a defined zero gives a defined product
   kMove,      // as the bits themselves do
   kAnd,
   kOr,
   kXor,
   kSelect,
-  kEqual,    // defined bits that differ decide
+  kEqual,    // the result is defined if some defined bits differ
   kHalves,   // each 16-bit half is computed by itself
   kPack,     // one source is converted into each half
-  kBranch,   // a use that is reported
-  kAccess,   // the address is a use; the handler moves the rest
+  kBranch,   // the operand decides a branch, which is reported
+  kAccess,   // an undefined address is reported; the handler moves the data's bits
   kDefines,  // the result is always defined, or the handler sees to it
 };
 
@@ -106,6 +105,9 @@ struct AccessInfo {
 
   uint32_t bytes() const { return element_bytes * elements; }
 };
+
+// A mask for OpInfo::controls.
+constexpr uint8_t SlotBits(auto... slots) { return ((1 << slots) | ...); }
 
 // What only checks and reports need.
 struct OpInfo {

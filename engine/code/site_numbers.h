@@ -2,9 +2,9 @@
 // name one in a few bits.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
+#include <tuple>
 
 #include "base/assertion.h"
 #include "base/mutex.h"

@@ -1,5 +1,4 @@
-// cp.async. The copy happens at once, so waiting for it is nothing.
-#include "engine/instructions/atomic.h"
+// cp.async. The copy happens at once, so there is nothing to wait for.
 #include "engine/instructions/instructions.h"
 
 namespace cudacheck::engine {

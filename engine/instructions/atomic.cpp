@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "engine/instructions/accessing.h"
-#include "engine/instructions/atomic.h"
 #include "engine/instructions/instructions.h"
 #include "engine/instructions/small_floats.h"
 #include "engine/run/undefined_values.h"
@@ -25,11 +24,9 @@ uint64_t AddDouble(const LaneOperands& in) {
 // In global memory the hardware flushes subnormal values.
 uint64_t AddFloat(const LaneOperands& in) {
   const float plain = std::bit_cast<float>(uint32_t(in.a)) + std::bit_cast<float>(uint32_t(in.b));
-  if (std::fabs(plain) > 0x1p-90f)
-    return std::bit_cast<uint32_t>(plain);  // a subnormal is lost in it
-  const auto flushed = [&](uint32_t bits) {
-    return (bits & 0x7F80'0000) == 0 && in.mode.flush ? bits & 0x8000'0000 : bits;
-  };
+  // A subnormal operand is too small to change such a sum.
+  if (std::fabs(plain) > 0x1p-90f) return std::bit_cast<uint32_t>(plain);
+  const auto flushed = [&](uint32_t bits) { return in.mode.flush ? FlushSingle(bits) : bits; };
   const float sum = std::bit_cast<float>(flushed(in.a)) + std::bit_cast<float>(flushed(in.b));
   return sum == sum ? flushed(std::bit_cast<uint32_t>(sum)) : kSingle.NaN();
 }
@@ -51,7 +48,7 @@ constexpr std::pair<std::string_view, LaneFunction> kOperations[] = {
     {"or", [](const LaneOperands& in) { return in.a | in.b; }},
     {"xor", [](const LaneOperands& in) { return in.a ^ in.b; }},
 };
-constexpr int kAccumulating = 3;  // so many of the first rows build up a sum
+constexpr int kAccumulating = 3;  // add, inc and dec, the first rows, build up a sum
 
 [[gnu::noinline]] void SpreadUndefined(Warp& warp, const Op& op, const AccessGroup& group) {
   for (const int lane : Lanes(group.lanes)) {
@@ -64,7 +61,7 @@ constexpr int kAccumulating = 3;  // so many of the first rows build up a sum
       SetUndefinedInMemory(*group.object, group.offsets[lane], group.bytes, operand);
     } else if (old || operand) {
       group.object->Undefine(group.offsets[lane], group.bytes,
-                             {(old ? old : operand).taint.origin, 1});
+                             (old ? old : operand).taint.Computed());
     }
   }
 }
@@ -72,10 +69,9 @@ constexpr int kAccumulating = 3;  // so many of the first rows build up a sum
 // Only one host thread works on a block's shared and local memory.
 template <typename T>
 bool UpdateInPlace(Warp& warp, const Op& op, const AccessGroup& group) {
-  using Register = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
-  Register* results = warp.At<Register>(op.slots[0]);
-  const Register *operands = warp.At<Register>(op.slots[1]),
-                 *others = warp.At<Register>(op.slots[2]);
+  Register<T>* results = warp.At<Register<T>>(op.slots[0]);
+  const Register<T>* operands = warp.At<Register<T>>(op.slots[1]);
+  const Register<T>* others = warp.At<Register<T>>(op.slots[2]);
   LaneOperands in{.mode = op.mode};
   in.mode.flush &= group.space == Space::kGlobal;
   bool changed = false;
@@ -115,8 +111,7 @@ void Atomic(Warp& warp, const Op& op, const AccessGroup& group) {
   const AccessInfo& access = op.info->access;
   const bool acquires =
       access.result_is_returned ? CallerUsesResult(warp.activation()) : access.acquires;
-  const bool undefined = warp.tainted || !AllDefined(group);
-  if (undefined) SpreadUndefined(warp, op, group);
+  if (warp.tainted || !AllDefined(group)) SpreadUndefined(warp, op, group);
   Write(warp, op, group, nullptr);
   warp.block->Release(warp);  // after the check, so that it publishes the atomic itself too
   // An update can be put off if nobody can see it before the launch ends: not this thread through
@@ -146,7 +141,7 @@ Instruction& EmitAtomic(Builder& b, const Location& location, Type type, LaneFun
   const uint8_t size = ptx::SizeOf(type);
   Instruction& atomic = EmitAccess(b, AccessHandler<Atomic>(location), location,
                                    {AccessKind::kAtomic, Ordering::kFlag, size});
-  for (const int slot : {0, 1, 2}) b.Bind(atomic, slot, values[slot], slot == 0);
+  for (const int slot : {0, 1, 2}) b.Bind(atomic, slot, values[slot], /*writes=*/slot == 0);
   atomic.op.function = function;
   atomic.op.mode = {.bits = uint8_t(8 * size),
                     .variant = uint8_t(type),

@@ -25,10 +25,12 @@ const Op* Arrive(Warp& warp, const Op* op) {
   return op + 1;
 }
 
-// The tally is voters << 16 | votes. variant: popc, and, or.
+enum Tally : uint8_t { kCountVotes, kAllVoted, kAnyVoted };
+
 uint64_t Count(const LaneOperands& in) {
-  const uint64_t votes = in.a & 0xFFFF;
-  return in.mode.variant == 0 ? votes : in.mode.variant == 1 ? votes == in.a >> 16 : votes != 0;
+  const uint64_t votes = in.a & LowBits(kVotersShift), voters = in.a >> kVotersShift;
+  if (in.mode.variant == kCountVotes) return votes;
+  return in.mode.variant == kAllVoted ? votes == voters : votes != 0;
 }
 
 }  // namespace
@@ -47,7 +49,7 @@ void LowerBarrier(Builder& b) {
   b.EmitEffect(Arrive, {number, count, vote}, Flow::kPause).op.mode.variant =
       (aligned && !counted ? kBarrierAligned : 0) | (kind == 1 ? kBarrierContinues : 0);
   if (reduces == 0) return;
-  const uint8_t operation = b.TakeOneOf({"popc", "and", "or"});
+  const uint8_t operation = b.TakeOneOf({"popc", "and", "or"});  // in the order of Tally
   b.EmitPerLane(Count, {.variant = operation}, b.Result(0, b.TakeType()),
                 {b.Fixed({Bank::kExchange, offsetof(Exchange, result)}, Width::k32)});
 }

@@ -8,11 +8,6 @@
 namespace cudacheck::engine {
 namespace {
 
-template <typename Operation, typename T>
-T Logic(T a, T b) {
-  return Operation()(a, b);
-}
-
 template <typename Operation>
 const Op* PredicateLogic(Warp& warp, const Op* op) {
   warp.SetPredicate(op->slots[0],
@@ -22,8 +17,7 @@ const Op* PredicateLogic(Warp& warp, const Op* op) {
 
 template <typename Operation>
 Handler LogicHandler(Width width) {
-  if (width == Width::kPredicate) return PredicateLogic<Operation>;
-  return Lanewise<Logic<Operation, uint32_t>, Logic<Operation, uint64_t>>(width);
+  return width == Width::kPredicate ? PredicateLogic<Operation> : IntegerHandler<Operation>(width);
 }
 
 template <typename T>
@@ -41,11 +35,13 @@ T ShiftRightSigned(T a, uint32_t n) {
   return a >> T(std::min(n, kBits<T> - 1));
 }
 
-// variant: bit 0 shifts left, bit 1 clamps.
+enum FunnelVariant : uint8_t { kLeftward = 1, kClamped = 2 };
+
 uint64_t FunnelShift(const LaneOperands& in) {
   const uint64_t both = in.b << 32 | in.a;
-  const uint64_t count = (in.mode.variant & 2) != 0 ? std::min<uint64_t>(in.c, 32) : in.c % 32;
-  return (in.mode.variant & 1) != 0 ? both << count >> 32 : both >> count;
+  const uint64_t count =
+      (in.mode.variant & kClamped) != 0 ? std::min<uint64_t>(in.c, 32) : in.c % 32;
+  return (in.mode.variant & kLeftward) != 0 ? both << count >> 32 : both >> count;
 }
 
 uint32_t Lop3(uint32_t a, uint32_t b, uint32_t c, uint32_t table) {
@@ -60,7 +56,7 @@ uint64_t IsZero(const LaneOperands& in) { return (in.a & LowBits(in.mode.bits)) 
 uint64_t CountOnes(const LaneOperands& in) { return std::popcount(in.a); }
 uint64_t CountLeadingZeros(const LaneOperands& in) { return in.mode.bits - std::bit_width(in.a); }
 
-// variant: give the shift that would bring the bit to the top.
+// With a variant (.shiftamt) it gives the shift that would bring the bit to the top.
 uint64_t FindTopBit(const LaneOperands& in) {
   const uint64_t value = Extend(in.a, in.mode.bits, in.mode.is_signed);
   const uint64_t width = std::bit_width(in.mode.is_signed && int64_t(value) < 0 ? ~value : value);
@@ -89,7 +85,7 @@ uint64_t InsertField(const LaneOperands& in) {
   return (in.b & ~field) | (in.a << position & field);
 }
 
-// variant: clamps.
+// With a variant the count is clamped, and without one it wraps.
 uint64_t Limited(uint64_t count, Mode mode) {
   return mode.variant != 0 ? std::min<uint64_t>(count, 32) : count % 32;
 }
@@ -101,7 +97,7 @@ uint64_t ExtendFrom(const LaneOperands& in) {
   return bits == 0 ? 0 : Extend(in.a, bits, in.mode.is_signed);
 }
 
-// variant: 0, or 1 + the row of kModes.
+// The variant is 0 for the general form, or else 1 more than the row of kModes.
 uint64_t Permute(const LaneOperands& in) {
   static constexpr uint16_t kModes[][4] = {
       {0x3210, 0x4321, 0x5432, 0x6543}, {0x5670, 0x6701, 0x7012, 0x0123},
@@ -118,9 +114,9 @@ uint64_t Permute(const LaneOperands& in) {
 }
 
 uint64_t FindNthBit(const LaneOperands& in) {
-  const int64_t offset = int32_t(in.c);
+  const int64_t offset = int32_t(in.c), step = offset > 0 ? 1 : -1;
   int64_t left = std::abs(offset);
-  for (uint32_t position = in.b; position<32; position += offset> 0 ? 1 : -1) {
+  for (uint32_t position = in.b; position < 32; position += step) {
     if ((in.a >> position & 1) != 0 && --left <= 0) return position;
     if (offset == 0) break;
   }
@@ -129,17 +125,19 @@ uint64_t FindNthBit(const LaneOperands& in) {
 
 }  // namespace
 
-void EmitLogic(Builder& b, int operation, Value result, Value first, Value second) {
+void EmitLogic(Builder& b, Logic operation, Value result, Value first, Value second) {
   const Width width = b.body()[result].width;
   const Handler handlers[] = {LogicHandler<std::bit_and<>>(width),
                               LogicHandler<std::bit_or<>>(width),
                               LogicHandler<std::bit_xor<>>(width)};
   constexpr Spread kSpreads[] = {Spread::kAnd, Spread::kOr, Spread::kXor};
-  Instruction& logic = b.Emit(handlers[operation], kSpreads[operation], result, {first, second});
+  Instruction& logic =
+      b.Emit(handlers[int(operation)], kSpreads[int(operation)], result, {first, second});
   // A pointer stays one if only its low bits are changed.
   constexpr uint64_t kLow = 1 << 16;
   const std::optional<uint64_t> constant = b.body()[second].constant;
-  if (width == Width::k64 && constant && (operation == 0 ? ~*constant : *constant) < kLow) {
+  if (width == Width::k64 && constant &&
+      (operation == Logic::kAnd ? ~*constant : *constant) < kLow) {
     logic.derivation = Derivation::kCopy;
   }
 }
@@ -147,24 +145,23 @@ void EmitLogic(Builder& b, int operation, Value result, Value first, Value secon
 Value EmitNot(Builder& b, Value value) {
   const Width width = b.body()[value].width;
   const Value result = b.Temporary(width);
-  EmitLogic(b, 2, result, value, b.Constant(~uint64_t{0}, width));
+  EmitLogic(b, Logic::kXor, result, value, b.Constant(~uint64_t{0}, width));
   return result;
 }
 
 void LowerLogic(Builder& b) {
   const Type type = b.TakeType();
-  EmitLogic(b,
-            b.opcode() == "and"  ? 0
-            : b.opcode() == "or" ? 1
-                                 : 2,
-            b.Result(0, type), b.Source(1, type), b.Source(2, type));
+  const Logic operation = b.opcode() == "and"  ? Logic::kAnd
+                          : b.opcode() == "or" ? Logic::kOr
+                                               : Logic::kXor;
+  EmitLogic(b, operation, b.Result(0, type), b.Source(1, type), b.Source(2, type));
 }
 
 void LowerNot(Builder& b) {
   const Type type = b.TakeType();
   const Value result = b.Result(0, type), source = b.Source(1, type);
   if (b.opcode() == "cnot") return void(b.EmitPerLane(IsZero, ModeOf(type), result, {source}));
-  EmitLogic(b, 2, result, source, b.Constant(~uint64_t{0}, WidthOf(type)));
+  EmitLogic(b, Logic::kXor, result, source, b.Constant(~uint64_t{0}, WidthOf(type)));
 }
 
 void LowerShift(Builder& b) {
@@ -178,17 +175,17 @@ void LowerShift(Builder& b) {
   Instruction& shift =
       b.Emit(handler, Spread::kMove, b.Result(0, type),
              {left ? b.Source(1, type) : b.Extended(1, type), b.Source(2, Type::kU32)});
-  shift.info.controls = 0b100;
+  shift.info.controls = SlotBits(2);
   shift.shifts_left = left;
 }
 
 void LowerFunnelShift(Builder& b) {
   const Type type = b.TakeType();
-  const uint8_t variant = (b.TakeOneOf({"r", "l"}) == 1) | (b.TakeOneOf({"wrap", "clamp"}) == 1)
-                                                               << 1;
+  const uint8_t variant = (b.TakeOneOf({"r", "l"}) == 1 ? kLeftward : 0) |
+                          (b.TakeOneOf({"wrap", "clamp"}) == 1 ? kClamped : 0);
   b.EmitPerLane(FunnelShift, {.variant = variant}, b.Result(0, type),
                 {b.Source(1, type), b.Source(2, type), b.Source(3, type)}, Spread::kMove)
-      .info.controls = 0b1000;
+      .info.controls = SlotBits(3);
 }
 
 void LowerLop3(Builder& b) {
@@ -218,13 +215,13 @@ void LowerBitField(Builder& b) {
   if (b.opcode() == "bfe") {
     b.EmitPerLane(ExtractField, ModeOf(type), result,
                   {first, b.Source(2, Type::kU32), b.Source(3, Type::kU32)}, Spread::kMove)
-        .info.controls = 0b1100;
+        .info.controls = SlotBits(2, 3);
     return;
   }
   b.EmitPerLane(InsertField, ModeOf(type), result,
                 {first, b.Source(2, type), b.Source(3, Type::kU32), b.Source(4, Type::kU32)},
                 Spread::kMove)
-      .info.controls = 0b11000;
+      .info.controls = SlotBits(3, 4);
 }
 
 void LowerBitMask(Builder& b) {
@@ -235,7 +232,7 @@ void LowerBitMask(Builder& b) {
   b.EmitPerLane(makes_mask ? MakeMask : ExtendFrom, mode, b.Result(0, type),
                 {b.Source(1, type), b.Source(2, type)},
                 makes_mask ? Spread::kCompute : Spread::kMove)
-      .info.controls = 0b100;
+      .info.controls = SlotBits(2);
 }
 
 void LowerPermute(Builder& b) {
@@ -243,7 +240,7 @@ void LowerPermute(Builder& b) {
   const uint8_t variant = 1 + b.TakeOneOf({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"});
   b.EmitPerLane(Permute, {.variant = variant}, b.Result(0, type),
                 {b.Source(1, type), b.Source(2, type), b.Source(3, type)}, Spread::kMove)
-      .info.controls = 0b1000;
+      .info.controls = SlotBits(3);
 }
 
 void LowerFindNthBit(Builder& b) {

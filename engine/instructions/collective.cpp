@@ -13,16 +13,18 @@ const Op* ActiveMask(Warp& warp, const Op* op) {
   return op + 1;
 }
 
-// The lane to read, plus 32 if the one asked for was out of range.
-template <int kMode>  // up, down, bfly, idx
+enum ShuffleMode : uint8_t { kUp, kDown, kButterfly, kIndexed };
+
+// The lane to read. If the one asked for is out of range, it is the caller's own plus 32.
+template <ShuffleMode kMode>
 uint32_t SourceLane(int32_t lane, int32_t distance, int32_t bounds) {
   const int32_t b = distance & 31, segment = bounds >> 8 & 31;
   const int32_t first = lane & segment, last = first | (bounds & 31 & ~segment);
-  const int32_t wanted = kMode == 0   ? lane - b
-                         : kMode == 1 ? lane + b
-                         : kMode == 2 ? lane ^ b
-                                      : first | (b & ~segment);
-  return (kMode == 0 ? wanted >= last : wanted <= last) ? wanted : lane + kLanes;
+  const int32_t wanted = kMode == kUp          ? lane - b
+                         : kMode == kDown      ? lane + b
+                         : kMode == kButterfly ? lane ^ b
+                                               : first | (b & ~segment);
+  return (kMode == kUp ? wanted >= last : wanted <= last) ? wanted : lane + kLanes;
 }
 bool InRange(uint32_t source_lane) { return source_lane < kLanes; }
 bool NotZero(uint32_t value) { return value != 0; }
@@ -60,8 +62,8 @@ void EmitResults(Builder& b, Value result, Handler test, Value tested) {
 }  // namespace
 
 void LowerShuffle(Builder& b) {
-  const Handler modes[] = {Lanewise<SourceLane<0>>(), Lanewise<SourceLane<1>>(),
-                           Lanewise<SourceLane<2>>(), Lanewise<SourceLane<3>>()};
+  const Handler modes[] = {Lanewise<SourceLane<kUp>>(), Lanewise<SourceLane<kDown>>(),
+                           Lanewise<SourceLane<kButterfly>>(), Lanewise<SourceLane<kIndexed>>()};
   const int mode = b.TakeOneOf({"up", "down", "bfly", "idx"});
   const Type type = b.TakeType();
   if (mode < 0 || BitsOf(type) != 32) return b.Refuse();

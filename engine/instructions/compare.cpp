@@ -10,23 +10,33 @@ namespace {
 
 // Every comparison is one of these, perhaps with its operands swapped or its result negated.
 enum Test : uint8_t { kEqual, kLess, kLessOrEqual, kLessOrGreater, kOrdered };
+constexpr uint8_t kSwapped = 1, kNegated = 2;
 
 struct Comparison {
   std::string_view name;
   Test test;
-  bool swaps, negates;
+  uint8_t changes = 0;
 };
 
 constexpr Comparison kComparisons[] = {
-    {"eq", kEqual, false, false},         {"ne", kLessOrGreater, false, false},
-    {"lt", kLess, false, false},          {"le", kLessOrEqual, false, false},
-    {"gt", kLess, true, false},           {"ge", kLessOrEqual, true, false},
-    {"lo", kLess, false, false},          {"ls", kLessOrEqual, false, false},
-    {"hi", kLess, true, false},           {"hs", kLessOrEqual, true, false},
-    {"equ", kLessOrGreater, false, true}, {"neu", kEqual, false, true},
-    {"ltu", kLessOrEqual, true, true},    {"leu", kLess, true, true},
-    {"gtu", kLessOrEqual, false, true},   {"geu", kLess, false, true},
-    {"num", kOrdered, false, false},      {"nan", kOrdered, false, true},
+    {"eq", kEqual},
+    {"ne", kLessOrGreater},
+    {"lt", kLess},
+    {"le", kLessOrEqual},
+    {"gt", kLess, kSwapped},
+    {"ge", kLessOrEqual, kSwapped},
+    {"lo", kLess},
+    {"ls", kLessOrEqual},
+    {"hi", kLess, kSwapped},
+    {"hs", kLessOrEqual, kSwapped},
+    {"equ", kLessOrGreater, kNegated},
+    {"neu", kEqual, kNegated},
+    {"ltu", kLessOrEqual, kSwapped | kNegated},
+    {"leu", kLess, kSwapped | kNegated},
+    {"gtu", kLessOrEqual, kNegated},
+    {"geu", kLess, kNegated},
+    {"num", kOrdered},
+    {"nan", kOrdered, kNegated},
 };
 
 template <Test kTest, typename T>
@@ -62,7 +72,7 @@ T Select(T if_true, T if_false, bool predicate) {
   return (if_true & -T(predicate)) | (if_false & (T(predicate) - 1));
 }
 
-// bits: the type. variant: the shift of the element.
+// Mode::bits is the Type, and Mode::variant the position of the element in a pair.
 uint64_t WidenHalf(const LaneOperands& in) {
   const FloatFormat format = FormatOf(Type(in.mode.bits));
   const uint64_t bits = in.a >> in.mode.variant;
@@ -82,13 +92,13 @@ Value Comparable(Builder& b, size_t index, Type type, bool flush, uint8_t shift)
 Value EmitComparison(Builder& b, const Comparison& comparison, Type type, bool flush,
                      uint8_t shift) {
   Value first = Comparable(b, 1, type, flush, shift), second = Comparable(b, 2, type, flush, shift);
-  if (comparison.swaps) std::swap(first, second);
+  if ((comparison.changes & kSwapped) != 0) std::swap(first, second);
   const bool by_bits =
       !IsFloat(type) && (comparison.test == kEqual || comparison.test == kLessOrGreater);
   const Value passes =
       b.Compute(HandlerFor(comparison.test, type), by_bits ? Spread::kEqual : Spread::kCompute,
                 Width::kPredicate, {first, second});
-  return comparison.negates ? EmitNot(b, passes) : passes;
+  return (comparison.changes & kNegated) != 0 ? EmitNot(b, passes) : passes;
 }
 
 uint32_t TrueAs(Type type, bool in_pair) {
@@ -123,7 +133,7 @@ void LowerCompare(Builder& b) {
   for (Value& result : results) {
     if (logic < 0) break;
     const Value combined = b.Temporary(Width::kPredicate);
-    EmitLogic(b, logic, combined, result, b.Source(3, Type::kPred));
+    EmitLogic(b, Logic(logic), combined, result, b.Source(3, Type::kPred));
     result = combined;
   }
 
@@ -137,7 +147,7 @@ void LowerCompare(Builder& b) {
   const Value low = b.Temporary(Width::k32), high = b.Temporary(Width::k32);
   EmitSelect(b, low, b.Constant(truth), b.Constant(0), results[0]);
   EmitSelect(b, high, b.Constant(IsPair(type) ? truth << 16 : 0), b.Constant(0), results[1]);
-  EmitLogic(b, 1, b.Result(0, Type::kB32), low, high);
+  EmitLogic(b, Logic::kOr, b.Result(0, Type::kB32), low, high);
 }
 
 void LowerSelect(Builder& b) {

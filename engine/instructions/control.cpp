@@ -13,7 +13,7 @@ const Op* Trap(Warp& warp, const Op* op) {
   return op;
 }
 
-// A sleep may be as short as it likes.
+// PTX promises no least duration, so a sleep only lets other threads run sooner.
 const Op* Sleep(Warp& warp, const Op* op) {
   warp.Poll();
   return op + 1;

@@ -16,9 +16,7 @@ To Cast(From value) {
   return To(value);
 }
 
-float Narrow(double value) {
-  return value == value ? float(value) : std::bit_cast<float>(0x7FFF'FFFF);
-}
+float Narrow(double value) { return Canonical(float(value)); }
 
 template <typename T>
 int32_t Truncate(T value) {
@@ -44,7 +42,7 @@ T ToIntegral(T value, Rounding rounding) {
 
 template <Rounding kRounding>
 float Integral(float value) {
-  return value == value ? ToIntegral(value, kRounding) : std::bit_cast<float>(0x7FFF'FFFF);
+  return value == value ? ToIntegral(value, kRounding) : Canonical(value);
 }
 
 Handler VectorHandler(Type to, Type from, Rounding rounding, bool integral) {
@@ -66,8 +64,8 @@ Handler VectorHandler(Type to, Type from, Rounding rounding, bool integral) {
   return is(Type::kF32, Type::kF64) ? Lanewise<Narrow>() : nullptr;
 }
 
-// All others. Mode::bits is the source's type, variant the result's; is_signed rounds to an
-// integer.
+// All other conversions go lane by lane. They use the Mode in their own way: `bits` is the source's
+// Type, `variant` the result's, and `is_signed` says to round to an integer.
 
 uint64_t ClampTo(Type type, bool negative, uint64_t magnitude) {
   if (!IsSigned(type)) return negative ? 0 : std::min(magnitude, LowBits(BitsOf(type)));
@@ -140,8 +138,9 @@ void LowerResize(Builder& b, Type to, Type from) {
 }  // namespace
 
 void LowerConvert(Builder& b) {
-  const std::optional<Rounding> integral = TakeRounding(b, true);
-  const Rounding rounding = integral ? *integral : TakeRounding(b).value_or(Rounding::kNearest);
+  const int integral = b.TakeOneOf({"rni", "rzi", "rmi", "rpi"});  // in the order of Rounding
+  const Rounding rounding =
+      integral >= 0 ? Rounding(integral) : TakeRounding(b).value_or(Rounding::kNearest);
   if (b.Take("tf32")) {
     b.EmitPerLane(ToTensorFloat, {.rounding = rounding}, b.Result(0, Type::kB32),
                   {b.Source(1, b.TakeType())});
@@ -152,7 +151,7 @@ void LowerConvert(Builder& b) {
   const Mode mode{.bits = uint8_t(from),
                   .variant = uint8_t(to),
                   .rounding = rounding,
-                  .is_signed = integral.has_value(),
+                  .is_signed = integral >= 0,
                   .flush = b.Take("ftz"),
                   .saturate = b.Take("sat"),
                   .relu = b.Take("relu")};

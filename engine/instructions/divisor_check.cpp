@@ -5,7 +5,7 @@
 namespace cudacheck::engine {
 namespace {
 
-// The immediate has the bits that a zero lacks.
+// The immediate masks the divisor: it leaves out the sign of a floating-point zero.
 const Op* CheckDivisor(Warp& warp, const Op* op) {
   if (!warp.launch->settings.pedantic) return op + 1;
   LaneMask zeros = 0;

@@ -9,25 +9,9 @@
 namespace cudacheck::engine {
 namespace {
 
-// A GPU has one single-precision NaN, whose sign is clear.
-float Canonical(float value) { return value == value ? value : std::bit_cast<float>(0x7FFF'FFFF); }
-double Canonical(double value) { return value; }
-
-template <typename T>
-T Add(T a, T b) {
-  return Canonical(a + b);
-}
-template <typename T>
-T Subtract(T a, T b) {
-  return Canonical(a - b);
-}
-template <typename T>
-T Multiply(T a, T b) {
-  return Canonical(a * b);
-}
-template <typename T>
-T Divide(T a, T b) {
-  return Canonical(a / b);
+template <typename Operator, typename T>
+T Arithmetic(T a, T b) {
+  return Canonical(Operator()(a, b));
 }
 template <typename T>
 T MultiplyAdd(T a, T b, T c) {
@@ -54,11 +38,13 @@ T CopySign(T sign, T magnitude) {
   return std::copysign(magnitude, sign);
 }
 
-// NaN loses, and -0 is less than +0.
-template <typename T, bool kMax>
+enum class Pick : uint8_t { kMin, kMax };
+
+// A NaN operand is ignored, and -0 is less than +0.
+template <typename T, Pick kPick>
 T Extreme(T a, T b) {
-  using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
-  const Bits x = std::bit_cast<Bits>(a), y = std::bit_cast<Bits>(b);
+  constexpr bool kMax = kPick == Pick::kMax;
+  const auto x = std::bit_cast<Register<T>>(a), y = std::bit_cast<Register<T>>(b);
   // NOLINTNEXTLINE(misc-redundant-expression): only a NaN differs from itself
   const T chosen = ((kMax ? b > a : b < a) | (a != a)) ? b : a;
   return Canonical(a == b ? std::bit_cast<T>(kMax ? x & y : x | y) : chosen);
@@ -67,7 +53,6 @@ float NaNIfEither(float value, float a, float b) {
   return std::isunordered(a, b) ? Canonical(NAN) : value;
 }
 
-uint32_t Flush(uint32_t bits) { return (bits & 0x7F80'0000) == 0 ? bits & 0x8000'0000 : bits; }
 float Saturate(float a) { return a > 1 ? 1 : a > 0 ? a : 0; }
 
 // For a divisor beyond 2^126 the hardware's reciprocal is 0.
@@ -75,7 +60,10 @@ float DivideRoughly(float a, float b) {
   return Canonical(std::fabs(b) > 0x1p126f ? a * std::copysign(0.0f, b) : a / b);
 }
 
-enum Operation : uint8_t { kAdd, kSubtract, kMultiply, kDivide, kMultiplyAdd, kSquareRoot };
+template <typename Operator>
+Handler ArithmeticHandler(Width width) {
+  return Lanewise<Arithmetic<Operator, float>, Arithmetic<Operator, double>>(width);
+}
 
 // The arithmetic is behind a function pointer, so the compiler cannot move it out of the mode.
 const Op* RunRounded(Warp& warp, const Op* op) {
@@ -86,29 +74,12 @@ const Op* RunRounded(Warp& warp, const Op* op) {
   return op + 1;
 }
 
-Handler ArithmeticHandler(Operation operation, Width width) {
-  switch (operation) {
-    case kAdd:
-      return Lanewise<Add<float>, Add<double>>(width);
-    case kSubtract:
-      return Lanewise<Subtract<float>, Subtract<double>>(width);
-    case kMultiply:
-      return Lanewise<Multiply<float>, Multiply<double>>(width);
-    case kDivide:
-      return Lanewise<Divide<float>, Divide<double>>(width);
-    case kMultiplyAdd:
-      return Lanewise<MultiplyAdd<float>, MultiplyAdd<double>>(width);
-    default:
-      return Lanewise<SquareRoot<float>, SquareRoot<double>>(width);
-  }
-}
-
 template <float (*Function)(float)>
 uint64_t Approximate(const LaneOperands& in) {
   return std::bit_cast<uint32_t>(Canonical(Function(std::bit_cast<float>(uint32_t(in.a)))));
 }
 
-// rcp and rsqrt with .approx.ftz.f64 work on the upper 32 bits alone. variant: takes the root.
+// rcp and rsqrt with .approx.ftz.f64 work on the upper 32 bits alone. With a variant it is rsqrt.
 uint64_t RoughReciprocal(const LaneOperands& in) {
   const auto upper = [](double value) {
     if (std::fpclassify(value) == FP_SUBNORMAL) value = std::copysign(0.0, value);
@@ -119,7 +90,7 @@ uint64_t RoughReciprocal(const LaneOperands& in) {
   return std::isunordered(whole, result) ? 0x7FFF'FFFF'0000'0000 : upper(result);
 }
 
-// variant: a bit for each class that passes.
+// The variant has a bit for each class of fpclassify that passes.
 uint64_t TestClass(const LaneOperands& in) {
   const int found = in.mode.bits == 32 ? std::fpclassify(std::bit_cast<float>(uint32_t(in.a)))
                                        : std::fpclassify(std::bit_cast<double>(in.a));
@@ -130,9 +101,9 @@ uint64_t TestClass(const LaneOperands& in) {
 class FloatInstruction {
  public:
   explicit FloatInstruction(Builder& b)
-      : b_(b),
-        type(b.TakeType()),
+      : type(b.TakeType()),
         width(WidthOf(type)),
+        b_(b),
         flush_(type == Type::kF32 && b.Take("ftz")),
         saturate_(type == Type::kF32 && b.Take("sat")) {}
 
@@ -145,9 +116,8 @@ class FloatInstruction {
     return b_.Emit(handler, Spread::kCompute, raw_, sources);
   }
 
-  void EmitRounded(Operation operation, Value a, Value b = Value::kNone, Value c = Value::kNone) {
+  void EmitRounded(Handler handler, Value a, Value b = Value::kNone, Value c = Value::kNone) {
     const Rounding rounding = TakeRounding(b_).value_or(Rounding::kNearest);
-    const Handler handler = ArithmeticHandler(operation, width);
     Op& op = Emit(rounding == Rounding::kNearest ? handler : RunRounded, {a, b, c}).op;
     op.inner = handler;
     op.mode = {.rounding = rounding};
@@ -161,23 +131,20 @@ class FloatInstruction {
         saturate_ ? b_.Compute(Lanewise<Saturate>(), Spread::kCompute, width, {flushed}) : flushed);
   }
 
- private:
-  Builder& b_;
-  Value raw_ = Value::kNone;
-
- public:
   const Type type;
   const Width width;
 
  private:
+  Builder& b_;
   const bool flush_, saturate_;
+  Value raw_ = Value::kNone;  // the result before .ftz and .sat
 };
 
 }  // namespace
 
 Value EmitFlush(Builder& b, Value value) {
-  if (const auto constant = b.body()[value].constant) return b.Constant(Flush(*constant));
-  return b.Compute(Lanewise<Flush>(), Spread::kCompute, Width::k32, {value});
+  if (const auto constant = b.body()[value].constant) return b.Constant(FlushSingle(*constant));
+  return b.Compute(Lanewise<FlushSingle>(), Spread::kCompute, Width::k32, {value});
 }
 
 void LowerFloatArithmetic(Builder& b) {
@@ -186,13 +153,16 @@ void LowerFloatArithmetic(Builder& b) {
   const Value first = f.Source(1), second = f.Source(2);
   if (name == "div") EmitDivisorCheck(b, second, f.type);
   if (name == "fma" || name == "mad") {
-    f.EmitRounded(kMultiplyAdd, first, second, f.Source(3));
-  } else if (name != "div") {
-    f.EmitRounded(name == "add" ? kAdd : name == "sub" ? kSubtract : kMultiply, first, second);
-  } else if (f.type == Type::kF32 && b.TakeOneOf({"full", "approx"}) == 1) {
+    f.EmitRounded(Lanewise<MultiplyAdd<float>, MultiplyAdd<double>>(f.width), first, second,
+                  f.Source(3));
+  } else if (name == "div" && f.type == Type::kF32 && b.TakeOneOf({"full", "approx"}) == 1) {
     f.Emit(Lanewise<DivideRoughly>(), {first, second});
   } else {
-    f.EmitRounded(kDivide, first, second);
+    f.EmitRounded(name == "add"   ? ArithmeticHandler<std::plus<>>(f.width)
+                  : name == "sub" ? ArithmeticHandler<std::minus<>>(f.width)
+                  : name == "div" ? ArithmeticHandler<std::divides<>>(f.width)
+                                  : ArithmeticHandler<std::multiplies<>>(f.width),
+                  first, second);
   }
   f.Finish();
 }
@@ -212,9 +182,10 @@ void LowerFloatFunction(Builder& b) {
     b.EmitPerLane(RoughReciprocal, {.variant = name == "rsqrt"}, b.Result(0, f.type), {source});
   } else if (name == "rcp") {
     EmitDivisorCheck(b, source, f.type);
-    f.EmitRounded(kDivide, b.Source({ptx::Operand::Kind::kInteger, false, "", 1}, f.type), source);
+    f.EmitRounded(ArithmeticHandler<std::divides<>>(f.width),
+                  b.Source({.kind = ptx::Operand::Kind::kInteger, .value = 1}, f.type), source);
   } else if (name == "sqrt") {
-    f.EmitRounded(kSquareRoot, source);
+    f.EmitRounded(Lanewise<SquareRoot<float>, SquareRoot<double>>(f.width), source);
   } else if (name == "rsqrt") {
     f.Emit(Lanewise<ReciprocalRoot<float>, ReciprocalRoot<double>>(f.width), {source});
   } else {
@@ -240,9 +211,10 @@ void LowerFloatSign(Builder& b) {
 
 void LowerFloatMinOrMax(Builder& b) {
   FloatInstruction f(b);
-  const Handler handler = b.opcode() == "max"
-                              ? Lanewise<Extreme<float, true>, Extreme<double, true>>(f.width)
-                              : Lanewise<Extreme<float, false>, Extreme<double, false>>(f.width);
+  const Handler handler =
+      b.opcode() == "max"
+          ? Lanewise<Extreme<float, Pick::kMax>, Extreme<double, Pick::kMax>>(f.width)
+          : Lanewise<Extreme<float, Pick::kMin>, Extreme<double, Pick::kMin>>(f.width);
   const Value first = f.Source(1), second = f.Source(2);
   if (f.type == Type::kF32 && b.operand_count() == 3 && b.Take("NaN")) {
     f.Emit(Lanewise<NaNIfEither>(),

@@ -8,9 +8,15 @@
 namespace cudacheck::engine {
 namespace {
 
-double Extreme(double a, double b, bool max) {
-  if (a == b) return std::signbit(a) == max ? b : a;
-  return max ? std::fmax(a, b) : std::fmin(a, b);
+// A NaN operand is ignored, and -0 is less than +0.
+double Least(double a, double b) { return a == b ? (std::signbit(a) ? a : b) : std::fmin(a, b); }
+
+// a + b, with an inexact result made odd so that a later, narrower rounding is still right.
+double AddRoundingToOdd(double a, double b) {
+  const double sum = a + b, from_b = sum - a;
+  const double error = (a - (sum - from_b)) + (b - from_b);
+  if (!std::isfinite(sum) || error == 0 || std::bit_cast<uint64_t>(sum) % 2 == 1) return sum;
+  return std::nextafter(sum, error > 0 ? HUGE_VAL : -HUGE_VAL);
 }
 
 using HalfFunction = double (*)(double a, double b, double c);
@@ -20,15 +26,15 @@ constexpr std::pair<std::string_view, HalfFunction> kFunctions[] = {
     {"sub", [](double a, double b, double) { return AddRoundingToOdd(a, -b); }},
     {"mul", [](double a, double b, double) { return a * b; }},
     {"fma", [](double a, double b, double c) { return AddRoundingToOdd(a * b, c); }},
-    {"min", [](double a, double b, double) { return Extreme(a, b, false); }},
-    {"max", [](double a, double b, double) { return Extreme(a, b, true); }},
+    {"min", [](double a, double b, double) { return Least(a, b); }},
+    {"max", [](double a, double b, double) { return -Least(-a, -b); }},
     {"neg", [](double a, double, double) { return -a; }},
     {"abs", [](double a, double, double) { return std::fabs(a); }},
     {"ex2", [](double a, double, double) { return std::exp2(a); }},
     {"tanh", [](double a, double, double) { return std::tanh(a); }},
 };
 
-// bits: the type. variant: the row of kFunctions. is_signed: a NaN operand wins.
+// Mode::bits is the Type, `variant` the row of kFunctions, and `is_signed` stands for .NaN.
 uint64_t ComputeHalves(const LaneOperands& in) {
   const Mode mode = in.mode;
   const FloatFormat format = FormatOf(Type(mode.bits));
@@ -47,6 +53,11 @@ uint64_t ComputeHalves(const LaneOperands& in) {
 }
 
 }  // namespace
+
+uint64_t AddHalves(Type type, uint64_t a, uint64_t b) {
+  static_assert(kFunctions[0].first == "add");
+  return ComputeHalves({.a = a, .b = b, .mode = {.bits = uint8_t(type), .variant = 0}});
+}
 
 void LowerHalf(Builder& b) {
   const auto* row =

@@ -1,8 +1,6 @@
 // The lowering of each PTX instruction. table.cpp maps opcodes to these.
 #pragma once
 
-#include <string>
-
 #include "engine/decode/basic_ops.h"
 
 namespace cudacheck::engine {
@@ -24,9 +22,9 @@ void LowerFloatArithmetic(Builder&b), LowerFloatFunction(Builder&b), LowerFloatS
 // compare.cpp, convert.cpp, move.cpp
 void LowerCompare(Builder&b), LowerSelect(Builder&b), LowerSlct(Builder&b), LowerConvert(Builder&b),
     LowerMove(Builder&b), LowerCvta(Builder&b), LowerIsSpace(Builder&b);
-// load_store.cpp, atomic.cpp, async_copy.cpp
+// load_store.cpp, atomic.cpp, async_copy.cpp, mbarrier.cpp
 void LowerLoad(Builder&b), LowerStore(Builder&b), LowerAtomic(Builder&b), LowerFence(Builder&b),
-    LowerAsyncCopy(Builder&b);
+    LowerAsyncCopy(Builder&b), LowerMbarrier(Builder&b);
 // collective.cpp, barrier.cpp, control.cpp
 void LowerShuffle(Builder&b), LowerVote(Builder&b), LowerMatch(Builder&b), LowerRedux(Builder&b),
     LowerActiveMask(Builder&b), LowerWarpBarrier(Builder&b), LowerBarrier(Builder&b),
@@ -35,12 +33,11 @@ void LowerShuffle(Builder&b), LowerVote(Builder&b), LowerMatch(Builder&b), Lower
 
 // Pieces that several lowerings use.
 
-Handler AddHandler(Width width);
 Handler EqualHandler();
 
 Value EmitNot(Builder& b, Value value);
-// 0 is and, 1 or, 2 xor.
-void EmitLogic(Builder& b, int operation, Value result, Value first, Value second);
+enum class Logic : uint8_t { kAnd, kOr, kXor };
+void EmitLogic(Builder& b, Logic operation, Value result, Value first, Value second);
 void EmitSelect(Builder& b, Value result, Value if_true, Value if_false, Value predicate);
 // Subnormal single-precision values become zeros.
 Value EmitFlush(Builder& b, Value value);
@@ -53,5 +50,9 @@ void EmitLoad(Builder& b, const Location& location, Type type, std::span<const V
               Ordering ordering = Ordering::kPlain);
 void EmitStore(Builder& b, const Location& location, Type type, std::span<const Value> values,
                Ordering ordering = Ordering::kPlain);
+// Replaces the value at the location by function(old value, values[1], values[2]), and puts the old
+// one into values[0].
+Instruction& EmitAtomic(Builder& b, const Location& location, Type type, LaneFunction function,
+                        const std::array<Value, 3>& values);
 
 }  // namespace cudacheck::engine

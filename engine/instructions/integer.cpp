@@ -12,18 +12,6 @@ __extension__ using Int128 = __int128;
 __extension__ using Uint128 = unsigned __int128;
 
 template <typename T>
-T AddIntegers(T a, T b) {
-  return a + b;
-}
-template <typename T>
-T SubtractIntegers(T a, T b) {
-  return a - b;
-}
-template <typename T>
-T MultiplyIntegers(T a, T b) {
-  return a * b;
-}
-template <typename T>
 T MultiplyAddIntegers(T a, T b, T c) {
   return a * b + c;
 }
@@ -91,7 +79,7 @@ uint64_t Product24(const LaneOperands& in) {
   return in.mode.variant != 0 ? product >> 16 : product;
 }
 
-// variant: whether it subtracts.
+// With a variant, this and the next three subtract.
 uint64_t SaturatingSum(const LaneOperands& in) {
   const int64_t a = int32_t(in.a), b = int32_t(in.b);
   return std::clamp<int64_t>(in.mode.variant != 0 ? a - b : a + b, INT32_MIN, INT32_MAX);
@@ -110,7 +98,8 @@ uint64_t AbsoluteDifference(const LaneOperands& in) {
   return in.c + uint64_t(a < b ? b - a : a - b);
 }
 
-// bits: of an element of a. variant: bit 0 if b is signed, bit 1 for its upper half.
+// Mode::bits is the size of an element of a. Bit 0 of the variant makes b signed, and bit 1 picks
+// its upper half.
 uint64_t DotProduct(const LaneOperands& in) {
   uint64_t sum = in.c;
   for (uint32_t i = 0; i < 32u / in.mode.bits; ++i) {
@@ -120,8 +109,9 @@ uint64_t DotProduct(const LaneOperands& in) {
   return sum;
 }
 
-// Serves add, sub and the addition in mad, with their .sat, .cc and carry-in forms.
-void EmitSum(Builder& b, Type type, bool subtracts, Value first, Value second) {
+// Serves add, sub, neg and the addition in mad, with their .sat, .cc and carry-in forms.
+void EmitSum(Builder& b, Type type, Value first, Value second) {
+  const bool subtracts = b.opcode().starts_with("sub") || b.opcode() == "neg";
   const Value result = b.Result(0, type);
   Mode mode = ModeOf(type);
   mode.variant = subtracts;
@@ -137,8 +127,7 @@ void EmitSum(Builder& b, Type type, bool subtracts, Value first, Value second) {
   } else {
     const Width width = WidthOf(type);
     Instruction& sum =
-        b.Emit(subtracts ? Lanewise<SubtractIntegers<uint32_t>, SubtractIntegers<uint64_t>>(width)
-                         : AddHandler(width),
+        b.Emit(subtracts ? IntegerHandler<std::minus<>>(width) : IntegerHandler<std::plus<>>(width),
                Spread::kAdd, result, {first, second});
     if (width == Width::k64)
       sum.derivation = subtracts ? Derivation::kDifference : Derivation::kSum;
@@ -166,17 +155,13 @@ void LowerWideMultiply(Builder& b, Type type, bool adds) {
 
 }  // namespace
 
-Handler AddHandler(Width width) {
-  return Lanewise<AddIntegers<uint32_t>, AddIntegers<uint64_t>>(width);
-}
-
 void LowerAddOrSubtract(Builder& b) {
-  const bool subtracts = b.opcode().starts_with("sub");
   const Type type = b.TakeType();
-  if (const auto array = b.LocalArray(b.operand(1), b.operand(2)); array && !subtracts) {
+  if (const auto array = b.LocalArray(b.operand(1), b.operand(2));
+      array && b.opcode().starts_with("add")) {
     return EmitLocalAddress(b, b.Result(0, type), *array, 0);
   }
-  EmitSum(b, type, subtracts, b.Source(1, type), b.Source(2, type));
+  EmitSum(b, type, b.Source(1, type), b.Source(2, type));
 }
 
 void LowerMultiply(Builder& b) {
@@ -195,8 +180,7 @@ void LowerMultiply(Builder& b) {
   }
   const Value product = adds ? b.Temporary(width) : b.Result(0, type);
   if (!high) {
-    b.Emit(Lanewise<MultiplyIntegers<uint32_t>, MultiplyIntegers<uint64_t>>(width),
-           Spread::kMultiply, product, {first, second});
+    b.Emit(IntegerHandler<std::multiplies<>>(width), Spread::kMultiply, product, {first, second});
   } else if (BitsOf(type) == 32) {
     b.Emit(IsSigned(type) ? Lanewise<MultiplyHigh<int64_t, int32_t>>()
                           : Lanewise<MultiplyHigh<uint64_t, uint32_t>>(),
@@ -204,7 +188,7 @@ void LowerMultiply(Builder& b) {
   } else {
     b.EmitPerLane(HighHalf, ModeOf(type), product, {first, second});
   }
-  if (adds) EmitSum(b, type, false, product, b.Source(3, type));
+  if (adds) EmitSum(b, type, product, b.Source(3, type));
 }
 
 void LowerMultiply24(Builder& b) {
@@ -213,7 +197,7 @@ void LowerMultiply24(Builder& b) {
   mode.variant = b.TakeOneOf({"lo", "hi"}) == 1;
   const Value product = b.Temporary(Width::k32);
   b.EmitPerLane(Product24, mode, product, {b.Source(1, type), b.Source(2, type)});
-  EmitSum(b, type, false, product, b.opcode() == "mad24" ? b.Source(3, type) : b.Constant(0));
+  EmitSum(b, type, product, b.opcode() == "mad24" ? b.Source(3, type) : b.Constant(0));
 }
 
 void LowerDivide(Builder& b) {
@@ -251,7 +235,7 @@ void LowerMinOrMax(Builder& b) {
 void LowerAbsOrNeg(Builder& b) {
   const Type type = b.TakeType();
   if (b.opcode() == "neg") {
-    return EmitSum(b, type, true, b.Constant(0, WidthOf(type)), b.Source(1, type));
+    return EmitSum(b, type, b.Constant(0, WidthOf(type)), b.Source(1, type));
   }
   if (b.opcode() != "abs") return b.Refuse();
   b.Emit(Lanewise<AbsOfInteger<int32_t>, AbsOfInteger<int64_t>>(WidthOf(type)), Spread::kCompute,

@@ -8,9 +8,6 @@ namespace cudacheck::engine {
 namespace {
 
 template <typename T>
-using Register = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
-
-template <typename T>
 T ReadAs(const std::byte* place) {
   T value;
   std::memcpy(&value, place, sizeof value);
@@ -209,7 +206,7 @@ Instruction& EmitAccess(Builder& b, Handler handler, const Location& location,
                         const AccessInfo& access) {
   if (location.base == Value::kNone) b.Refuse();
   Instruction& instruction = b.EmitEffect(handler);
-  b.Bind(instruction, kAddressSlot, location.base, false);
+  b.Bind(instruction, kAddressSlot, location.base, /*writes=*/false);
   instruction.op.immediate = location.offset;
   instruction.info.spread = Spread::kAccess;
   instruction.info.access = access;
@@ -238,7 +235,7 @@ void EmitLoad(Builder& b, const Location& location, Type type, std::span<const V
   Instruction& load =
       EmitAccess(b, LoadHandler(from, type, results.size()), from,
                  {AccessKind::kRead, ordering, size, uint8_t(results.size()), IsSigned(type)});
-  for (size_t i = 0; i < results.size(); ++i) b.Bind(load, i, results[i], true);
+  for (size_t i = 0; i < results.size(); ++i) b.Bind(load, i, results[i], /*writes=*/true);
   if (MayBePointer(type)) load.derivation = Derivation::kLoad;
 }
 
@@ -252,7 +249,7 @@ void EmitStore(Builder& b, const Location& location, Type type, std::span<const 
   }
   Instruction& store = EmitAccess(b, StoreHandler(location, type, values.size()), location,
                                   {AccessKind::kWrite, ordering, size, uint8_t(values.size())});
-  for (size_t i = 0; i < values.size(); ++i) b.Bind(store, i, values[i], false);
+  for (size_t i = 0; i < values.size(); ++i) b.Bind(store, i, values[i], /*writes=*/false);
   if (MayBePointer(type) && location.kind == Location::Kind::kFlat)
     store.derivation = Derivation::kStore;
 }

@@ -1,6 +1,5 @@
 // mbarrier, which cuda::barrier and cuda::pipeline use from sm_80 on, as atomics on its 64 bits:
 // the phase at the top, the expected count from bit 32, and the pending count below.
-#include "engine/instructions/atomic.h"
 #include "engine/instructions/instructions.h"
 
 namespace cudacheck::engine {

@@ -32,21 +32,19 @@ void Unpack(Builder& b, std::span<const ptx::Operand> parts, Value whole, uint32
   for (size_t i = 0; i < parts.size(); ++i) {
     b.Emit(bits == 64 ? Lanewise<Field64>() : Lanewise<Field32>(), Spread::kMove,
            b.Result(parts[i], Type::kB32), {whole, b.Constant(i * each), b.Constant(LowBits(each))})
-        .info.controls = 0b1100;
+        .info.controls = SlotBits(2, 3);
   }
 }
 
+// Of 128 bits. Either side is one register, or a pair of 64-bit ones.
 void LowerWideMove(Builder& b) {
-  const auto halves = [&](const ptx::Operand& operand, bool is_result) -> std::array<Value, 2> {
-    if (operand.parts.size() != 2) return b.Halves(operand);
-    const auto half = [&](int i) {
-      return is_result ? b.Result(operand.parts[i], Type::kB64)
-                       : b.Source(operand.parts[i], Type::kB64);
-    };
-    return {half(0), half(1)};
-  };
-  const auto from = halves(b.operand(1), false), to = halves(b.operand(0), true);
-  for (const int i : {0, 1}) b.Copy(to[i], from[i]);
+  const ptx::Operand &target = b.operand(0), &source = b.operand(1);
+  for (const int i : {0, 1}) {
+    const Value from =
+        source.parts.size() == 2 ? b.Source(source.parts[i], Type::kB64) : b.Halves(source)[i];
+    b.Copy(target.parts.size() == 2 ? b.Result(target.parts[i], Type::kB64) : b.Halves(target)[i],
+           from);
+  }
 }
 
 uint64_t ToSharedWindow(uint64_t address) { return kSharedWindow + int32_t(address); }

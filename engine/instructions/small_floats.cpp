@@ -37,25 +37,8 @@ uint64_t FloatFormat::Encode(double value, Rounding rounding) const {
   return sign | std::min(result, Infinity() - !(nearest || outwards));
 }
 
-double AddRoundingToOdd(double a, double b) {
-  const double sum = a + b, from_b = sum - a;
-  const double error = (a - (sum - from_b)) + (b - from_b);
-  if (!std::isfinite(sum) || error == 0 || std::bit_cast<uint64_t>(sum) % 2 == 1) return sum;
-  return std::nextafter(sum, error > 0 ? HUGE_VAL : -HUGE_VAL);
-}
-
-uint64_t AddHalves(Type type, uint64_t a, uint64_t b) {
-  const FloatFormat format = FormatOf(type);
-  const auto add = [&](int shift) {
-    return format.Encode(AddRoundingToOdd(format.Decode(a >> shift), format.Decode(b >> shift)))
-           << shift;
-  };
-  return add(0) | (IsPair(type) ? add(16) : 0);
-}
-
-std::optional<Rounding> TakeRounding(Builder& b, bool to_integer) {
-  const int index = to_integer ? b.TakeOneOf({"rni", "rzi", "rmi", "rpi"})
-                               : b.TakeOneOf({"rn", "rz", "rm", "rp", "rna"});
+std::optional<Rounding> TakeRounding(Builder& b) {
+  const int index = b.TakeOneOf({"rn", "rz", "rm", "rp", "rna"});
   return index >= 0 ? std::optional(Rounding(index)) : std::nullopt;
 }
 

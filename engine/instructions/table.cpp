@@ -3,7 +3,6 @@
 
 #include "engine/decode/decoder.h"
 #include "engine/decode/stack_frame.h"
-#include "engine/instructions/atomic.h"
 #include "engine/instructions/instructions.h"
 
 namespace cudacheck::engine {

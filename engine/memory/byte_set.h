@@ -22,17 +22,9 @@ class ByteSet {
     return (Load(offset / 64) >> (offset % 64)) & LowBits(size);
   }
 
-  // The first byte of [from, to) that is a member (or is none), else `to`.
-  uint64_t Find(uint64_t from, uint64_t to, bool member) const {
-    const uint64_t flip = member ? 0 : ~uint64_t{0};
-    for (; from < to; from = (from | 63) + 1) {
-      if (const uint64_t hits = (Load(from / 64) ^ flip) >> (from % 64)) {
-        from += __builtin_ctzll(hits);
-        break;
-      }
-    }
-    return from < to ? from : to;
-  }
+  // The first byte of [from, to) that is a member, or is none. `to` if there is no such.
+  uint64_t FindMember(uint64_t from, uint64_t to) const { return Find(from, to, 0); }
+  uint64_t FindAbsent(uint64_t from, uint64_t to) const { return Find(from, to, ~uint64_t{0}); }
 
   // `alone` says that no other thread changes the set, which saves a locked instruction.
   void InsertBits(uint64_t word, uint64_t bits, bool alone) const {
@@ -54,6 +46,16 @@ class ByteSet {
   }
 
  private:
+  uint64_t Find(uint64_t from, uint64_t to, uint64_t flip) const {
+    for (; from < to; from = (from | 63) + 1) {
+      if (const uint64_t hits = (Load(from / 64) ^ flip) >> (from % 64)) {
+        from += __builtin_ctzll(hits);
+        break;
+      }
+    }
+    return from < to ? from : to;
+  }
+
   uint64_t Load(uint64_t word) const {
     return std::atomic_ref(words_[word]).load(std::memory_order_relaxed);
   }

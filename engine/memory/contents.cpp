@@ -21,8 +21,8 @@ void ForEachUndefinedRun(const MemoryObject& object, Range range, Visit visit) {
   uint64_t offset = range.begin - object.range.begin;
   const uint64_t end = offset + range.size;
   if (object.InDefinedPrefix(offset, range.size)) return;
-  while ((offset = object.defined.Find(offset, end, false)) < end) {
-    const uint64_t stop = object.defined.Find(offset, end, true);
+  while ((offset = object.defined.FindAbsent(offset, end)) < end) {
+    const uint64_t stop = object.defined.FindMember(offset, end);
     while (offset < stop) {
       const Taint taint = object.TaintAt(offset);
       uint64_t next = object.taints.IfPresent() != nullptr ? offset : stop;
@@ -42,7 +42,7 @@ void Define(MemoryObject* object, Range range) {
 
 }  // namespace
 
-void DeviceMemory::Copy(Address destination, Address source, uint64_t size) {
+void DeviceMemory::Copy(Address destination, Address source, uint64_t size) try {
   if (size == 0) return;
   MemoryObject* to = Holder(destination);
   const MemoryObject* from = Holder(source);
@@ -63,6 +63,8 @@ void DeviceMemory::Copy(Address destination, Address source, uint64_t size) {
   for (const Run& run : undefined) {
     to->Undefine(destination - to->range.begin + run.distance, run.size, run.taint);
   }
+} catch (const std::bad_alloc&) {
+  on_exhaustion();
 }
 
 void DeviceMemory::Set(Address destination, uint8_t value, uint64_t size) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/assertion.h"
+
 namespace cudacheck::engine {
 
 Address DeviceHeap::Allocate(uint64_t size, uint64_t capacity) {
@@ -53,6 +55,7 @@ void DeviceHeap::Leave() {
 
 void DeviceHeap::Reset() {
   const MutexLock lock(mutex_);
+  CHECK(freed_.empty() && safe_points_.empty());
   for (const auto& [address, size] : sizes_) memory_.Free(address);
   sizes_.clear();
   live_bytes_ = 0;

@@ -12,20 +12,21 @@
 namespace cudacheck::engine {
 namespace {
 
-// Sizes as powers of two. A narrower span serves where addresses are scarce (ulimit -v).
+// The smallest slot and the span of each size class (see SlotArena), as powers of two. A narrower
+// span serves where addresses are scarce (ulimit -v).
 constexpr int kDeviceSlot = 18, kWidestDeviceSpan = 40;
 constexpr int kHostSlot = 14, kWidestHostSpan = 37;
 constexpr int kNarrowestSpan = 24;
 
-// A freed object costs only its record, and for the host one of the process's 65,530 mappings.
+// The quarantine holds only addresses: a freed object has given its bytes back. So it is counted in
+// objects, and quarantine_mb, which limits the memory that a GPU goes without, does not apply. An
+// object costs its record and, if the host could see it, one of a process's 65,530 mappings.
 constexpr size_t kDeviceQuarantine = 1 << 15, kHostQuarantine = 1 << 12;
 
-uint64_t WholePages(uint64_t bytes) {
-  const uint64_t page = getpagesize();
-  return (bytes + page - 1) / page * page;
-}
+uint64_t WholePages(uint64_t bytes) { return RoundUp(bytes, getpagesize()); }
 
-uint64_t DataBytes(const MemoryObject& object) { return (object.range.size + 63) / 64 * 64; }
+// An object's bitmap lies behind its bytes, in the same buffer.
+uint64_t DataBytes(const MemoryObject& object) { return RoundUp(object.range.size, 64); }
 
 uint64_t BackingBytes(const MemoryObject& object, bool with_bitmap) {
   return DataBytes(object) + (with_bitmap ? 8 * ByteSet::WordsFor(object.range.size) : 0);
@@ -84,16 +85,15 @@ bool DeviceMemory::MapHostVisibleArena() {
   return host_arena_ != nullptr;
 }
 
-std::optional<Address> DeviceMemory::Allocate(uint64_t size, MemoryKind kind) {
+std::optional<Address> DeviceMemory::Allocate(uint64_t size, MemoryKind kind) try {
   const bool host_visible = kind == MemoryKind::kManaged || kind == MemoryKind::kPinned;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (host_visible && !MapHostVisibleArena()) return std::nullopt;
   SlotArena& arena = host_visible ? *host_arena_ : device_arena_;
   if (size > arena.range().size) return std::nullopt;
-  std::deque<MemoryObject*>& quarantine = host_visible ? host_quarantine_ : device_quarantine_;
   MemoryObject* object = arena.Take(size);
-  while (object == nullptr && !quarantine.empty()) {
-    ReleaseOldest(quarantine);
+  while (object == nullptr && !arena.quarantine.empty()) {
+    ReleaseOldest(arena);
     object = arena.Take(size);
   }
   if (object == nullptr) return std::nullopt;
@@ -108,6 +108,8 @@ std::optional<Address> DeviceMemory::Allocate(uint64_t size, MemoryKind kind) {
   object->freed = false;
   if (kind != MemoryKind::kPinned) live_bytes_ += size;
   return object->range.begin;
+} catch (const std::bad_alloc&) {
+  return std::nullopt;
 }
 
 bool DeviceMemory::GiveBytes(MemoryObject& object) {
@@ -115,7 +117,8 @@ bool DeviceMemory::GiveBytes(MemoryObject& object) {
   object.defined = ByteSet();
   object.defined_prefix = size;
   if (object.host_visible) {
-    object.data = host_arena_alias_ + (object.range.begin - host_arena_->range().begin);
+    object.data =
+        host_arena_alias_ + (object.range.begin - ArenaOf(object.range.begin)->range().begin);
     return true;
   }
   object.data = static_cast<std::byte*>(AllocateZeroed(BackingBytes(object, track_definedness_)));
@@ -162,32 +165,31 @@ void DeviceMemory::MarkFreed(Address base) {
 }
 
 void DeviceMemory::ReleaseFreed(Address base) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   MemoryObject* object = AllocatedAt(base);
   CHECK(object != nullptr && object->freed);
   if (std::exchange(object->has_pool_blocks, false)) DropPoolBlocks(object->range);
   TakeBytes(*object);
-  std::deque<MemoryObject*>& quarantine =
-      object->host_visible ? host_quarantine_ : device_quarantine_;
-  quarantine.push_back(object);
-  if (quarantine.size() > (object->host_visible ? kHostQuarantine : kDeviceQuarantine)) {
-    ReleaseOldest(quarantine);
-  }
+  SlotArena& arena = *ArenaOf(base);
+  arena.quarantine.push_back(object);
+  if (arena.quarantine.size() > (object->host_visible ? kHostQuarantine : kDeviceQuarantine))
+    ReleaseOldest(arena);
 }
 
-void DeviceMemory::ReleaseOldest(std::deque<MemoryObject*>& quarantine) {
-  MemoryObject& object = *quarantine.front();
-  quarantine.pop_front();
+void DeviceMemory::ReleaseOldest(SlotArena& arena) {
+  MemoryObject& object = *arena.quarantine.front();
+  arena.quarantine.pop_front();
   observer_.OnAddressReleased(object.range.begin);
   if (object.host_visible) {
     mprotect(Pointer(object.range.begin), WholePages(object.range.size), PROT_READ | PROT_WRITE);
   }
-  ArenaOf(object.range.begin)->Return(object);
+  arena.Return(object);
 }
 
 void DeviceMemory::Attach(Range host, Protection protection) {
   if (host.size == 0) return;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
+  CHECK(AttachedAt(host.begin) == nullptr && AttachedAt(host.end() - 1) == nullptr);
   registrations_[host.begin] = host;
   if (protection == Protection::kReadOnly) read_only_[host.begin] = host;
   const MemoryObject *before = AttachedAt(host.begin - 1), *after = AttachedAt(host.end());
@@ -198,7 +200,7 @@ void DeviceMemory::Attach(Range host, Protection protection) {
 }
 
 void DeviceMemory::Detach(Address base) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto registration = registrations_.extract(base);
   if (!registration) return;
   const Range host = registration.mapped(), run = AttachedAt(base)->range;
@@ -243,7 +245,7 @@ void DeviceMemory::AddPoolBlock(Range block) {
       block.size > holder->range.end() - block.begin) {
     return;
   }
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   DropPoolBlocks(block);
   holder->has_pool_blocks = true;
   Extent& extent = pool_blocks_[block.begin];
@@ -252,7 +254,7 @@ void DeviceMemory::AddPoolBlock(Range block) {
 }
 
 void DeviceMemory::RemovePoolBlock(Address base) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = pool_blocks_.find(base);
   if (found != pool_blocks_.end()) found->second.freed = true;
 }
@@ -275,7 +277,7 @@ MemoryObject* DeviceMemory::Holder(Address address) const {
     MemoryObject* object = arena->Near(address);
     return object != nullptr && object->range.Contains(address) ? object : nullptr;
   }
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return AttachedAt(address);
 }
 
@@ -284,7 +286,7 @@ std::optional<ObjectView> DeviceMemory::Find(Address address) const {
   if (object == nullptr) return std::nullopt;
   if (object->kind != MemoryKind::kRegistered)
     return ObjectView{object->range, object->kind, object->freed};
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return ObjectView{std::prev(registrations_.upper_bound(address))->second, object->kind};
 }
 
@@ -299,7 +301,5 @@ Extent* DeviceMemory::ExtentOf(Address pointer) {
   const bool is_end = pointer == block.range.end() && !block.freed;
   return block.range.Contains(pointer) || is_end ? &block : object;
 }
-
-uint64_t DeviceMemory::LiveBytes() const { return live_bytes_; }
 
 }  // namespace cudacheck::engine

@@ -4,13 +4,13 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
+#include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "base/mutex.h"
 #include "engine/memory/object.h"
 #include "engine/memory/origin_table.h"
 #include "engine/memory/slot_arena.h"
@@ -27,7 +27,8 @@ struct ObjectView {
 
 enum class Protection : uint8_t { kReadWrite, kReadOnly };  // against kernels
 
-// Thread-safe, but the caller keeps changes away from a running kernel.
+// Thread-safe. But while a kernel runs, the caller must not free, attach or detach memory or change
+// pool blocks.
 class DeviceMemory {
  public:
   static absl::StatusOr<std::unique_ptr<DeviceMemory>> Create(const EngineSettings& settings,
@@ -38,8 +39,8 @@ class DeviceMemory {
   // through a second mapping, so the caller may mprotect the first. All other kinds fault on the
   // host. Device and heap memory start undefined. Empty if there is no room.
   std::optional<Address> Allocate(uint64_t size, MemoryKind kind);
-  // Gives the pages back at once. The address stays inaccessible, and known as freed, until the
-  // observer is told of its release.
+  // Gives the pages back at once. The address stays in quarantine, inaccessible and known as freed,
+  // until the observer is told of its release.
   void Free(Address base);
   // Free in two steps, for a running kernel: accesses fail from the first on, but the bytes and
   // shadows stay until the second.
@@ -57,7 +58,7 @@ class DeviceMemory {
   // The allocation, live or freed, that holds the byte. Pool blocks do not count.
   std::optional<ObjectView> Find(Address address) const;
   // Of all kinds but pinned and registered memory.
-  uint64_t LiveBytes() const;
+  uint64_t LiveBytes() const { return live_bytes_; }
 
   // Each range is inside one live object or is plain host memory. Definedness travels along.
   // Overlapping ranges behave as in memmove.
@@ -76,36 +77,42 @@ class DeviceMemory {
   bool IsReadOnly(Range range) const;
   OriginTable& origins() { return origins_; }
 
+  // Called where std::bad_alloc is caught, when there is no memory left for the checks' own
+  // bookkeeping. The engine puts in a function that says so and ends the process.
+  std::function<void()> on_exhaustion;
+
  private:
   DeviceMemory(const EngineSettings& settings, DeviceObserver& observer, Address base, int span);
 
-  bool MapHostVisibleArena();
   SlotArena* ArenaOf(Address address) const;
   MemoryObject* AllocatedAt(Address base) const;
-  MemoryObject* Holder(Address address) const;
-  // Makes the object for registrations that lie end to end.
-  void AttachRun(Range run);
   MemoryObject* AttachedAt(Address address) const;
+  MemoryObject* Holder(Address address) const;
   bool GiveBytes(MemoryObject& object);
   void TakeBytes(MemoryObject& object);
-  void ReleaseOldest(std::deque<MemoryObject*>& quarantine);
-  void DropPoolBlocks(Range range);
+  bool MapHostVisibleArena() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void ReleaseOldest(SlotArena& arena) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Makes the object for registrations that lie end to end.
+  void AttachRun(Range run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void DropPoolBlocks(Range range) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const bool track_definedness_;
   DeviceObserver& observer_;
   OriginTable origins_;
+  std::atomic<uint64_t> live_bytes_ = 0;
 
-  mutable std::mutex mutex_;  // taken before the analyzer's locks
+  mutable Mutex mutex_;  // taken before the analyzer's locks
+  uint64_t next_serial_ ABSL_GUARDED_BY(mutex_) = 1;
+  std::map<Address, Range> registrations_ ABSL_GUARDED_BY(mutex_);
+  std::unique_ptr<SlotArena> host_arena_ ABSL_GUARDED_BY(mutex_);
+
+  // These change only under the lock, but a running kernel reads them without it.
   mutable SlotArena device_arena_;
-  std::unique_ptr<SlotArena> host_arena_;
   std::atomic<SlotArena*> published_host_arena_ = nullptr;
   std::byte* host_arena_alias_ = nullptr;
-  std::deque<MemoryObject*> device_quarantine_, host_quarantine_;
-  std::map<Address, Range> registrations_, read_only_;
   mutable std::map<Address, MemoryObject> attached_;  // one for each run of registrations
+  std::map<Address, Range> read_only_;
   std::map<Address, Extent> pool_blocks_;  // freed ones too, until their place is used again
-  std::atomic<uint64_t> live_bytes_ = 0;
-  uint64_t next_serial_ = 1;
 };
 
 }  // namespace cudacheck::engine

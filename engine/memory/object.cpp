@@ -5,7 +5,7 @@ namespace cudacheck::engine {
 void MemoryObject::ExtendDefinedPrefix() {
   if (!defined) return;
   const uint64_t known = defined_prefix.load(std::memory_order_relaxed);
-  defined_prefix.store(defined.Find(known, range.size, false), std::memory_order_relaxed);
+  defined_prefix.store(defined.FindAbsent(known, range.size), std::memory_order_relaxed);
 }
 
 void MemoryObject::Undefine(uint64_t offset, uint64_t size, Taint taint) {

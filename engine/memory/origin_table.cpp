@@ -6,24 +6,24 @@ namespace cudacheck::engine {
 
 uint16_t OriginTable::Add() {
   constexpr size_t kMostOrigins = Taint::kFirstShuffle - 1;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (origins_.size() == kMostOrigins) return 0;
   origins_.emplace_back();
   return origins_.size();
 }
 
 void OriginTable::Describe(uint16_t number, UndefinedOrigin origin) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   origins_[number - 1] = std::move(origin);
 }
 
 void OriginTable::Explain(uint16_t number) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   origins_[number - 1].reset();
 }
 
 std::optional<UndefinedOrigin> OriginTable::Unexplained(uint16_t number) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return origins_[number - 1];
 }
 

@@ -3,21 +3,23 @@
 
 #include <cstdint>
 #include <deque>
-#include <mutex>
 #include <optional>
 
+#include "base/mutex.h"
 #include "operations/device_events.h"
 
 namespace cudacheck::engine {
 
 // What travels with an undefined value.
 struct alignas(2) Taint {
-  // From here on an origin is no load in the table, but a shuffle that the block at hand knows.
+  // The highest origins are not in the table. They number the shuffles of the running block that
+  // have read from an absent lane (see BlockFaults).
   static constexpr uint16_t kShuffles = 256, kFirstShuffle = (1 << 15) - kShuffles;
 
   uint16_t origin : 15 = 0;   // 0 is none
   uint16_t computed : 1 = 0;  // else it was only moved
 
+  Taint Computed() const { return {.origin = origin, .computed = 1}; }
   bool from_shuffle() const { return origin >= kFirstShuffle; }
   explicit operator bool() const { return origin != 0; }
   bool operator==(const Taint&) const = default;
@@ -35,8 +37,8 @@ class OriginTable {
   std::optional<UndefinedOrigin> Unexplained(uint16_t number) const;
 
  private:
-  mutable std::mutex mutex_;
-  std::deque<std::optional<UndefinedOrigin>> origins_;
+  mutable Mutex mutex_;
+  std::deque<std::optional<UndefinedOrigin>> origins_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace cudacheck::engine

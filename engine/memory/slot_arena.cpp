@@ -18,10 +18,11 @@ MemoryObject* SlotArena::Take(uint64_t size) {
       return object;
     }
     if (size_class.used == capacity) continue;
+    MemoryObject** const slots = size_class.slots.Get(capacity);
     MemoryObject& object = objects_.emplace_back();
     object.range = {range_.begin + (index << span_) + size_class.used * slot_bytes + slot_bytes / 4,
                     size};
-    std::atomic_ref(size_class.slots.Get(capacity)[size_class.used++]).store(&object);
+    std::atomic_ref(slots[size_class.used++]).store(&object);
     return &object;
   }
   return nullptr;

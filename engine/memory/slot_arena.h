@@ -43,6 +43,8 @@ class SlotArena {
 
   std::deque<MemoryObject>& objects() { return objects_; }
 
+  std::deque<MemoryObject*> quarantine;  // freed but not yet returned, the oldest first
+
  private:
   struct SizeClass {
     LazyArray<MemoryObject*> slots;

@@ -2,10 +2,8 @@
 #pragma once
 
 #include <atomic>
-#include <cstddef>
 #include <cstdint>
-
-#include "engine/memory/exhaustion.h"
+#include <new>
 
 namespace cudacheck::engine {
 
@@ -24,7 +22,7 @@ class LazyArray {
 
   T* IfPresent() const { return items_.load(std::memory_order_acquire); }
 
-  // Every call between two releases passes the same count.
+  // Every call between two releases passes the same count. Throws std::bad_alloc.
   T* Get(uint64_t count) {
     T* items = IfPresent();
     // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
@@ -38,7 +36,7 @@ class LazyArray {
  private:
   [[gnu::noinline]] T* Create(uint64_t bytes) {
     T* fresh = static_cast<T*>(AllocateZeroed(bytes));
-    if (fresh == nullptr) DieOfExhaustedMemory();
+    if (fresh == nullptr) throw std::bad_alloc();
     T* winner = nullptr;
     if (!items_.compare_exchange_strong(winner, fresh)) {
       FreeZeroed(fresh, bytes);

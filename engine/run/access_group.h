@@ -21,17 +21,18 @@ struct AccessGroup {
   Address AddressOf(int lane) const { return object->range.begin + offsets[lane]; }
 
   void InsertInto(ByteSet set) const {
-    if (contiguous) return set.Insert(offsets[0], kLanes * bytes, space == Space::kShared);
+    const bool alone = space == Space::kShared;
+    if (contiguous) return set.Insert(offsets[0], kLanes * bytes, alone);
     uint64_t word = 0, bits = 0;
     for (const int lane : Lanes(lanes)) {
       if (offsets[lane] / 64 != word) {
-        set.InsertBits(word, bits, space == Space::kShared);
+        set.InsertBits(word, bits, alone);
         word = offsets[lane] / 64;
         bits = 0;
       }
       bits |= LowBits(bytes) << offsets[lane] % 64;
     }
-    set.InsertBits(word, bits, space == Space::kShared);
+    set.InsertBits(word, bits, alone);
   }
 
   Row<uint64_t> offsets;  // from the object's start, or the local window's

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/assertion.h"
 #include "engine/run/launch_state.h"
 #include "engine/run/worker.h"
 
@@ -21,7 +22,7 @@ void Block::Prepare() {
     warp.SetBank(Bank::kExchange, &warp.exchange);
     warp.SetBank(Bank::kScratch, worker_->scratch());
   }
-  shared.Lay(*launch_);
+  shared.LayOut(*launch_);
   if (launch_->settings.detect_races) shared_shadow.Reserve(shared.slots(), shared.bytes());
 }
 
@@ -83,6 +84,7 @@ void Block::ReportDeadlock() {
   for (const auto& warp : warps()) {
     if (spinner_.warp == nullptr && warp->live() != 0) spinner_ = {warp.get(), warp->paths()[0]};
   }
+  CHECK(spinner_.warp != nullptr);
   const uint32_t expected =
       spinner_.path.wait == Wait::kBarrier ? barriers_[spinner_.path.barrier].expected_warps : 0;
   launch_->faults.Abort(
@@ -107,6 +109,7 @@ void Block::OnArrival(Warp& warp) {
     barrier.diverged |= barrier.op != &op || barrier.chain != path.activation->chain;
   }
   ++barrier.arrived_warps;
+  // A barrier for only some warps orders them as a release and an acquire would.
   if (barrier.expected_warps != 0) Release(warp);
   if ((variant & kBarrierContinues) != 0) {
     warp.LeaveBarrier();
@@ -118,6 +121,7 @@ void Block::OnArrival(Warp& warp) {
 }
 
 void Block::OnExit() {
+  CHECK(live_warps_ != 0);
   --live_warps_;
   for (const int number : Lanes(used_barriers_)) {
     if (barriers_[number].arrived_warps != 0) CompleteIfReady(barriers_[number]);
@@ -139,7 +143,8 @@ void Block::CompleteIfReady(Barrier& barrier) {
   for (const int index : Lanes(barrier.waiting)) {
     Warp& warp = *warps_[index];
     if (!everyone) Acquire(warp);
-    if (barrier.voters != 0) warp.exchange.result.fill(barrier.voters << 16 | barrier.votes);
+    if (barrier.voters != 0)
+      warp.exchange.result.fill(barrier.voters << kVotersShift | barrier.votes);
     warp.LeaveBarrier();
   }
   barrier = {};

@@ -26,6 +26,8 @@ struct ThreadRegisters {
 };
 
 inline constexpr int kBarriers = 16;
+// The tally of a bar.red has the votes in its low bits, and the number of voters above them.
+inline constexpr int kVotersShift = 16;
 
 // What an op that waits at a barrier has in its Mode::variant.
 enum BarrierVariant : uint8_t {
@@ -35,6 +37,7 @@ enum BarrierVariant : uint8_t {
 
 class Block {
  public:
+  // After a turn, from the best to the worst.
   enum class Status : uint8_t { kFinished, kRunning, kPolling, kStuck };
 
   struct Barrier {
@@ -42,7 +45,7 @@ class Block {
     uint32_t arrived_warps = 0, waiting_warps = 0;
     uint32_t waiting = 0;            // a bit for each warp
     uint32_t voters = 0, votes = 0;  // of bar.red
-    const Op* op = nullptr;          // of the first to arrive
+    const Op* op = nullptr;          // where the first warp arrived, and by which calls
     uint64_t chain = 0;
     bool diverged = false;
   };
@@ -72,8 +75,8 @@ class Block {
 
   SharedMemory shared;
   SharedShadow shared_shadow;
-  RaceClock
-      global_clock;  // global cells have few bits for an epoch, so shared accesses use none up
+  // Global cells have few bits for an epoch, so they have a clock that shared accesses do not move.
+  RaceClock global_clock;
   BlockFaults faults;
   std::string output;
 
@@ -94,6 +97,7 @@ class Block {
   bool progressed_ = false;
   std::vector<std::unique_ptr<Warp>> warps_;
   std::array<Barrier, kBarriers> barriers_;
+  // The first lanes that were seen to spin in this turn. A deadlock is reported at them.
   struct Spinner {
     Warp* warp = nullptr;
     LanePath path;

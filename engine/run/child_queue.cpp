@@ -11,12 +11,12 @@ uint64_t BufferBytes(const ChildWork& child) { return child.kernel->parameter_by
 }  // namespace
 
 uint64_t ChildQueue::CountLaunch(uint64_t wave) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return ++launches_by_wave_[wave];
 }
 
 Address ChildQueue::Prepare(ChildWork child) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto spare = spare_buffers_.extract(BufferBytes(child));
   const Address buffer =
       spare ? spare.mapped()
@@ -26,7 +26,7 @@ Address ChildQueue::Prepare(ChildWork child) {
 }
 
 std::optional<ChildWork> ChildQueue::Collect(Address buffer) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   auto prepared = prepared_.extract(buffer);
   if (!prepared) return std::nullopt;
   ChildWork& child = prepared.mapped();
@@ -39,12 +39,12 @@ std::optional<ChildWork> ChildQueue::Collect(Address buffer) {
 }
 
 void ChildQueue::Enqueue(ChildWork work) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   children_.push_back(std::move(work));
 }
 
 Address ChildQueue::Intern(std::string_view text) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Address& copy = texts_[text];
   if (copy != 0) return copy;
   copy = memory_.Allocate(text.size() + 1, MemoryKind::kGlobalVariable).value_or(0);
@@ -53,7 +53,7 @@ Address ChildQueue::Intern(std::string_view text) {
 }
 
 std::vector<ChildWork> ChildQueue::Take() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   launches_by_wave_.clear();
   std::ranges::stable_sort(children_, {}, [](const ChildWork& child) {
     return std::pair(child.is_tail, child.parent_block);
@@ -62,7 +62,7 @@ std::vector<ChildWork> ChildQueue::Take() {
 }
 
 void ChildQueue::Finish() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& [buffer, child] : prepared_) memory_.Free(buffer);
   prepared_.clear();
 }

@@ -4,10 +4,10 @@
 
 #include <functional>
 #include <map>
-#include <mutex>
 #include <string_view>
 #include <vector>
 
+#include "base/mutex.h"
 #include "engine/code/kernel_code.h"
 #include "engine/memory/device_memory.h"
 
@@ -27,8 +27,7 @@ class ChildQueue {
  public:
   explicit ChildQueue(DeviceMemory& memory) : memory_(memory) {}
 
-  // Counts a launch of the running grid, and gives the number that this wave of its blocks has
-  // made.
+  // Counts a launch by this wave of the running grid's blocks, and gives the wave's total.
   uint64_t CountLaunch(uint64_t wave);
   // Gives the buffer that the parent fills with the arguments, or 0.
   Address Prepare(ChildWork child);
@@ -45,12 +44,12 @@ class ChildQueue {
 
  private:
   DeviceMemory& memory_;
-  std::mutex mutex_;
-  std::map<Address, ChildWork> prepared_;
-  std::multimap<uint64_t, Address> spare_buffers_;  // by size
-  std::vector<ChildWork> children_;
-  std::map<uint64_t, uint64_t> launches_by_wave_;
-  std::map<std::string_view, Address> texts_;
+  Mutex mutex_;
+  std::map<Address, ChildWork> prepared_ ABSL_GUARDED_BY(mutex_);
+  std::multimap<uint64_t, Address> spare_buffers_ ABSL_GUARDED_BY(mutex_);  // by size
+  std::vector<ChildWork> children_ ABSL_GUARDED_BY(mutex_);
+  std::map<uint64_t, uint64_t> launches_by_wave_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string_view, Address> texts_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace cudacheck::engine

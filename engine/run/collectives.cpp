@@ -57,11 +57,11 @@ void SpreadUndefined(Warp& warp, Mode mode, LaneMask group) {
   Undefined any;
   for (const int lane : Lanes(group)) {
     const Undefined value = UndefinedIn(warp, values, lane);
-    if (value)
-      any = {mode.variant == kBallot ? any.bits | LaneBit(lane) : kAllLanes,
-             {value.taint.origin, 1}};
+    if (!value) continue;
+    any = {mode.variant == kBallot ? any.bits | LaneBit(lane) : kAllLanes, value.taint.Computed()};
   }
-  // One defined vote may decide.
+  // One defined "no" settles vote.all, and one defined "yes" vote.any, whatever the other lanes
+  // hold.
   if (mode.variant == kAll || mode.variant == kAny) {
     for (const int lane : Lanes(LanesWith(exchange, mode, group, mode.variant == kAny))) {
       if (!UndefinedIn(warp, values, lane)) any = {};
@@ -77,9 +77,11 @@ void SpreadUndefined(Warp& warp, Mode mode, LaneMask group) {
   }
 }
 
-// A shuffle's result is undefined where the mask is wrong about either lane. One that is rightly
-// left out gives 0: NVIDIA's own reductions over a part of a warp count on that.
-void UndefineStrays(Warp& warp, const Op& op, const Activation* activation, LaneMask group) {
+// A mask is wrong about a lane if it names one that does not make the call, or leaves out one that
+// does. A shuffle's result is undefined if that holds for its own lane or for the one that it
+// reads. Reading a lane that is neither named nor calling gives a defined 0, as NVIDIA's own
+// reductions over a part of a warp expect.
+void UndefineWronglyMasked(Warp& warp, const Op& op, const Activation* activation, LaneMask group) {
   Exchange& exchange = warp.exchange;
   const LaneMask strays = group ^ exchange.members[FirstLane(group)];
   if (strays == 0 || !warp.launch->settings.detect_uninitialized) return;
@@ -110,7 +112,7 @@ void Complete(Warp& warp, const Op& op, const Activation* activation, LaneMask g
     for (const int lane : Lanes(group)) exchange.result[lane] = result;
   }
   if (warp.tainted) SpreadUndefined(warp, mode, group);
-  if (mode.variant == kShuffle) UndefineStrays(warp, op, activation, group);
+  if (mode.variant == kShuffle) UndefineWronglyMasked(warp, op, activation, group);
 }
 
 // The lanes among `candidates` that name the same partners as the first.
@@ -127,17 +129,17 @@ LaneMask Missing(const Warp& warp, LaneMask group) {
 }
 
 // Lanes that call __syncwarp with a mask that leaves them out.
-void ReportStrangers(Warp& warp, const Op& op) {
-  LaneMask strangers = 0;
+void ReportLanesOutsideMask(Warp& warp, const Op& op) {
+  LaneMask outside = 0;
   for (int lane = 0; lane < kLanes; ++lane)
-    strangers |= ~warp.exchange.members[lane] & kLaneBits[lane];
-  if ((strangers &= warp.active()) == 0) return;
-  warp.launch->faults.Note({warp, op, strangers}, FaultKind::kBarrier,
+    outside |= ~warp.exchange.members[lane] & kLaneBits[lane];
+  if ((outside &= warp.active()) == 0) return;
+  warp.launch->faults.Note({warp, op, outside}, FaultKind::kBarrier,
                            BarrierDivergence{BarrierDivergence::Kind::kMaskOmitsCaller});
 }
 
 const Op* Collect(Warp& warp, const Op* op) {
-  if (op->mode.variant == kSync) ReportStrangers(warp, *op);
+  if (op->mode.variant == kSync) ReportLanesOutsideMask(warp, *op);
   for (LaneMask left = warp.active(); left != 0; left &= ~SameMembers(warp, left)) {
     if ((Missing(warp, SameMembers(warp, left)) & ~warp.active()) == 0) continue;
     warp.Suspend(Wait::kWarp);
@@ -153,7 +155,7 @@ const Op* Collect(Warp& warp, const Op* op) {
 
 Handler CollectiveHandler() { return Vectorised<Collect>(); }
 
-bool CompleteCollectives(Warp& warp, bool or_else_all) {
+bool CompleteCollectives(Warp& warp, bool others_may_arrive) {
   std::array<const LanePath*, kLanes> path_of{};
   std::array<LaneMask, kXor + 1> waiting{};
   for (const LanePath& path : warp.paths()) {
@@ -163,7 +165,7 @@ bool CompleteCollectives(Warp& warp, bool or_else_all) {
   }
   LaneMask released = 0;
   for (const bool forced : {false, true}) {
-    if (forced && (released != 0 || !or_else_all)) break;
+    if (forced && (released != 0 || others_may_arrive)) break;
     for (LaneMask left : waiting) {
       for (LaneMask group = 0; left != 0; left &= ~group) {
         group = SameMembers(warp, left);
@@ -186,7 +188,7 @@ bool CompleteCollectives(Warp& warp, bool or_else_all) {
       }
     }
   }
-  warp.Release(Wait::kWarp, released);
+  warp.Wake(Wait::kWarp, released);
   return released != 0;
 }
 

@@ -7,7 +7,7 @@
 
 namespace cudacheck::engine {
 
-// In Mode::variant. Mode::bits is that of the value.
+// The op has this in Mode::variant, and the size of the value in Mode::bits.
 enum Collective : uint8_t {
   kSync,
   kShuffle,
@@ -29,7 +29,7 @@ enum Collective : uint8_t {
 Handler CollectiveHandler();
 
 // Lets those waiting lanes go on whose partners have all arrived or exited. If there are none and
-// `or_else_all`, the partners will never come: that is reported, and all go on. True if any do.
-bool CompleteCollectives(Warp& warp, bool or_else_all);
+// no others may arrive, the missing partners are reported and all lanes go on. True if any do.
+bool CompleteCollectives(Warp& warp, bool others_may_arrive);
 
 }  // namespace cudacheck::engine

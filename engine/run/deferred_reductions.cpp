@@ -7,7 +7,7 @@
 namespace cudacheck::engine {
 namespace {
 
-// Keeps two batches from spoiling each other's swap. Correctness does not rest on it.
+// Only for speed: two batches that are applied at once make each other's compare-and-swap fail.
 std::atomic_flag applying;
 
 }  // namespace
@@ -50,9 +50,9 @@ void DeferredReductions::Apply(Batch& batch) {
   const uint32_t size = batch.object->range.size / 4;
   std::array<uint32_t, kMostObjectBytes / 4> before, after;
 
-  // A holder that lost its core is not waited for long.
+  constexpr int kMostTries = 100'000;  // the holder may have lost its core
   bool locked = false;
-  for (int tries = 0; tries < 100'000 && !locked; ++tries) {
+  for (int tries = 0; tries < kMostTries && !locked; ++tries) {
     locked = !applying.test(std::memory_order_relaxed) && !applying.test_and_set();
   }
   for (uint32_t word = 0; word < size; ++word) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/assertion.h"
 #include "engine/run/block.h"
 #include "engine/run/launch_state.h"
 #include "ptx/source_map.h"
@@ -10,12 +11,12 @@
 namespace cudacheck::engine {
 namespace {
 
-// How long a fault waits for the end of its launch, which brings the exact count.
+// How long a fault waits for the end of its launch, when its threads can be counted.
 constexpr std::chrono::seconds kLongestDelay(1);
 
 FaultKey KeyOf(const LanesAt& at, FaultKind kind) {
-  // Deep in a recursion every level would be a place of its own.
-  return {&at.op, at.activation->depth < 16 ? at.activation->chain : 0, kind};
+  constexpr uint32_t kDeepest = 16;  // else every level of a recursion would be a place of its own
+  return {&at.op, at.activation->depth < kDeepest ? at.activation->chain : 0, kind};
 }
 
 // In -G code the compiler's own functions, such as __iAtomicAdd, are real calls without lines.
@@ -76,7 +77,8 @@ CallChain ChainOf(const Op& op, const Activation* activation) {
   return chain;
 }
 
-std::optional<KernelObject> Describe(const Warp& warp, const MemoryObject& object, Space space) {
+std::optional<KernelObject> DescribeObject(const Warp& warp, const MemoryObject& object,
+                                           Space space) {
   const KernelCode& code = warp.launch->code;
   if (space == Space::kShared) {
     const uint32_t slot = warp.block->shared.SlotOf(object);
@@ -96,15 +98,15 @@ Taint BlockFaults::TaintOfShuffle(CallChain shuffle) {
 bool FaultLog::Note(const LanesAt& at, FaultKind kind,
                     absl::FunctionRef<void(FaultRecord&)> describe) {
   const Warp& warp = at.warp;
+  CHECK(at.lanes != 0);
   const FaultKey key = KeyOf(at, kind);
   auto& places = warp.block->faults.places;
-  BlockFaults::Place& place =
-      places.try_emplace(key, BlockFaults::Place{places.size()}).first->second;
+  auto& place = places.try_emplace(key, BlockFaults::Counted{places.size()}).first->second;
   const LaneMask fresh = at.lanes & ~place.warps[warp.index];
   if (fresh == 0) return false;
   place.warps[warp.index] |= fresh;
 
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   FaultRecord& record = records_[key];
   if (record.threads == 0) due_ = std::min(due_.load(), Clock::now() + kLongestDelay);
   const std::pair first(warp.block->index(), warp.Thread(FirstLane(fresh)));
@@ -125,7 +127,7 @@ void FaultLog::Note(const LanesAt& at, FaultKind kind, const KernelFault& fault)
 }
 
 void FaultLog::MakeFatal(const LanesAt& at) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   records_.at(KeyOf(at, FaultKind::kAccess)).outcome = Outcome::kIllegalAddress;
   at.warp.Exit(at.lanes);
 }
@@ -144,7 +146,7 @@ void FaultLog::Unsupported(const LanesAt& at, const Gap& gap) {
 StackId FaultLog::Intern(const CallChain& chain) {
   constexpr size_t kMostFrames = 64;
   if (chain.empty()) return StackId::kNone;
-  const std::lock_guard lock(stacks_mutex_);
+  const MutexLock lock(stacks_mutex_);
   const auto [known, is_new] = stacks_.try_emplace(chain);
   if (!is_new) return known->second;
   std::vector<Frame> frames;
@@ -171,14 +173,14 @@ KernelSite FaultLog::SiteOf(const Warp& warp, const Op& op, int lane) {
   return SiteOf(ChainOf(op, warp.activation()), warp.block->index(), warp.Thread(lane));
 }
 
-void FaultLog::Deliver(FaultRecord& record, bool counted) {
+void FaultLog::Deliver(FaultRecord& record, Counts counts) {
   KernelSite site = SiteOf(record.chain, record.block, record.thread);
   if (record.gap != nullptr) {
     Gap gap = *record.gap;
     gap.traces = {{Role::kHere, site.stack}, {Role::kLaunched, launch_.config.stack}};
     return launch_.services.sink.ReportGap(gap);
   }
-  site.threads = counted && !IsRace(record) ? record.threads : 0;
+  site.threads = counts == Counts::kFinal && !IsRace(record) ? record.threads : 0;
   std::visit([&](auto& fault) { fault.site = site; }, record.fault);
   if (auto* race = std::get_if<DataRace>(&record.fault)) {
     race->other = SiteOf(record.other, record.other_block, record.other_thread);
@@ -194,17 +196,19 @@ void FaultLog::Deliver(FaultRecord& record, bool counted) {
   launch_.services.observer.OnKernelFault(record.fault);
 }
 
-Outcome FaultLog::Report() { return ReportNews(!launch_.cut_short()); }
+Outcome FaultLog::Report() {
+  return ReportNews(launch_.cut_short() ? Counts::kUnknown : Counts::kFinal);
+}
 
-void FaultLog::ReportSoFar() { ReportNews(false); }
+void FaultLog::ReportSoFar() { ReportNews(Counts::kUnknown); }
 
 void FaultLog::ReportIfOverdue() {
   const Clock::time_point due = due_.load(std::memory_order_relaxed);
   if (due != Clock::time_point::max() && Clock::now() > due) ReportSoFar();
 }
 
-Outcome FaultLog::ReportNews(bool counted) {
-  const std::lock_guard lock(mutex_);
+Outcome FaultLog::ReportNews(Counts counts) {
+  const MutexLock lock(mutex_);
   due_ = Clock::time_point::max();
   std::vector<FaultRecord*> records;
   for (auto& [key, record] : records_) records.push_back(&record);
@@ -239,7 +243,7 @@ Outcome FaultLog::ReportNews(bool counted) {
     // Unrolling makes many ops of one line.
     const AccessKind kind = access != nullptr ? access->kind : AccessKind::kRead;
     if (reported_lines_.emplace(stack, record->kind, kind).second || !has_line) {
-      Deliver(*record, counted);
+      Deliver(*record, counts);
     }
   }
   return outcome;

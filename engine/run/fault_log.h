@@ -5,12 +5,12 @@
 #include <atomic>
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <set>
 #include <tuple>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "base/mutex.h"
 #include "engine/memory/object.h"
 #include "engine/run/progress.h"
 #include "engine/run/warp.h"
@@ -24,7 +24,8 @@ using CallChain = std::vector<const Op*>;
 CallChain ChainOf(const Op& op, const Activation* activation);
 
 // The object as a report names it; empty for those that the analyzer knows by their address.
-std::optional<KernelObject> Describe(const Warp& warp, const MemoryObject& object, Space space);
+std::optional<KernelObject> DescribeObject(const Warp& warp, const MemoryObject& object,
+                                           Space space);
 
 // Lanes of one warp at one op. By default they are those that are running.
 struct LanesAt {
@@ -42,7 +43,7 @@ enum class FaultKind : uint8_t {
   kAccess,
   kFatal,  // ends the thread, and on a GPU the kernel
   kUndefinedUse,
-  kLostUpdate,  // the three races, from the most telling
+  kLostUpdate,  // the three kinds of race, the most telling first
   kRace,
   kWarpRace,
   kBarrier,
@@ -65,33 +66,35 @@ struct FaultRecord {
   bool reported = false;
 };
 
+// A place: the op, a hash of the calls that led to it, and the kind of fault.
 using FaultKey = std::tuple<const Op*, uint64_t, FaultKind>;
 
 // The threads of one block that have been counted.
 struct BlockFaults {
-  struct Place {
-    uint64_t sequence = 0;
+  struct Counted {
+    uint64_t sequence = 0;  // how many other places of the block had faulted before
     std::array<LaneMask, kMostWarps> warps{};
   };
   void Clear() {
     if (!places.empty()) places.clear();
     shuffles.clear();
   }
-  // For what the shuffle got from an absent lane. Empty if no number is left.
+  // The taint of a value that this shuffle took from an absent lane. Empty if no number is left.
   Taint TaintOfShuffle(CallChain shuffle);
 
-  std::map<FaultKey, Place> places;
+  std::map<FaultKey, Counted> places;
   std::vector<CallChain> shuffles;
 };
 
-// Thread-safe. A fatal fault ends only its own threads, so that neither the first thread nor the
-// count depends on the order in which blocks ran. What comes after it is dropped.
+// A fatal fault ends only its own threads, so that neither the first thread nor the count depends
+// on the order in which workers ran the blocks. A GPU would have stopped there, so whatever comes
+// after it in the order of the blocks is dropped. Thread-safe.
 class FaultLog {
  public:
   explicit FaultLog(LaunchState& launch) : launch_(launch) {}
 
-  // Calls `describe` if the lowest of the lanes is the first thread at this place so far. False if
-  // all of them have been here before.
+  // Counts the lanes, and calls `describe` if the lowest is the first thread at this place so far.
+  // False if all of them have been counted here before.
   bool Note(const LanesAt& at, FaultKind kind, absl::FunctionRef<void(FaultRecord&)> describe);
   void Note(const LanesAt& at, FaultKind kind, const KernelFault& fault);
   // Ends lanes that have been noted for a bad access, and gives the launch a GPU's error.
@@ -110,16 +113,18 @@ class FaultLog {
   KernelSite SiteOf(const Warp& warp, const Op& op, int lane);
 
  private:
-  Outcome ReportNews(bool counted);
-  void Deliver(FaultRecord& record, bool counted);
+  enum class Counts : uint8_t { kFinal, kUnknown };
+
+  Outcome ReportNews(Counts counts);
+  void Deliver(FaultRecord& record, Counts counts);
 
   LaunchState& launch_;
-  std::mutex mutex_, stacks_mutex_;  // in this order
-  std::atomic<Clock::time_point> due_ =
-      Clock::time_point::max();  // for the oldest unreported fault
-  std::map<FaultKey, FaultRecord> records_;
-  std::set<std::tuple<StackId, FaultKind, AccessKind>> reported_lines_;
-  std::map<CallChain, StackId> stacks_;
+  Mutex mutex_, stacks_mutex_ ABSL_ACQUIRED_AFTER(mutex_);
+  // When the oldest unreported fault has waited long enough.
+  std::atomic<Clock::time_point> due_ = Clock::time_point::max();
+  std::map<FaultKey, FaultRecord> records_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::tuple<StackId, FaultKind, AccessKind>> reported_lines_ ABSL_GUARDED_BY(mutex_);
+  std::map<CallChain, StackId> stacks_ ABSL_GUARDED_BY(stacks_mutex_);
 };
 
 }  // namespace cudacheck::engine

@@ -5,7 +5,8 @@
 namespace cudacheck::engine {
 namespace {
 
-// Of one object. A finely strided access is cut short, which can only hide a missing sync.
+// For one object. The rest of a finely strided access is left out, which may hide a missing
+// synchronisation but cannot invent one.
 constexpr size_t kMostRanges = 1 << 16;
 
 void Drain(const MemoryObject& object, TouchedBytes& touched, std::vector<Range>& ranges) {
@@ -14,9 +15,9 @@ void Drain(const MemoryObject& object, TouchedBytes& touched, std::vector<Range>
   const ByteSet bytes(touched.words.IfPresent());
   uint64_t offset = begin;
   for (size_t count = 0; count < kMostRanges; ++count) {
-    offset = bytes.Find(offset, end, true);
+    offset = bytes.FindMember(offset, end);
     if (offset == end) break;
-    const uint64_t stop = bytes.Find(offset, end, false);
+    const uint64_t stop = bytes.FindAbsent(offset, end);
     ranges.push_back({object.range.begin + offset, stop - offset});
     offset = stop;
   }
@@ -45,7 +46,7 @@ void FootprintRecorder::Record(const AccessGroup& group, TouchedBytes& touched) 
 
   // The bounds grow in big steps, so that the lock is seldom taken.
   constexpr uint64_t kStep = 16 << 10;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (touched.end == 0) objects_.push_back(&object);
   touched.begin = std::min(touched.begin.load(), begin / kStep * kStep);
   touched.end =
@@ -53,6 +54,7 @@ void FootprintRecorder::Record(const AccessGroup& group, TouchedBytes& touched) 
 }
 
 void FootprintRecorder::Finish(Footprint& footprint) {
+  const MutexLock lock(mutex_);
   for (MemoryObject* object : objects_) {
     Drain(*object, object->launch.read, footprint.read);
     Drain(*object, object->launch.written, footprint.written);

@@ -1,9 +1,9 @@
 // Records the bytes of host-visible memory that a launch touches.
 #pragma once
 
-#include <mutex>
 #include <vector>
 
+#include "base/mutex.h"
 #include "engine/run/access_group.h"
 #include "engine/run_result.h"
 
@@ -17,8 +17,8 @@ class FootprintRecorder {
   void Finish(Footprint& footprint);
 
  private:
-  std::mutex mutex_;
-  std::vector<MemoryObject*> objects_;
+  Mutex mutex_;
+  std::vector<MemoryObject*> objects_ ABSL_GUARDED_BY(mutex_);
 };
 
 // Sorts the ranges and joins those that touch.

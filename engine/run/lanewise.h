@@ -19,13 +19,10 @@ struct LanewiseHandler;
 template <auto Function, typename R, typename... A>
 struct LanewiseHandler<Function, R (*)(A...)> {
   template <typename T>
-  using Bits = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
-
-  template <typename T>
   struct Operand {
-    Operand(const Warp& warp, Slot slot) : row(warp.At<Bits<T>>(slot)) {}
+    Operand(const Warp& warp, Slot slot) : row(warp.At<Register<T>>(slot)) {}
     T operator[](int lane) const { return std::bit_cast<T>(row[lane]); }
-    const Bits<T>* row;
+    const Register<T>* row;
   };
   struct PredicateOperand {
     PredicateOperand(const Warp& warp, Slot slot) : mask(warp.Predicate(slot)) {}
@@ -43,15 +40,15 @@ struct LanewiseHandler<Function, R (*)(A...)> {
         mask |= -LaneMask(Function(in[lane]...)) & kLaneBits[lane];
       warp.SetPredicate(op.slots[0], mask);
     } else {
-      Row<Bits<R>> spare;
-      Bits<R>* const result = warp.At<Bits<R>>(op.slots[0]);
+      Row<Register<R>> spare;
+      Register<R>* const result = warp.At<Register<R>>(op.slots[0]);
       const bool blends = warp.MustBlend(op);
-      Bits<R>* const out = blends ? spare.data() : result;
+      Register<R>* const out = blends ? spare.data() : result;
       // A result's slot is a source's or apart from it, never a part of it.
 #pragma GCC ivdep
 #pragma GCC unroll 8
       for (int lane = 0; lane < kLanes; ++lane)
-        out[lane] = std::bit_cast<Bits<R>>(Function(in[lane]...));
+        out[lane] = std::bit_cast<Register<R>>(Function(in[lane]...));
       if (blends) Blend(result, spare.data(), warp.active());
     }
   }
@@ -68,6 +65,12 @@ struct LanewiseHandler<Function, R (*)(A...)> {
   }
 };
 
+// Makes a plain function of an operation such as std::plus<>.
+template <typename Operation, typename T>
+T Binary(T a, T b) {
+  return Operation()(a, b);
+}
+
 template <auto Function>
 Handler Lanewise() {
   return Vectorised<LanewiseHandler<Function>::Run>();
@@ -76,6 +79,11 @@ Handler Lanewise() {
 template <auto Narrow, auto Wide>
 Handler Lanewise(Width width) {
   return width == Width::k64 ? Lanewise<Wide>() : Lanewise<Narrow>();
+}
+
+template <typename Operation>
+Handler IntegerHandler(Width width) {
+  return Lanewise<Binary<Operation, uint32_t>, Binary<Operation, uint64_t>>(width);
 }
 
 }  // namespace cudacheck::engine

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/assertion.h"
 #include "engine/code/addresses.h"
 
 namespace cudacheck::engine {
@@ -44,6 +45,7 @@ LaunchState::LaunchState(Services& services, const KernelCode& code, const Launc
       faults(*this),
       global_shadow{services.shadow_chunks, serial, EpochBitsOf(code), BlockPeriodOf(config)},
       progress(services.sink, config, code.next_note_seconds) {
+  CHECK(blocks != 0 && warps_per_block != 0 && warps_per_block <= kMostWarps);
   parameters.range = {kParameterWindow, parameter_bytes.size()};
   parameters.data = const_cast<std::byte*>(parameter_bytes.data());
   parameters.defined_prefix = parameter_bytes.size();

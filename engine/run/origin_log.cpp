@@ -7,10 +7,11 @@
 namespace cudacheck::engine {
 
 uint16_t OriginLog::NumberOf(Warp& warp, const Op& op, const AccessGroup& group, int lane) {
-  // A program that allocates in a loop must not use up the numbers that other ops need.
+  // Past this many, an op gets one number for all objects. Else a program that allocates in a loop
+  // would use up the numbers that other ops need.
   constexpr size_t kMostWithObjects = 16384;
   LaunchState& launch = *warp.launch;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::tuple key(launch.code.serial, &op, warp.activation()->chain, group.object->serial);
   if (entries_.size() >= kMostWithObjects && !entries_.contains(key)) {
     key = {launch.code.serial, &op, 0, 0};
@@ -25,13 +26,13 @@ uint16_t OriginLog::NumberOf(Warp& warp, const Op& op, const AccessGroup& group,
     entry.first_thread = thread;
     launch.memory.origins().Describe(
         entry.number, {launch.faults.SiteOf(warp, op, lane), group.space, group.AddressOf(lane),
-                       Describe(warp, *group.object, group.space)});
+                       DescribeObject(warp, *group.object, group.space)});
   }
   return entry.number;
 }
 
 void OriginLog::ExplainThoseOf(const LaunchState& launch) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& [key, entry] : entries_) {
     if (entry.last_launch == launch.serial && entry.number != 0) {
       launch.memory.origins().Explain(entry.number);

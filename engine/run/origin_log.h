@@ -3,10 +3,10 @@
 
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <tuple>
 #include <vector>
 
+#include "base/mutex.h"
 #include "engine/run/access_group.h"
 #include "engine/run/warp.h"
 
@@ -27,9 +27,10 @@ class OriginLog {
     std::pair<uint64_t, uint32_t> first_thread;
   };
 
-  std::mutex mutex_;
+  Mutex mutex_;
   // By kernel, op, calls and object.
-  std::map<std::tuple<uint64_t, const Op*, uint64_t, uint64_t>, Entry> entries_;
+  std::map<std::tuple<uint64_t, const Op*, uint64_t, uint64_t>, Entry> entries_
+      ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace cudacheck::engine

@@ -4,8 +4,9 @@
 #include <cstdint>
 #include <cstdio>
 #include <map>
-#include <mutex>
 #include <string>
+
+#include "base/mutex.h"
 
 namespace cudacheck::engine {
 
@@ -15,15 +16,22 @@ class PrintedText {
   // Takes the text and leaves it empty.
   void Take(uint64_t block, std::string& text) {
     if (text.empty()) return;
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     bytes_ += text.size();
     blocks_[block] += text;
     text.clear();
-    if (bytes_ > kMostHeldBytes) Flush();
+    if (bytes_ > kMostHeldBytes) Print();
   }
 
-  // The workers are done, or the lock is held.
   void Flush() {
+    const MutexLock lock(mutex_);
+    Print();
+  }
+
+ private:
+  static constexpr size_t kMostHeldBytes = 4 << 20;
+
+  void Print() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (bytes_ == 0) return;
     for (const auto& [block, text] : blocks_) std::fwrite(text.data(), 1, text.size(), stdout);
     std::fflush(stdout);
@@ -31,12 +39,9 @@ class PrintedText {
     bytes_ = 0;
   }
 
- private:
-  static constexpr size_t kMostHeldBytes = 4 << 20;
-
-  std::mutex mutex_;
-  std::map<uint64_t, std::string> blocks_;
-  size_t bytes_ = 0;
+  Mutex mutex_;
+  std::map<uint64_t, std::string> blocks_ ABSL_GUARDED_BY(mutex_);
+  size_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace cudacheck::engine

@@ -16,8 +16,8 @@ using Clock = std::chrono::steady_clock;
 std::string DescribeProgress(std::string_view kernel, double seconds, uint64_t finished,
                              uint64_t blocks);
 
-// Thread-safe. Each note doubles `next_note_seconds`, which all launches of a kernel share: one is
-// told of only when it has run twice as long as any that was told of before.
+// All launches of a kernel share `next_note_seconds`, and each note doubles it. So a kernel that is
+// launched in a loop gets a new note only when a launch has run twice as long. Thread-safe.
 class Progress {
  public:
   Progress(GapSink& sink, const Launch& launch, std::atomic<int64_t>& next_note_seconds)

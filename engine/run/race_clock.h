@@ -13,8 +13,7 @@ namespace cudacheck::engine {
 // access happens before another thread's later one if between them lies
 // - a barrier of the block,
 // - a release by the first one's warp and an acquire by the second one's, whichever flag they use,
-// or
-// - for two lanes of a warp, a warp-wide instruction that each of them took part in.
+// - or, for two lanes of a warp, a warp-wide instruction that each of them took part in.
 // That orders more than PTX does, so it can hide a race but not invent one.
 class RaceClock {
  public:

@@ -28,6 +28,7 @@ class RegisterShadows {
  public:
   using Key = uintptr_t;
   static Key OfRow(const void* row) { return reinterpret_cast<Key>(row); }
+  // Rows are aligned, so an odd key cannot be a row's address.
   static Key OfLocalWord(uint64_t offset) { return offset | 3; }
 
   const ShadowRow* Find(Key key) const {

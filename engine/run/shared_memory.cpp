@@ -6,7 +6,7 @@
 
 namespace cudacheck::engine {
 
-void SharedMemory::Lay(const LaunchState& launch) {
+void SharedMemory::LayOut(const LaunchState& launch) {
   const std::vector<SharedVariable>& variables = launch.code.shared;
   count_ = variables.size();
   if (count_ > capacity_) objects_ = std::make_unique<MemoryObject[]>(capacity_ = count_);

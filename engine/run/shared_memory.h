@@ -16,7 +16,7 @@ class LaunchState;
 
 class SharedMemory {
  public:
-  void Lay(const LaunchState& launch);
+  void LayOut(const LaunchState& launch);
   // Makes all of it undefined, and zero so that no run depends on the block before.
   void Clear();
 

@@ -3,21 +3,22 @@
 
 #include <atomic>
 #include <cstdint>
-#include <mutex>
+
+#include "base/assertion.h"
+#include "base/mutex.h"
 
 namespace cudacheck::engine {
 
-// Whoever may have changed memory starts a new epoch before it stalls or leaves. A worker that
-// finds its blocks stuck during a whole epoch confirms it. Thread-safe.
+// A worker that may have changed memory begins a new generation before it stalls or leaves. All are
+// stalled once each has found its blocks stuck throughout the same generation. Thread-safe.
 class StallDetector {
  public:
-  // One worker's standing.
   struct Member {
     bool stalled = false;
-    uint64_t confirmed = 0;
+    uint64_t confirmed = 0;  // the last generation in which it was stuck
   };
 
-  uint64_t epoch() const { return epoch_.load(); }
+  uint64_t generation() const { return generation_.load(); }
 
   void Join() { Change(+1); }
   void Leave() { Change(-1); }
@@ -30,24 +31,25 @@ class StallDetector {
   bool Stall(Member& member, uint64_t since) {
     if (!member.stalled) Change(0);
     member.stalled = true;
-    const std::lock_guard lock(mutex_);
-    if (since != epoch_) return false;
+    const MutexLock lock(mutex_);
+    if (since != generation_) return false;
     if (member.confirmed != since) ++confirmations_;
     member.confirmed = since;
+    CHECK(confirmations_ <= members_);
     return confirmations_ == members_;
   }
 
  private:
   void Change(int members) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     members_ += members;
     confirmations_ = 0;
-    ++epoch_;
+    ++generation_;
   }
 
-  std::mutex mutex_;
-  std::atomic<uint64_t> epoch_ = 1;
-  int members_ = 0, confirmations_ = 0;
+  Mutex mutex_;
+  std::atomic<uint64_t> generation_ = 1;
+  int members_ ABSL_GUARDED_BY(mutex_) = 0, confirmations_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace cudacheck::engine

@@ -22,7 +22,7 @@ void MarkTainted(Warp& warp) {
   if (!std::exchange(warp.tainted, true)) warp.Interrupt();
 }
 
-// A move does to the undefined bits what it does to the values, so its own handler serves.
+// A move does to the undefined bits what it does to the values, so its own handler is run on them.
 void MoveShadows(Warp& warp, const Op& op, const Shadows& sources, Row<uint64_t>& moved) {
   std::array<Row<uint64_t>, kSlots> rows{};
   Op shadow_op = op;
@@ -54,7 +54,7 @@ Undefined Propagate(const Warp& warp, const Op& op, const Shadows& sources, int 
     any = {any.bits | in[slot].bits, any.taint.computed ? any.taint : in[slot].taint};
     steered |= (op.info->controls >> slot & 1) != 0;
   }
-  const auto computed = [&](uint64_t bits) { return Undefined{bits, {any.taint.origin, 1}}; };
+  const auto computed = [&](uint64_t bits) { return Undefined{bits, any.taint.Computed()}; };
   const auto value = [&](int slot) { return warp.Get(op, slot, lane); };
   const auto zeros = [&](int slot) { return ~value(slot) & ~in[slot].bits; };
   const auto ones = [&](int slot) { return value(slot) & ~in[slot].bits; };
@@ -96,6 +96,7 @@ void NoteStrayShuffle(const LanesAt& at, Taint taint) {
   });
 }
 
+// Gives the lanes that used an unwritten value, as opposed to one from a shuffle.
 LaneMask ReportUse(Warp& warp, const Op& op, const ShadowRow* row, UndefinedUse::Kind kind) {
   const LaneMask lanes = row != nullptr ? row->lanes & warp.active() : 0;
   LaneMask shuffled = 0;
@@ -112,7 +113,8 @@ LaneMask ReportUse(Warp& warp, const Op& op, const ShadowRow* row, UndefinedUse:
 
 void NoteUndefinedUse(const LanesAt& at, UndefinedUse::Kind kind, Taint taint) {
   if (taint.from_shuffle()) {
-    // Lanes whose result nobody wants still branch on it, as in a search for the maximum.
+    // A branch is not reported: in a search for the maximum, lanes whose result is thrown away
+    // compare such values too.
     if (kind != UndefinedUse::Kind::kBranch) NoteStrayShuffle(at, taint);
     return;
   }

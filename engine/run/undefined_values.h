@@ -38,7 +38,7 @@ inline bool AllDefined(const AccessGroup& group) {
   }
   if (group.contiguous) {
     const uint64_t end = group.offsets[0] + kLanes * group.bytes;
-    return object.defined.Find(group.offsets[0], end, false) == end;
+    return object.defined.FindAbsent(group.offsets[0], end) == end;
   }
   uint64_t common = LowBits(group.bytes);
   for (const int lane : Lanes(group.lanes))

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/hash/hash.h"
+#include "base/assertion.h"
 #include "engine/code/kernel_code.h"
 #include "engine/run/block.h"
 #include "engine/run/collectives.h"
@@ -17,10 +18,13 @@ namespace {
 const Op* const kNowhere = reinterpret_cast<const Op*>(~uintptr_t{0});  // above every op
 
 // A path that keeps polling lets the other lanes run after this many slices, stuck or not.
-constexpr uint32_t kPatience = 64;
+constexpr uint32_t kMostPollingSlices = 64;
 
-// What a GPU's frames need is ptxas's secret, so only what no GPU could hold is an overflow.
+// Only ptxas knows how large a frame is on a GPU, so only what no GPU could hold is an overflow.
 constexpr uint32_t kMostLocalBytes = 1 << 20, kSureDepth = 1024, kLeastFrameBytes = 8;
+
+constexpr uint64_t kHashMultiplier = 0x9E37'79B9'7F4A'7C15;
+constexpr int kCallBits = 44;  // of a priority; the depth lies above them
 
 uint64_t HashRows(uint64_t seed, std::span<const Row<uint32_t>> rows) {
   return absl::HashOf(
@@ -138,21 +142,25 @@ bool Warp::Resume() {
   return true;
 }
 
-// No lane can run. True if that has changed.
+// For when every path waits: ends the waits that the warp itself can end. True if some lanes can
+// run on in this turn.
 bool Warp::ResolveWaits() {
   if (live_ == 0) {
     state_ = State::kExited;
     block->OnExit();
     return false;
   }
-  LaneMask in_collective = 0, spinning = 0;
+  LaneMask waiting = 0, in_collective = 0, spinning = 0;
   for (const LanePath& path : paths()) {
+    waiting |= path.lanes;
     if (path.wait == Wait::kWarp) in_collective |= path.lanes;
     if (path.wait == Wait::kSpin) spinning |= path.lanes;
   }
-  if (in_collective != 0 && CompleteCollectives(*this, spinning == 0)) return true;
+  CHECK(waiting == live_);
+  if (in_collective != 0 && CompleteCollectives(*this, /*others_may_arrive=*/spinning != 0))
+    return true;
   if (spinning != 0) {
-    Release(Wait::kSpin, spinning);
+    Wake(Wait::kSpin, spinning);
     stuck_ = !std::exchange(spinners_progress_, false);
     slice_ended_ = true;
     return false;
@@ -167,7 +175,7 @@ void Warp::LeaveBarrier() {
   state_ = State::kReady;
 }
 
-void Warp::Release(Wait wait, LaneMask lanes) {
+void Warp::Wake(Wait wait, LaneMask lanes) {
   for (LanePath& path : paths()) {
     if (path.wait != wait || (path.lanes & lanes) == 0) continue;
     if (const LaneMask staying = path.lanes & ~lanes) {
@@ -206,7 +214,7 @@ void Warp::EndSlice(const Op& op) {
   if (progressed) block->NoteProgress();
   const uint64_t before = std::exchange(current_.state_hash, progressed ? 0 : HashState(op));
   const bool unchanged = !progressed && before == current_.state_hash;
-  if (unchanged || (polled_slices_ % kPatience == kPatience - 1 && idle_ != 0)) {
+  if (unchanged || (polled_slices_ % kMostPollingSlices == kMostPollingSlices - 1 && idle_ != 0)) {
     spinners_progress_ |= !unchanged;
     block->NoteSpin(*this, {&op + 1, activation_, active_});
     Suspend(Wait::kSpin);
@@ -245,8 +253,8 @@ bool Warp::PushCall(const FunctionCode& callee, const Op& call) {
   made.call = &call;
   made.lanes = active_;
   made.depth = activation_->depth + 1;
-  made.priority = uint64_t{made.depth} << 44 | ++calls_;
-  made.chain = (activation_->chain + reinterpret_cast<uint64_t>(&call)) * 0x9E37'79B9'7F4A'7C15;
+  made.priority = uint64_t{made.depth} << kCallBits | ++calls_;
+  made.chain = (activation_->chain + reinterpret_cast<uint64_t>(&call)) * kHashMultiplier;
   made.local_base = activation_->local_top;
   Enter(made, callee);
   activation_ = &made;

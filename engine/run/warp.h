@@ -144,7 +144,8 @@ class Warp {
   // For the block.
 
   std::span<LanePath> paths() { return {paths_.data(), path_count_}; }
-  void Release(Wait wait, LaneMask lanes);
+  // Ends the wait of those among the lanes that wait in this way.
+  void Wake(Wait wait, LaneMask lanes);
   // Whether its last turn showed that only another thread can bring it further.
   bool stuck() const { return stuck_; }
   bool sliced() const { return slice_ended_; }

@@ -12,7 +12,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kWorthHelp = 40us;
+// A worker claims its share of the blocks in about this many batches, so that the load evens out.
+constexpr uint64_t kBatchesEach = 32, kLargestBatch = 64;
+constexpr uint64_t kKeptBlocks = 4;  // for the next launch
+
+constexpr auto kWorthHelp = 40us;  // a shorter launch is over before helpers have woken
 constexpr auto kPollingPatience = 20ms;
 // The host may be about to set a flag, so a kernel that polls its memory gets this long.
 constexpr auto kHostPatience = 10s;
@@ -39,23 +43,25 @@ void Worker::Run(LaunchState& launch, uint32_t workers, std::function<void()> ca
   call_for_help_ = std::move(call_for_help);
   next_ = end_ = finished_ = 0;
   elapsed_ = last_finish_ = last_progress_ = {};
-  standing_ = {};
-  // Neighbouring blocks share cache lines, so they go to one worker; but a block that another
-  // waits for must not lie unstarted in a batch.
-  batch_ = launch.code.polls ? 1 : std::clamp<uint64_t>(launch.blocks / (32 * workers), 1, 64);
+  stall_state_ = {};
+  // Neighbouring blocks share cache lines, so they go to one worker.
+  batch_ = launch.code.polls
+               ? 1
+               : std::clamp<uint64_t>(launch.blocks / (kBatchesEach * workers), 1, kLargestBatch);
   Prepare();
   launch.stalls.Join();
   while (!launch.stopped() && (!running_.empty() || Admit())) {
-    const uint64_t epoch = launch.stalls.epoch();
+    const uint64_t generation = launch.stalls.generation();
     if (launch.code.calls_runtime) launch.services.heap.PassSafePoint();
     const Block::Status status = RunRound();
     if (status != Block::Status::kFinished || next_ == end_ || call_for_help_) CheckTime();
     if (status == Block::Status::kStuck) {
-      stuck_rounds_ = std::exchange(stuck_epoch_, epoch) == epoch ? stuck_rounds_ + 1 : 0;
+      stuck_rounds_ =
+          std::exchange(stuck_generation_, generation) == generation ? stuck_rounds_ + 1 : 0;
       OnStuck();
       continue;
     }
-    launch.stalls.Resume(standing_);
+    launch.stalls.Resume(stall_state_);
     last_progress_ = elapsed_;
     if (launch.services.waits_for_host.load(std::memory_order_relaxed)) {
       launch.services.waits_for_host = false;
@@ -66,13 +72,10 @@ void Worker::Run(LaunchState& launch, uint32_t workers, std::function<void()> ca
   reductions.Flush();
   if (launch.code.calls_runtime) launch.services.heap.Leave();
   launch.stalls.Leave();
-  while (!running_.empty()) {
-    spare_.push_back(std::move(running_.back()));
-    running_.pop_back();
-  }
-  spare_.resize(std::min<size_t>(spare_.size(), launch.cooperative ? spare_.size() : 4));
+  running_.clear();  // of a launch that was stopped
+  if (!launch.cooperative && spare_.size() > kKeptBlocks) spare_.resize(kKeptBlocks);
 } catch (const std::bad_alloc&) {
-  DieOfExhaustedMemory();
+  launch.memory.on_exhaustion();
 }
 
 bool Worker::Admit() {
@@ -98,7 +101,7 @@ bool Worker::AdmitMore() {
   return running_.size() > before;
 }
 
-// Gives the status of the block that got on best.
+// Gives each running block a turn, and returns the status of the one that got furthest.
 Block::Status Worker::RunRound() {
   Block::Status best = Block::Status::kStuck;
   for (auto& block : running_) {
@@ -123,7 +126,8 @@ void Worker::CheckTime() {
   if (call_for_help_ && elapsed_ > kWorthHelp) std::exchange(call_for_help_, nullptr)();
 }
 
-// The blocks wait in a way that changes their state, so nothing can be proved about them.
+// A polling loop that counts its turns never repeats a state, so it never shows as stuck. If no
+// block has finished for a while, it may be waiting for one that has not started.
 void Worker::OnPolling() {
   if (launch_->cooperative || elapsed_ - last_finish_ > kPollingPatience * running_.size()) {
     AdmitMore();
@@ -133,12 +137,13 @@ void Worker::OnPolling() {
 
 void Worker::OnStuck() {
   if (launch_->cooperative && AdmitMore()) return;
-  // A block's verdict is two rounds old, so it counts only once those lie in this epoch.
-  if (!launch_->stalls.Stall(standing_, stuck_rounds_ > 2 ? stuck_epoch_ : 0)) {
+  // A block takes two rounds to show as stuck. Both must lie in this generation, or another worker
+  // may have changed what it polls since it last looked.
+  if (!launch_->stalls.Stall(stall_state_, stuck_rounds_ > 2 ? stuck_generation_ : 0)) {
     std::this_thread::yield();
     return;
   }
-  if (AdmitMore()) return launch_->stalls.Resume(standing_);
+  if (AdmitMore()) return launch_->stalls.Resume(stall_state_);
   if (launch_->polls_host_memory && elapsed_ - last_progress_ < kHostPatience) {
     launch_->services.waits_for_host = true;
     std::this_thread::sleep_for(100us);

@@ -1,4 +1,14 @@
-// One host thread's part in a launch: it takes blocks and runs them.
+// The scheduling of blocks: one host thread's part in a launch.
+//
+// The model. Workers claim blocks in the order of their numbers, and normally run each to its end
+// before the next. A block that waits for another thread comes back as polling or stuck. The worker
+// then admits more blocks, up to what a GPU could hold, and gives them turns, because the one that
+// is waited for may not have started. If every worker has only stuck blocks and can admit no more,
+// that is a deadlock.
+//
+// Invariants. A block is run by one worker from start to end, so its shared memory, barriers and
+// warps need no lock. A kernel that may wait for other blocks claims them one at a time, so no
+// block that is waited for lies unstarted in another worker's batch.
 #pragma once
 
 #include <cstdint>
@@ -13,8 +23,6 @@
 
 namespace cudacheck::engine {
 
-// A worker runs one block after the other. It takes more at once only when those that it has wait
-// for blocks that have not started.
 class Worker {
  public:
   // `call_for_help`, if set, is called once when the launch turns out to take a while.
@@ -38,10 +46,10 @@ class Worker {
   LaunchState* launch_ = nullptr;
   std::function<void()> call_for_help_;
   uint64_t next_ = 0, end_ = 0, batch_ = 1;  // the blocks that it has claimed
-  uint64_t finished_ = 0;                    // and not yet told Progress of
+  uint64_t finished_ = 0;                    // blocks of which Progress has not been told
   Clock::duration elapsed_{}, last_finish_{}, last_progress_{};
-  StallDetector::Member standing_;
-  uint64_t stuck_epoch_ = 0;
+  StallDetector::Member stall_state_;
+  uint64_t stuck_generation_ = 0;
   uint32_t stuck_rounds_ = 0;
   std::vector<std::unique_ptr<Block>> running_, spare_;
   Dim3 block_size_{0, 0, 0};

@@ -5,15 +5,16 @@
 
 #include <algorithm>
 #include <cfenv>
-#include <condition_variable>
 #include <csignal>
-#include <mutex>
 #include <vector>
 
+#include "base/mutex.h"
 #include "engine/run/launch_state.h"
 #include "engine/run/usable_cores.h"
 
 namespace cudacheck::engine {
+
+constexpr uint32_t kMostThreads = 1024;
 
 class WorkerPool::Helpers {
  public:
@@ -34,27 +35,24 @@ class WorkerPool::Helpers {
   }
 
   ~Helpers() {
-    {
-      const std::lock_guard lock(mutex_);
-      closing_ = true;
-    }
+    mutex_.lock();
+    closing_ = true;
+    mutex_.unlock();
     offered_.notify_all();
     for (const pthread_t thread : threads_) pthread_join(thread, nullptr);
   }
 
   void Offer(LaunchState& launch) {
-    {
-      const std::lock_guard lock(mutex_);
-      launch_ = &launch;
-    }
+    const MutexLock lock(mutex_);
+    launch_ = &launch;
     offered_.notify_all();
   }
 
-  // A helper that has not woken by now stays out.
+  // Waits for the helpers that have joined the launch. One that has not woken by now stays out.
   void Withdraw() {
-    std::unique_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     launch_ = nullptr;
-    idle_.wait(lock, [&] { return busy_ == 0; });
+    while (busy_ != 0) idle_.wait(mutex_);
   }
 
  private:
@@ -66,34 +64,34 @@ class WorkerPool::Helpers {
   void Serve() {
     Worker worker;
     uint64_t served = 0;
-    std::unique_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     while (true) {
-      offered_.wait(lock,
-                    [&] { return closing_ || (launch_ != nullptr && launch_->serial != served); });
+      while (!closing_ && (launch_ == nullptr || launch_->serial == served)) offered_.wait(mutex_);
       if (closing_) return;
       LaunchState& launch = *launch_;
       served = launch.serial;
       ++busy_;
-      lock.unlock();
+      mutex_.unlock();
       worker.Run(launch, workers_, nullptr);
-      lock.lock();
+      mutex_.lock();
       if (--busy_ == 0) idle_.notify_one();
     }
   }
 
   const uint32_t workers_;
   std::vector<pthread_t> threads_;
-  std::mutex mutex_;
-  std::condition_variable offered_, idle_;
-  LaunchState* launch_ = nullptr;
-  uint32_t busy_ = 0;
-  bool closing_ = false;
+  Mutex mutex_;
+  ConditionVariable offered_, idle_;
+  LaunchState* launch_ ABSL_GUARDED_BY(mutex_) = nullptr;
+  uint32_t busy_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool closing_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 WorkerPool::WorkerPool(uint32_t threads)
-    : threads_(std::min(threads != 0 ? threads : UsableCores(), 1024u)) {}
+    : threads_(std::min(threads != 0 ? threads : UsableCores(), kMostThreads)) {}
 
 WorkerPool::~WorkerPool() {
+  // After a fork the helpers' threads do not exist here, so they cannot be joined.
   if (owner_ != getpid()) static_cast<void>(helpers_.release());
 }
 

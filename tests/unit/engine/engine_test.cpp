@@ -296,6 +296,7 @@ TEST_F(EngineTest, BlocksMayWaitForLaterOnesButNotForever) {
 }
 
 TEST_F(EngineTest, TheBudgetEndsAnEndlessLoop) {
+  rig.engine.reset();
   rig.engine = Engine::Create({.instruction_budget = 1000}, *rig.memory, rig.stacks, rig, rig);
   EXPECT_EQ(Run("again: add.u32 t, t, 2; setp.ne.u32 p, t, 1; @p bra again;", 1, 1),
             Outcome::kBudget);
