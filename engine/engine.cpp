@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/assertion.h"
-#include "engine/decode/linked_program.h"
+#include "engine/decode/loaded_program.h"
 #include "engine/instructions/instructions.h"
 #include "engine/run/launch_state.h"
 #include "engine/run/worker_pool.h"
@@ -23,7 +23,7 @@ class WarpEngine final : public Engine {
 
   absl::StatusOr<std::unique_ptr<Program>> Load(std::vector<ptx::Module> modules,
                                                 std::string_view binary) override {
-    return LinkedProgram::Link(std::move(modules), binary, services_.memory, LowerInstruction);
+    return LoadedProgram::Load(std::move(modules), binary, services_.memory, LowerInstruction);
   }
 
   RunResult Run(Kernel& kernel, const Launch& launch, std::span<const std::byte> parameters,

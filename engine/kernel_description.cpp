@@ -12,9 +12,10 @@ PointerUse ToPointerUse(ptx::WordUse use) {
 
 }  // namespace
 
-KernelInfo DescribeKernel(const ptx::Function& kernel, std::span<const ptx::Module> modules) {
-  const ptx::ArgumentUses uses = ptx::UsesOfArguments(kernel, modules);
-  KernelInfo info{.name = kernel.name,
+KernelInfo DescribeKernel(const ptx::Symbol& symbol) {
+  const ptx::Function& kernel = *symbol.function;
+  const ptx::ArgumentUses uses = ptx::UsesOfArguments(symbol);
+  KernelInfo info{.name = ptx::SourceName(kernel.name),
                   .parameters_known = true,
                   .writes_only_through_arguments = uses.writes_only_through_arguments};
   uint32_t end = 0;

@@ -2,10 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
-#include "ptx/module.h"
+#include "ptx/linker.h"
 
 namespace cudacheck::ptx {
 
@@ -14,10 +13,11 @@ enum class WordUse : uint8_t { kUnknown, kUnused, kOnlyRead };
 struct ArgumentUses {
   // For each parameter, one entry for each whole 8-byte word.
   std::vector<std::vector<WordUse>> words;
-  bool writes_only_through_arguments = false;  // and to variables; through no loaded pointer
+  // It writes only through its arguments and to variables, never through a pointer that it loads.
+  bool writes_only_through_arguments = false;
 };
 
-// Follows calls into `modules`. Errs towards kUnknown.
-ArgumentUses UsesOfArguments(const Function& kernel, std::span<const Module> modules);
+// Follows calls. Where it cannot be certain, the answer is kUnknown.
+ArgumentUses UsesOfArguments(const Symbol& kernel);
 
 }  // namespace cudacheck::ptx

@@ -1,22 +1,21 @@
-// Finds the kernels that may talk with the host while they run, from their PTX alone.
+// Tells from its PTX alone whether a kernel may communicate with the host while it runs.
 #pragma once
 
 #include <cstdint>
-#include <span>
-#include <string>
-
-#include "absl/container/flat_hash_map.h"
-#include "ptx/module.h"
 
 namespace cudacheck::ptx {
 
+struct Symbol;
+
 enum class HostContact : uint8_t {
   kNone,
-  kUnlikely,  // it has the means to wait for a flag, but those serve mostly among its own threads
-  kLikely,    // it has volatile or system-wide accesses, or a system-wide fence
+  // It has device-wide atomics or ordered loads. It could wait for the host's flag with those, but
+  // most kernels use them only among their own threads.
+  kUnlikely,
+  kLikely,  // it has volatile or system-wide accesses, or a system-wide fence
 };
 
-// By function name, callees included. Functions without contact are left out.
-absl::flat_hash_map<std::string, HostContact> FindHostContact(std::span<const Module> modules);
+// Covers all that the kernel may call.
+HostContact HostContactOf(const Symbol& kernel);
 
 }  // namespace cudacheck::ptx

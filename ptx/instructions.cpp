@@ -1,7 +1,6 @@
 #include "ptx/instructions.h"
 
 #include <algorithm>
-#include <ranges>
 
 namespace cudacheck::ptx {
 namespace {
@@ -14,7 +13,7 @@ bool IsPlainAddress(const Instruction& instruction, size_t operand) {
 
 // cp.async.ca.shared.global [to], [from], size[, bytes to read][, cache policy]
 std::vector<MemoryAccess> AccessesOfCopy(const Instruction& copy) {
-  if (!(copy.Has("ca") || copy.Has("cg")) || !IsPlainAddress(copy, 0) || !IsPlainAddress(copy, 1) ||
+  if (!copy.HasAny({"ca", "cg"}) || !IsPlainAddress(copy, 0) || !IsPlainAddress(copy, 1) ||
       copy.operands.size() < 3 || copy.operands[2].kind != Operand::Kind::kInteger) {
     return {};
   }
@@ -29,6 +28,19 @@ std::vector<MemoryAccess> AccessesOfCopy(const Instruction& copy) {
 }
 
 }  // namespace
+
+std::vector<const Instruction*> InstructionsOf(const Function& function) {
+  std::vector<const Instruction*> instructions;
+  for (const Statement& statement : function.body) {
+    if (const auto* found = std::get_if<Instruction>(&statement)) instructions.push_back(found);
+  }
+  return instructions;
+}
+
+bool IsPragma(const Statement& statement) {
+  const auto* directive = std::get_if<Directive>(&statement);
+  return directive != nullptr && directive->text.starts_with(".pragma");
+}
 
 bool IsOneOf(const Instruction& instruction, std::initializer_list<std::string_view> opcodes) {
   return std::ranges::find(opcodes, instruction.opcode) != opcodes.end();
@@ -51,6 +63,11 @@ std::optional<Type> SourceType(const Instruction& instruction) {
 bool IsInteger(Type type) { return type >= Type::kB8 && type <= Type::kS64 && type != Type::kB128; }
 bool IsSigned(Type type) { return type >= Type::kS8 && type <= Type::kS64; }
 
+bool HasScalarOperands(const Instruction& instruction) {
+  return std::ranges::all_of(instruction.operands,
+                             [](const Operand& o) { return o.parts.empty(); });
+}
+
 std::optional<StateSpace> SpaceOf(const Instruction& instruction) {
   for (const std::string& modifier : instruction.modifiers) {
     if (const std::optional<StateSpace> space = StateSpaceNamed(modifier)) return space;
@@ -61,58 +78,49 @@ std::optional<StateSpace> SpaceOf(const Instruction& instruction) {
 uint32_t TransferSize(const Instruction& instruction) {
   const std::optional<Type> type = SourceType(instruction);
   if (!type) return 0;
-  for (const uint32_t width : {2, 4, 8}) {
-    if (instruction.Has(std::string{'v', static_cast<char>('0' + width)})) {
-      return width * SizeOf(*type);
-    }
-  }
-  return SizeOf(*type);
+  const uint32_t width = instruction.Has("v2")   ? 2
+                         : instruction.Has("v4") ? 4
+                         : instruction.Has("v8") ? 8
+                                                 : 1;
+  return width * SizeOf(*type);
 }
 
 bool HasDestination(const Instruction& instruction) {
   if (instruction.operands.empty()) return false;
   const Operand::Kind first = instruction.operands[0].kind;
-  if (instruction.opcode == "call") return first == Operand::Kind::kList;
-  if (IsOneOf(instruction, {"bar", "barrier"})) return instruction.Has("red");
-  return first != Operand::Kind::kAddress &&
-         !IsOneOf(instruction, {"bra", "brx", "nanosleep", "stackrestore"});
+  const OpcodeClass opcode = ClassOf(instruction.opcode);
+  if (opcode == OpcodeClass::kCall) return first == Operand::Kind::kList;
+  if (opcode == OpcodeClass::kBarrier) return instruction.Has("red");
+  return first != Operand::Kind::kAddress && opcode != OpcodeClass::kBranch &&
+         !IsOneOf(instruction, {"nanosleep", "stackrestore"});
 }
 
 bool IsPure(const Instruction& instruction) {
-  return IsOneOf(
-             instruction,
-             {"mov",   "add",  "mul",   "mad",   "fma",   "setp",  "cvt",     "cvta",     "shl",
-              "sub",   "and",  "or",    "shr",   "selp",  "xor",   "not",     "neg",      "abs",
-              "min",   "max",  "div",   "rem",   "bfe",   "bfi",   "prmt",    "shf",      "lop3",
-              "popc",  "clz",  "brev",  "bfind", "mul24", "mad24", "sad",     "set",      "slct",
-              "rcp",   "sqrt", "rsqrt", "sin",   "cos",   "lg2",   "ex2",     "copysign", "tanh",
-              "testp", "dp4a", "dp2a",  "cnot",  "bmsk",  "szext", "isspacep"}) &&
-         !instruction.Has("cc");
+  return ClassOf(instruction.opcode) == OpcodeClass::kArithmetic && !instruction.Has("cc");
 }
 
 bool IsThreadLocal(const Instruction& instruction) {
-  return IsPure(instruction) || IsOneOf(instruction, {"ld", "ldu", "st", "atom", "red", "tex"}) ||
-         !AccessesOf(instruction).empty();
+  return IsPure(instruction) || AccessesMemory(ClassOf(instruction.opcode)) ||
+         instruction.opcode == "tex" || !AccessesOf(instruction).empty();
 }
 
 bool IsSynchronizingLoad(const Instruction& instruction) {
-  return instruction.opcode == "ld" && (instruction.Has("volatile") || instruction.Has("relaxed") ||
-                                        instruction.Has("acquire") || instruction.Has("cv"));
+  return instruction.opcode == "ld" && instruction.HasAny({"volatile", "relaxed", "acquire", "cv"});
 }
 
 std::vector<MemoryAccess> AccessesOf(const Instruction& instruction) {
   if (instruction.opcode == "cp") return AccessesOfCopy(instruction);
-  if (!IsOneOf(instruction, {"ld", "ldu", "st", "atom", "red"})) return {};
-  const MemoryAccess access{.kind = instruction.opcode == "st" ? MemoryAccess::Kind::kWrite
-                                    : IsOneOf(instruction, {"atom", "red"})
-                                        ? MemoryAccess::Kind::kAtomic
-                                        : MemoryAccess::Kind::kRead,
-                            .operand = IsOneOf(instruction, {"st", "red"}) ? 0U : 1U,
+  const OpcodeClass opcode = ClassOf(instruction.opcode);
+  if (!AccessesMemory(opcode)) return {};
+  const MemoryAccess access{.kind = opcode == OpcodeClass::kStore    ? MemoryAccess::Kind::kWrite
+                                    : opcode == OpcodeClass::kAtomic ? MemoryAccess::Kind::kAtomic
+                                                                     : MemoryAccess::Kind::kRead,
+                            .operand = HasDestination(instruction) ? 1U : 0U,
                             .space = SpaceOf(instruction),
                             .size = TransferSize(instruction)};
   if (access.space == StateSpace::kParam || access.size == 0 ||
-      !IsPlainAddress(instruction, access.operand) || instruction.Has("shared::cluster") ||
-      instruction.Has("async") || instruction.Has("bulk")) {
+      !IsPlainAddress(instruction, access.operand) ||
+      instruction.HasAny({"shared::cluster", "async", "bulk"})) {
     return {};
   }
   return {access};
@@ -123,7 +131,7 @@ std::optional<CallParts> PartsOfCall(const Instruction& instruction) {
   CallParts parts;
   for (const Operand& operand : instruction.operands) {
     if (operand.kind == Operand::Kind::kList) {
-      (parts.callee == nullptr ? parts.results : parts.arguments) = &operand;
+      (parts.callee == nullptr ? parts.results : parts.arguments) = operand.parts;
     } else if (parts.callee == nullptr) {
       parts.callee = &operand;
     }

@@ -5,12 +5,17 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
 #include "ptx/module.h"
+#include "ptx/opcodes.h"
 
 namespace cudacheck::ptx {
+
+std::vector<const Instruction*> InstructionsOf(const Function& function);
+bool IsPragma(const Statement& statement);
 
 bool IsOneOf(const Instruction& instruction, std::initializer_list<std::string_view> opcodes);
 
@@ -19,6 +24,8 @@ std::optional<Type> ResultType(const Instruction& instruction);
 std::optional<Type> SourceType(const Instruction& instruction);
 bool IsInteger(Type type);  // untyped bits count
 bool IsSigned(Type type);
+// Whether no operand is a vector, a pair or a list.
+bool HasScalarOperands(const Instruction& instruction);
 std::optional<StateSpace> SpaceOf(const Instruction& instruction);
 // The bytes that a load or store moves: its type's size times its vector's width.
 uint32_t TransferSize(const Instruction& instruction);
@@ -27,7 +34,7 @@ uint32_t TransferSize(const Instruction& instruction);
 bool HasDestination(const Instruction& instruction);
 // Its results depend on its operands alone, and it has no other effect.
 bool IsPure(const Instruction& instruction);
-// It neither branches nor needs other threads to run the same copy of it.
+// It does not branch, and it still works if the threads of a warp run different copies of it.
 bool IsThreadLocal(const Instruction& instruction);
 // A load that may see another thread's store without a barrier.
 bool IsSynchronizingLoad(const Instruction& instruction);
@@ -43,11 +50,10 @@ struct MemoryAccess {
 // Accesses of one thread, of a known size, outside the parameter space.
 std::vector<MemoryAccess> AccessesOf(const Instruction& instruction);
 
-// A call's operands; the lists are null if they are left out.
 struct CallParts {
-  const Operand* results = nullptr;
+  std::span<const Operand> results;
   const Operand* callee = nullptr;
-  const Operand* arguments = nullptr;
+  std::span<const Operand> arguments;
 };
 std::optional<CallParts> PartsOfCall(const Instruction& instruction);
 

@@ -47,6 +47,10 @@ bool Instruction::Has(std::string_view modifier) const {
   return std::ranges::find(modifiers, modifier) != modifiers.end();
 }
 
+bool Instruction::HasAny(std::initializer_list<std::string_view> choices) const {
+  return std::ranges::find_first_of(modifiers, choices) != modifiers.end();
+}
+
 uint64_t Variable::Size() const {
   uint64_t size = uint64_t{SizeOf(type)} * vector_width;
   for (const uint64_t dimension : dimensions) size *= dimension;

@@ -1,7 +1,8 @@
-// A PTX module as written: the one representation that both devices start from.
+// A PTX module as written: what the parser makes and the printer takes.
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <map>
 #include <optional>
 #include <string>
@@ -70,14 +71,24 @@ struct Operand {
   bool operator==(const Operand&) const = default;
 };
 
+// @p or @!p
+struct Guard {
+  std::string name;  // of the predicate register
+  bool negated = false;
+
+  bool empty() const { return name.empty(); }
+  Guard Inverse() const { return {name, !negated}; }
+  bool operator==(const Guard&) const = default;
+};
+
 struct Instruction {
-  std::string guard;  // the predicate register; empty if there is none
-  bool guard_negated = false;
+  Guard guard;
   std::string opcode;                  // "ld"
   std::vector<std::string> modifiers;  // "global", "v4", "f32", "L1::no_allocate"
   std::vector<Operand> operands;
 
   bool Has(std::string_view modifier) const;
+  bool HasAny(std::initializer_list<std::string_view> choices) const;
   bool operator==(const Instruction&) const = default;
 };
 
@@ -125,7 +136,7 @@ struct TargetList {
   bool operator==(const TargetList&) const = default;
 };
 
-// Kept verbatim, with its label: .pragma and .callprototype.
+// Text that is kept verbatim, such as .pragma, or .callprototype with its label.
 struct Directive {
   std::string text;
   bool operator==(const Directive&) const = default;

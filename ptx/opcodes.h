@@ -26,4 +26,9 @@ enum class OpcodeClass : uint8_t {
 // `opcode` has no modifiers, as in "ld".
 OpcodeClass ClassOf(const std::string& opcode);
 
+inline bool AccessesMemory(OpcodeClass opcode) {
+  return opcode == OpcodeClass::kLoad || opcode == OpcodeClass::kStore ||
+         opcode == OpcodeClass::kAtomic;
+}
+
 }  // namespace cudacheck::ptx

@@ -13,7 +13,8 @@ namespace cudacheck::ptx {
 namespace {
 
 constexpr uint64_t kMax32 = std::numeric_limits<uint32_t>::max();
-// Zeros that short rows of initialisers stand for, in the whole module.
+// A short row of an initialiser is filled up with zeros. This limits them in the whole module, so
+// that a small text cannot ask for much memory.
 constexpr uint64_t kMaxImpliedZeros = 1 << 20;
 
 class Parser {
@@ -26,14 +27,6 @@ class Parser {
     while (!in_.AtEnd()) ParseItem();
     if (!in_.status().ok()) return in_.status();
     return std::move(module_);
-  }
-
-  absl::StatusOr<std::vector<Statement>> RunOnStatements() {
-    std::vector<Statement> body;
-    ParseUpToBrace(body);
-    if (!in_.AtEnd()) in_.Fail("expected a statement");
-    if (!in_.status().ok()) return in_.status();
-    return body;
   }
 
  private:
@@ -246,11 +239,6 @@ class Parser {
 
   void ParseScope(std::vector<Statement>& body) {
     const Scanner::Nesting nesting(in_);
-    ParseUpToBrace(body);
-    in_.Expect('}');
-  }
-
-  void ParseUpToBrace(std::vector<Statement>& body) {
     while (!in_.AtEnd() && in_.Peek() != '}') {
       if (in_.Accept('{')) {
         body.emplace_back(ScopeBegin{});
@@ -262,6 +250,7 @@ class Parser {
         ParseLabelOrInstruction(body);
       }
     }
+    in_.Expect('}');
   }
 
   void ParseDirective(std::vector<Statement>& body) {
@@ -302,8 +291,8 @@ class Parser {
   void ParseLabelOrInstruction(std::vector<Statement>& body) {
     Instruction instruction;
     if (in_.Accept('@')) {
-      instruction.guard_negated = in_.Accept('!');
-      instruction.guard = in_.Name();
+      instruction.guard.negated = in_.Accept('!');
+      instruction.guard.name = in_.Name();
     }
     const std::string_view word = in_.Name();
     if (instruction.guard.empty() && in_.Accept(':')) return ParseLabelled(word, body);
@@ -346,10 +335,6 @@ absl::StatusOr<Module> Parse(std::string_view text) {
         absl::StrCat("the PTX is over the limit of ", kMaxTextBytes >> 20, " MiB"));
   }
   return Parser(text).Run();
-}
-
-absl::StatusOr<std::vector<Statement>> ParseStatements(std::string_view text) {
-  return Parser(text).RunOnStatements();
 }
 
 }  // namespace cudacheck::ptx

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "ptx/module.h"
@@ -19,8 +18,5 @@ inline constexpr uint32_t kMaxRegistersInRun = 1U << 24;
 // Knows the syntax, not the instructions. An error names the line. Constant expressions are
 // folded, and a declaration of several names becomes several Variables.
 absl::StatusOr<Module> Parse(std::string_view text);
-
-// A piece of a function's body.
-absl::StatusOr<std::vector<Statement>> ParseStatements(std::string_view text);
 
 }  // namespace cudacheck::ptx

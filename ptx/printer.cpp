@@ -9,6 +9,8 @@
 namespace cudacheck::ptx {
 namespace {
 
+void Append(std::string& out, const Operand& operand);
+
 void AppendOperands(std::string& out, std::span<const Operand> operands) {
   for (const Operand& operand : operands) {
     if (&operand != operands.data()) out += ", ";
@@ -24,6 +26,42 @@ void AppendBracketed(std::string& out, char open, std::span<const Operand> parts
 
 void AppendOffset(std::string& out, int64_t offset) {
   if (offset != 0) absl::StrAppend(&out, "+", offset);
+}
+
+void Append(std::string& out, const Operand& operand) {
+  switch (operand.kind) {
+    case Operand::Kind::kName:
+      if (operand.negated) out += '!';
+      out += operand.name;
+      return AppendOffset(out, operand.value);
+    case Operand::Kind::kInteger:
+      return absl::StrAppend(&out, operand.value);
+    case Operand::Kind::kFloat32:
+      return absl::StrAppend(&out, "0f", absl::Hex(operand.value, absl::kZeroPad8));
+    case Operand::Kind::kFloat64:
+      return absl::StrAppend(&out, "0d", absl::Hex(operand.value, absl::kZeroPad16));
+    case Operand::Kind::kAddress:
+      absl::StrAppend(&out, "[", operand.name.empty() ? absl::StrCat(operand.value) : operand.name);
+      if (!operand.name.empty()) AppendOffset(out, operand.value);
+      if (!operand.parts.empty()) out += ", ";
+      AppendOperands(out, operand.parts);
+      out += ']';
+      return;
+    case Operand::Kind::kVector:
+      return AppendBracketed(out, '{', operand.parts, '}');
+    case Operand::Kind::kList:
+      return AppendBracketed(out, '(', operand.parts, ')');
+    case Operand::Kind::kPair:
+      Append(out, operand.parts[0]);
+      out += '|';
+      return Append(out, operand.parts[1]);
+    case Operand::Kind::kGeneric:
+      absl::StrAppend(&out, "generic(", operand.name, ")");
+      return AppendOffset(out, operand.value);
+    case Operand::Kind::kMasked:
+      absl::StrAppend(&out, "0x", absl::Hex(operand.value));
+      return AppendBracketed(out, '(', operand.parts, ')');
+  }
 }
 
 void AppendDirective(std::string& out, std::string_view word) {
@@ -73,6 +111,21 @@ void AppendParameters(std::string& out, std::span<const Variable> parameters) {
   out += ')';
 }
 
+void AppendSignature(std::string& out, const Function& function) {
+  AppendDirective(out, NameOf(function.linkage));
+  out += function.is_kernel ? ".entry " : ".func ";
+  if (!function.results.empty()) {
+    AppendParameters(out, function.results);
+    out += ' ';
+  }
+  out += function.name;
+  AppendParameters(out, function.parameters);
+  for (const FunctionAttribute& attribute : function.attributes) {
+    absl::StrAppend(&out, "\n.", attribute.name, attribute.values.empty() ? "" : " ",
+                    absl::StrJoin(attribute.values, ", "));
+  }
+}
+
 void AppendPosition(std::string& out, const Position& position) {
   absl::StrAppend(&out, position.file, " ", position.line, " ", position.column);
 }
@@ -83,7 +136,7 @@ struct Writer {
 
   void operator()(const Instruction& instruction) const {
     if (!instruction.guard.empty()) {
-      absl::StrAppend(&out, instruction.guard_negated ? "@!" : "@", instruction.guard, " ");
+      absl::StrAppend(&out, instruction.guard.negated ? "@!" : "@", instruction.guard.name, " ");
     }
     out += instruction.opcode;
     for (const std::string& modifier : instruction.modifiers) out.append(".").append(modifier);
@@ -125,68 +178,15 @@ struct Writer {
       return;
     }
     out += "\n{\n";
-    for (const Statement& statement : function.body) Append(out, statement);
+    for (const Statement& statement : function.body) {
+      std::visit(*this, statement);
+      out += '\n';
+    }
     out += '}';
   }
 };
 
 }  // namespace
-
-void Append(std::string& out, const Operand& operand) {
-  switch (operand.kind) {
-    case Operand::Kind::kName:
-      if (operand.negated) out += '!';
-      out += operand.name;
-      return AppendOffset(out, operand.value);
-    case Operand::Kind::kInteger:
-      return absl::StrAppend(&out, operand.value);
-    case Operand::Kind::kFloat32:
-      return absl::StrAppend(&out, "0f", absl::Hex(operand.value, absl::kZeroPad8));
-    case Operand::Kind::kFloat64:
-      return absl::StrAppend(&out, "0d", absl::Hex(operand.value, absl::kZeroPad16));
-    case Operand::Kind::kAddress:
-      absl::StrAppend(&out, "[", operand.name.empty() ? absl::StrCat(operand.value) : operand.name);
-      if (!operand.name.empty()) AppendOffset(out, operand.value);
-      if (!operand.parts.empty()) out += ", ";
-      AppendOperands(out, operand.parts);
-      out += ']';
-      return;
-    case Operand::Kind::kVector:
-      return AppendBracketed(out, '{', operand.parts, '}');
-    case Operand::Kind::kList:
-      return AppendBracketed(out, '(', operand.parts, ')');
-    case Operand::Kind::kPair:
-      Append(out, operand.parts[0]);
-      out += '|';
-      return Append(out, operand.parts[1]);
-    case Operand::Kind::kGeneric:
-      absl::StrAppend(&out, "generic(", operand.name, ")");
-      return AppendOffset(out, operand.value);
-    case Operand::Kind::kMasked:
-      absl::StrAppend(&out, "0x", absl::Hex(operand.value));
-      return AppendBracketed(out, '(', operand.parts, ')');
-  }
-}
-
-void Append(std::string& out, const Statement& statement) {
-  std::visit(Writer{out}, statement);
-  out += '\n';
-}
-
-void AppendSignature(std::string& out, const Function& function) {
-  AppendDirective(out, NameOf(function.linkage));
-  out += function.is_kernel ? ".entry " : ".func ";
-  if (!function.results.empty()) {
-    AppendParameters(out, function.results);
-    out += ' ';
-  }
-  out += function.name;
-  AppendParameters(out, function.parameters);
-  for (const FunctionAttribute& attribute : function.attributes) {
-    absl::StrAppend(&out, "\n.", attribute.name, attribute.values.empty() ? "" : " ",
-                    absl::StrJoin(attribute.values, ", "));
-  }
-}
 
 std::string Print(const Module& module) {
   std::string out = absl::StrCat(".version ", module.version, "\n");

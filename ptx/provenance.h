@@ -1,65 +1,70 @@
-// Which object each pointer in a function came from. PTX has no pointer type, so this is inferred.
+// Which registers of a function hold pointers, and the object that each came from. PTX has no
+// pointer type, so the first is inferred from their uses; ptx/ancestry.h then gives the second.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "ptx/flat_function.h"
-#include "ptx/module.h"
+#include "ptx/ancestry.h"
+#include "ptx/linker.h"
 
 namespace cudacheck::ptx {
 
-// A pointer that stays the same for as long as the function runs.
+// A pointer that stays the same for as long as the function runs: the address of a variable, or
+// else a word of a parameter.
 struct Root {
-  enum class Kind : uint8_t { kParameter, kVariable };
-  Kind kind = Kind::kParameter;
-  size_t parameter = 0;
   const Variable* variable = nullptr;
-  uint64_t offset = 0;  // of the word in the parameter, or of the array in a stack frame
-  uint64_t size = 0;    // of the variable or array
+  size_t parameter = 0;
+  uint64_t offset = 0;  // of the word in the parameter, or of the local variable in the depot
+  uint64_t size = 0;    // of the variable
 
   bool operator==(const Root&) const = default;
 };
 
+// The instructions that assign each register.
+class Definitions {
+ public:
+  explicit Definitions(const Function& function);
+
+  std::span<const Instruction* const> Of(const std::string& name) const;
+  // Where an ld.param starts to read, if it is certain which of the function's parameters it reads.
+  std::optional<Root> ParameterReadBy(const Instruction& load) const;
+
+ private:
+  const Function& function_;
+  absl::flat_hash_map<std::string, std::vector<const Instruction*>> by_register_;
+};
+
 // Where the pointer that an instruction puts in a register comes from.
-struct Flow {
-  enum class Kind : uint8_t {
-    kOpaque,  // only its value can tell, as after a load
-    kRoot,
-    kCopy,    // operand `first`, perhaps moved by an integer
-    kSelect,  // operand `first` or `second`, as selp's predicate says
-    kSum,     // whichever of the operands `first` and `second` turns out to be the pointer
-  };
-  Kind kind = Kind::kOpaque;
-  size_t root = 0;
-  size_t first = 0, second = 0;
+struct PointerFlow {
+  Derivation derivation = Derivation::kLoad;  // or kCopy, kSum or kSelect
+  size_t first = 0, second = 0;               // indices of the source operands; 0 for none
+  std::optional<size_t> root;                 // if the instruction itself makes a root
 };
 
 class Provenance {
  public:
-  using FindVariable = std::function<const Variable*(const std::string&)>;
-
-  // `find` knows the module's variables. The function and the variables must outlive this.
-  Provenance(const FlatFunction& function, FindVariable find);
+  explicit Provenance(const Symbol& function);
 
   const std::vector<Root>& roots() const { return roots_; }
+  const Definitions& definitions() const { return definitions_; }
   // Whether the name is a variable, or a register that may hold a pointer with a known history.
   bool IsTracked(const std::string& name) const;
   // Whether the register certainly holds no pointer.
   bool IsNumber(const std::string& name) const { return GradeOf(name) == Grade::kNumber; }
   // The one root that a register or variable always derives from.
   std::optional<size_t> RootOf(const std::string& name) const;
-  // For a tracked destination of the instruction.
-  Flow FlowInto(const Instruction& instruction, const std::string& destination) const;
+  // For a tracked destination of one of the function's instructions.
+  PointerFlow FlowInto(const Instruction& instruction, const std::string& destination) const;
 
  private:
-  // A register's grade is the highest of all that is assigned to it.
+  // The evidence that a register holds a pointer. It is the highest of all that is assigned to it.
   enum class Grade : uint8_t {
     kNumber,
     kMaybe,    // 64 bits from a parameter or from memory
@@ -67,27 +72,21 @@ class Provenance {
     kMixed,    // made from several pointers, as in a + (b - a)
   };
 
-  void Survey();
   void FindRoots(const Instruction& instruction);
-  void FindParameterRoots(const Instruction& load);
-  void AssignGrades();
-  void AssignRoots();
+  void AssignGrades(std::span<const Instruction* const> instructions);
+  void AssignRoots(std::span<const Instruction* const> instructions);
   size_t Intern(const Root& root);
-  const Variable* VariableNamed(const std::string& name) const;
   Grade GradeOf(const std::string& name) const;
   Grade GradeFrom(const Instruction& instruction, const std::string& destination) const;
 
-  const FlatFunction& function_;
-  FindVariable find_;
-  std::vector<const Instruction*> instructions_;
-  absl::flat_hash_map<std::string, const Variable*> locals_;
-  absl::flat_hash_map<std::string, const Instruction*> only_definition_;  // null if several
+  const Symbol& function_;
+  const Definitions definitions_;
   absl::flat_hash_set<std::string> factors_;  // registers that are multiplied, so are numbers
-  std::vector<uint64_t> frame_starts_;        // sorted
   std::vector<Root> roots_;
-  absl::flat_hash_map<std::pair<const Instruction*, std::string>, size_t> born_;
+  // By instruction and destination.
+  absl::flat_hash_map<std::pair<const Instruction*, std::string>, size_t> made_roots_;
   absl::flat_hash_map<std::string, Grade> grades_;
-  absl::flat_hash_map<std::string, size_t> root_of_;  // kSeveral if there is not just one
+  absl::flat_hash_map<std::string, size_t> root_of_;
 };
 
 }  // namespace cudacheck::ptx

@@ -12,8 +12,8 @@ namespace cudacheck::ptx {
 
 inline constexpr int kMaxNesting = 128;
 
-// Always rests on a token: it skips blanks and comments after each. The first failure moves it
-// to the end of the text, so that every loop of the parser ends.
+// Blanks and comments are skipped after each token, so the position is always at the next one. The
+// first failure moves it to the end of the text, which ends every loop of the parser.
 class Scanner {
  public:
   explicit Scanner(std::string_view text) : text_(text) { SkipBlanks(); }

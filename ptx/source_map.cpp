@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ptx/linker.h"
 #include "ptx/scanner.h"
 
 namespace cudacheck::ptx {
@@ -52,7 +53,7 @@ std::vector<SourceFrame> FramesAt(const Module& module, const Function& function
   size_t index = std::min(statement, function.body.size());
   // Line 0 marks code that the compiler merged from several lines.
   const Loc* loc = PreviousLoc(function, index, [](const Loc& l) { return l.position.line != 0; });
-  if (loc == nullptr) return {{.function = function.name}};
+  if (loc == nullptr) return {{.function = SourceName(function.name)}};
   Position position = loc->position;
   // A call site's own .loc precedes the inlined code, and says whether it is inlined in turn.
   while (loc != nullptr && loc->inlined_at) {
@@ -61,7 +62,7 @@ std::vector<SourceFrame> FramesAt(const Module& module, const Function& function
     position = caller;
     loc = PreviousLoc(function, index, [&](const Loc& l) { return l.position == position; });
   }
-  add(function.name, position);
+  add(SourceName(function.name), position);
   return frames;
 }
 

@@ -24,7 +24,7 @@ absl::StatusOr<ModuleCode> ReadModule(const Registration& registration, uint32_t
   absl::flat_hash_set<std::string> registered;
   for (const RegisteredVariable& variable : registration.variables)
     registered.insert(variable.name);
-  return ModuleCode{std::make_unique<Program>(std::move(code->modules), std::move(registered)),
+  return ModuleCode{std::make_unique<Excerpter>(std::move(code->modules), std::move(registered)),
                     code->device_runtime};
 }
 
@@ -117,9 +117,9 @@ void Catalog::Describe(KnownKernel& kernel) {
   if (function == nullptr) return;
   if (reads_ptx_) {
     const absl::StatusOr<ModuleCode>& code = CodeOf(*kernel.module);
-    const Symbol* symbol = code.ok() ? code->program->Find(kernel.info.name) : nullptr;
-    if (symbol != nullptr && symbol->function != nullptr && symbol->function->defined) {
-      kernel.info = DescribeKernel(*symbol->function, code->program->modules());
+    const ptx::Symbol* symbol = code.ok() ? code->program->FindKernel(kernel.info.name) : nullptr;
+    if (symbol != nullptr) {
+      kernel.info = DescribeKernel(*symbol);
       return;
     }
   }

@@ -13,14 +13,14 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "device/gpu/driver.h"
-#include "device/gpu/instrument/program.h"
+#include "device/gpu/instrument/excerpt.h"
 #include "device/registration.h"
 #include "operations/kernel_info.h"
 
 namespace cudacheck::gpu {
 
 struct ModuleCode {
-  std::unique_ptr<Program> program;
+  std::unique_ptr<Excerpter> program;
   std::span<const std::byte> device_runtime;  // libcudadevrt's fatbinary, if it was linked in
 };
 

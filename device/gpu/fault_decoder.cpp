@@ -24,11 +24,12 @@ AccessKind ToKind(ptx::MemoryAccess::Kind kind) {
 }
 
 // Innermost first. A long chain has lost its outer end.
-std::vector<Place> CallChain(const InstrumentedModule& module, const Place& site, uint64_t calls) {
-  std::vector<Place> chain = {site};
+std::vector<StatementRef> CallChain(const InstrumentedModule& module, const StatementRef& site,
+                                    uint64_t calls) {
+  std::vector<StatementRef> chain = {site};
   for (int left = 64; left >= module.call_bits; left -= module.call_bits) {
     const uint64_t call = calls & ((uint64_t{1} << module.call_bits) - 1);
-    if (chain.back().function->flat.function.is_kernel || call - 1 >= module.calls.size()) break;
+    if (chain.back().function->function->is_kernel || call - 1 >= module.calls.size()) break;
     chain.push_back(module.calls[call - 1]);
     calls >>= module.call_bits;
   }
@@ -50,10 +51,9 @@ void DescribeOrigin(const InstrumentedModule& module, const FaultRecord& record,
     const ptx::Variable& variable = *module.objects[value].variable;
     access.space = ToSpace(variable.space);
     if (module.objects[value].linked) return;  // the analyzer knows it
-    access.object = {
-        .name = access.space == Space::kLocal ? "" : Program::SourceName(variable.name),
-        .range = {record.bounds.low, record.bounds.size & ObjectBounds::kSizeMask},
-        .dynamic_shared = access.space == Space::kShared && variable.Size() == 0};
+    access.object = {.name = access.space == Space::kLocal ? "" : ptx::SourceName(variable.name),
+                     .range = {record.bounds.low, record.bounds.size & ObjectBounds::kSizeMask},
+                     .dynamic_shared = access.space == Space::kShared && variable.Size() == 0};
     // Shared addresses have 32 bits, and wrap.
     if (access.space == Space::kShared) {
       access.address = origin.value + static_cast<int32_t>(access.address - origin.value);
@@ -84,13 +84,13 @@ std::optional<BadAccess> FaultDecoder::Decode(const RecordedFault& fault) const 
 
   std::vector<Frame> frames;
   std::string_view kernel = module.kernels.front().name;
-  for (const Place& place : CallChain(module, site.place, record.calls)) {
-    const ptx::Function& function = place.function->flat.function;
+  for (const StatementRef& place : CallChain(module, site.original, record.calls)) {
+    const ptx::Function& function = *place.function->function;
     if (function.is_kernel) kernel = function.name;
     for (ptx::SourceFrame& frame :
          ptx::FramesAt(*place.function->module, function, place.statement)) {
-      frames.push_back({Program::SourceName(frame.function), std::move(frame.file), frame.line,
-                        known->second.binary});
+      frames.push_back(
+          {std::move(frame.function), std::move(frame.file), frame.line, known->second.binary});
     }
   }
   BadAccess access{.site = {.launch = {kernel, ToDim3(record.grid_size), ToDim3(record.block_size),

@@ -92,7 +92,7 @@ absl::Status Twins::Load(const KnownKernel& kernel, uint64_t context, bool may_d
   absl::flat_hash_map<std::string, Twin*> members;
   InstrumentOptions options{.may_defer = may_defer};
   bool wanted = false;
-  for (const Symbol* symbol : excerpt->kernels) {
+  for (const ptx::Symbol* symbol : excerpt->kernels) {
     const std::string& name = symbol->function->name;
     const KnownKernel* member =
         name == kernel.info.name ? &kernel : catalog_.FindKernel(owner, name);
@@ -112,8 +112,7 @@ absl::Status Twins::Load(const KnownKernel& kernel, uint64_t context, bool may_d
     if (!created.ok()) return created.status();
     state = *std::move(created);
   }
-  absl::StatusOr<InstrumentedModule> made =
-      Instrument(*code->program, *std::move(excerpt), options);
+  absl::StatusOr<InstrumentedModule> made = Instrument(*std::move(excerpt), options);
   if (!made.ok()) return made.status();
   InstrumentedModule& module = modules_.emplace_back(*std::move(made));
   const absl::StatusOr<CUmodule> checked = Compile(
@@ -150,7 +149,7 @@ absl::Status Twins::Link(const KnownModule& owner, const InstrumentedModule& mod
   };
   const std::string& path = owner.registration->module_path;
   std::vector<uint64_t> links = {state.address(), decoder_.Add(module, path)};
-  for (const Symbol* symbol : module.excerpt.linked) {
+  for (const ptx::Symbol* symbol : module.excerpt.linked) {
     const ptx::Variable& variable = *symbol->variable;
     const Range range = find(original, variable.name);
     links.push_back(range.begin);
@@ -163,7 +162,7 @@ absl::Status Twins::Link(const KnownModule& owner, const InstrumentedModule& mod
   const Range array = find(checked, kLinksName);
   if (!status.ok()) return status;
   status = state.Copy(array.begin, reinterpret_cast<Address>(links.data()), array.size);
-  for (const Symbol* symbol : module.excerpt.reseeded) {
+  for (const ptx::Symbol* symbol : module.excerpt.reseeded) {
     const Range to = find(original, symbol->variable->name);
     const Range from = find(checked, SeedName(symbol->variable->name));
     if (status.ok()) status = state.Copy(to.begin, from.begin, to.size);
@@ -216,7 +215,7 @@ void Twins::Announce(const KnownModule& module, const std::string& name, MemoryK
 void Twins::PrepareVariable(KnownModule& module, const std::string& name) {
   if (!context_.options.instrument) return;
   const absl::StatusOr<ModuleCode>& code = catalog_.CodeOf(module);
-  const Symbol* symbol = code.ok() ? code->program->KernelToReseed(name) : nullptr;
+  const ptx::Symbol* symbol = code.ok() ? code->program->KernelToReseed(name) : nullptr;
   if (symbol == nullptr) return;
   if (const KnownKernel* kernel = catalog_.FindKernel(module, symbol->function->name))
     Find(*kernel, true);

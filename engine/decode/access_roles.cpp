@@ -2,34 +2,10 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/functional/function_ref.h"
 #include "engine/decode/passes.h"
 
 namespace cudacheck::engine {
 namespace {
-
-// The values from which an operand that `is_goal` names is computed.
-std::vector<bool> ValuesReaching(Body& body,
-                                 absl::FunctionRef<bool(const Instruction&, int slot)> is_goal) {
-  std::vector<bool> reaching(body.values.size());
-  for (bool changed = true; std::exchange(changed, false);) {
-    for (auto block = body.blocks.rbegin(); block != body.blocks.rend(); ++block) {
-      for (auto it = block->instructions.rbegin(); it != block->instructions.rend(); ++it) {
-        const bool passes_on = it->pure && reaching[uint32_t(it->values[0])];
-        for (int slot = 0; slot < kSlots; ++slot) {
-          if (!it->info.Reads(slot) || reaching[uint32_t(it->values[slot])]) continue;
-          if (passes_on || is_goal(*it, slot))
-            reaching[uint32_t(it->values[slot])] = changed = true;
-        }
-      }
-    }
-  }
-  return reaching;
-}
-
-bool HasEffect(Body& body, const Instruction& instruction) {
-  return !instruction.pure || body[instruction.values[0]].fixed;
-}
 
 bool IsShared(const Instruction& access) { return access.info.widths[kAddressSlot] == Width::k32; }
 
@@ -45,7 +21,8 @@ bool InAny(const std::vector<FrameRange>& ranges, int64_t offset) {
       ranges, [&](FrameRange range) { return uint64_t(offset - range.offset) < range.size; });
 }
 
-// In -G code an atomic lies in a function that returns its result, so the callers know its fate.
+// Finds out whether the result of each atomic is used. In -G code an atomic lies in a function that
+// returns the result, so there only each call can tell.
 void FindResultUses(Body& body, const FunctionCode& function) {
   const std::vector<bool> used = ValuesReaching(body, [&](const Instruction& each, int) {
     const bool returns =
@@ -155,7 +132,8 @@ void ClassifyAccesses(Body& body, const FunctionCode& function, KernelCode& kern
   const std::vector<bool> deciding = ValuesReaching(body, [&](const Instruction& each, int) {
     return !each.IsAccess() && HasEffect(body, each);
   });
-  // The guess for an atomicCAS, a bid for an atomicMin, or the next link of a chain.
+  // Values that form the address of a load or an atomic, or feed an atomic that does not add: the
+  // expected value of an atomicCAS, a candidate for an atomicMin, or the next link of a list.
   const auto guiding_in = [&](bool shared) {
     return ValuesReaching(body, [&](const Instruction& each, int slot) {
       const AccessInfo& access = each.info.access;
@@ -175,7 +153,7 @@ void ClassifyAccesses(Body& body, const FunctionCode& function, KernelCode& kern
       if (access.kind == AccessKind::kRead && access.ordering == Ordering::kPlain) {
         access.only_steers = decides || AnyResultIn(guiding[is_shared], instruction);
       } else if (access.kind == AccessKind::kRead) {
-        // A volatile load is a look at a flag if something is decided by it.
+        // A volatile load counts as polling a flag if its value decides something.
         if (decides && (!is_shared || block.in_loop || !function.source->is_kernel))
           access.ordering = Ordering::kFlag;
         access.acquires = access.ordering == Ordering::kFlag;

@@ -4,14 +4,15 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "engine/decode/basic_ops.h"
 #include "engine/decode/decoder.h"
 
 namespace cudacheck::engine {
 
 Builder::Builder(Decoder& decoder, FunctionCode& function)
-    : decoder_(decoder), function_(function) {
+    : decoder_(decoder),
+      function_(function),
+      symbol_(*decoder.program().linked().Find(function.source->name)) {
   Continue(NewBlock());
 }
 
@@ -36,27 +37,13 @@ void Builder::Branch(uint32_t label, Value predicate, bool negated) {
   Continue(predicate != Value::kNone ? label : NewBlock());
 }
 
-// Labels may be used before they are defined, so a scope declares its own on opening.
-void Builder::OpenScope(size_t first_statement) {
-  const uint32_t frame_top = scopes_.empty() ? 0 : scopes_.back().frame_top;
-  scopes_.emplace_back().frame_top = frame_top;
-  const std::vector<ptx::Statement>& statements = function_.source->body;
-  int depth = 0;
-  for (size_t i = first_statement; i < statements.size() && depth >= 0; ++i) {
-    depth += std::holds_alternative<ptx::ScopeBegin>(statements[i]);
-    depth -= std::holds_alternative<ptx::ScopeEnd>(statements[i]);
-    if (depth != 0) continue;
-    if (const auto* label = std::get_if<ptx::Label>(&statements[i])) {
-      scopes_.back().names[label->name].label = NewBlock();
-    } else if (const auto* targets = std::get_if<ptx::TargetList>(&statements[i])) {
-      scopes_.back().names[targets->label].targets = targets;
-    }
-  }
-}
-
 void Builder::LowerBody() {
   const ptx::Function& source = *function_.source;
-  OpenScope(0);
+  for (const ptx::Statement& statement : source.body) {
+    if (const auto* label = std::get_if<ptx::Label>(&statement)) labels_[label->name] = NewBlock();
+    if (const auto* list = std::get_if<ptx::TargetList>(&statement))
+      target_lists_[list->label] = list;
+  }
   for (const ptx::Variable& result : source.results) function_.results.push_back(Declare(result));
   for (size_t i = 0; i < source.parameters.size(); ++i) {
     const ptx::Variable& parameter = source.parameters[i];
@@ -65,11 +52,10 @@ void Builder::LowerBody() {
       function_.parameters.push_back(Declare(parameter));
       continue;
     }
-    scopes_.back().names[parameter.name] = {.variable = &parameter,
-                                            .offset = kernel().facts.info.parameters[i].offset,
-                                            .kernel_parameter = true};
+    names_[parameter.name] = {.variable = &parameter,
+                              .offset = kernel().facts.info.parameters[i].offset,
+                              .kernel_parameter = true};
   }
-  FindLocalArrays();
   for (statement_ = 0; statement_ < source.body.size(); ++statement_) {
     const ptx::Statement& statement = source.body[statement_];
     if (const auto* instruction = std::get_if<ptx::Instruction>(&statement)) {
@@ -81,9 +67,9 @@ void Builder::LowerBody() {
       Branch(block);
       Continue(block);
     } else if (std::holds_alternative<ptx::ScopeBegin>(statement)) {
-      OpenScope(statement_ + 1);
-    } else if (std::holds_alternative<ptx::ScopeEnd>(statement) && scopes_.size() > 1) {
-      scopes_.pop_back();
+      frame_tops_.push_back(frame_tops_.back());
+    } else if (std::holds_alternative<ptx::ScopeEnd>(statement)) {
+      frame_tops_.pop_back();
     }
   }
   statement_ -= statement_ != 0;
@@ -100,19 +86,21 @@ void Builder::Lower(const ptx::Instruction& instruction) {
   taken_ = 0;
   refusal_.reset();
   const bool guarded = !instruction.guard.empty();
-  const Value guard = guarded ? Source({.name = instruction.guard}, Type::kPred) : Value::kNone;
+  const Value guard =
+      guarded ? Source({.name = instruction.guard.name}, Type::kPred) : Value::kNone;
   if (instruction.opcode == "bra") {
     const uint32_t target = Label(operand(0).name);
-    if (!refusal_) return Branch(target, guard, instruction.guard_negated);
+    if (!refusal_) return Branch(target, guard, instruction.guard.negated);
     EmitGap();
     return Continue(NewBlock());
   }
   const uint32_t after = guarded ? NewBlock() : 0;
-  if (guarded) Branch(after, guard, !instruction.guard_negated);
+  if (guarded) Branch(after, guard, !instruction.guard.negated);
 
   const uint32_t block = block_;
   const size_t length = list_->size();
-  if (instruction.opcode != "vote") Take("uni");  // a promise that we do not need
+  if (instruction.opcode != "vote")
+    Take("uni");  // it promises that no lane diverges, which changes nothing here
   decoder_.program().lowering()(*this);
   for (const Conversion& conversion : std::exchange(conversions_, {})) {
     EmitResize(*this, conversion.to, conversion.from, conversion.type);
@@ -161,13 +149,6 @@ void Builder::TakeAllStartingWith(std::string_view prefix) {
   for (const std::string& modifier : instruction_->modifiers) {
     if (modifier.starts_with(prefix)) Take(modifier);
   }
-}
-
-Type Builder::PeekType() const {
-  for (const std::string& modifier : instruction_->modifiers) {
-    if (const std::optional<Type> type = ptx::TypeNamed(modifier)) return *type;
-  }
-  return Type::kB32;
 }
 
 Type Builder::TakeType() {

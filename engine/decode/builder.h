@@ -1,26 +1,27 @@
-// Turns one function's PTX into instructions. Each file of instructions/ works through this.
+// Lowers one linked PTX function to the form of ir.h. The lowerings in instructions/ read their
+// operands and emit their ops through it.
 #pragma once
 
 #include <initializer_list>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/node_hash_map.h"
 #include "engine/decode/ir.h"
-#include "ptx/module.h"
+#include "ptx/instructions.h"
+#include "ptx/linker.h"
 
 namespace cudacheck::engine {
 
 class Decoder;
-struct Symbol;
+using ptx::IsSigned;
 using ptx::Type;
 
 inline uint32_t BitsOf(Type type) { return 8 * ptx::SizeOf(type); }
-inline bool IsSigned(Type type) { return type >= Type::kS8 && type <= Type::kS64; }
 inline bool IsFloat(Type type) { return type >= Type::kF16 && type <= Type::kF64; }
 inline bool IsHalf(Type type) { return type >= Type::kF16 && type <= Type::kBf16x2; }
 inline bool MayBePointer(Type type) { return BitsOf(type) == 64 && !IsFloat(type); }
@@ -39,8 +40,9 @@ struct Location {
   int64_t offset = 0;
 };
 
-// An instruction that leaves a modifier untaken, or calls Refuse, becomes a gap as a whole. So a
-// lowering can go on with whatever it was given back, and need not check.
+// If a lowering leaves a modifier untaken or calls Refuse, all that it emitted is replaced by one
+// op that reports a gap. So methods return a harmless value when they refuse, and callers need not
+// test.
 class Builder {
  public:
   Builder(Decoder& decoder, FunctionCode& function);
@@ -58,7 +60,7 @@ class Builder {
   int TakeOneOf(std::initializer_list<std::string_view> modifiers);
   void TakeAllStartingWith(std::string_view prefix);
   Type TakeType();
-  Type PeekType() const;
+  Type PeekType() const { return ptx::ResultType(*instruction_).value_or(Type::kB32); }
   std::optional<ptx::StateSpace> TakeSpace();
   // Without a name, the feature is the instruction itself.
   void Refuse(const std::string& feature = {});
@@ -76,11 +78,11 @@ class Builder {
                   uint32_t bytes);
   // Of a parameter or an argument.
   FrameRange FrameVariable(const ptx::Operand& operand);
-  // The array that `add.u64 d, %SP, offset` points at.
-  std::optional<FrameRange> LocalArray(const ptx::Operand& base, const ptx::Operand& offset);
+  // The local variable whose address the instruction takes.
+  std::optional<FrameRange> LocalArray();
   uint32_t Label(const std::string& name);
   const ptx::TargetList* Targets(const std::string& name);
-  const Symbol* GlobalSymbol(const std::string& name);
+  const ptx::Symbol* GlobalSymbol(const std::string& name) const { return symbol_.Global(name); }
 
   Value Temporary(Width width) { return body_.Add({.width = width}); }
   Value Constant(uint64_t bits, Width width = Width::k32);
@@ -118,35 +120,32 @@ class Builder {
   FunctionCode& function() { return function_; }
 
  private:
+  // Where a register or a variable of the function lives.
   struct Name {
     const ptx::Variable* variable = nullptr;
     Value value = Value::kNone, high = Value::kNone;  // of a register
     uint32_t offset = 0;  // in the frame, or among a kernel's parameters
     bool kernel_parameter = false;
-    std::optional<uint32_t> label;
-    const ptx::TargetList* targets = nullptr;
-  };
-  struct Scope {
-    absl::node_hash_map<std::string, Name> names, register_runs;
-    uint32_t frame_top = 0;
   };
 
-  void OpenScope(size_t first_statement);
   FrameRange Declare(const ptx::Variable& variable);
-  void FindLocalArrays();
   Name* Find(const std::string& name);
   void Lower(const ptx::Instruction& instruction);
   void EmitGap();
   uint32_t NewBlock();
   void Continue(uint32_t block);
-  bool IsFramePointer(const std::string& name) const;
   Value Named(const ptx::Operand& operand, Type type);
   Value AddressOf(const ptx::Variable& variable, Address global, int64_t offset, Width width);
 
   Decoder& decoder_;
   FunctionCode& function_;
+  const ptx::Symbol& symbol_;
   Body body_;
-  std::vector<Scope> scopes_;
+  absl::node_hash_map<std::string, Name> names_;
+  absl::flat_hash_map<std::string, uint32_t> labels_;  // to blocks
+  absl::flat_hash_map<std::string, const ptx::TargetList*> target_lists_;
+  // For each open brace. Closing one frees the frame space of the call's parameters inside.
+  std::vector<uint32_t> frame_tops_{0};
   std::vector<Instruction>* list_ = nullptr;
   uint32_t block_ = 0, statement_ = 0;
   const ptx::Instruction* instruction_ = nullptr;
@@ -159,8 +158,6 @@ class Builder {
   std::vector<Conversion> conversions_;  // of results, due after the instruction
   std::map<std::tuple<Bank, uint32_t, Width>, Value> fixed_;
   Value carry_ = Value::kNone;
-  std::optional<FrameRange> depot_;  // nvcc's one array for all local variables
-  std::set<int64_t> array_starts_;
 };
 
 }  // namespace cudacheck::engine

@@ -12,10 +12,10 @@
 namespace cudacheck::engine {
 namespace {
 
-void FindFacts(const LinkedProgram& program, const Symbol& symbol, KernelCode& code) {
+void FindFacts(const ptx::Symbol& symbol, KernelCode& code) {
   KernelFacts& facts = code.facts;
-  facts.info = DescribeKernel(*symbol.function, program.modules());
-  facts.host_contact = ptx::FindHostContact(program.modules())[symbol.function->name];
+  facts.info = DescribeKernel(symbol);
+  facts.host_contact = ptx::HostContactOf(symbol);
   if (const auto& parameters = facts.info.parameters; !parameters.empty()) {
     code.parameter_bytes = parameters.back().offset + parameters.back().size;
   }
@@ -32,17 +32,17 @@ void FindFacts(const LinkedProgram& program, const Symbol& symbol, KernelCode& c
 
 }  // namespace
 
-std::unique_ptr<KernelCode> DecodeKernel(LinkedProgram& program, const Symbol& kernel) {
+std::unique_ptr<KernelCode> DecodeKernel(LoadedProgram& program, const ptx::Symbol& kernel) {
   static std::atomic<uint64_t> decoded = 0;
   auto code = std::make_unique<KernelCode>();
   code->program = &program;
   code->serial = ++decoded;
-  FindFacts(program, kernel, *code);
+  FindFacts(kernel, *code);
   Decoder(program, *code).DecodeFrom(kernel);
   return code;
 }
 
-void Decoder::DecodeFrom(const Symbol& entry) {
+void Decoder::DecodeFrom(const ptx::Symbol& entry) {
   Callee(entry);
   // Decoding appends the functions that it finds.
   for (size_t next = 0; next < kernel_.functions.size(); ++next) Decode(kernel_.functions[next]);
@@ -66,7 +66,7 @@ void Decoder::Decode(FunctionCode& function) {
   EmitOps(refusal.body(), function, kernel_);
 }
 
-const FunctionCode* Decoder::Callee(const Symbol& symbol) {
+const FunctionCode* Decoder::Callee(const ptx::Symbol& symbol) {
   FunctionCode*& code = functions_[symbol.function];
   if (code == nullptr)
     code = &kernel_.functions.emplace_back(FunctionCode{symbol.module, symbol.function});
@@ -75,8 +75,8 @@ const FunctionCode* Decoder::Callee(const Symbol& symbol) {
 
 void Decoder::AllowIndirectCalls() {
   if (std::exchange(indirect_calls_, true)) return;
-  for (const Symbol* symbol : program_.AddressTaken()) {
-    kernel_.functions_by_address[symbol->address] = Callee(*symbol);
+  for (const ptx::Symbol* symbol : program_.linked().IndirectCallees()) {
+    kernel_.functions_by_address[program_.AddressOf(symbol)] = Callee(*symbol);
   }
 }
 
@@ -127,7 +127,7 @@ std::optional<uint32_t> Decoder::SharedAddressOf(const ptx::Variable& variable) 
       return std::nullopt;
     }
     slot = kernel_.shared.size();
-    kernel_.shared.push_back({variable.name, uint32_t(variable.Size())});
+    kernel_.shared.push_back({ptx::SourceName(variable.name), uint32_t(variable.Size())});
     uint64_t& total = kernel_.facts.static_shared_bytes;
     total = RoundUp(total, variable.Alignment()) + variable.Size();
   }

@@ -6,24 +6,24 @@
 #include <vector>
 
 #include "engine/code/kernel_code.h"
-#include "engine/decode/linked_program.h"
+#include "engine/decode/loaded_program.h"
 
 namespace cudacheck::engine {
 
 // Never fails: what is not supported becomes an op that reports a gap if it is reached.
-std::unique_ptr<KernelCode> DecodeKernel(LinkedProgram& program, const Symbol& kernel);
+std::unique_ptr<KernelCode> DecodeKernel(LoadedProgram& program, const ptx::Symbol& kernel);
 
 // What the functions of one kernel share while they are decoded.
 class Decoder {
  public:
-  Decoder(const LinkedProgram& program, KernelCode& kernel) : program_(program), kernel_(kernel) {}
+  Decoder(const LoadedProgram& program, KernelCode& kernel) : program_(program), kernel_(kernel) {}
 
-  void DecodeFrom(const Symbol& entry);
+  void DecodeFrom(const ptx::Symbol& entry);
 
-  const LinkedProgram& program() const { return program_; }
+  const LoadedProgram& program() const { return program_; }
   KernelCode& kernel() { return kernel_; }
   // The code is filled in later.
-  const FunctionCode* Callee(const Symbol& symbol);
+  const FunctionCode* Callee(const ptx::Symbol& symbol);
   void AllowIndirectCalls();
 
   Slot ConstantSlot(uint64_t value, Width width);
@@ -36,7 +36,7 @@ class Decoder {
  private:
   void Decode(FunctionCode& function);
 
-  const LinkedProgram& program_;
+  const LoadedProgram& program_;
   KernelCode& kernel_;
   std::map<const ptx::Function*, FunctionCode*> functions_;
   std::map<std::pair<uint64_t, Width>, Slot> constants_;

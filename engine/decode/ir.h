@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/code/kernel_code.h"
+#include "ptx/ancestry.h"
 
 namespace cudacheck::engine {
 
@@ -17,27 +18,15 @@ struct ValueInfo {
   Width width = Width::kNone;
   std::optional<Slot> fixed;  // else a register that needs a slot
   std::optional<uint64_t> constant;
-  std::optional<uint32_t> root;  // the launch-wide pointer that it is
+  std::optional<uint32_t> root;  // its index in KernelCode::roots, if it is one
   bool is_window = false;        // an address of shared, local or parameter memory
-  uint32_t definitions = 0;      // 1 only if that one comes before every use
+  uint32_t definitions = 0;      // if it is 1, that definition comes before every use
   uint32_t uses = 0;
 
   bool read_only() const { return fixed && fixed->bank() < Bank::kExchange; }
 };
 
-// Where the pointer in an instruction's result comes from.
-enum class Derivation : uint8_t {
-  kNone,
-  kCopy,
-  kSum,
-  kDifference,
-  kAddend,  // the third source
-  kSelect,
-  kLoad,
-  kStore,
-  kLocalArray,  // `array` says which
-  kAlloca,
-};
+using ptx::Derivation;
 
 enum class Flow : uint8_t { kNext, kPause, kBranch, kJump, kEnd };  // kPause: other lanes may run
 
@@ -53,7 +42,7 @@ struct Instruction {
   bool is_copy = false;  // values[0] = values[1]
   bool shifts_left = false;
   uint32_t label = 0;  // kBranch, kJump: the target
-  FrameRange array;
+  FrameRange array;    // of Derivation::kLocalArray
   FrameAccess frame_access = FrameAccess::kNone;
   DeviceCall* call = nullptr;
 
@@ -62,7 +51,7 @@ struct Instruction {
 
 struct BasicBlock {
   std::vector<Instruction> instructions;
-  std::vector<uint32_t> successors, predecessors;
+  std::vector<uint32_t> predecessors;
   bool in_loop = false;
 };
 

@@ -14,68 +14,33 @@ using ptx::StateSpace;
 
 FrameRange Builder::Declare(const ptx::Variable& variable) {
   constexpr uint64_t kTooBig = 2 << 20;  // for any stack, so the launch reports an overflow
-  Scope& scope = scopes_.back();
-  Name& name = (variable.register_count != 0 ? scope.register_runs : scope.names)[variable.name];
-  name = {.variable = &variable};
   if (variable.space != StateSpace::kLocal && variable.space != StateSpace::kParam) return {};
-  const FrameRange range{uint32_t(RoundUp(scope.frame_top, std::max(variable.Alignment(), 8u))),
+  uint32_t& top = frame_tops_.back();
+  const FrameRange range{uint32_t(RoundUp(top, std::max(variable.Alignment(), 8u))),
                          uint32_t(std::min(variable.Size(), kTooBig))};
-  name.offset = range.offset;
-  scope.frame_top = std::min<uint64_t>(range.offset + range.size, kTooBig);
-  function_.local_bytes = std::max<uint32_t>(function_.local_bytes, RoundUp(scope.frame_top, 64));
-  if (variable.name.starts_with("__local_depot")) depot_ = range;
+  names_[variable.name] = {.variable = &variable, .offset = range.offset};
+  top = std::min<uint64_t>(range.offset + range.size, kTooBig);
+  function_.local_bytes = std::max<uint32_t>(function_.local_bytes, RoundUp(top, 64));
   return range;
 }
 
-// nvcc takes the address of each local variable with add.u64, and does all arithmetic with add.s64.
-void Builder::FindLocalArrays() {
-  for (const ptx::Statement& statement : function_.source->body) {
-    const auto* add = std::get_if<ptx::Instruction>(&statement);
-    if (add != nullptr && add->opcode == "add" && add->Has("u64") && add->operands.size() == 3 &&
-        add->operands[1].name.starts_with("%SP") && add->operands[2].kind == Kind::kInteger) {
-      array_starts_.insert(add->operands[2].value);
-    }
-  }
-}
-
-bool Builder::IsFramePointer(const std::string& name) const {
-  return depot_ && (name == "%SP" || name == "%SPL");
-}
-
-std::optional<FrameRange> Builder::LocalArray(const ptx::Operand& base,
-                                              const ptx::Operand& offset) {
-  if (!depot_ || !IsFramePointer(base.name) || !Has("u64") || offset.kind != Kind::kInteger ||
-      uint64_t(offset.value) >= depot_->size) {
-    return std::nullopt;
-  }
-  const auto next = array_starts_.upper_bound(offset.value);
-  const int64_t end =
-      std::min<int64_t>(next != array_starts_.end() ? *next : depot_->size, depot_->size);
-  return FrameRange{uint32_t(depot_->offset + offset.value), uint32_t(end - offset.value)};
+std::optional<FrameRange> Builder::LocalArray() {
+  const std::optional<ptx::DepotRange> local = symbol_.locals.LocalAddressedBy(*instruction_);
+  if (!local) return std::nullopt;
+  return FrameRange{uint32_t(Find(symbol_.locals.depot()->name)->offset + local->offset),
+                    uint32_t(local->size)};
 }
 
 Builder::Name* Builder::Find(const std::string& name) {
-  const std::string prefix = name.substr(0, name.find_last_not_of("0123456789") + 1);
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    auto found = scope->names.find(name);
-    if (found == scope->names.end()) {
-      const auto run = scope->register_runs.find(prefix);
-      if (run == scope->register_runs.end() || prefix == name ||
-          std::strtoull(&name[prefix.size()], nullptr, 10) >=
-              run->second.variable->register_count) {
-        continue;
-      }
-      found = scope->names.emplace(name, run->second).first;
-    }
-    Name& known = found->second;
-    if (known.variable != nullptr && known.variable->space == StateSpace::kReg &&
-        known.variable->vector_width == 1 && known.value == Value::kNone) {
-      known.value = Temporary(WidthOf(known.variable->type));
-      if (known.variable->type == Type::kB128) known.high = Temporary(Width::k64);
-    }
-    return &known;
+  if (const auto known = names_.find(name); known != names_.end()) return &known->second;
+  const ptx::Variable* variable = symbol_.locals.Find(name);
+  if (variable == nullptr) return nullptr;
+  Name& added = names_[name] = {.variable = variable};
+  if (variable->space == StateSpace::kReg && variable->vector_width == 1) {
+    added.value = Temporary(WidthOf(variable->type));
+    if (variable->type == Type::kB128) added.high = Temporary(Width::k64);
   }
-  return nullptr;
+  return &added;
 }
 
 const ptx::Operand& Builder::operand(size_t index) {
@@ -86,20 +51,12 @@ const ptx::Operand& Builder::operand(size_t index) {
 }
 
 uint32_t Builder::Label(const std::string& name) {
-  const Name* known = Find(name);
-  if (known != nullptr && known->label) return *known->label;
+  if (const auto known = labels_.find(name); known != labels_.end()) return known->second;
   Refuse("a jump to the unknown label " + name);
   return 0;
 }
 
-const ptx::TargetList* Builder::Targets(const std::string& name) {
-  const Name* known = Find(name);
-  return known != nullptr ? known->targets : nullptr;
-}
-
-const Symbol* Builder::GlobalSymbol(const std::string& name) {
-  return Find(name) != nullptr ? nullptr : decoder_.program().Find(*function_.module, name);
-}
+const ptx::TargetList* Builder::Targets(const std::string& name) { return target_lists_[name]; }
 
 Value Builder::Fixed(Slot slot, Width width) {
   Value& value = fixed_[{slot.bank(), slot.offset(), width}];
@@ -154,7 +111,7 @@ Value Builder::AddressOf(const ptx::Variable& variable, Address global, int64_t 
 
 Value Builder::Named(const ptx::Operand& operand, Type type) {
   const Width width = WidthOf(type);
-  if (const Name* name = Find(operand.name); name != nullptr && name->variable != nullptr) {
+  if (const Name* name = Find(operand.name)) {
     if (name->value != Value::kNone) {
       if (operand.value != 0) Refuse();
       return name->value;
@@ -174,9 +131,10 @@ Value Builder::Named(const ptx::Operand& operand, Type type) {
                      operand.value);
     return address;
   }
-  if (const Symbol* symbol = GlobalSymbol(operand.name)) {
-    if (symbol->function != nullptr) return Constant(symbol->address, Width::k64);
-    return AddressOf(*symbol->variable, symbol->address, operand.value, width);
+  if (const ptx::Symbol* symbol = GlobalSymbol(operand.name)) {
+    const Address address = decoder_.program().AddressOf(symbol);
+    if (symbol->function != nullptr) return Constant(address, Width::k64);
+    return AddressOf(*symbol->variable, address, operand.value, width);
   }
   return SpecialRegister(*this, operand.name);
 }
@@ -224,8 +182,7 @@ std::array<Value, 2> Builder::Halves(const ptx::Operand& operand) {
 
 FrameRange Builder::FrameVariable(const ptx::Operand& operand) {
   const Name* name = Find(operand.name);
-  if (name != nullptr && name->variable != nullptr && !name->kernel_parameter &&
-      name->variable->space == StateSpace::kParam) {
+  if (name != nullptr && !name->kernel_parameter && name->variable->space == StateSpace::kParam) {
     return {name->offset, uint32_t(name->variable->Size())};
   }
   Refuse("arguments in registers");
@@ -239,11 +196,14 @@ Location Builder::Locate(const ptx::Operand& address, std::optional<StateSpace> 
   const auto is_inside = [&](uint64_t start, uint64_t size) {
     return offset >= 0 && uint64_t(offset) + bytes <= size && (start + offset) % bytes == 0;
   };
-  if (depot_ && IsFramePointer(address.name) && is_inside(depot_->offset, depot_->size)) {
-    return {Location::Kind::kFrame, Value::kNone, depot_->offset + offset};
+  if (const ptx::Variable* depot = symbol_.locals.depot();
+      depot != nullptr && ptx::IsFramePointer(address.name)) {
+    const uint32_t start = Find(depot->name)->offset;
+    if (is_inside(start, depot->Size()))
+      return {Location::Kind::kFrame, Value::kNone, start + offset};
   }
   const Name* name = Find(address.name);
-  const Symbol* symbol = GlobalSymbol(address.name);
+  const ptx::Symbol* symbol = GlobalSymbol(address.name);
   const ptx::Variable* variable = name ? name->variable : symbol ? symbol->variable : nullptr;
   const StateSpace home = variable != nullptr ? variable->space : StateSpace::kReg;
   if (name != nullptr && (home == StateSpace::kParam || home == StateSpace::kLocal) &&

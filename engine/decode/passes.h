@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "engine/decode/ir.h"
 
 namespace cudacheck::engine {
@@ -21,13 +22,20 @@ struct Lifetime {
 };
 std::vector<Lifetime> LifetimesOf(Body& body);
 
+// Marks the values from which an operand that `is_goal` accepts is computed.
+std::vector<bool> ValuesReaching(Body& body,
+                                 absl::FunctionRef<bool(const Instruction&, int slot)> is_goal);
+// Whether the instruction must run even if no other reads its result.
+bool HasEffect(Body& body, const Instruction& instruction);
+
 // Gives a first value to registers that may be read before they are written.
 void InitialiseRegisters(Builder& builder);
 void CountUses(Body& body);
 void PropagateCopies(Body& body);
 // Finds the accesses that synchronise, and those that read and write one place.
 void ClassifyAccesses(Body& body, const FunctionCode& function, KernelCode& kernel);
-// A left shift that is stored as it is multiplies; any other may only be packing fields.
+// The compiler turns 2 * x into a shift. So a left shift whose result is stored as it is counts as
+// computing with unwritten bits. Any other may be packing fields, and only moves them.
 void FindMultiplyingShifts(Body& body);
 // Adds the tags that say where each pointer came from.
 void TrackPointers(Builder& builder);

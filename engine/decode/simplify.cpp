@@ -1,6 +1,5 @@
 // Makes the function shorter. nvcc's PTX is close to single assignment, which keeps this simple.
 #include <algorithm>
-#include <ranges>
 
 #include "engine/decode/builder.h"
 #include "engine/decode/passes.h"
@@ -71,25 +70,35 @@ void PropagateCopies(Body& body) {
   for (BasicBlock& block : body.blocks) WriteCopiesDirectly(body, block.instructions);
 }
 
-void RemoveDeadCode(Body& body) {
-  std::vector<bool> needed(body.values.size());
-  const auto matters = [&](const Instruction& instruction) {
-    const Value result = instruction.values[0];
-    return !instruction.pure || needed[uint32_t(result)] || body[result].fixed;
-  };
+std::vector<bool> ValuesReaching(Body& body,
+                                 absl::FunctionRef<bool(const Instruction&, int slot)> is_goal) {
+  std::vector<bool> reaching(body.values.size());
   for (bool changed = true; std::exchange(changed, false);) {
     for (auto block = body.blocks.rbegin(); block != body.blocks.rend(); ++block) {
       for (auto it = block->instructions.rbegin(); it != block->instructions.rend(); ++it) {
-        if (!matters(*it)) continue;
+        const bool passes_on = it->pure && reaching[uint32_t(it->values[0])];
         for (int slot = 0; slot < kSlots; ++slot) {
-          if (!it->info.Reads(slot) || needed[uint32_t(it->values[slot])]) continue;
-          needed[uint32_t(it->values[slot])] = changed = true;
+          if (!it->info.Reads(slot) || reaching[uint32_t(it->values[slot])]) continue;
+          if (passes_on || is_goal(*it, slot))
+            reaching[uint32_t(it->values[slot])] = changed = true;
         }
       }
     }
   }
+  return reaching;
+}
+
+bool HasEffect(Body& body, const Instruction& instruction) {
+  return !instruction.pure || body[instruction.values[0]].fixed;
+}
+
+void RemoveDeadCode(Body& body) {
+  const std::vector<bool> needed =
+      ValuesReaching(body, [&](const Instruction& each, int) { return HasEffect(body, each); });
   for (BasicBlock& block : body.blocks) {
-    std::erase_if(block.instructions, [&](const Instruction& each) { return !matters(each); });
+    std::erase_if(block.instructions, [&](const Instruction& each) {
+      return !HasEffect(body, each) && !needed[uint32_t(each.values[0])];
+    });
   }
   CountUses(body);
 }

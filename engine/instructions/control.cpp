@@ -83,7 +83,7 @@ void LowerCall(Builder& b) {
   ranges(target + 1, site.arguments);
 
   const std::string& name = b.operand(target).name;
-  const Symbol* symbol = b.GlobalSymbol(name);
+  const ptx::Symbol* symbol = b.GlobalSymbol(name);
   if (symbol == nullptr || symbol->function == nullptr) {
     b.decoder().AllowIndirectCalls();
     // The pause keeps the target in the frame, where lanes that come back find it.

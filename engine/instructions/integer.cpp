@@ -157,8 +157,7 @@ void LowerWideMultiply(Builder& b, Type type, bool adds) {
 
 void LowerAddOrSubtract(Builder& b) {
   const Type type = b.TakeType();
-  if (const auto array = b.LocalArray(b.operand(1), b.operand(2));
-      array && b.opcode().starts_with("add")) {
+  if (const auto array = b.LocalArray()) {
     return EmitLocalAddress(b, b.Result(0, type), *array, 0);
   }
   EmitSum(b, type, b.Source(1, type), b.Source(2, type));

@@ -15,11 +15,6 @@ struct Entry {
   Lowering half = nullptr;
 };
 
-void Ignore(Builder& b) { b.TakeAllStartingWith(""); }
-void RefuseTextures(Builder& b) { b.Refuse("textures and surfaces"); }
-void RefuseTensorCores(Builder& b) { b.Refuse("tensor cores"); }
-void RefuseClusters(Builder& b) { b.Refuse("thread block clusters"); }
-
 constexpr Entry kInstructions[] = {
     {"mov ", LowerMove},
     {"ld ldu ", LowerLoad},
@@ -67,10 +62,6 @@ constexpr Entry kInstructions[] = {
     {"trap brkpt ", LowerTrap},
     {"brx ", LowerIndexedBranch},
     {"nanosleep ", LowerSleep},
-    {"prefetch prefetchu pmevent griddepcontrol setmaxnreg applypriority discard ", Ignore},
-    {"tex tld4 txq suld sust sured suq istypep ", RefuseTextures},
-    {"wmma mma wgmma ldmatrix stmatrix movmatrix tcgen05 ", RefuseTensorCores},
-    {"mapa getctarank clusterlaunchcontrol ", RefuseClusters},
     {"mbarrier ", LowerMbarrier},
 };
 
@@ -85,6 +76,11 @@ bool Lists(std::string_view opcodes, std::string_view opcode) {
 }  // namespace
 
 void LowerInstruction(Builder& b) {
+  const ptx::OpcodeClass opcode = ptx::ClassOf(b.opcode());
+  if (opcode == ptx::OpcodeClass::kHint) return b.TakeAllStartingWith("");
+  if (opcode == ptx::OpcodeClass::kTexture) return b.Refuse("textures and surfaces");
+  if (opcode == ptx::OpcodeClass::kTensorCore) return b.Refuse("tensor cores");
+  if (opcode == ptx::OpcodeClass::kCluster) return b.Refuse("thread block clusters");
   const Entry* entry = std::ranges::find_if(
       kInstructions, [&](const Entry& each) { return Lists(each.opcodes, b.opcode()); });
   if (entry == std::end(kInstructions)) return b.Refuse();

@@ -15,7 +15,7 @@ using namespace cudacheck;
 absl::Status WriteAll(const std::string& text, const std::string& prefix) {
   absl::StatusOr<ptx::Module> module = ptx::Parse(text);
   if (!module.ok()) return module.status();
-  const gpu::Program program({*module}, {});
+  const gpu::Excerpter program({*module}, {});
   int count = 0;
   for (const auto& item : module->items) {
     const auto* kernel = std::get_if<ptx::Function>(&item);
@@ -23,7 +23,7 @@ absl::Status WriteAll(const std::string& text, const std::string& prefix) {
     const absl::StatusOr<gpu::Excerpt> excerpt = program.ExcerptFor(kernel->name);
     if (!excerpt.ok()) return excerpt.status();
     for (const bool may_defer : {true, false}) {
-      const auto checked = gpu::Instrument(program, *excerpt, {{{kernel->name, 64}}, may_defer});
+      const auto checked = gpu::Instrument(*excerpt, {{{kernel->name, 64}}, may_defer});
       if (!checked.ok()) return checked.status();
       std::ofstream(prefix + std::to_string(count++) + ".ptx") << checked->ptx;
       if (!checked->defers) break;

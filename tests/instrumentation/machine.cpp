@@ -61,9 +61,9 @@ class Machine final : DeviceObserver, FindingSink {
 
   void RunInstrumented(const ptx::Module& module, const std::string& kernel,
                        std::vector<uint64_t> parameters, bool may_defer) {
-    const Program program({module}, {});
+    const Excerpter program({module}, {});
     const InstrumentedModule checked =
-        Must(Instrument(program, Must(program.ExcerptFor(kernel)), {.may_defer = may_defer}));
+        Must(Instrument(Must(program.ExcerptFor(kernel)), {.may_defer = may_defer}));
     observed_.counts = checked.counts;
     parameters.push_back(table_.NextLaunch());
     for (const PointerArgument& argument : checked.kernels[0].pointers) {

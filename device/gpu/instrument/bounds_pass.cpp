@@ -9,32 +9,19 @@
 namespace cudacheck::gpu {
 namespace {
 
-using ptx::Flow;
+using ptx::Derivation;
 using ptx::Instruction;
 using ptx::Operand;
 using ptx::StateSpace;
 using ptx::Type;
 
-constexpr std::string Bounds::*kWords[] = {&Bounds::low, &Bounds::size, &Bounds::note};
-
-// For each statement, whether a backward branch spans it.
-std::vector<bool> InLoops(const std::vector<ptx::Statement>& body) {
-  absl::flat_hash_map<std::string, size_t> labels;
-  std::vector<size_t> loop_end(body.size());
-  for (size_t i = 0; i < body.size(); ++i) {
-    if (const auto* label = std::get_if<ptx::Label>(&body[i])) labels[label->name] = i;
-    const auto* branch = std::get_if<Instruction>(&body[i]);
-    if (branch == nullptr || branch->operands.empty()) continue;
-    if (branch->opcode == "brx") loop_end[0] = body.size();
-    const auto target = labels.find(branch->operands[0].name);
-    if (target != labels.end()) loop_end[target->second] = std::max(loop_end[target->second], i);
+// Code built with -G is optimised here, but must round as it did: without fused multiply-add.
+void ForbidContraction(Instruction& instruction) {
+  if (ptx::IsOneOf(instruction, {"add", "sub", "mul"}) &&
+      !ptx::IsInteger(ptx::ResultType(instruction).value_or(Type::kB32)) &&
+      !instruction.HasAny({"rn", "rz", "rm", "rp"})) {
+    instruction.modifiers.insert(instruction.modifiers.begin(), "rn");
   }
-  std::vector<bool> inside(body.size());
-  for (size_t i = 0, end = 0; i < body.size(); ++i) {
-    end = std::max(end, loop_end[i]);
-    inside[i] = i < end;
-  }
-  return inside;
 }
 
 std::optional<StateSpace> WindowOf(const ptx::MemoryAccess& access) {
@@ -46,48 +33,53 @@ std::optional<StateSpace> WindowOf(const ptx::MemoryAccess& access) {
 class BoundsPass {
  public:
   BoundsPass(const FunctionPlan& plan, FunctionEntry& entry, InstrumentedModule& module,
-             Builder& builder)
+             Emitter& emitter)
       : plan_(plan),
         provenance_(plan.provenance),
         entry_(entry),
         module_(module),
-        builder_(builder),
+        emitter_(emitter),
         body_(plan.function().body),
-        offsets_(plan.source.flat, plan.provenance),
-        in_loop_(InLoops(body_)) {}
+        offsets_(plan.symbol, plan.provenance),
+        is_debug_build_(std::ranges::count(plan.symbol.module->targets, "debug") != 0) {}
 
   void Run() {
-    auto call = plan_.calls.begin();
+    std::vector<bool> in_call(body_.size());
+    for (const auto& [index, call] : plan_.calls) {
+      for (const size_t statement : call.statements) in_call[statement] = true;
+    }
     for (size_t i = 0; i < body_.size(); ++i) {
-      if (call != plan_.calls.end() && call->begin == i) {
-        AddCall(*call);
-        i = call++->end;
+      if (in_call[i]) {
+        if (const auto call = plan_.calls.find(i); call != plan_.calls.end())
+          AddCall(call->second, i);
       } else if (const auto* instruction = std::get_if<Instruction>(&body_[i])) {
         AddInstruction(*instruction, i);
-      } else if (!std::holds_alternative<ptx::Loc>(body_[i]) &&
-                 !std::holds_alternative<ptx::Variable>(body_[i])) {
-        builder_.Add({body_[i]});
+      } else if (plan_.flow[i].is_branch_target || ptx::IsPragma(body_[i]) ||
+                 std::holds_alternative<ptx::TargetList>(body_[i])) {
+        emitter_.Add({body_[i]});
       }
     }
   }
 
  private:
+  // The registers that carry the bounds of a pointer without a single root.
   const Bounds& ShadowOf(const std::string& name) {
     const auto [entry, first] = shadows_.try_emplace(name);
     if (first) {
-      for (const auto word : kWords) entry->second.*word = builder_.NewRegister(Type::kB64);
+      for (const auto word : kBoundsWords)
+        (entry->second.*word).name = emitter_.NewRegister(Type::kB64);
     }
     return entry->second;
   }
 
-  // A literal, such as null, and what is too narrow for a generic address have no object.
-  Bounds BoundsByValue(const Operand& operand, const std::string& note = "0") {
+  // The bounds of a pointer whose provenance is unknown are looked up by its value. A literal, such
+  // as null, is left to the exact check. A value too narrow for a generic address is not checked.
+  Bounds BoundsByValue(const Operand& operand, const Operand& note = ToOperand(0)) {
     if (operand.kind == Operand::Kind::kInteger) {
-      return {absl::StrCat(operand.value),
-              absl::StrCat(ObjectBounds::kExamine | ObjectBounds::kUnknown), note};
+      return {operand, ToOperand(ObjectBounds::kExamine | ObjectBounds::kUnknown), note};
     }
-    if (builder_.registers().WidthOf(operand.name) == 8) return entry_.LookUp(operand.name, note);
-    return {"0", absl::StrCat(ObjectBounds::kEverything), note};
+    if (emitter_.BitsOf(operand.name) == 64) return entry_.LookUp(operand.name, note);
+    return {ToOperand(0), ToOperand(ObjectBounds::kEverything), note};
   }
 
   Bounds BoundsOf(const Operand& operand) {
@@ -95,81 +87,82 @@ class BoundsPass {
     return provenance_.IsTracked(operand.name) ? ShadowOf(operand.name) : BoundsByValue(operand);
   }
 
-  void Assign(const std::string& guard, const std::string& name, const Bounds& from) {
+  void Assign(const ptx::Guard& guard, const std::string& name, const Bounds& from) {
     const Bounds to = ShadowOf(name);
-    for (const auto word : kWords) {
-      if (to.*word != from.*word) builder_.Emit("$0mov.b64 $1, $2;", guard, to.*word, from.*word);
+    for (const auto word : kBoundsWords) {
+      if (to.*word != from.*word) emitter_.Emit("mov.b64", to.*word, from.*word).guard = guard;
     }
   }
 
   // The bounds that the instruction gives a register, if they can be had before it runs.
   std::optional<Bounds> BoundsBefore(const Instruction& instruction, const std::string& name) {
-    const Flow flow = provenance_.FlowInto(instruction, name);
+    const ptx::PointerFlow flow = provenance_.FlowInto(instruction, name);
     const std::vector<Operand>& operands = instruction.operands;
-    if (flow.kind == Flow::Kind::kRoot) return entry_.BoundsOf(flow.root);
-    if (flow.kind == Flow::Kind::kCopy) return BoundsOf(operands[flow.first]);
-    if (flow.kind == Flow::Kind::kOpaque) {
+    if (flow.root) return entry_.BoundsOf(*flow.root);
+    if (flow.derivation == Derivation::kCopy) return BoundsOf(operands[flow.first]);
+    if (flow.derivation == Derivation::kLoad) {
       if (instruction.opcode != "mov" || operands.back().kind != Operand::Kind::kInteger) return {};
       return BoundsByValue(operands.back());
     }
     Bounds first = BoundsOf(operands[flow.first]), second = BoundsOf(operands[flow.second]);
     if (operands.back().negated) std::swap(first, second);
-    // Of a pointer and an offset, the pointer is the greater.
-    const std::string choice =
-        flow.kind == Flow::Kind::kSelect
-            ? operands.back().name
-            : builder_.Value(Type::kPred, "setp.gt.s64 $0, $1, $2;", operands[flow.first].name,
-                             operands[flow.second].name);
-    for (const auto word : kWords) {
-      first.*word =
-          builder_.Value(Type::kB64, "selp.b64 $0, $1, $2, $3;", first.*word, second.*word, choice);
+    // In a sum of a pointer and an offset, the pointer is the greater of the two.
+    const std::string choice = flow.derivation == Derivation::kSelect
+                                   ? operands.back().name
+                                   : emitter_.Compute("setp.gt.s64", operands[flow.first].name,
+                                                      operands[flow.second].name);
+    for (const auto word : kBoundsWords) {
+      first.*word = ToOperand(emitter_.Compute("selp.b64", first.*word, second.*word, choice));
     }
     return first;
   }
 
-  // The address from which a load fills its destination of that index.
-  std::string PlaceOfLoaded(const Instruction& load, size_t index) {
+  // The OriginNote of a loaded pointer: the global address that it came from, or 0 if there is
+  // none. `index` says which element of a vector load it is.
+  Operand NoteOfLoaded(const Instruction& load, size_t index) {
     const std::vector<ptx::MemoryAccess> accesses = ptx::AccessesOf(load);
-    if (accesses.size() != 1 || WindowOf(accesses[0])) return "0";
+    if (accesses.size() != 1 || WindowOf(accesses[0])) return ToOperand(0);
     const Operand& address = load.operands[accesses[0].operand];
-    if (builder_.registers().WidthOf(address.name) != 8) return "0";
-    return builder_.Value(Type::kB64, "add.s64 $0, $1, $2;", address.name,
-                          address.value + 8 * index);
+    if (emitter_.BitsOf(address.name) != 64) return ToOperand(0);
+    return ToOperand(emitter_.Compute("add.s64", address.name, address.value + kWordBytes * index));
   }
 
-  // Constant memory of the original module is global memory to this one.
+  // Makes the instruction work in the new module. There, the original's variables are reached
+  // through the links array, and its constant memory is global memory.
   Instruction Relinked(Instruction instruction) {
+    if (is_debug_build_) ForbidContraction(instruction);
     if (ptx::SpaceOf(instruction) == StateSpace::kConst) {
       auto space = std::ranges::find(instruction.modifiers, "const");
       if (space != instruction.modifiers.end()) *space++ = "global";
       if (instruction.opcode == "ld") instruction.modifiers.insert(space, "nc");
     }
     ptx::ForEachSource(instruction, [&](Operand& operand) {
-      const std::optional<size_t> root = provenance_.RootOf(operand.name);
-      const ptx::Variable* variable = root ? provenance_.roots()[*root].variable : nullptr;
-      if (variable == nullptr || variable->name != operand.name) return;
-      const std::optional<std::string> address = entry_.LinkedAddress(*variable);
-      if (!address) return;
-      operand.name = builder_.Value(Type::kB64, "add.s64 $0, $1, $2;", *address,
-                                    std::exchange(operand.value, 0));
+      const ptx::Symbol* symbol = plan_.symbol.Global(operand.name);
+      if (symbol == nullptr) return;
+      if (symbol->IsDefinedKernel()) operand.name += kChildSuffix;
+      if (symbol->variable == nullptr) return;
+      if (const std::optional<std::string> address = entry_.LinkedAddress(*symbol->variable)) {
+        operand.name = emitter_.Compute("add.s64", *address, std::exchange(operand.value, 0));
+      }
     });
     return instruction;
   }
 
   // `address` is the original's operand; `relinked` is what became of it.
-  std::optional<Check> CheckFor(const ptx::MemoryAccess& access, const Operand& address,
-                                const Operand& relinked) {
-    Check check{.base = relinked.name,
-                .offset = relinked.value,
-                .window = WindowOf(access),
-                .bytes = access.size,
-                .root = provenance_.RootOf(address.name)};
+  std::optional<AccessCheck> CheckFor(const ptx::MemoryAccess& access, const Operand& address,
+                                      const Operand& relinked) {
+    AccessCheck check{.base = relinked.name,
+                      .offset = relinked.value,
+                      .window = WindowOf(access),
+                      .bytes = access.size,
+                      .root = provenance_.RootOf(address.name)};
     if (provenance_.IsTracked(address.name)) {
-      const ptx::Extent extent = offsets_.Of(address.name);
-      check.in_step = extent.alignment >= access.size && address.value % access.size == 0;
-      check.aligned = check.root && check.in_step && entry_.AssumeAligned(*check.root, access.size);
-      if (check.aligned && address.value >= 0 && extent.most < ptx::Extent::kUnbounded &&
-          extent.most + address.value + access.size <= provenance_.roots()[*check.root].size) {
+      const ptx::ValueRange range = offsets_.Of(address.name);
+      check.offset_aligned = range.alignment >= access.size && address.value % access.size == 0;
+      check.aligned =
+          check.root && check.offset_aligned && entry_.AssumeAligned(*check.root, access.size);
+      if (check.aligned && address.value >= 0 && range.most < ptx::ValueRange::kUnbounded &&
+          range.most + address.value + access.size <= provenance_.roots()[*check.root].size) {
         ++module_.counts.proved;
         return std::nullopt;
       }
@@ -178,40 +171,42 @@ class BoundsPass {
       return std::nullopt;  // no table knows shared or local memory
     }
     check.aligned |= access.size == 1;
-    if (!builder_.registers().TypeOf(check.base)) {
+    if (!emitter_.locals().TypeOf(check.base)) {
       check.base =
-          builder_.Value(Type::kB64, "mov.u64 $0, $1;", check.base.empty() ? "0" : check.base);
+          emitter_.Compute("mov.u64", check.base.empty() ? ToOperand(0) : ToOperand(check.base));
     }
     if (!provenance_.IsTracked(address.name)) {
-      check.bounds = entry_.LookUp(builder_.Value(Type::kB64, "add.s64 $0, $1, $2;",
-                                                  builder_.ToGeneric(check.base, {}), check.offset),
-                                   "0");
+      check.bounds = entry_.LookUp(
+          emitter_.Compute("add.s64", emitter_.ToGeneric(check.base, {}), check.offset));
     }
     return check;
   }
 
   void AddInstruction(const Instruction& original, size_t index) {
-    const Instruction relinked = Relinked(original);
-    Step step{relinked};
+    Step step{Relinked(original)};
+    const Instruction& relinked = *step.instruction();
     for (const ptx::MemoryAccess& access : ptx::AccessesOf(original)) {
       ++module_.counts.accesses;
-      std::optional<Check> check =
+      std::optional<AccessCheck> check =
           CheckFor(access, original.operands[access.operand], relinked.operands[access.operand]);
       if (!check) continue;
       check->site = module_.sites.size();
+      check->in_loop = plan_.flow[index].in_loop;
       module_.sites.push_back(
-          {{&plan_.source, index}, access, plan_.function().is_kernel && !in_loop_[index]});
+          {{&plan_.symbol, index}, access, plan_.function().is_kernel && !check->in_loop});
       step.checks.push_back(*std::move(check));
     }
-    const std::string guard = GuardOf(original);
+    const ptx::Guard& guard = original.guard;
     if (plan_.returns_bounds && plan_.StoresResult(original)) {
       const Bounds bounds = BoundsOf(original.operands[1]);
-      for (size_t i = 0; i < std::size(kWords); ++i) {
-        builder_.Emit("$0st.param.b64 [$1+$2], $3;", guard, original.operands[0].name, 8 + 8 * i,
-                      bounds.*kWords[i]);
+      for (size_t i = 0; i < std::size(kBoundsWords); ++i) {
+        emitter_
+            .Emit("st.param.b64", At(original.operands[0].name, kWordBytes * (1 + i)),
+                  bounds.*kBoundsWords[i])
+            .guard = guard;
       }
     }
-    std::vector<std::pair<std::string, std::string>> loaded;  // registers and their notes
+    std::vector<std::pair<std::string, Operand>> loaded;  // registers and their notes
     size_t position = 0;
     ptx::ForEachDestination(original, [&](const Operand& destination) {
       ++position;
@@ -219,95 +214,90 @@ class BoundsPass {
       if (const std::optional<Bounds> bounds = BoundsBefore(original, destination.name)) {
         Assign(guard, destination.name, *bounds);
       } else {
-        loaded.emplace_back(destination.name, PlaceOfLoaded(relinked, position - 1));
+        loaded.emplace_back(destination.name, NoteOfLoaded(relinked, position - 1));
       }
     });
-    builder_.Add(std::move(step));
+    emitter_.Add(std::move(step));
     for (const auto& [name, note] : loaded)
       Assign(guard, name, BoundsByValue({.name = name}, note));
   }
 
-  // In the order of FunctionEntry's added parameters.
-  std::vector<std::string> AddedArguments(const CallSite& call) {
-    module_.calls.push_back({&plan_.source, call.call});
-    std::vector<std::string> values = {
-        entry_.Launch(), builder_.Value(Type::kB64, "mad.lo.u64 $0, $1, $2, $3;", entry_.calls(),
-                                        uint64_t{1} << module_.call_bits, module_.calls.size())};
+  // The order must match that in which the callee's FunctionEntry loads them.
+  std::vector<Operand> AddedArguments(const PlannedCall& call, size_t index) {
+    module_.calls.push_back({&plan_.symbol, index});
+    std::vector<Operand> values = {
+        ToOperand(entry_.Launch()),
+        ToOperand(emitter_.Compute("mad.lo.u64", entry_.calls(), uint64_t{1} << module_.call_bits,
+                                   module_.calls.size()))};
     for (const size_t root : call.callee->needed_roots) {
       if (!call.callee->IsPassed(root)) continue;
       const size_t parameter = call.callee->provenance.roots()[root].parameter;
-      const Operand* argument =
-          parameter < call.arguments.size() ? call.arguments[parameter] : nullptr;
-      const Bounds bounds = BoundsOf(argument != nullptr ? *argument : Operand{});
-      for (const auto word : kWords) values.push_back(bounds.*word);
+      const Bounds bounds =
+          BoundsOf(parameter < call.arguments.size() ? call.arguments[parameter] : Operand{});
+      for (const auto word : kBoundsWords) values.push_back(bounds.*word);
     }
     return values;
   }
 
-  void AddCallInstruction(Instruction instruction, const std::vector<std::string>& values) {
-    if (!values.empty() && instruction.operands.back().kind != Operand::Kind::kList) {
-      instruction.operands.push_back({.kind = Operand::Kind::kList});
+  void PassAlso(const std::vector<Operand>& values, Instruction& call) {
+    if (!values.empty() && call.operands.back().kind != Operand::Kind::kList) {
+      call.operands.push_back({.kind = Operand::Kind::kList});
     }
-    for (const std::string& value : values) {
-      const std::string name = builder_.NewName();
-      builder_.Emit(".param .b64 $0; st.param.b64 [$0], $1;", name, value);
-      instruction.operands.back().parts.push_back({.name = name});
-    }
-    builder_.Add({std::move(instruction)});
+    for (const Operand& value : values) call.operands.back().parts.push_back(emitter_.Pass(value));
   }
 
-  // Nothing but parameters may stand between a call's braces.
-  void AddCall(const CallSite& call) {
-    std::vector<std::string> values, to_look_up;
-    if (call.callee != nullptr) values = AddedArguments(call);
+  // Only the call's own statements may stand between its braces, so look-ups come before or after.
+  void AddCall(const PlannedCall& call, size_t index) {
+    const std::vector<Operand> values =
+        call.callee != nullptr ? AddedArguments(call, index) : std::vector<Operand>();
     const bool with_bounds = call.callee != nullptr && call.callee->returns_bounds;
-    for (size_t i = call.begin; i <= call.end; ++i) {
-      ptx::Statement statement = body_[i];
-      auto* variable = std::get_if<ptx::Variable>(&statement);
+    std::vector<std::string> to_look_up;
+    emitter_.Add({ptx::ScopeBegin{}});
+    for (const size_t i : call.statements) {
+      Step step{body_[i]};
+      auto* variable = std::get_if<ptx::Variable>(&step.statement);
       if (with_bounds && variable != nullptr && variable->name == call.result)
         WidenResult(*variable);
+      if (i == index) PassAlso(values, *step.instruction());
+      emitter_.Add(std::move(step));
       const auto* instruction = std::get_if<Instruction>(&body_[i]);
-      if (instruction == nullptr) {
-        builder_.Add({std::move(statement)});
-        continue;
-      }
-      i == call.call ? AddCallInstruction(*instruction, values)
-                     : builder_.Add({std::move(statement)});
+      if (instruction == nullptr) continue;
       ptx::ForEachDestination(*instruction, [&](const Operand& destination) {
         if (!plan_.needed_registers.contains(destination.name)) return;
         if (!with_bounds) return to_look_up.push_back(destination.name);
         const Bounds shadow = ShadowOf(destination.name);
-        for (size_t word = 0; word < std::size(kWords); ++word) {
-          builder_.Emit("ld.param.b64 $0, [$1+$2];", shadow.*kWords[word], call.result,
-                        8 + 8 * word);
+        for (size_t word = 0; word < std::size(kBoundsWords); ++word) {
+          emitter_.Emit("ld.param.b64", shadow.*kBoundsWords[word],
+                        At(call.result, kWordBytes * (1 + word)));
         }
       });
     }
-    for (const std::string& name : to_look_up) Assign("", name, BoundsByValue({.name = name}));
+    emitter_.Add({ptx::ScopeEnd{}});
+    for (const std::string& name : to_look_up) Assign({}, name, BoundsByValue({.name = name}));
   }
 
   const FunctionPlan& plan_;
   const ptx::Provenance& provenance_;
   FunctionEntry& entry_;
   InstrumentedModule& module_;
-  Builder& builder_;
+  Emitter& emitter_;
   const std::vector<ptx::Statement>& body_;
   const ptx::Offsets offsets_;
-  const std::vector<bool> in_loop_;
-  absl::flat_hash_map<std::string, Bounds> shadows_;
+  const bool is_debug_build_;
+  absl::flat_hash_map<std::string, Bounds> shadows_;  // by the pointer's register
 };
 
 }  // namespace
 
 void WidenResult(ptx::Variable& result) {
-  result.alignment = 8;
+  result.alignment = kWordBytes;
   result.type = Type::kB8;
-  result.dimensions = {8 * (1 + std::size(kWords))};
+  result.dimensions = {kWordBytes * (1 + std::size(kBoundsWords))};
 }
 
 void CarryBounds(const FunctionPlan& plan, FunctionEntry& entry, InstrumentedModule& module,
-                 Builder& builder) {
-  BoundsPass(plan, entry, module, builder).Run();
+                 Emitter& emitter) {
+  BoundsPass(plan, entry, module, emitter).Run();
 }
 
 }  // namespace cudacheck::gpu

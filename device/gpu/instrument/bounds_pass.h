@@ -7,11 +7,15 @@
 
 namespace cudacheck::gpu {
 
-// A result that comes with its Bounds.
+// A kernel that is launched from the device keeps its parameters, under its name with this suffix.
+inline constexpr char kChildSuffix[] = "$child";
+
+// Makes room for Bounds behind a function's 64-bit result.
 void WidenResult(ptx::Variable& result);
 
-// Adds the function's body to the builder.
+// Adds the function's body to the emitter, without its declarations, inner braces and unused
+// labels.
 void CarryBounds(const FunctionPlan& plan, FunctionEntry& entry, InstrumentedModule& module,
-                 Builder& builder);
+                 Emitter& emitter);
 
 }  // namespace cudacheck::gpu

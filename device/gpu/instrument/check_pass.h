@@ -7,9 +7,8 @@
 
 namespace cudacheck::gpu {
 
-// Control must not run off the end of `code`: the copies are placed there. On `defers`, see
-// ExactCheck.
-Code PlaceChecks(const Code& code, bool defers, FunctionEntry& entry, Builder& builder,
-                 CheckCounts& counts);
+// Control must not run off the end of `code`, because the slow copies are placed there.
+Code PlaceChecks(const Code& code, FunctionEntry& entry, InstrumentedModule& module,
+                 Emitter& emitter);
 
 }  // namespace cudacheck::gpu

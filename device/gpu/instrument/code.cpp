@@ -2,16 +2,12 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_join.h"
+#include "base/assertion.h"
+#include "base/text.h"
 #include "device/gpu/instrument/layout.h"
-#include "ptx/parser.h"
+#include "ptx/instructions.h"
 
 namespace cudacheck::gpu {
-
-std::string GuardOf(const ptx::Instruction& instruction) {
-  if (instruction.guard.empty()) return {};
-  return absl::StrCat(instruction.guard_negated ? "@!" : "@", instruction.guard, " ");
-}
 
 const std::string* TargetOf(const Step& step) {
   const ptx::Instruction* branch = step.instruction();
@@ -19,68 +15,80 @@ const std::string* TargetOf(const Step& step) {
   return &branch->operands[0].name;
 }
 
-std::string Builder::NewRegister(ptx::Type type) {
+std::string Emitter::NewRegister(ptx::Type type) {
   auto run = std::ranges::find(runs_, type, &ptx::Variable::type);
   if (run == runs_.end()) {
-    run = runs_.insert(run, {.type = type,
-                             .name = absl::StrCat("%cc_", std::string(ptx::NameOf(type)), "_"),
-                             .register_count = 1});
-    registers_.Declare(*run);
+    runs_.push_back({.type = type,
+                     .name = absl::StrCat("%cc_", std::string(ptx::NameOf(type)), "_"),
+                     .register_count = 1});
+    locals_.Declare(*(run = runs_.end() - 1));
   }
   return absl::StrCat(run->name, run->register_count++);
 }
 
-std::string Builder::NewName() { return absl::StrCat("__cc", names_++); }
+std::string Emitter::NewName() { return absl::StrCat("__cc", names_++); }
 
-void Builder::EmitText(const std::string& text) {
-  absl::StatusOr<std::vector<ptx::Statement>> statements = ptx::ParseStatements(text);
-  // Only a malformed original leads here. The text stays, for the driver to refuse.
-  if (!statements.ok()) return Add({ptx::Directive{text}});
-  for (ptx::Statement& statement : *statements) Add({std::move(statement)});
+ptx::Instruction& Emitter::Start(std::string_view mnemonic, size_t operands) {
+  ptx::Instruction& instruction = *code_.emplace_back().instruction();
+  instruction.opcode = TakeUntil(mnemonic, '.');
+  while (!mnemonic.empty()) instruction.modifiers.emplace_back(TakeUntil(mnemonic, '.'));
+  instruction.operands.reserve(operands);
+  return instruction;
 }
 
-void Builder::Call(const char* routine, const Values& arguments, const Values& results) {
-  std::string text = "{";
-  std::vector<std::string> names;
-  for (const auto& [bytes, value] : arguments) {
-    absl::SubstituteAndAppend(&text, ".param .b$0 $1; st.param.b$0 [$1], $2;", 8 * bytes,
-                              names.emplace_back(NewName()), value);
+std::string Emitter::AssignResult(ptx::Instruction& instruction) {
+  ptx::Type type = ptx::ResultType(instruction).value_or(ptx::Type::kB64);
+  if (instruction.opcode == "setp") type = ptx::Type::kPred;
+  if (type != ptx::Type::kPred) {
+    type = ptx::SizeOf(type) == 8 || instruction.Has("wide") ? ptx::Type::kB64 : ptx::Type::kB32;
   }
-  const std::string result = NewName();
-  const int width = results.front().first;
+  return instruction.operands[0].name = NewRegister(type);
+}
+
+ptx::Operand Emitter::Pass(const ptx::Operand& value, ptx::Type type) {
+  const std::string name = NewName();
+  Add({ptx::Variable{.space = ptx::StateSpace::kParam, .type = type, .name = name}});
+  Emit(Sized("st.param.b", 8 * ptx::SizeOf(type)), At(name), value);
+  return ToOperand(name);
+}
+
+void Emitter::Call(const char* routine, const std::vector<Argument>& arguments,
+                   const std::vector<std::string>& results) {
+  CHECK(!results.empty());
+  Add({ptx::ScopeBegin{}});
+  ptx::Operand passed{.kind = ptx::Operand::Kind::kList};
+  for (const auto& [value, type] : arguments) passed.parts.push_back(Pass(value, type));
+  const uint32_t width = locals_.WidthOf(results[0]);
+  ptx::Variable result{.space = ptx::StateSpace::kParam, .name = NewName()};
   if (results.size() == 1) {
-    absl::SubstituteAndAppend(&text, ".param .b$0 $1;", 8 * width, result);
+    result.type = locals_.TypeOf(results[0]).value_or(ptx::Type::kB64);
   } else {
-    absl::SubstituteAndAppend(&text, ".param .align $0 .b8 $1[$2];", width, result,
-                              width * results.size());
+    result.alignment = width;
+    result.dimensions = {width * results.size()};
   }
-  absl::SubstituteAndAppend(&text, "call ($0), $1, ($2);", result, routine,
-                            absl::StrJoin(names, ","));
+  Add({result});
+  Emit("call", ptx::Operand{.kind = passed.kind, .parts = {ToOperand(result.name)}}, routine,
+       passed);
   for (size_t i = 0; i < results.size(); ++i) {
-    absl::SubstituteAndAppend(&text, "ld.param.b$0 $1, [$2+$3];", 8 * width, results[i].second,
-                              result, width * i);
+    Emit(Sized("ld.param.b", 8 * width), results[i], At(result.name, width * i));
   }
-  EmitText(text + "}");
+  Add({ptx::ScopeEnd{}});
 }
 
-std::string Builder::ToGeneric(const std::string& address, std::optional<ptx::StateSpace> window) {
-  std::string wide = registers_.WidthOf(address) == 4
-                         ? Value(ptx::Type::kB64, "cvt.u64.u32 $0, $1;", address)
-                         : address;
+std::string Emitter::ToGeneric(const std::string& address, std::optional<ptx::StateSpace> window) {
+  std::string wide = BitsOf(address) == 32 ? Compute("cvt.u64.u32", address) : address;
   if (!window) return wide;
-  return Value(ptx::Type::kB64, "cvta.$1.u64 $0, $2;", std::string(ptx::NameOf(*window)), wide);
+  return Compute("cvta." + std::string(ptx::NameOf(*window)) + ".u64", wide);
 }
 
-std::string Builder::Limit(const std::string& size, int64_t bytes, uint32_t bits) {
-  const ptx::Type type = bits == 64 ? ptx::Type::kB64 : ptx::Type::kB32;
-  const std::string plain = bits == 64 ? Value(type, "and.b64 $0, $1, ~$2;", size,
-                                               ObjectBounds::kAbuts | ObjectBounds::kPadded)
-                                       : size;
-  return Value(type, "max.s$1 $0, $2, 0;", bits,
-               Value(type, "sub.s$1 $0, $2, $3;", bits, plain, bytes - 1));
+std::string Emitter::Limit(ptx::Operand size, int64_t bytes, uint32_t bits) {
+  if (bits == 64)
+    size = ToOperand(Compute("and.b64", size, ~(ObjectBounds::kAbuts | ObjectBounds::kPadded)));
+  return Compute(Sized("max.s", bits), Compute(Sized("sub.s", bits), size, bytes - 1), 0);
 }
 
-std::vector<ptx::Statement> Builder::Finish(Code code) const {
+std::vector<ptx::Statement> Emitter::Finish(Code code) const {
+  CHECK(code_.empty());
   std::vector<ptx::Statement> body(runs_.begin(), runs_.end());
   body.reserve(body.size() + code.size());
   for (Step& step : code) body.push_back(std::move(step.statement));

@@ -1,8 +1,9 @@
-// A function's body while it is being instrumented, and the means to add to it.
+// A function's body while it is being instrumented, and the means to add statements to it.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,33 +11,50 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/substitute.h"
-#include "ptx/flat_function.h"
+#include "ptx/declarations.h"
 #include "ptx/module.h"
 
 namespace cudacheck::gpu {
 
+inline ptx::Operand ToOperand(ptx::Operand operand) { return operand; }
+inline ptx::Operand ToOperand(std::string name) { return {.name = std::move(name)}; }
+inline ptx::Operand ToOperand(uint64_t bits) {
+  return {.kind = ptx::Operand::Kind::kInteger, .value = static_cast<int64_t>(bits)};
+}
+// [base+offset]
+inline ptx::Operand At(std::string base, int64_t offset = 0) {
+  return {.kind = ptx::Operand::Kind::kAddress, .name = std::move(base), .value = offset};
+}
+// Sized("add.s", 64) is "add.s64".
+inline std::string Sized(const char* mnemonic, uint32_t bits) {
+  return absl::StrCat(mnemonic, bits);
+}
+
 // Registers or literals that hold an ObjectBounds and its OriginNote.
 struct Bounds {
-  std::string low, size, note;
+  ptx::Operand low, size, note;
 };
+inline constexpr ptx::Operand Bounds::*kBoundsWords[] = {&Bounds::low, &Bounds::size,
+                                                         &Bounds::note};
 
 // An access that could not be proved safe.
-struct Check {
+struct AccessCheck {
   std::string base;  // a register
   int64_t offset = 0;
   std::optional<ptx::StateSpace> window;  // shared or local; empty if the address is generic
   uint32_t bytes = 0;
   uint32_t site = 0;
-  std::optional<size_t> root;  // if the object is always the same
-  Bounds bounds;               // if it is not
-  bool aligned = false;        // certainly
-  bool in_step = false;        // its distance from where the pointer began is aligned
+  std::optional<size_t> root;   // set if the pointer always derives from this root
+  Bounds bounds;                // set if there is no such root
+  bool aligned = false;         // the address is known to be a multiple of `bytes`
+  bool offset_aligned = false;  // the offset from the pointer's root is known to be one
+  bool in_loop = false;
 };
 
+// A statement, with the checks that it needs before it may run.
 struct Step {
   ptx::Statement statement;
-  std::vector<Check> checks;
+  std::vector<AccessCheck> checks;
 
   const ptx::Instruction* instruction() const { return std::get_if<ptx::Instruction>(&statement); }
   ptx::Instruction* instruction() { return std::get_if<ptx::Instruction>(&statement); }
@@ -44,41 +62,52 @@ struct Step {
 
 using Code = std::vector<Step>;
 
-// "@p ", "@!p " or nothing.
-std::string GuardOf(const ptx::Instruction& instruction);
 // The label that a bra goes to; null for any other step.
 const std::string* TargetOf(const Step& step);
 
-class Builder {
+// Appends statements to a function. An operand is given as a ptx::Operand, a name or an integer.
+class Emitter {
  public:
-  explicit Builder(ptx::Registers registers) : registers_(std::move(registers)) {}
+  explicit Emitter(ptx::Declarations locals) : locals_(std::move(locals)) {}
 
-  const ptx::Registers& registers() const { return registers_; }
+  // The original's declarations and the new registers.
+  const ptx::Declarations& locals() const { return locals_; }
+  uint32_t BitsOf(const std::string& name) const { return 8 * locals_.WidthOf(name); }
   std::string NewRegister(ptx::Type type);
   std::string NewName();  // for a label or a parameter
 
   void Add(Step step) { code_.push_back(std::move(step)); }
-  // PTX text, with $0, $1 ... for the arguments.
-  template <typename... Arguments>
-  void Emit(const char* format, const Arguments&... arguments) {
-    EmitText(absl::Substitute(format, arguments...));
+  // `mnemonic` is the opcode with its modifiers. The reference lasts until more is added.
+  template <typename... Operands>
+  ptx::Instruction& Emit(std::string_view mnemonic, const Operands&... operands) {
+    ptx::Instruction& instruction = Start(mnemonic, sizeof...(operands));
+    (instruction.operands.push_back(ToOperand(operands)), ...);
+    return instruction;
   }
-  // As Emit, with $0 for a new register, which it returns.
-  template <typename... Arguments>
-  std::string Value(ptx::Type type, const char* format, const Arguments&... arguments) {
-    std::string result = NewRegister(type);
-    Emit(format, result, arguments...);
-    return result;
+  // Emits an instruction whose result goes to a new register, and returns that.
+  template <typename... Operands>
+  std::string Compute(std::string_view mnemonic, const Operands&... sources) {
+    return AssignResult(Emit(mnemonic, ptx::Operand{}, sources...));
   }
-  // Calls a device routine. Each argument and result is its size in bytes and a register.
-  using Values = std::vector<std::pair<int, std::string>>;
-  void Call(const char* routine, const Values& arguments, const Values& results);
+  void Label(const std::string& name) { Add({ptx::Label{name}}); }
+  void Branch(const std::string& label, const ptx::Guard& guard = {}) {
+    Emit("bra", label).guard = guard;
+  }
+
+  // Declares a parameter for the next call, stores the value in it, and returns it.
+  ptx::Operand Pass(const ptx::Operand& value, ptx::Type type = ptx::Type::kB64);
+  // Calls a device routine. `results` are registers of one width.
+  struct Argument {
+    ptx::Operand value;
+    ptx::Type type = ptx::Type::kB64;
+  };
+  void Call(const char* routine, const std::vector<Argument>& arguments,
+            const std::vector<std::string>& results);
 
   std::string ToGeneric(const std::string& address, std::optional<ptx::StateSpace> window);
-
-  // An access of `bytes` fits an object if its offset is below this. Flags in `size` are allowed
-  // for.
-  std::string Limit(const std::string& size, int64_t bytes, uint32_t bits);
+  // An access of `bytes` fits an object if its offset is below this. It is 0 if `size` has the flag
+  // kExamine, and the flags that describe only the object's neighbourhood are ignored.
+  std::string Limit(ptx::Operand size, int64_t bytes, uint32_t bits);
 
   // Hands over what has been added so far.
   Code Take() { return std::exchange(code_, {}); }
@@ -86,10 +115,11 @@ class Builder {
   std::vector<ptx::Statement> Finish(Code code) const;
 
  private:
-  void EmitText(const std::string& text);
+  ptx::Instruction& Start(std::string_view mnemonic, size_t operands);
+  std::string AssignResult(ptx::Instruction& instruction);
 
-  ptx::Registers registers_;
-  std::vector<ptx::Variable> runs_;
+  ptx::Declarations locals_;
+  std::deque<ptx::Variable> runs_;  // of new registers, one for each type
   Code code_;
   uint32_t names_ = 0;
 };

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/assertion.h"
 #include "ptx/instructions.h"
-#include "ptx/printer.h"
 
 namespace cudacheck::gpu {
 
@@ -11,15 +11,15 @@ using ptx::Instruction;
 using ptx::Operand;
 using ptx::Type;
 
-CountedLoop::CountedLoop(const Segment& body, const Instruction& branch, Builder& builder)
-    : body_(body), builder_(builder), feasible_(body, 0, nullptr, builder) {
+CountedLoop::CountedLoop(const Segment& body, const Instruction& branch, Emitter& emitter)
+    : body_(body), emitter_(emitter), feasible_(body, 0, nullptr, emitter) {
   FindTest(branch);
 }
 
 void CountedLoop::FindTest(const Instruction& branch) {
   const std::optional<size_t> index =
-      body_.VersionAt(branch.guard, body_.steps().size()).definition;
-  if (!index || !feasible_.CanCompute(branch.guard, body_.steps().size())) return;
+      body_.VersionAt(branch.guard.name, body_.steps().size()).definition;
+  if (!index || !feasible_.CanCompute(branch.guard.name, body_.steps().size())) return;
   const Instruction& test = *body_.steps()[*index].instruction();
   const Type type = ptx::SourceType(test).value_or(Type::kPred);
   if (test.opcode != "setp" || test.operands.size() != 3 || !test.operands[0].parts.empty() ||
@@ -30,11 +30,11 @@ void CountedLoop::FindTest(const Instruction& branch) {
   const Change right = ChangeOf(test.operands[2].name, *index);
   if (std::min(left, right) != Change::kNone || std::max(left, right) != Change::kLinear) return;
   counter_ = left == Change::kLinear ? 1 : 2;
-  const bool less = test.Has("lt") || test.Has("le"), greater = test.Has("gt") || test.Has("ge");
+  const bool less = test.HasAny({"lt", "le"}), greater = test.HasAny({"gt", "ge"});
   ordered_ = less || greater;
-  if (!ordered_ && !test.Has(branch.guard_negated ? "eq" : "ne")) return;
-  rising_ = (less == (counter_ == 1)) != branch.guard_negated;
-  inclusive_ = (test.Has("le") || test.Has("ge")) != branch.guard_negated;
+  if (!ordered_ && !test.Has(branch.guard.negated ? "eq" : "ne")) return;
+  rising_ = (less == (counter_ == 1)) != branch.guard.negated;
+  inclusive_ = test.HasAny({"le", "ge"}) != branch.guard.negated;
   test_ = &test;
   test_index_ = *index;
 }
@@ -64,10 +64,9 @@ CountedLoop::Change CountedLoop::ChangeOfStep(size_t index) {
   const bool linear = ptx::IsOneOf(step, {"mov", "add", "sub", "cvt", "cvta", "neg"}) ||
                       (step.opcode == "shl" && steady(2)) ||
                       (ptx::IsOneOf(step, {"mul", "mad"}) && (steady(1) || steady(2)));
-  const bool plain =
-      is_wide_integer(ptx::ResultType(step)) && is_wide_integer(ptx::SourceType(step)) &&
-      !step.Has("hi") && !step.Has("sat") &&
-      std::ranges::all_of(step.operands, [](const Operand& o) { return o.parts.empty(); });
+  const bool plain = is_wide_integer(ptx::ResultType(step)) &&
+                     is_wide_integer(ptx::SourceType(step)) && !step.HasAny({"hi", "sat"}) &&
+                     ptx::HasScalarOperands(step);
   return linear && plain ? Change::kLinear : Change::kOther;
 }
 
@@ -75,10 +74,10 @@ CountedLoop::Change CountedLoop::ChangeOfCarried(const std::string& name) {
   const size_t end = body_.steps().size();
   if (!body_.VersionAt(name, end).definition) return Change::kNone;
   if (body_.Origin(name, end) == std::pair(Version{name}, int64_t{0})) return Change::kNone;
-  // It counts as irregular while it is being examined, which ends cycles.
+  // It counts as kOther while it is being examined, so that a cycle of definitions ends here.
   const auto [entry, first] = carried_.emplace(name, Change::kOther);
   if (!first) return entry->second;
-  const bool linear = feasible_.CanCompute(name, end) && builder_.registers().WidthOf(name) >= 4 &&
+  const bool linear = feasible_.CanCompute(name, end) && emitter_.locals().WidthOf(name) >= 4 &&
                       AddsConstantTo(name, body_.VersionAt(name, end));
   return carried_[name] = linear ? Change::kLinear : Change::kOther;
 }
@@ -94,7 +93,8 @@ bool CountedLoop::AddsConstantTo(const std::string& name, const Version& version
   const auto carries = [&](size_t operand) {
     return AddsConstantTo(name, body_.VersionAt(step.operands[operand].name, index));
   };
-  // Only what the loop never assigns: asking ChangeOf would remember provisional answers.
+  // A stride must be something that the loop never assigns. ChangeOf cannot be asked here, because
+  // it would cache answers that rest on the provisional kOther of `name`.
   const auto steady = [&](size_t operand) {
     return !body_.VersionAt(step.operands[operand].name, body_.steps().size()).definition;
   };
@@ -104,72 +104,56 @@ bool CountedLoop::AddsConstantTo(const std::string& name, const Version& version
   return step.opcode == "add" && steady(1) && carries(2);
 }
 
-std::string CountedLoop::StepOf(const std::string& name, Lookahead& first) {
-  const uint32_t bits = 8 * builder_.registers().WidthOf(name);
-  return builder_.Value(bits == 64 ? Type::kB64 : Type::kB32, "sub.s$1 $0, $2, $3;", bits,
-                        first.Compute(name, body_.steps().size()), name);
-}
-
-std::string CountedLoop::LookAtLastRound(Lookahead& first, Lookahead& last) {
-  Lookahead second(body_, 0, nullptr, builder_);
+std::string CountedLoop::LookAtLastIteration(Lookahead& first, Lookahead& last) {
+  CHECK(IsCounted());
+  const size_t end = body_.steps().size();
+  Lookahead second(body_, 0, nullptr, emitter_);
   for (const auto& [name, change] : carried_) {
-    if (change == Change::kLinear)
-      second.Substitute(name, first.Compute(name, body_.steps().size()));
+    if (change == Change::kLinear) second.Substitute(name, first.Compute(name, end));
   }
   const Type tested = ptx::SourceType(*test_).value_or(Type::kS32);
   const uint32_t bits = 8 * ptx::SizeOf(tested);
-  const Type type = bits == 64 ? Type::kB64 : Type::kB32;
-  const auto operand = [&](Lookahead& round, size_t position) {
-    Operand value = test_->operands[position];
-    if (!value.name.empty()) value.name = round.Compute(value.name, test_index_);
-    std::string text;
-    ptx::Append(text, value);
-    return text;
+  const auto compute = [&](const char* mnemonic, const auto&... sources) {
+    return emitter_.Compute(Sized(mnemonic, bits), sources...);
   };
-  const auto compute = [&](const char* format, const std::string& a, const std::string& b) {
-    return builder_.Value(type, format, bits, a, b);
-  };
-  const std::string start = operand(first, counter_), limit = operand(first, 3 - counter_);
-  const std::string next = operand(second, counter_);
+  const Operand start = first.Compute(test_->operands[counter_], test_index_);
+  const Operand limit = first.Compute(test_->operands[3 - counter_], test_index_);
+  const Operand next = second.Compute(test_->operands[counter_], test_index_);
   const bool falling = ordered_ && !rising_;
-  const std::string step =
-      compute("sub.s$1 $0, $2, $3;", falling ? start : next, falling ? next : start);
-  std::string distance =
-      compute("sub.s$1 $0, $2, $3;", falling ? start : limit, falling ? limit : start);
+  const std::string stride = compute("sub.s", falling ? start : next, falling ? next : start);
+  std::string distance = compute("sub.s", falling ? start : limit, falling ? limit : start);
 
-  // `rounds` counts those after the first.
-  std::string rounds, failed;
+  std::string repeats, failed;  // the iterations after the first, and whether that count is wrong
   if (ordered_) {
-    if (!inclusive_) distance = compute("sub.s$1 $0, $2, $3;", distance, "1");
-    const auto goes_on = [&](const std::string& counter) {
-      return builder_.Value(Type::kPred, "setp.$1.$2$3 $0, $4, $5;", inclusive_ ? "le" : "lt",
-                            ptx::IsSigned(tested) ? "s" : "u", bits, rising_ ? counter : limit,
-                            rising_ ? limit : counter);
+    if (!inclusive_) distance = compute("sub.s", distance, 1);
+    const std::string test =
+        absl::StrCat(inclusive_ ? "setp.le." : "setp.lt.", ptx::IsSigned(tested) ? "s" : "u", bits);
+    const auto goes_on = [&](const Operand& counter) {
+      return emitter_.Compute(test, rising_ ? counter : limit, rising_ ? limit : counter);
     };
     const std::string again = goes_on(start);
-    rounds = compute("div.u$1 $0, $2, $3;", distance, compute("max.s$1 $0, $2, $3;", step, "1"));
-    builder_.Emit("add.s$0 $1, $1, 1; selp.b$0 $1, $1, 0, $2;", bits, rounds, again);
-    failed = builder_.Value(Type::kPred, "setp.le.and.s$1 $0, $2, 0, $3;", bits, step, again);
-    // A counter that wraps, as an unsigned one does below 0, goes on past its last round.
-    const std::string end = builder_.Value(type, "mad.lo.s$1 $0, $2, $3, $4;", bits, rounds,
-                                           compute("sub.s$1 $0, $2, $3;", next, start), start);
-    builder_.Emit("or.pred $0, $0, $1;", failed, goes_on(end));
+    repeats = compute("div.u", distance, compute("max.s", stride, 1));
+    emitter_.Emit(Sized("add.s", bits), repeats, repeats, 1);
+    emitter_.Emit(Sized("selp.b", bits), repeats, repeats, 0, again);
+    failed = compute("setp.le.and.s", stride, 0, again);
+    // A counter that wraps, as an unsigned one does below 0, goes on past its last iteration.
+    const std::string at_end = compute("mad.lo.s", repeats, compute("sub.s", next, start), start);
+    emitter_.Emit("or.pred", failed, failed, goes_on(ToOperand(at_end)));
   } else {
-    failed = builder_.Value(Type::kPred, "setp.eq.s$1 $0, $2, 0;", bits, step);
-    rounds = compute("div.s$1 $0, $2, $3;", distance,
-                     builder_.Value(type, "selp.b$1 $0, 1, $2, $3;", bits, step, failed));
-    builder_.Emit("setp.ne.or.s$0 $1, $2, $3, $1;", bits, failed,
-                  compute("mul.lo.s$1 $0, $2, $3;", rounds, step), distance);
+    failed = compute("setp.eq.s", stride, 0);
+    repeats = compute("div.s", distance, compute("selp.b", 1, stride, failed));
+    emitter_.Emit(Sized("setp.ne.or.s", bits), failed, compute("mul.lo.s", repeats, stride),
+                  distance, failed);
   }
-  builder_.Emit("setp.lt.or.s$0 $1, $2, 0, $1;", bits, failed, rounds);
+  emitter_.Emit(Sized("setp.lt.or.s", bits), failed, repeats, 0, failed);
 
   for (const auto& [name, change] : carried_) {
     if (change != Change::kLinear) continue;
-    const uint32_t width = 8 * builder_.registers().WidthOf(name);
-    const Type held = width == 64 ? Type::kB64 : Type::kB32;
-    const std::string count = builder_.Value(held, "cvt.u$1.u$2 $0, $3;", width, bits, rounds);
-    last.Substitute(name, builder_.Value(held, "mad.lo.s$1 $0, $2, $3, $4;", width,
-                                         StepOf(name, first), count, name));
+    const uint32_t width = emitter_.BitsOf(name);
+    const std::string count = emitter_.Compute(absl::StrCat("cvt.u", width, ".u", bits), repeats);
+    const std::string step =
+        emitter_.Compute(Sized("sub.s", width), first.Compute(name, end), name);
+    last.Substitute(name, emitter_.Compute(Sized("mad.lo.s", width), step, count, name));
   }
   return failed;
 }

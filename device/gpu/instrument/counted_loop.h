@@ -1,4 +1,4 @@
-// A loop of one segment whose number of rounds is known when it starts.
+// A loop of one segment whose trip count is known when it starts.
 #pragma once
 
 #include <cstddef>
@@ -16,33 +16,33 @@ namespace cudacheck::gpu {
 
 class CountedLoop {
  public:
-  // How a value changes from round to round.
+  // How a value changes from one iteration to the next.
   enum class Change : uint8_t { kNone, kLinear, kOther };
 
   // `branch` follows the body and leads back to its start.
-  CountedLoop(const Segment& body, const ptx::Instruction& branch, Builder& builder);
+  CountedLoop(const Segment& body, const ptx::Instruction& branch, Emitter& emitter);
 
   bool IsCounted() const { return test_ != nullptr; }
   Change ChangeOf(const std::string& name, size_t index);
 
-  // Makes `last` look at the last round, for all that ChangeOf has called linear. Returns a
-  // predicate that is true if the count failed.
-  std::string LookAtLastRound(Lookahead& first, Lookahead& last);
+  // Makes `last` look at the last iteration, for all values that ChangeOf has called linear.
+  // Returns a predicate that is true if the trip count could not be computed.
+  std::string LookAtLastIteration(Lookahead& first, Lookahead& last);
 
  private:
   void FindTest(const ptx::Instruction& branch);
   Change ChangeOfStep(size_t index);
   Change ChangeOfCarried(const std::string& name);
   bool AddsConstantTo(const std::string& name, const Version& version);
-  std::string StepOf(const std::string& name, Lookahead& first);
 
   const Segment& body_;
-  Builder& builder_;
-  Lookahead feasible_;
-  absl::flat_hash_map<size_t, Change> steps_;
-  absl::btree_map<std::string, Change> carried_;
+  Emitter& emitter_;
+  Lookahead feasible_;  // only asked what can be computed before the loop; it emits nothing
+  absl::flat_hash_map<size_t, Change> steps_;     // of each step's result
+  absl::btree_map<std::string, Change> carried_;  // of the registers that iterations hand on
 
-  // The loop goes on while `counter` is not the limit or, if ordered, has not passed it.
+  // The setp that decides the branch; `counter_` is the index of its linear operand. The loop goes
+  // on while the counter differs from the limit or, if the test is ordered, has not passed it.
   const ptx::Instruction* test_ = nullptr;
   size_t test_index_ = 0, counter_ = 1;
   bool ordered_ = false, rising_ = true, inclusive_ = false;

@@ -11,9 +11,9 @@
 namespace cudacheck::gpu {
 namespace {
 
-// `slack` is how far into an object's padding the pointer may lie. The host rewrites the table in
-// place while kernels run: a search that this misleads ends at an entry that does not hold the
-// pointer, which makes the pointer unknown, never wrong.
+// A binary search of the table of allocations. `slack` is how far into an object's padding the
+// pointer may lie. The host rewrites the table in place while kernels run, which can mislead a
+// search. The entry that it ends at is tested again, so the pointer is then unknown, never wrong.
 constexpr char kFind[] = R"(
 .func (.param .align 8 .b8 found[16]) __cudacheck_find(
     .param .b64 pointer_in, .param .b64 launch_in, .param .b64 slack_in) {
@@ -127,7 +127,7 @@ Known:
   and.b64 u, size, <size mask>;
   setp.ge.or.u64 p, t, u, p;
   sub.s64 u, u, t;
-  and.b32 a, site, 255;
+  and.b32 a, site, (1<<<site shift>)-1;
   cvt.u64.u32 t, a;
   setp.lt.or.u64 p, u, t, p;
   @p bra Compete;
@@ -142,7 +142,7 @@ Compete:
   ld.const.u64 state, [__cudacheck_links+<state link>];
   ld.const.u64 t, [__cudacheck_links+<site link>];
   cvt.u32.u64 a, t;
-  shr.u32 site, site, 8;
+  shr.u32 site, site, <site shift>;
   add.u32 site, site, a;
   ld.param.b64 t, [calls_in];
   shr.u64 u, address, <page shift>;
@@ -246,7 +246,9 @@ GoAhead:
 )";
 
 constexpr uint32_t kProbeDelayCycles = 400'000;
-// At one site in one launch. A lone thread soon gets far; a whole grid would take too long to.
+// After this many faults at one site in one launch, the kernel is taken to run away and is ended.
+// The lower limit applies far outside the object, where a lone runaway thread soon gets. A whole
+// grid that runs away advances too slowly for that, and meets the higher one.
 constexpr uint64_t kMostFarFaults = 1 << 18, kMostFaults = 1 << 26;
 
 static_assert(offsetof(HostLog, written) == 0 && offsetof(FaultRecord, state) == 0);
@@ -280,8 +282,9 @@ std::string StoreShape() {
 }
 
 constexpr std::pair<const char*, uint64_t> kConstants[] = {
-    {"<state link>", 8 * kStateLink},
-    {"<site link>", 8 * kFirstSiteLink},
+    {"<state link>", kWordBytes* kStateLink},
+    {"<site link>", kWordBytes* kFirstSiteLink},
+    {"<site shift>", kSiteShift},
     {"<examine>", ObjectBounds::kExamine},
     {"<freed>", ObjectBounds::kFreed},
     {"<unknown>", ObjectBounds::kUnknown},

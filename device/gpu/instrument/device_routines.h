@@ -5,13 +5,16 @@
 
 namespace cudacheck::gpu {
 
-// (pointer, launch word, 1) -> ObjectBounds
+// Takes a pointer, the LaunchWord, and how far past its object the pointer may lie. Returns the
+// ObjectBounds from the table of allocations.
 inline constexpr char kFindRoutine[] = "__cudacheck_find";
-// (generic address, low, size, note, site * 256 + bytes, launch word, calls) -> whether to go
-// ahead. It is the exact check, and records the fault; inline checks only decide whether to ask it.
+// The exact check, which also records a fault. Takes the generic address, the three words of
+// Bounds, `site << kSiteShift | bytes`, the LaunchWord and the chain of calls. Returns whether the
+// access may go ahead.
 inline constexpr char kExamineRoutine[] = "__cudacheck_examine";
+inline constexpr int kSiteShift = 8;
 
-// They need the links array declared before them.
+// Their text, which goes into each module as it is, after the links array.
 std::string DeviceRoutines();
 
 }  // namespace cudacheck::gpu

@@ -8,12 +8,13 @@
 
 namespace cudacheck::gpu {
 
-// A call in the midst of a kernel, even one that is never made, takes some twenty registers from
-// it. So a kernel without other calls can defer: each thread keeps its first fault in local
-// memory, and reports it as it ends. That cannot judge a pointer of unknown bounds.
+// The check is normally a call of kExamineRoutine. But a call in the middle of a kernel, even one
+// that is never made, takes some twenty registers from it. So a kernel without other calls defers:
+// it compares inline, each thread keeps its first fault in local memory, and the routine is called
+// only as the thread ends. That way cannot judge a pointer of unknown bounds; see CanDefer.
 class ExactCheck {
  public:
-  ExactCheck(FunctionEntry& entry, Builder& builder, bool defers);
+  ExactCheck(FunctionEntry& entry, const InstrumentedModule& module, Emitter& emitter);
 
   // Adds the step. A load that is left out gives 0. If it defers, a thread that keeps faulting far
   // outside an object goes to the label `escape`, which is empty outside loops.
@@ -25,13 +26,13 @@ class ExactCheck {
 
  private:
   // These return a predicate that is true if the access may go ahead.
-  std::string Examine(const std::string& address, const Bounds& bounds, const std::string& site);
-  std::string Defer(const std::string& address, const Bounds& bounds, const Check& check,
+  std::string Examine(const std::string& address, const Bounds& bounds, const ptx::Operand& site);
+  std::string Defer(const std::string& address, const Bounds& bounds, const AccessCheck& check,
                     const std::string& escape);
   void AddGuarded(ptx::Instruction access, const std::string& good);
 
   FunctionEntry& entry_;
-  Builder& builder_;
+  Emitter& emitter_;
   std::string pending_;  // the predicate that says that a fault is kept; empty unless it defers
   std::string report_;
 };

@@ -17,39 +17,44 @@ namespace cudacheck::gpu {
 // Where kernels leave their launch word for functions with a fixed signature.
 inline constexpr char kLastLaunchName[] = "__cudacheck_last_launch";
 
-// All methods emit through the builder. Roots' bounds are emitted anew at each use, so that they
+// All methods emit through the emitter. Roots' bounds are emitted anew at each use, so that they
 // occupy no register in between.
 class FunctionEntry {
  public:
   // Emits the code that starts the function.
-  FunctionEntry(const FunctionPlan& plan, InstrumentedModule& module, Builder& builder);
+  FunctionEntry(const FunctionPlan& plan, InstrumentedModule& module, Emitter& emitter);
 
-  std::string Launch();
-  const std::string& calls() const { return calls_; }
+  std::string Launch();  // the LaunchWord
+  // The chain of calls that led here, as in a FaultRecord.
+  const ptx::Operand& calls() const { return calls_; }
 
   Bounds BoundsOf(size_t root);
-  // In the window's own addresses of `bits` bits, if the root is a variable there.
+  // The bounds as shared or local addresses of `bits` bits, which are cheaper to compare than
+  // generic ones. Empty unless the root is a variable in that memory.
   std::optional<Bounds> BoundsInWindow(size_t root, ptx::StateSpace window, uint32_t bits);
-  Bounds LookUp(const std::string& pointer, const std::string& note);
+  // Searches the table of allocations at run time.
+  Bounds LookUp(const std::string& pointer, ptx::Operand note = ToOperand(0));
   // The address of a variable that stays in the original module; empty for any other.
   std::optional<std::string> LinkedAddress(const ptx::Variable& variable);
 
-  // Whether pointers from the root can be taken as aligned. If it is an argument, the host checks.
+  // Whether the root can be taken as aligned. For an argument this is noted in pointers(), and the
+  // host tests it at each launch.
   bool AssumeAligned(size_t root, uint32_t alignment);
 
   std::vector<ptx::Variable> AddedParameters() const;
   const std::vector<PointerArgument>& pointers() const { return pointers_; }
 
  private:
+  std::string LoadAddedWord();
   void StartRoot(size_t root);
-  std::string ArgumentNote(const ptx::Root& root) const;
-  std::string VariableSize(const ptx::Root& root, uint32_t bits);
-  std::optional<size_t> LinkOf(const ptx::Variable& variable) const;
+  ptx::Operand ArgumentNote(const ptx::Root& root) const;
+  ptx::Operand VariableSize(const ptx::Root& root, uint32_t bits);
 
   const FunctionPlan& plan_;
   InstrumentedModule& module_;
-  Builder& builder_;
-  std::string launch_, calls_;
+  Emitter& emitter_;
+  std::string launch_;
+  ptx::Operand calls_ = ToOperand(0);
   std::vector<std::string> added_words_;
   std::vector<PointerArgument> pointers_;
   absl::flat_hash_map<size_t, size_t> pointer_of_;  // by root

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
+
 namespace cudacheck::gpu {
 namespace {
 
@@ -13,87 +15,94 @@ bool IsWord(const ptx::Variable& parameter) {
 bool MovesParameterWord(const ptx::Instruction& instruction, std::string_view opcode) {
   return instruction.opcode == opcode && instruction.operands.size() == 2 &&
          ptx::SpaceOf(instruction) == ptx::StateSpace::kParam &&
-         ptx::TransferSize(instruction) == 8 && instruction.operands[0].parts.empty() &&
-         instruction.operands[1].parts.empty();
+         ptx::TransferSize(instruction) == 8 && ptx::HasScalarOperands(instruction);
 }
 
+// Works backwards from the accesses' addresses, to all that their bounds must be carried through.
 class Planner {
  public:
-  Planner(const Program& program, std::deque<FunctionPlan>& plans) : program_(program) {
+  absl::Status Run(std::deque<FunctionPlan>& plans) {
     for (FunctionPlan& plan : plans) {
-      if (plan.role == FunctionPlan::Role::kCallee) callees_[plan.function().name] = &plan;
+      if (plan.role == FunctionPlan::Role::kCallee) callees_[&plan.symbol] = &plan;
     }
-    for (FunctionPlan& plan : plans) Survey(plan);
     for (FunctionPlan& plan : plans) {
-      for (const CallSite& call : plan.calls) callers_[call.callee].emplace_back(&plan, &call);
+      if (!FindCalls(plan))
+        return absl::UnimplementedError("a call's parameters are used in an unusual way");
+      for (const ptx::Instruction* instruction : ptx::InstructionsOf(plan.function())) {
+        for (const ptx::MemoryAccess& access : ptx::AccessesOf(*instruction)) {
+          pending_.emplace_back(&plan, instruction->operands[access.operand].name);
+        }
+        if (plan.StoresResult(*instruction))
+          results_[&plan].push_back(instruction->operands[1].name);
+      }
     }
     while (!pending_.empty()) {
       const auto [plan, name] = std::move(pending_.back());
       pending_.pop_back();
       NeedRegister(*plan, name);
     }
+    return absl::OkStatus();
   }
 
  private:
   using Key = std::pair<FunctionPlan*, std::string>;
 
-  void Survey(FunctionPlan& plan) {
+  // False if a call's statements cannot be moved together.
+  bool FindCalls(FunctionPlan& plan) {
     const std::vector<ptx::Statement>& body = plan.function().body;
-    absl::flat_hash_map<std::string, const ptx::Operand*> stored;
+    PlannedCall next;
+    absl::flat_hash_map<std::string, PlannedCall*> call_of;  // by parameter
+    absl::flat_hash_map<std::string, ptx::Operand> stored;
     for (size_t i = 0; i < body.size(); ++i) {
-      if (std::holds_alternative<ptx::ScopeBegin>(body[i])) plan.calls.push_back({.begin = i});
-      if (std::holds_alternative<ptx::ScopeEnd>(body[i])) plan.calls.back().end = i;
+      const auto* variable = std::get_if<ptx::Variable>(&body[i]);
       const auto* instruction = std::get_if<ptx::Instruction>(&body[i]);
-      if (instruction == nullptr) continue;
-      ptx::ForEachDestination(*instruction, [&](const ptx::Operand& destination) {
-        definitions_[{&plan, destination.name}].push_back(instruction);
-      });
-      for (const ptx::MemoryAccess& access : ptx::AccessesOf(*instruction)) {
-        pending_.emplace_back(&plan, instruction->operands[access.operand].name);
-      }
-      if (plan.StoresResult(*instruction)) {
-        results_[&plan].push_back(instruction->operands[1].name);
-      } else if (MovesParameterWord(*instruction, "st")) {
-        stored[instruction->operands[0].name] = &instruction->operands[1];
+      if (variable != nullptr && variable->space == ptx::StateSpace::kParam) {
+        call_of[variable->name] = &next;
+        next.statements.push_back(i);
+      } else if (std::holds_alternative<ptx::Directive>(body[i]) && !ptx::IsPragma(body[i])) {
+        next.statements.push_back(i);
+      } else if (instruction == nullptr) {
+        if (!next.statements.empty() && plan.flow[i].is_branch_target) return false;
       } else if (const std::optional<ptx::CallParts> parts = ptx::PartsOfCall(*instruction)) {
-        CallSite& call = plan.calls.back();
-        call.call = i;
-        Describe(call, *parts, stored);
-        if (call.callee != nullptr) result_of_[{&plan, call.result}] = call.callee;
+        next.statements.push_back(i);
+        PlannedCall& call = plan.calls[i] = std::exchange(next, {});
+        for (const size_t statement : call.statements) {
+          if (const auto* own = std::get_if<ptx::Variable>(&body[statement]))
+            call_of[own->name] = &call;
+        }
+        for (const ptx::Operand& argument : parts->arguments)
+          call.arguments.push_back(stored[argument.name]);
+        if (parts->results.size() == 1) call.result = parts->results[0].name;
+        call.callee = callees_[plan.symbol.Global(parts->callee->name)];
+        callers_[call.callee].emplace_back(&plan, &call);
+        result_of_[{&plan, call.result}] = call.callee;
+      } else {
+        for (const ptx::Operand& operand : instruction->operands) {
+          const auto call = call_of.find(operand.name);
+          if (call == call_of.end()) continue;
+          if (instruction->opcode != (call->second == &next ? "st" : "ld")) return false;
+          call->second->statements.push_back(i);
+          if (MovesParameterWord(*instruction, "st"))
+            stored[operand.name] = instruction->operands[1];
+        }
       }
     }
-  }
-
-  void Describe(CallSite& call, const ptx::CallParts& parts,
-                absl::flat_hash_map<std::string, const ptx::Operand*>& stored) {
-    const Symbol* symbol = program_.Find(parts.callee->name);
-    if (symbol != nullptr && symbol->function != nullptr) {
-      const auto found = callees_.find(symbol->function->name);
-      if (found != callees_.end()) call.callee = found->second;
-    }
-    if (parts.results != nullptr && parts.results->parts.size() == 1) {
-      call.result = parts.results->parts[0].name;
-    }
-    if (parts.arguments == nullptr) return;
-    for (const ptx::Operand& argument : parts.arguments->parts) {
-      call.arguments.push_back(stored[argument.name]);
-    }
+    return next.statements.empty();
   }
 
   void NeedRoot(FunctionPlan& plan, size_t root) {
     if (!plan.needed_roots.insert(root).second || !plan.IsPassed(root)) return;
     const size_t parameter = plan.provenance.roots()[root].parameter;
     for (const auto& [caller, call] : callers_[&plan]) {
-      if (parameter < call->arguments.size() && call->arguments[parameter] != nullptr) {
-        pending_.emplace_back(caller, call->arguments[parameter]->name);
-      }
+      if (parameter < call->arguments.size())
+        pending_.emplace_back(caller, call->arguments[parameter].name);
     }
   }
 
-  void NeedResult(FunctionPlan& plan) {
-    const auto results = results_.find(&plan);
-    if (results == results_.end() || std::exchange(plan.returns_bounds, true)) return;
-    for (const std::string& name : results->second) pending_.emplace_back(&plan, name);
+  void NeedResult(FunctionPlan* plan) {
+    const auto results = results_.find(plan);
+    if (results == results_.end() || std::exchange(plan->returns_bounds, true)) return;
+    for (const std::string& name : results->second) pending_.emplace_back(plan, name);
   }
 
   void NeedRegister(FunctionPlan& plan, const std::string& name) {
@@ -101,39 +110,30 @@ class Planner {
     if (const std::optional<size_t> root = plan.provenance.RootOf(name))
       return NeedRoot(plan, *root);
     if (!plan.needed_registers.insert(name).second) return;
-    for (const ptx::Instruction* definition : definitions_[{&plan, name}]) {
-      const ptx::Flow flow = plan.provenance.FlowInto(*definition, name);
-      if (flow.kind == ptx::Flow::Kind::kRoot) NeedRoot(plan, flow.root);
+    for (const ptx::Instruction* definition : plan.provenance.definitions().Of(name)) {
+      const ptx::PointerFlow flow = plan.provenance.FlowInto(*definition, name);
+      if (flow.root) NeedRoot(plan, *flow.root);
       for (const size_t operand : {flow.first, flow.second}) {
         if (operand != 0) pending_.emplace_back(&plan, definition->operands[operand].name);
       }
-      if (!MovesParameterWord(*definition, "ld")) continue;
-      const auto callee = result_of_.find({&plan, definition->operands[1].name});
-      if (callee != result_of_.end()) NeedResult(*callee->second);
+      if (MovesParameterWord(*definition, "ld"))
+        NeedResult(result_of_[{&plan, definition->operands[1].name}]);
     }
   }
 
-  const Program& program_;
-  absl::flat_hash_map<std::string, FunctionPlan*> callees_;
-  absl::flat_hash_map<FunctionPlan*, std::vector<std::pair<FunctionPlan*, const CallSite*>>>
+  absl::flat_hash_map<const ptx::Symbol*, FunctionPlan*> callees_;
+  absl::flat_hash_map<FunctionPlan*, std::vector<std::pair<FunctionPlan*, const PlannedCall*>>>
       callers_;
-  absl::flat_hash_map<FunctionPlan*, std::vector<std::string>> results_;
-  absl::flat_hash_map<Key, FunctionPlan*> result_of_;
-  absl::flat_hash_map<Key, std::vector<const ptx::Instruction*>> definitions_;
+  absl::flat_hash_map<FunctionPlan*, std::vector<std::string>> results_;  // the registers returned
+  absl::flat_hash_map<Key, FunctionPlan*> result_of_;  // the callee, by the result's parameter
   std::vector<Key> pending_;
 };
 
 }  // namespace
 
-FunctionPlan::FunctionPlan(const Program& program, const SourceFunction& source, Role role)
-    : source(source), role(role), provenance(source.flat, [&program](const std::string& name) {
-        const Symbol* symbol = program.Find(name);
-        return symbol != nullptr ? symbol->variable : nullptr;
-      }) {}
-
 bool FunctionPlan::IsPassed(size_t root) const {
   const ptx::Root& origin = provenance.roots()[root];
-  return role == Role::kCallee && origin.kind == ptx::Root::Kind::kParameter &&
+  return role == Role::kCallee && origin.variable == nullptr &&
          IsWord(function().parameters[origin.parameter]);
 }
 
@@ -143,8 +143,6 @@ bool FunctionPlan::StoresResult(const ptx::Instruction& instruction) const {
          instruction.operands[0].name == results[0].name;
 }
 
-void PlanBounds(const Program& program, std::deque<FunctionPlan>& plans) {
-  const Planner planner(program, plans);
-}
+absl::Status PlanBounds(std::deque<FunctionPlan>& plans) { return Planner().Run(plans); }
 
 }  // namespace cudacheck::gpu

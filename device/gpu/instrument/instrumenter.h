@@ -1,32 +1,54 @@
 // Turns an excerpt of a program into PTX that checks its own accesses.
+//
+// The model. Each pointer carries the bounds of the object that it was derived from, so an access
+// is judged against that object even if it lands in another. Bounds come from three sources: the
+// host adds those of a kernel's arguments as a last parameter; a variable's are known here; and a
+// pointer that is loaded from memory is looked up in the table of allocations. They reach callees
+// as added parameters. Most pointers derive from one root (ptx/provenance.h), whose bounds can be
+// had again at each use, so only the others need registers for them.
+//
+// The steps, for each function of the linked program (ptx/linker.h):
+// 1. function_plan finds the pointers whose bounds some access needs, across calls.
+// 2. bounds_pass carries those bounds along, and attaches an AccessCheck to each access that the
+//    range analysis cannot prove safe.
+// 3. short_branches turns small conditional blocks into guarded instructions.
+// 4. check_pass makes two copies of each stretch of straight code. The fast one is the original,
+//    behind a few comparisons that are merged and hoisted out of counted loops. If one fails, the
+//    thread runs the slow copy (exact_check), which judges each access, and then rejoins.
+//
+// The invariants.
+// - An inline comparison may fail for a good access, but never passes a bad one. Only the exact
+//   check reports, so merging and hoisting can cost time but cannot cause a false alarm.
+// - A bad access is left out, and a load that is left out gives 0. All else computes what the
+//   original does, with the same rounding.
+// - Barriers, warp-wide instructions and the program's calls are never copied, because threads on
+//   the fast and on the slow path must still meet at the same one.
+// - A kernel keeps its name and the offsets of its parameters. A function whose address is taken
+//   keeps its signature.
+// - A kernel stays within RegisterBudget, so every launch that fitted the GPU still fits.
+// - What cannot be instrumented is refused as a whole, and the caller runs the original.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "device/gpu/instrument/excerpt.h"
 #include "device/gpu/instrument/layout.h"
-#include "device/gpu/instrument/program.h"
-#include "ptx/flat_function.h"
 #include "ptx/instructions.h"
 
 namespace cudacheck::gpu {
 
-struct SourceFunction {
-  const ptx::Module* module = nullptr;
-  ptx::FlatFunction flat;
-};
-
-struct Place {
-  const SourceFunction* function = nullptr;
+// A statement of the original code.
+struct StatementRef {
+  const ptx::Symbol* function = nullptr;
   size_t statement = 0;
 };
 
 struct AccessSite {
-  Place place;
+  StatementRef original;
   ptx::MemoryAccess access;
   bool once_per_thread = false;
 };
@@ -34,21 +56,23 @@ struct AccessSite {
 // A word of a kernel's arguments that it may follow as a pointer.
 struct PointerArgument {
   uint32_t parameter = 0, offset = 0;
-  uint32_t alignment = 1;  // that the inline checks take for granted
+  uint32_t alignment = 1;  // the inline checks assume it, so the host must test it
 };
 
-// It has the original's name and parameters, and one more: see LaunchWord.
+// A kernel with the original's name and parameters, and one more that starts with a LaunchWord.
 struct CheckedKernel {
   std::string name;
   size_t parameter_count = 0;  // of the original
   std::vector<PointerArgument> pointers;
 };
 
+// A variable that an OriginNote can name.
 struct NamedObject {
   const ptx::Variable* variable = nullptr;
-  bool linked = false;
+  bool linked = false;  // it stays in the original module
 };
 
+// How well the checks were optimised. Tests pin these, since speed on a GPU depends on them.
 struct CheckCounts {
   uint32_t accesses = 0;
   uint32_t proved = 0;         // accesses that need no check
@@ -56,20 +80,20 @@ struct CheckCounts {
   uint32_t hoisted_loops = 0;
 };
 
-// It points into the Program, which must outlive it.
+// It points into the Excerpter, which must outlive it.
 struct InstrumentedModule {
   Excerpt excerpt;  // the links array has the addresses of excerpt.linked
   std::string ptx;
   std::vector<CheckedKernel> kernels;
-  std::deque<SourceFunction> functions;
   std::vector<AccessSite> sites;
   std::vector<NamedObject> objects;
-  // A FaultRecord's `calls` holds indices + 1 into this, of `call_bits` bits each. A chain starts
-  // with its kernel.
-  std::vector<Place> calls;
+  // The kernels and the call sites. A FaultRecord packs its chain of calls into one word, starting
+  // with the kernel: each link takes `call_bits` bits, and is one more than its index here.
+  std::vector<StatementRef> calls;
   int call_bits = 1;
   bool needs_table = false;  // it looks pointers up in the table of allocations
-  // It reports as threads end, and must only be given arguments that CanDefer allows.
+  // Its threads keep a fault until they end, and report it then (see ExactCheck). It must only be
+  // given arguments that CanDefer allows.
   bool defers = false;
   CheckCounts counts;
 };
@@ -85,11 +109,11 @@ uint32_t RegisterBudget(uint32_t registers);
 bool CanDefer(const ObjectBounds& argument);
 
 struct InstrumentOptions {
-  absl::flat_hash_map<std::string, uint32_t> registers;  // that the original kernels use, by name
+  // How many registers each original kernel uses, by its name.
+  absl::flat_hash_map<std::string, uint32_t> registers;
   bool may_defer = true;
 };
 
-absl::StatusOr<InstrumentedModule> Instrument(const Program& program, Excerpt excerpt,
-                                              const InstrumentOptions& options);
+absl::StatusOr<InstrumentedModule> Instrument(Excerpt excerpt, const InstrumentOptions& options);
 
 }  // namespace cudacheck::gpu

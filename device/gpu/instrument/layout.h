@@ -8,6 +8,8 @@
 
 namespace cudacheck::gpu {
 
+inline constexpr uint64_t kWordBytes = sizeof(uint64_t);
+
 // A pointer's object, in generic addresses. The inline checks compare `size` as a signed number,
 // so kExamine sends every access to the exact check.
 struct ObjectBounds {
@@ -29,16 +31,17 @@ struct ObjectBounds {
 };
 
 inline constexpr uint64_t kPadding = 256;
-// A load that is left out gives 0, so a loop that searches past its object would never end. One
-// that has come this far outside is ended.
+// A load that is left out gives 0, so a loop that searches past its object might never end. A loop
+// is therefore ended once its accesses lie this many bytes outside.
 inline constexpr uint64_t kFarOutside = 2 << 20;
 
 // Where a pointer came from. It travels beside the bounds, for reports.
 struct OriginNote {
   static constexpr int kKindShift = 60;
-  static constexpr uint64_t kLoaded = 0;    // the rest is the address it was loaded from, or 0
-  static constexpr uint64_t kArgument = 1;  // ... the parameter's index * 2, + 1 inside a struct
-  static constexpr uint64_t kVariable = 2;  // ... an index into InstrumentedModule::objects
+  // The kinds, each with what the bits below kKindShift hold.
+  static constexpr uint64_t kLoaded = 0;    // the address that it was loaded from, or 0
+  static constexpr uint64_t kArgument = 1;  // twice the parameter's index, plus 1 inside a struct
+  static constexpr uint64_t kVariable = 2;  // an index into InstrumentedModule::objects
 };
 
 // A checked kernel's added last parameter starts with this; one ObjectBounds for each of its
@@ -52,7 +55,8 @@ struct LaunchWord {
 struct TableEntry {
   ObjectBounds bounds;
   uint64_t from = 0;
-  // The first launches to which it is known, and freed: earlier ones may still be waiting to run.
+  // The sequence numbers of the first launches after its allocation and after its release. Earlier
+  // launches may still be queued, and must see the table as it was for them.
   uint32_t born = 0, freed = 0;
 
   bool operator==(const TableEntry&) const = default;
@@ -78,12 +82,14 @@ struct HostLog {
   static constexpr uint32_t kRecords = 4096;  // in each ring
   alignas(16) uint32_t written;               // set after each record
   FaultRecord faults[kRecords];
-  // A pointer that no table knows is tried, and the hardware judges it. A record that is still
-  // kProbing when the context has died is the access that killed it.
+  // A pointer into no known allocation may still be valid, so the thread records it here and reads
+  // a byte through it. If that kills the context, the record that is still kProbing names the
+  // access.
   FaultRecord probes[kRecords];
 };
 
-// Threads compete for their site's slot, so that only a new lowest thread writes a record.
+// Limits the records of one site: a faulting thread writes one only if its rank is the lowest so
+// far, which an atomic maximum on `best` decides.
 struct FaultSlot {
   uint64_t best;  // the complement of launch and rank; 0 when empty
   uint64_t count;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/assertion.h"
 #include "ptx/instructions.h"
 
 namespace cudacheck::gpu {
@@ -67,8 +68,8 @@ std::pair<Version, int64_t> Segment::Origin(const std::string& name, size_t inde
 }
 
 Lookahead::Lookahead(const Segment& segment, size_t start, const std::vector<bool>* checked,
-                     Builder& builder)
-    : segment_(segment), start_(start), checked_(checked), builder_(builder) {}
+                     Emitter& emitter)
+    : segment_(segment), start_(start), checked_(checked), emitter_(emitter) {}
 
 void Lookahead::Substitute(const std::string& name, std::string value) {
   substitutes_[name] = std::move(value);
@@ -97,10 +98,10 @@ bool Lookahead::CanCopy(size_t index) {
   bool can = step.guard.empty() &&
              (ptx::IsPure(step) || ReadsUnchangingMemory(step) || CanLoadEarly(index));
   ptx::ForEachDestination(step, [&](const Operand& destination) {
-    can = can && builder_.registers().TypeOf(destination.name);
+    can = can && emitter_.locals().TypeOf(destination.name);
   });
   ptx::ForEachSource(step, [&](const Operand& source) {
-    can = can && (builder_.registers().TypeOf(source.name) || IsSteady(source.name)) &&
+    can = can && (emitter_.locals().TypeOf(source.name) || IsSteady(source.name)) &&
           CanCompute(source.name, index);
   });
   return can_copy_[index] = can;
@@ -111,6 +112,11 @@ bool Lookahead::CanCompute(const std::string& name, size_t index) {
   return !definition || *definition < start_ || CanCopy(*definition);
 }
 
+Operand Lookahead::Compute(Operand operand, size_t index) {
+  operand.name = Compute(operand.name, index);
+  return operand;
+}
+
 std::string Lookahead::Compute(const std::string& name, size_t index) {
   const std::optional<size_t> definition = segment_.VersionAt(name, index).definition;
   if (!definition || *definition < start_) {
@@ -119,15 +125,16 @@ std::string Lookahead::Compute(const std::string& name, size_t index) {
   }
   const Instruction& original = *segment_.steps()[*definition].instruction();
   if (!copies_.contains(*definition)) {
+    CHECK(CanCopy(*definition));
     Instruction copy = original;
     ptx::ForEachSource(copy,
                        [&](Operand& source) { source.name = Compute(source.name, *definition); });
     ptx::ForEachDestination(copy, [&](Operand& destination) {
-      destination.name = builder_.NewRegister(
-          builder_.registers().TypeOf(destination.name).value_or(ptx::Type::kB64));
+      destination.name = emitter_.NewRegister(
+          emitter_.locals().TypeOf(destination.name).value_or(ptx::Type::kB64));
     });
     copies_[*definition] = copy.operands[0];
-    builder_.Add({std::move(copy)});
+    emitter_.Add({std::move(copy)});
   }
   const Operand& copy = copies_[*definition];
   const std::vector<Operand>& parts = original.operands[0].parts;

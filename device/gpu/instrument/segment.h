@@ -1,4 +1,5 @@
-// A stretch of code without branches or barriers, and its values ahead of their time.
+// A stretch of code without branches or barriers, and the means to compute its values early, which
+// lets one check point cover accesses that come later.
 #pragma once
 
 #include <cstddef>
@@ -27,9 +28,9 @@ class Segment {
   explicit Segment(std::span<const Step> steps);
 
   std::span<const Step> steps() const { return steps_; }
-  // Just before the step `index`, which may be the number of steps.
+  // What the register holds just before the step `index`, which may be one past the last.
   Version VersionAt(const std::string& name, size_t index) const;
-  // The earliest value from which it differs by a constant, and that constant.
+  // The earliest version from which that value differs by a constant, and the constant.
   std::pair<Version, int64_t> Origin(const std::string& name, size_t index) const;
 
  private:
@@ -43,13 +44,15 @@ class Lookahead {
  public:
   // Loads are copied only if `checked` says that they are safe; it may be null.
   Lookahead(const Segment& segment, size_t start, const std::vector<bool>* checked,
-            Builder& builder);
+            Emitter& emitter);
 
-  // Makes it look at another round of a loop, in which the register starts with another value.
+  // Makes it look at another iteration of a loop, in which the register starts with another value.
   void Substitute(const std::string& name, std::string value);
 
   bool CanCompute(const std::string& name, size_t index);
+  // The register that holds now what `name` will hold before the step `index`.
   std::string Compute(const std::string& name, size_t index);
+  ptx::Operand Compute(ptx::Operand operand, size_t index);
 
   // The registers into which steps have been copied, by the step's index.
   const absl::flat_hash_map<size_t, ptx::Operand>& copies() const { return copies_; }
@@ -61,7 +64,7 @@ class Lookahead {
   const Segment& segment_;
   size_t start_;
   const std::vector<bool>* checked_;
-  Builder& builder_;
+  Emitter& emitter_;
   absl::flat_hash_map<std::string, std::string> substitutes_;
   absl::flat_hash_map<size_t, bool> can_copy_;
   absl::flat_hash_map<size_t, ptx::Operand> copies_;

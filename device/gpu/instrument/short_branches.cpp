@@ -21,14 +21,12 @@ Mentions CountMentions(std::span<const Step> steps) {
     }
     const ptx::Instruction* instruction = step.instruction();
     if (instruction == nullptr) continue;
-    ++mentions[instruction->guard];
+    ++mentions[instruction->guard.name];
     for (const ptx::Operand& operand : instruction->operands) {
       ptx::ForEachNamed(operand, [&](const ptx::Operand& named) { ++mentions[named.name]; });
     }
-    for (const Check& check : step.checks) {
-      for (const std::string& name : {check.bounds.low, check.bounds.size, check.bounds.note}) {
-        ++mentions[name];
-      }
+    for (const AccessCheck& check : step.checks) {
+      for (const auto word : kBoundsWords) ++mentions[(check.bounds.*word).name];
     }
   }
   return mentions;
@@ -51,7 +49,7 @@ bool CanGuard(const Step& step, const std::string& guard) {
 std::span<Step> Skipped(Code& code, size_t index, Mentions& mentions) {
   const std::string* target = TargetOf(code[index]);
   if (target == nullptr || mentions[*target] != 1) return {};
-  const std::string& guard = code[index].instruction()->guard;
+  const std::string& guard = code[index].instruction()->guard.name;
   size_t end = index + 1;
   while (end < code.size() && end - index <= kLongestGuardedRun && CanGuard(code[end], guard))
     ++end;
@@ -82,16 +80,14 @@ Code GuardShortBranches(Code code) {
     for (Step& step : skipped) {
       ptx::Instruction& instruction = *step.instruction();
       ptx::ForEachSource(instruction, [&](const ptx::Operand& source) { ++before[source.name]; });
-      // Arithmetic that nothing else sees, nor a later round of a loop, may as well always run.
+      // Arithmetic needs no guard if its result is used only here, and not by a later iteration of
+      // a loop. Without a guard, Lookahead can copy it.
       bool private_result = ptx::IsPure(instruction);
       ptx::ForEachDestination(instruction, [&](const ptx::Operand& destination) {
         private_result &= inside[destination.name] == everywhere[destination.name] &&
                           !before.contains(destination.name);
       });
-      if (!private_result) {
-        instruction.guard = branch.guard;
-        instruction.guard_negated = !branch.guard_negated;
-      }
+      if (!private_result) instruction.guard = branch.guard.Inverse();
       result.push_back(std::move(step));
     }
     i += skipped.size() + 1;

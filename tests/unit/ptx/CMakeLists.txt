@@ -1,1 +1,2 @@
-cudacheck_unit_test(ptx SOURCES analysis_test.cpp fatbinary_test.cpp parser_test.cpp USES cudacheck_ptx)
+cudacheck_unit_test(ptx SOURCES analysis_test.cpp fatbinary_test.cpp linker_test.cpp parser_test.cpp
+  USES cudacheck_ptx)

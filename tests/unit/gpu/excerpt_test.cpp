@@ -1,4 +1,4 @@
-#include "device/gpu/instrument/program.h"
+#include "device/gpu/instrument/excerpt.h"
 
 #include <gtest/gtest.h>
 
@@ -12,12 +12,12 @@ ptx::Module Module(const std::string& text) {
   return ptx::Parse(".version 8.0 .target sm_75 " + text).value();
 }
 
-TEST(Program, LinksFilesByNameAndKeepsTheirStaticsApart) {
-  const Program program({Module(".extern .func f(); .func own() { ret; } .global .u32 counter;"
-                                ".entry k() { call f; call own; st.global.u32 [counter], 1; }"
-                                ".entry other() { ret; }"),
-                         Module(".func own() { call own; } .visible .func f() { call own; }")},
-                        {"counter"});
+TEST(Excerpt, LinksFilesByNameAndKeepsTheirStaticsApart) {
+  const Excerpter program({Module(".extern .func f(); .func own() { ret; } .global .u32 counter;"
+                                  ".entry k() { call f; call own; st.global.u32 [counter], 1; }"
+                                  ".entry other() { ret; }"),
+                           Module(".func own() { call own; } .visible .func f() { call own; }")},
+                          {"counter"});
   const Excerpt excerpt = program.ExcerptFor("k").value();
   EXPECT_EQ(excerpt.kernels.size(), 1U);
   EXPECT_EQ(excerpt.functions.size(), 3U);
@@ -28,12 +28,12 @@ TEST(Program, LinksFilesByNameAndKeepsTheirStaticsApart) {
   EXPECT_FALSE(program.ExcerptFor("absent").ok());
 }
 
-TEST(Program, KernelsThatShareFunctionPointersStayTogether) {
-  const Program program({Module(".func f() { ret; } .global .u64 pointer = f;"
-                                ".entry makes() { mov.u64 %rd1, f; }"
-                                ".entry follows() { call %rd1, (), shape; }"
-                                ".entry plain() { ret; }")},
-                        {"pointer"});
+TEST(Excerpt, KernelsThatShareFunctionPointersStayTogether) {
+  const Excerpter program({Module(".func f() { ret; } .global .u64 pointer = f;"
+                                  ".entry makes() { mov.u64 %rd1, f; }"
+                                  ".entry follows() { call %rd1, (), shape; }"
+                                  ".entry plain() { ret; }")},
+                          {"pointer"});
   const Excerpt excerpt = program.ExcerptFor("follows").value();
   EXPECT_EQ(excerpt.kernels.size(), 2U);
   EXPECT_EQ(excerpt.reseeded.size(), 1U);
