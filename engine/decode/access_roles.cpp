@@ -163,16 +163,4 @@ void ClassifyAccesses(Body& body, const FunctionCode& function, KernelCode& kern
   }
 }
 
-void FindMultiplyingShifts(Body& body) {
-  std::vector<bool> stored(body.values.size());
-  body.ForEachInstruction([&](const Instruction& store) {
-    if (!store.IsAccess() || store.info.access.kind != AccessKind::kWrite) return;
-    for (int slot = 0; slot < store.info.access.elements; ++slot)
-      stored[uint32_t(store.values[slot])] = true;
-  });
-  body.ForEachInstruction([&](Instruction& shift) {
-    if (shift.shifts_left && stored[uint32_t(shift.values[0])]) shift.info.spread = Spread::kAdd;
-  });
-}
-
 }  // namespace cudacheck::engine

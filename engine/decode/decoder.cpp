@@ -57,7 +57,6 @@ void Decoder::Decode(FunctionCode& function) {
   InitialiseRegisters(builder);
   PropagateCopies(body);
   ClassifyAccesses(body, function, kernel_);
-  FindMultiplyingShifts(body);
   TrackPointers(builder);
   PropagateCopies(body);
   if (EmitOps(body, function, kernel_)) return;

@@ -40,7 +40,6 @@ struct Instruction {
   Derivation derivation = Derivation::kNone;
   bool pure = true;      // can be dropped if its results are unused
   bool is_copy = false;  // values[0] = values[1]
-  bool shifts_left = false;
   uint32_t label = 0;  // kBranch, kJump: the target
   FrameRange array;    // of Derivation::kLocalArray
   FrameAccess frame_access = FrameAccess::kNone;

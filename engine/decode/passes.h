@@ -34,9 +34,6 @@ void CountUses(Body& body);
 void PropagateCopies(Body& body);
 // Finds the accesses that synchronise, and those that read and write one place.
 void ClassifyAccesses(Body& body, const FunctionCode& function, KernelCode& kernel);
-// The compiler turns 2 * x into a shift. So a left shift whose result is stored as it is counts as
-// computing with unwritten bits. Any other may be packing fields, and only moves them.
-void FindMultiplyingShifts(Body& body);
 // Adds the tags that say where each pointer came from.
 void TrackPointers(Builder& builder);
 void RemoveDeadCode(Body& body);

@@ -176,7 +176,6 @@ void LowerShift(Builder& b) {
       b.Emit(handler, Spread::kMove, b.Result(0, type),
              {left ? b.Source(1, type) : b.Extended(1, type), b.Source(2, Type::kU32)});
   shift.info.controls = SlotBits(2);
-  shift.shifts_left = left;
 }
 
 void LowerFunnelShift(Builder& b) {

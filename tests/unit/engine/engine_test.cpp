@@ -5,11 +5,13 @@
 namespace cudacheck::engine {
 namespace {
 
-TEST_F(EngineTest, DoublingAnUnwrittenValueComputesButPackingDoesNot) {
+TEST_F(EngineTest, MultiplyingAnUnwrittenValueComputesButShiftingOnlyMovesIt) {
   EXPECT_TRUE(
       IsClean("ld.global.u32 x, [bt]; shl.b32 y, x, 8; or.b32 z, y, 1; st.global.u32 [at], z;"));
   EXPECT_FALSE(rig.memory->DefinednessOf({zeros, 256}).computed_from);
   EXPECT_TRUE(IsClean("ld.global.u32 x, [bt]; shl.b32 y, x, 1; st.global.u32 [at], y;"));
+  EXPECT_FALSE(rig.memory->DefinednessOf({zeros, 256}).computed_from);
+  EXPECT_TRUE(IsClean("ld.global.u32 x, [bt]; mul.lo.u32 y, x, 3; st.global.u32 [at], y;"));
   EXPECT_TRUE(rig.memory->DefinednessOf({zeros, 256}).computed_from);
 }
 
