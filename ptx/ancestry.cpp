@@ -56,8 +56,7 @@ bool Ancestry::Merge(const Ancestry& other) {
 
 void TraceAncestry(std::span<const Assignment> assignments) {
   Propagate(assignments);
-  // A value that is assigned in several places keeps to one object only if all have a root in
-  // common.
+  // A value with several assignments stays with one object only if they have a root in common.
   absl::flat_hash_map<Ancestry*, std::bitset<Ancestry::kMostRoots>> common;
   for (const Assignment& each : assignments) {
     if (each.result->roots.none()) continue;

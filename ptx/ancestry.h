@@ -33,7 +33,7 @@ enum class Derivation : uint8_t {
 struct Ancestry {
   static constexpr size_t kMostRoots = 256;
 
-  // A root beyond the most counts as a loaded pointer.
+  // A root with an index of kMostRoots or more is treated like a pointer loaded from memory.
   static Ancestry OfRoot(size_t root);
   // Returns whether that has changed anything.
   bool Merge(const Ancestry& other);

@@ -15,8 +15,8 @@ namespace {
 constexpr uint64_t kWordBytes = 8;
 constexpr uint64_t kMostWords = 4096;  // CUDA allows 32 KB of arguments
 
-// The roots are the words of the arguments. Any computation counts as deriving a pointer, and the
-// uses are values to which the addresses are assigned.
+// The roots are the words of the arguments, and any computation counts as deriving a pointer. Each
+// access assigns its address to read_ or written_, whose ancestries then say which words are used.
 class ArgumentFlow {
  public:
   explicit ArgumentFlow(const Symbol& kernel) : kernel_(kernel), definitions_(*kernel.function) {
@@ -60,14 +60,14 @@ class ArgumentFlow {
     });
   }
 
-  void AddArgumentLoad(const Instruction& load, Root place) {
-    const size_t first = first_words_[place.parameter], end = first_words_[place.parameter + 1];
+  void AddArgumentLoad(const Instruction& load, Root start) {
+    const size_t first = first_words_[start.parameter], end = first_words_[start.parameter + 1];
     ForEachDestination(load, [&](const Operand& destination) {
-      if (place.offset / kWordBytes < end - first) {
+      if (start.offset / kWordBytes < end - first) {
         ValueOf(kernel_, destination.name)
-            .Merge(Ancestry::OfRoot(first + place.offset / kWordBytes));
+            .Merge(Ancestry::OfRoot(first + start.offset / kWordBytes));
       }
-      place.offset += SizeOf(SourceType(load).value_or(Type::kB8));
+      start.offset += SizeOf(SourceType(load).value_or(Type::kB8));
     });
   }
 
@@ -94,9 +94,9 @@ class ArgumentFlow {
   void Add(const Symbol& function, const Instruction& instruction) {
     if (const std::optional<CallParts> call = PartsOfCall(instruction))
       return AddCall(function, *call);
-    if (const auto place =
+    if (const auto start =
             &function == &kernel_ ? definitions_.ParameterReadBy(instruction) : std::nullopt) {
-      return AddArgumentLoad(instruction, *place);
+      return AddArgumentLoad(instruction, *start);
     }
     const std::vector<Operand>& operands = instruction.operands;
     const OpcodeClass opcode = ClassOf(instruction.opcode);

@@ -27,16 +27,16 @@ struct DepotRange {
 class Declarations {
  public:
   Declarations() = default;
-  // The function's scopes have been resolved, and it outlives this.
+  // Keeps pointers into the function, whose scopes must have been resolved.
   explicit Declarations(const Function& function);
 
-  // The variable outlives this.
+  // Keeps a pointer to the variable.
   void Declare(const Variable& variable);
   // For %r3 it is the run %r<10>. Null if the name is not declared here.
   const Variable* Find(const std::string& name) const;
-  // Empty for what is no scalar register.
+  // Empty unless the name is a scalar register.
   std::optional<Type> TypeOf(const std::string& name) const;
-  // In bytes; 0 for what is no scalar register.
+  // In bytes; 0 unless the name is a scalar register.
   uint32_t WidthOf(const std::string& name) const;
 
   const Variable* depot() const { return depot_; }

@@ -7,9 +7,9 @@
 namespace cudacheck::engine {
 namespace {
 
-bool IsShared(const Instruction& access) { return access.info.widths[kAddressSlot] == Width::k32; }
+bool IsShared(const VirtualOp& access) { return access.info.widths[kAddressSlot] == Width::k32; }
 
-bool AnyResultIn(const std::vector<bool>& values, const Instruction& instruction) {
+bool AnyResultIn(const std::vector<bool>& values, const VirtualOp& instruction) {
   for (const int slot : Lanes(instruction.info.results)) {
     if (values[uint32_t(instruction.values[slot])]) return true;
   }
@@ -24,13 +24,13 @@ bool InAny(const std::vector<FrameRange>& ranges, int64_t offset) {
 // Finds out whether the result of each atomic is used. In -G code an atomic lies in a function that
 // returns the result, so there only each call can tell.
 void FindResultUses(Body& body, const FunctionCode& function) {
-  const std::vector<bool> used = ValuesReaching(body, [&](const Instruction& each, int) {
+  const std::vector<bool> used = ValuesReaching(body, [&](const VirtualOp& each, int) {
     const bool returns =
         each.frame_access == FrameAccess::kStore && InAny(function.results, each.op.immediate);
     return HasEffect(body, each) && !returns;
   });
   DeviceCall* call = nullptr;
-  body.ForEachInstruction([&](Instruction& each) {
+  body.ForEachOp([&](VirtualOp& each) {
     if (each.call != nullptr) {
       call = each.call;
     } else if (each.frame_access == FrameAccess::kLoad && call != nullptr &&
@@ -45,10 +45,11 @@ void FindResultUses(Body& body, const FunctionCode& function) {
 }
 
 // What has been done to a loaded value.
-enum class Change : uint8_t { kAnything, kNothing, kMasked };
+enum class Modification : uint8_t { kAnything, kNothing, kMasked };
 
-Change ChangeAfter(Body& body, const Instruction& instruction, const std::vector<Change>& changes) {
-  Change change = Change::kAnything;
+Modification ModificationAfter(Body& body, const VirtualOp& instruction,
+                               const std::vector<Modification>& changes) {
+  Modification change = Modification::kAnything;
   int varying = 0;
   for (int slot = 1; slot < kSlots; ++slot) {
     const std::optional<Slot> fixed = body[instruction.values[slot]].fixed;
@@ -56,17 +57,17 @@ Change ChangeAfter(Body& body, const Instruction& instruction, const std::vector
     change = changes[uint32_t(instruction.values[slot])];
     ++varying;
   }
-  if (varying != 1 || change == Change::kAnything) return Change::kAnything;
+  if (varying != 1 || change == Modification::kAnything) return Modification::kAnything;
   switch (instruction.info.spread) {
     case Spread::kAnd:
     case Spread::kOr:
-      return Change::kMasked;
+      return Modification::kMasked;
     case Spread::kMove:  // these three convert to and from bool
     case Spread::kEqual:
     case Spread::kSelect:
       return change;
     default:
-      return Change::kAnything;
+      return Modification::kAnything;
   }
 }
 
@@ -76,10 +77,10 @@ void FindUpdates(Body& body) {
   std::vector<uint64_t> numbers(body.values.size());
   for (size_t value = 0; value < numbers.size(); ++value) numbers[value] = absl::HashOf(value);
   std::vector<std::vector<uint64_t>> loaded(body.values.size());  // the addresses behind a value
-  std::vector<Change> changes(body.values.size());
+  std::vector<Modification> changes(body.values.size());
   std::vector<bool> from_shared(body.values.size());
-  absl::flat_hash_map<uint64_t, std::vector<Instruction*>> loads;
-  body.ForEachInstruction([&](Instruction& instruction) {
+  absl::flat_hash_map<uint64_t, std::vector<VirtualOp*>> loads;
+  body.ForEachOp([&](VirtualOp& instruction) {
     const auto index = [&](int slot) { return uint32_t(instruction.values[slot]); };
     const Op& op = instruction.op;
     if (instruction.IsAccess()) {
@@ -89,7 +90,7 @@ void FindUpdates(Body& body) {
         if (access.kind == AccessKind::kRead) {
           numbers[index(slot)] = absl::HashOf(address, slot);
           loaded[index(slot)] = {address};
-          changes[index(slot)] = Change::kNothing;
+          changes[index(slot)] = Modification::kNothing;
           from_shared[index(slot)] = IsShared(instruction);
         } else if (access.kind == AccessKind::kWrite) {
           access.stores_modified |= std::ranges::count(loaded[index(slot)], address) != 0;
@@ -98,9 +99,9 @@ void FindUpdates(Body& body) {
       }
       if (access.kind == AccessKind::kRead) loads[address].push_back(&instruction);
       if (access.kind != AccessKind::kWrite) return;
-      access.sets_fixed_bits =
-          access.stores_modified && access.elements == 1 && changes[index(0)] == Change::kMasked;
-      for (Instruction* load : std::exchange(loads[address], {})) {
+      access.sets_fixed_bits = access.stores_modified && access.elements == 1 &&
+                               changes[index(0)] == Modification::kMasked;
+      for (VirtualOp* load : std::exchange(loads[address], {})) {
         load->info.access.read_modify_write = access.read_modify_write = access.in_place = true;
         load->info.access.sets_fixed_bits = access.sets_fixed_bits;
       }
@@ -117,7 +118,7 @@ void FindUpdates(Body& body) {
       }
       loaded[index(0)] = std::move(sources);
       from_shared[index(0)] = any_shared;
-      changes[index(0)] = ChangeAfter(body, instruction, changes);
+      changes[index(0)] = ModificationAfter(body, instruction, changes);
       if (instruction.pure && body.values[index(0)].definitions == 1) numbers[index(0)] = number;
     }
   });
@@ -129,13 +130,12 @@ void ClassifyAccesses(Body& body, const FunctionCode& function, KernelCode& kern
   FindUpdates(body);
   FindResultUses(body, function);
   // A value that leaves through the frame may decide a branch elsewhere.
-  const std::vector<bool> deciding = ValuesReaching(body, [&](const Instruction& each, int) {
-    return !each.IsAccess() && HasEffect(body, each);
-  });
+  const std::vector<bool> deciding = ValuesReaching(
+      body, [&](const VirtualOp& each, int) { return !each.IsAccess() && HasEffect(body, each); });
   // Values that form the address of a load or an atomic, or feed an atomic that does not add: the
   // expected value of an atomicCAS, a candidate for an atomicMin, or the next link of a list.
   const auto guiding_in = [&](bool shared) {
-    return ValuesReaching(body, [&](const Instruction& each, int slot) {
+    return ValuesReaching(body, [&](const VirtualOp& each, int slot) {
       const AccessInfo& access = each.info.access;
       if (!each.IsAccess() || access.kind == AccessKind::kWrite || IsShared(each) != shared) {
         return false;
@@ -145,7 +145,7 @@ void ClassifyAccesses(Body& body, const FunctionCode& function, KernelCode& kern
   };
   const std::vector<bool> guiding[] = {guiding_in(false), guiding_in(true)};
   for (BasicBlock& block : body.blocks) {
-    for (Instruction& instruction : block.instructions) {
+    for (VirtualOp& instruction : block.ops) {
       if (!instruction.IsAccess()) continue;
       AccessInfo& access = instruction.info.access;
       const bool is_shared = IsShared(instruction), decides = AnyResultIn(deciding, instruction);

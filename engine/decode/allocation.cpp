@@ -1,4 +1,4 @@
-// Lifetimes, and from them slots: registers that never live together share one.
+// Linear-scan register allocation: values whose live ranges do not overlap share a slot.
 #include <algorithm>
 #include <numeric>
 #include <queue>
@@ -8,13 +8,14 @@
 namespace cudacheck::engine {
 namespace {
 
-// Slots of one bank. A slot keeps its width, so that a lane's bytes stay that lane's.
+// The slots of one bank. A slot is reused only at the same width. At another width a lane would
+// overwrite the bytes of other lanes, which may be waiting elsewhere with the old value.
 class SlotPool {
  public:
   explicit SlotPool(Bank bank) : bank_(bank) {}
 
-  Slot Take(Width width, const Lifetime& lifetime) {
-    for (; !taken_.empty() && std::get<0>(taken_.top()) < lifetime.first; taken_.pop()) {
+  Slot Take(Width width, const LiveRange& range) {
+    for (; !taken_.empty() && std::get<0>(taken_.top()) < range.first; taken_.pop()) {
       free_[int(std::get<1>(taken_.top()))].push_back(std::get<2>(taken_.top()));
     }
     std::vector<uint32_t>& free = free_[int(width)];
@@ -24,7 +25,7 @@ class SlotPool {
     }
     const uint32_t offset = free.back();
     free.pop_back();
-    taken_.emplace(lifetime.last, width, offset);
+    taken_.emplace(range.last, width, offset);
     return {bank_, offset};
   }
   uint32_t bytes() const { return bytes_; }
@@ -39,42 +40,42 @@ class SlotPool {
 };
 
 void AssignSlots(Body& body, SlotPool& frame, SlotPool& scratch) {
-  const std::vector<Lifetime> lifetimes = LifetimesOf(body);
-  std::vector<uint32_t> order(lifetimes.size());
+  const std::vector<LiveRange> ranges = LiveRangesOf(body);
+  std::vector<uint32_t> order(ranges.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](uint32_t value) { return lifetimes[value].first; });
+  std::ranges::sort(order, {}, [&](uint32_t value) { return ranges[value].first; });
   for (const uint32_t value : order) {
-    const Lifetime& lifetime = lifetimes[value];
+    const LiveRange& range = ranges[value];
     ValueInfo& info = body.values[value];
-    if (lifetime.first > lifetime.last) continue;
-    info.fixed = (lifetime.interrupted ? frame : scratch).Take(info.width, lifetime);
+    if (range.first > range.last) continue;
+    info.fixed = (range.interrupted ? frame : scratch).Take(info.width, range);
   }
 }
 
 }  // namespace
 
-std::vector<Lifetime> LifetimesOf(Body& body) {
+std::vector<LiveRange> LiveRangesOf(Body& body) {
   const size_t count = body.values.size();
-  std::vector<Lifetime> lifetimes(count);
+  std::vector<LiveRange> ranges(count);
   std::vector<std::vector<uint32_t>> exposed(count), defining(count);
   std::vector<uint32_t> starts, stretches(count);
   const auto reach = [&](uint32_t value, uint32_t position) {
-    lifetimes[value].first = std::min(lifetimes[value].first, position);
-    lifetimes[value].last = std::max(lifetimes[value].last, position);
+    ranges[value].first = std::min(ranges[value].first, position);
+    ranges[value].last = std::max(ranges[value].last, position);
   };
 
   uint32_t position = 0, stretch = 0;
   for (uint32_t block = 0; block < body.blocks.size(); ++block) {
     starts.push_back(position);
-    for (const Instruction& instruction : body.blocks[block].instructions) {
+    for (const VirtualOp& instruction : body.blocks[block].ops) {
       for (const bool writing : {false, true}) {
         for (int slot = 0; slot < kSlots; ++slot) {
           const auto value = uint32_t(instruction.values[slot]);
           if (value == 0 || body.values[value].fixed || instruction.info.Writes(slot) != writing) {
             continue;
           }
-          if (lifetimes[value].first == ~0u) stretches[value] = stretch;
-          lifetimes[value].interrupted |= stretches[value] != stretch;
+          if (ranges[value].first == ~0u) stretches[value] = stretch;
+          ranges[value].interrupted |= stretches[value] != stretch;
           reach(value, position + writing);
           // An access writes some lanes' results before it has read all lanes' operands.
           if (instruction.IsAccess()) reach(value, position + 1);
@@ -96,15 +97,15 @@ std::vector<Lifetime> LifetimesOf(Body& body) {
       work.pop_back();
       if (std::exchange(live_in[block], value) == value) continue;
       reach(value, starts[block]);
-      lifetimes[value].interrupted = true;
-      lifetimes[value].live_at_entry |= block == 0;
+      ranges[value].interrupted = true;
+      ranges[value].live_at_entry |= block == 0;
       for (const uint32_t before : body.blocks[block].predecessors) {
         reach(value, starts[before + 1] - 1);
         if (defines[before] != value) work.push_back(before);
       }
     }
   }
-  return lifetimes;
+  return ranges;
 }
 
 bool EmitOps(Body& body, FunctionCode& function, KernelCode& kernel) {
@@ -118,13 +119,13 @@ bool EmitOps(Body& body, FunctionCode& function, KernelCode& kernel) {
   uint32_t count = 0;
   for (BasicBlock& block : body.blocks) {
     starts.push_back(count);
-    std::vector<Instruction>& list = block.instructions;
+    std::vector<VirtualOp>& list = block.ops;
     if (list.back().flow == Flow::kJump && list.back().label == starts.size()) list.pop_back();
     count += list.size();
   }
   function.ops.reserve(count + 1);
   function.infos.reserve(count);
-  body.ForEachInstruction([&](const Instruction& instruction) {
+  body.ForEachOp([&](const VirtualOp& instruction) {
     Op& op = function.ops.emplace_back(instruction.op);
     OpInfo& info = function.infos.emplace_back(instruction.info);
     info.function = &function;
@@ -137,8 +138,8 @@ bool EmitOps(Body& body, FunctionCode& function, KernelCode& kernel) {
     }
     if (instruction.flow == Flow::kBranch || instruction.flow == Flow::kJump) {
       op.target = function.ops.data() + starts[instruction.label];
-      op.immediate =
-          std::max<int64_t>(&op + 1 - op.target, 0);  // the fuel that a loop's turn takes
+      // A jump backwards spends fuel for each op of the loop.
+      op.immediate = std::max<int64_t>(&op + 1 - op.target, 0);
     }
   });
   return true;

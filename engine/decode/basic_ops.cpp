@@ -7,7 +7,7 @@
 namespace cudacheck::engine {
 namespace {
 
-// Only a jump backwards has a cost.
+// Only a jump backwards spends fuel, since a warp can run for long only in a loop.
 const Op* Jump(Warp& warp, const Op* op) {
   if (op->immediate != 0) warp.SpendFuel(*op, op->immediate);
   return op->target;

@@ -5,7 +5,7 @@
 namespace cudacheck::engine {
 namespace {
 
-bool HasLabel(const Instruction& instruction) {
+bool HasLabel(const VirtualOp& instruction) {
   return instruction.flow == Flow::kBranch || instruction.flow == Flow::kJump;
 }
 
@@ -13,15 +13,15 @@ bool HasLabel(const Instruction& instruction) {
 void MergeChains(Body& body) {
   std::vector<uint32_t> entries(body.blocks.size());
   entries[0] = 1;
-  body.ForEachInstruction([&](const Instruction& instruction) {
+  body.ForEachOp([&](const VirtualOp& instruction) {
     if (HasLabel(instruction)) ++entries[instruction.label];
   });
   for (BasicBlock& block : body.blocks) {
-    std::vector<Instruction>& list = block.instructions;
+    std::vector<VirtualOp>& list = block.ops;
     while (!list.empty() && list.back().flow == Flow::kJump && entries[list.back().label] == 1 &&
            (list.size() == 1 || list.end()[-2].flow != Flow::kBranch) &&
            &body.blocks[list.back().label] != &block) {
-      const auto tail = std::move(body.blocks[list.back().label].instructions);
+      const auto tail = std::move(body.blocks[list.back().label].ops);
       list.pop_back();
       list.insert(list.end(), tail.begin(), tail.end());
     }
@@ -34,7 +34,7 @@ void OrderBlocks(Body& body) {
   MergeChains(body);
   ptx::ControlFlowGraph graph(body.blocks.size());
   for (size_t block = 0; block < graph.size(); ++block) {
-    for (const Instruction& instruction : body.blocks[block].instructions) {
+    for (const VirtualOp& instruction : body.blocks[block].ops) {
       if (HasLabel(instruction)) graph[block].successors.push_back(instruction.label);
     }
   }
@@ -42,12 +42,11 @@ void OrderBlocks(Body& body) {
   std::vector<BasicBlock> sorted;
   for (const uint32_t block : ptx::FindLoops(graph)) {
     position[block] = sorted.size();
-    sorted.push_back({.instructions = std::move(body.blocks[block].instructions),
-                      .in_loop = graph[block].in_loop});
+    sorted.push_back({.ops = std::move(body.blocks[block].ops), .in_loop = graph[block].in_loop});
   }
   body.blocks = std::move(sorted);
   for (uint32_t block = 0; block < body.blocks.size(); ++block) {
-    for (Instruction& instruction : body.blocks[block].instructions) {
+    for (VirtualOp& instruction : body.blocks[block].ops) {
       if (!HasLabel(instruction)) continue;
       instruction.label = position[instruction.label];
       body.blocks[instruction.label].predecessors.push_back(block);

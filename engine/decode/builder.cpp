@@ -20,15 +20,15 @@ KernelCode& Builder::kernel() { return decoder_.kernel(); }
 
 uint32_t Builder::NewBlock() {
   body_.blocks.emplace_back();
-  list_ = &body_.blocks[block_].instructions;
+  list_ = &body_.blocks[block_].ops;
   return body_.blocks.size() - 1;
 }
 
-void Builder::Continue(uint32_t block) { list_ = &body_.blocks[block_ = block].instructions; }
+void Builder::Continue(uint32_t block) { list_ = &body_.blocks[block_ = block].ops; }
 
 void Builder::Branch(uint32_t label, Value predicate, bool negated) {
   if (predicate != Value::kNone) {
-    Instruction& branch = EmitEffect(BranchHandler(negated), {predicate}, Flow::kBranch);
+    VirtualOp& branch = EmitEffect(BranchHandler(negated), {predicate}, Flow::kBranch);
     branch.info.spread = Spread::kBranch;
     branch.label = label;
     label = NewBlock();
@@ -168,34 +168,38 @@ std::optional<ptx::StateSpace> Builder::TakeSpace() {
   return std::nullopt;
 }
 
-void Builder::Bind(Instruction& instruction, int slot, Value value, bool writes) {
+void Builder::BindSource(VirtualOp& instruction, int slot, Value value) {
   instruction.values[slot] = value;
   instruction.info.widths[slot] = body_[value].width;
-  if (writes) instruction.info.results |= 1 << slot;
 }
 
-Instruction& Builder::Emit(Handler handler, Spread spread, Value result,
-                           std::initializer_list<Value> sources) {
-  Instruction& instruction = list_->emplace_back();
+void Builder::BindResult(VirtualOp& instruction, int slot, Value value) {
+  BindSource(instruction, slot, value);
+  instruction.info.results |= 1 << slot;
+}
+
+VirtualOp& Builder::Emit(Handler handler, Spread spread, Value result,
+                         std::initializer_list<Value> sources) {
+  VirtualOp& instruction = list_->emplace_back();
   instruction.op.run = handler;
   instruction.info.statement = statement_;
   instruction.info.spread = spread;
   int slot = 0;
-  if (result != Value::kNone) Bind(instruction, slot++, result, true);
-  for (const Value source : sources) Bind(instruction, slot++, source, false);
+  if (result != Value::kNone) BindResult(instruction, slot++, result);
+  for (const Value source : sources) BindSource(instruction, slot++, source);
   return instruction;
 }
 
-Instruction& Builder::EmitEffect(Handler handler, std::initializer_list<Value> sources, Flow flow) {
-  Instruction& instruction = Emit(handler, Spread::kDefines, Value::kNone, sources);
+VirtualOp& Builder::EmitEffect(Handler handler, std::initializer_list<Value> sources, Flow flow) {
+  VirtualOp& instruction = Emit(handler, Spread::kDefines, Value::kNone, sources);
   instruction.pure = false;
   instruction.flow = flow;
   return instruction;
 }
 
-Instruction& Builder::EmitPerLane(LaneFunction function, Mode mode, Value result,
-                                  std::initializer_list<Value> sources, Spread spread) {
-  Instruction& instruction = Emit(PerLaneHandler(), spread, result, sources);
+VirtualOp& Builder::EmitPerLane(LaneFunction function, Mode mode, Value result,
+                                std::initializer_list<Value> sources, Spread spread) {
+  VirtualOp& instruction = Emit(PerLaneHandler(), spread, result, sources);
   instruction.op.function = function;
   instruction.op.mode = mode;
   return instruction;
@@ -210,7 +214,7 @@ Value Builder::Compute(Handler handler, Spread spread, Width width,
 
 void Builder::Copy(Value to, Value from) {
   if (to == from) return;
-  Instruction& copy = Emit(CopyHandler(body_[to].width), Spread::kMove, to, {from});
+  VirtualOp& copy = Emit(CopyHandler(body_[to].width), Spread::kMove, to, {from});
   copy.is_copy = true;
   if (body_[to].width == Width::k64) copy.derivation = Derivation::kCopy;
 }

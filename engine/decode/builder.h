@@ -56,13 +56,13 @@ class Builder {
   const ptx::Operand& operand(size_t index);
   bool Has(std::string_view modifier) const { return instruction_->Has(modifier); }
   bool Take(std::string_view modifier);
-  // The position in the list of the one that is there, else -1.
+  // Takes the first of the modifiers that the instruction has, and gives its index, or -1.
   int TakeOneOf(std::initializer_list<std::string_view> modifiers);
   void TakeAllStartingWith(std::string_view prefix);
   Type TakeType();
   Type PeekType() const { return ptx::ResultType(*instruction_).value_or(Type::kB32); }
   std::optional<ptx::StateSpace> TakeSpace();
-  // Without a name, the feature is the instruction itself.
+  // Marks the instruction as unsupported. The gap names `feature`, or else the instruction.
   void Refuse(const std::string& feature = {});
 
   // Operands, in the width of the type whatever their registers have.
@@ -76,7 +76,7 @@ class Builder {
   std::array<Value, 2> Halves(const ptx::Operand& operand);
   Location Locate(const ptx::Operand& address, std::optional<ptx::StateSpace> space,
                   uint32_t bytes);
-  // Of a parameter or an argument.
+  // Where a call's argument or result lies in the frame.
   FrameRange FrameVariable(const ptx::Operand& operand);
   // The local variable whose address the instruction takes.
   std::optional<FrameRange> LocalArray();
@@ -93,22 +93,23 @@ class Builder {
   Value Carry();
 
   // The result takes slot 0 and the sources follow. The reference lasts until the next Emit.
-  Instruction& Emit(Handler handler, Spread spread, Value result,
-                    std::initializer_list<Value> sources = {});
+  VirtualOp& Emit(Handler handler, Spread spread, Value result,
+                  std::initializer_list<Value> sources = {});
   // An op with effects. It reads the given slots.
-  Instruction& EmitEffect(Handler handler, std::initializer_list<Value> sources = {},
-                          Flow flow = Flow::kNext);
-  Instruction& EmitPerLane(LaneFunction function, Mode mode, Value result,
-                           std::initializer_list<Value> sources, Spread spread = Spread::kCompute);
+  VirtualOp& EmitEffect(Handler handler, std::initializer_list<Value> sources = {},
+                        Flow flow = Flow::kNext);
+  VirtualOp& EmitPerLane(LaneFunction function, Mode mode, Value result,
+                         std::initializer_list<Value> sources, Spread spread = Spread::kCompute);
   // Emit into a new temporary.
   Value Compute(Handler handler, Spread spread, Width width, std::initializer_list<Value> sources);
   void Copy(Value to, Value from);
-  void Bind(Instruction& instruction, int slot, Value value, bool writes);
-  // Ends the basic block if `predicate` is kNone, else goes on in a new one.
+  void BindSource(VirtualOp& instruction, int slot, Value value);
+  void BindResult(VirtualOp& instruction, int slot, Value value);
+  // Jumps to the label, always or if the predicate holds. Emitting goes on in a new block.
   void Branch(uint32_t label, Value predicate = Value::kNone, bool negated = false);
   // For passes after the lowering: what `emit` makes goes to the end of `list`.
   template <typename Emitter>
-  void EmitInto(std::vector<Instruction>& list, Emitter emit) {
+  void EmitInto(std::vector<VirtualOp>& list, Emitter emit) {
     list_ = &list;
     emit();
     list_ = nullptr;
@@ -144,9 +145,9 @@ class Builder {
   absl::node_hash_map<std::string, Name> names_;
   absl::flat_hash_map<std::string, uint32_t> labels_;  // to blocks
   absl::flat_hash_map<std::string, const ptx::TargetList*> target_lists_;
-  // For each open brace. Closing one frees the frame space of the call's parameters inside.
+  // The frame's used bytes for each open brace. Closing one frees the call parameters inside it.
   std::vector<uint32_t> frame_tops_{0};
-  std::vector<Instruction>* list_ = nullptr;
+  std::vector<VirtualOp>* list_ = nullptr;
   uint32_t block_ = 0, statement_ = 0;
   const ptx::Instruction* instruction_ = nullptr;
   uint64_t taken_ = 0;  // a bit for each modifier
@@ -155,7 +156,8 @@ class Builder {
     Value to, from;
     Type type;
   };
-  std::vector<Conversion> conversions_;  // of results, due after the instruction
+  // Results whose register has another width. They are resized after the instruction.
+  std::vector<Conversion> conversions_;
   std::map<std::tuple<Bank, uint32_t, Width>, Value> fixed_;
   Value carry_ = Value::kNone;
 };

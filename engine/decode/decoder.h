@@ -22,7 +22,7 @@ class Decoder {
 
   const LoadedProgram& program() const { return program_; }
   KernelCode& kernel() { return kernel_; }
-  // The code is filled in later.
+  // Queues the function for decoding, so its ops are not there yet.
   const FunctionCode* Callee(const ptx::Symbol& symbol);
   void AllowIndirectCalls();
 
@@ -30,7 +30,7 @@ class Decoder {
   Slot ConstantSlot(const Row<uint32_t>& row);
   Slot InputSlot(LaunchInput input);
   uint32_t RootIndex(const PointerRoot& root);
-  // Empty if there are too many.
+  // Empty if the variable is too large, or the kernel has too many shared variables.
   std::optional<uint32_t> SharedAddressOf(const ptx::Variable& variable);
 
  private:

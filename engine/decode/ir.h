@@ -1,4 +1,5 @@
-// A function between PTX and ops: ops whose operands are still values, not slots.
+// The form of a function between PTX and the ops that run. Its operands are virtual registers,
+// called values, to which allocation.cpp gives slots at the end.
 #pragma once
 
 #include <array>
@@ -16,7 +17,7 @@ enum class Value : uint32_t { kNone = 0 };
 
 struct ValueInfo {
   Width width = Width::kNone;
-  std::optional<Slot> fixed;  // else a register that needs a slot
+  std::optional<Slot> fixed;  // empty for a register that has no slot yet
   std::optional<uint64_t> constant;
   std::optional<uint32_t> root;  // its index in KernelCode::roots, if it is one
   bool is_window = false;        // an address of shared, local or parameter memory
@@ -28,11 +29,13 @@ struct ValueInfo {
 
 using ptx::Derivation;
 
-enum class Flow : uint8_t { kNext, kPause, kBranch, kJump, kEnd };  // kPause: other lanes may run
+// Where control goes after an op. kPause goes on to the next, but other lanes may run first.
+enum class Flow : uint8_t { kNext, kPause, kBranch, kJump, kEnd };
 
-enum class FrameAccess : uint8_t { kNone, kLoad, kStore };  // at op.immediate
+// An access to the stack frame at the constant offset op.immediate, which needs no check.
+enum class FrameAccess : uint8_t { kNone, kLoad, kStore };
 
-struct Instruction {
+struct VirtualOp {
   Op op;
   OpInfo info;
   std::array<Value, kSlots> values{};
@@ -40,8 +43,8 @@ struct Instruction {
   Derivation derivation = Derivation::kNone;
   bool pure = true;      // can be dropped if its results are unused
   bool is_copy = false;  // values[0] = values[1]
-  uint32_t label = 0;  // kBranch, kJump: the target
-  FrameRange array;    // of Derivation::kLocalArray
+  uint32_t label = 0;    // kBranch, kJump: the target
+  FrameRange array;      // of Derivation::kLocalArray
   FrameAccess frame_access = FrameAccess::kNone;
   DeviceCall* call = nullptr;
 
@@ -49,7 +52,7 @@ struct Instruction {
 };
 
 struct BasicBlock {
-  std::vector<Instruction> instructions;
+  std::vector<VirtualOp> ops;
   std::vector<uint32_t> predecessors;
   bool in_loop = false;
 };
@@ -63,9 +66,9 @@ struct Body {
   }
 
   template <typename Visit>
-  void ForEachInstruction(Visit visit) {
+  void ForEachOp(Visit visit) {
     for (BasicBlock& block : blocks) {
-      for (Instruction& instruction : block.instructions) visit(instruction);
+      for (VirtualOp& instruction : block.ops) visit(instruction);
     }
   }
 

@@ -14,30 +14,30 @@ class Builder;
 // its predecessors.
 void OrderBlocks(Body& body);
 
-// In positions: instruction n reads at 2n and writes at 2n + 1.
-struct Lifetime {
+// The positions between which a value is live. Op number n reads at 2n and writes at 2n + 1.
+struct LiveRange {
   uint32_t first = ~0u, last = 0;
   bool live_at_entry = false;
-  bool interrupted = false;  // other lanes may run meanwhile
+  bool interrupted = false;  // other lanes may run in between, so it cannot use a scratch slot
 };
-std::vector<Lifetime> LifetimesOf(Body& body);
+std::vector<LiveRange> LiveRangesOf(Body& body);
 
 // Marks the values from which an operand that `is_goal` accepts is computed.
 std::vector<bool> ValuesReaching(Body& body,
-                                 absl::FunctionRef<bool(const Instruction&, int slot)> is_goal);
+                                 absl::FunctionRef<bool(const VirtualOp&, int slot)> is_goal);
 // Whether the instruction must run even if no other reads its result.
-bool HasEffect(Body& body, const Instruction& instruction);
+bool HasEffect(Body& body, const VirtualOp& instruction);
 
 // Gives a first value to registers that may be read before they are written.
 void InitialiseRegisters(Builder& builder);
 void CountUses(Body& body);
 void PropagateCopies(Body& body);
-// Finds the accesses that synchronise, and those that read and write one place.
+// Finds the accesses that synchronise, and the read-modify-writes.
 void ClassifyAccesses(Body& body, const FunctionCode& function, KernelCode& kernel);
 // Adds the tags that say where each pointer came from.
 void TrackPointers(Builder& builder);
 void RemoveDeadCode(Body& body);
-// False if the registers do not fit a frame.
+// Gives the values slots and writes the final ops. False if the registers do not fit a frame.
 bool EmitOps(Body& body, FunctionCode& function, KernelCode& kernel);
 
 }  // namespace cudacheck::engine

@@ -9,10 +9,10 @@ namespace cudacheck::engine {
 namespace {
 
 // `t = ...; r = t` becomes `r = ...`.
-void WriteCopiesDirectly(Body& body, std::vector<Instruction>& list) {
+void WriteCopiesDirectly(Body& body, std::vector<VirtualOp>& list) {
   size_t kept = 0;
-  for (const Instruction& next : list) {
-    Instruction* last = kept != 0 ? &list[kept - 1] : nullptr;
+  for (const VirtualOp& next : list) {
+    VirtualOp* last = kept != 0 ? &list[kept - 1] : nullptr;
     const ValueInfo& copied = body[next.values[1]];
     if (next.is_copy && last != nullptr && last->pure && last->values[0] == next.values[1] &&
         last->derivation != Derivation::kLoad && !copied.fixed && copied.uses == 1 &&
@@ -30,21 +30,21 @@ void WriteCopiesDirectly(Body& body, std::vector<Instruction>& list) {
 
 void InitialiseRegisters(Builder& builder) {
   Body& body = builder.body();
-  const std::vector<Lifetime> lifetimes = LifetimesOf(body);
-  std::vector<Instruction> start;
+  const std::vector<LiveRange> ranges = LiveRangesOf(body);
+  std::vector<VirtualOp> start;
   builder.EmitInto(start, [&] {
-    for (uint32_t value = 1; value < lifetimes.size(); ++value) {
-      if (!lifetimes[value].live_at_entry) continue;
+    for (uint32_t value = 1; value < ranges.size(); ++value) {
+      if (!ranges[value].live_at_entry) continue;
       builder.Copy(Value(value), builder.Constant(0, body.values[value].width));
     }
   });
-  std::vector<Instruction>& entry = body.blocks[0].instructions;
+  std::vector<VirtualOp>& entry = body.blocks[0].ops;
   entry.insert(entry.begin(), start.begin(), start.end());
 }
 
 void CountUses(Body& body) {
   for (ValueInfo& value : body.values) value.definitions = value.uses = 0;
-  body.ForEachInstruction([&](const Instruction& instruction) {
+  body.ForEachOp([&](const VirtualOp& instruction) {
     for (int slot = 0; slot < kSlots; ++slot) {
       ValueInfo& value = body[instruction.values[slot]];
       ++(instruction.info.Writes(slot) ? value.definitions : value.uses);
@@ -58,7 +58,7 @@ void PropagateCopies(Body& body) {
     return body[value].fixed ? body[value].read_only() : body[value].definitions == 1;
   };
   std::vector<Value> originals(body.values.size());
-  body.ForEachInstruction([&](Instruction& instruction) {
+  body.ForEachOp([&](VirtualOp& instruction) {
     for (int slot = 0; slot < kSlots; ++slot) {
       const Value original = originals[uint32_t(instruction.values[slot])];
       if (original != Value::kNone) instruction.values[slot] = original;
@@ -67,15 +67,15 @@ void PropagateCopies(Body& body) {
     if (instruction.is_copy && is_stable(to) && is_stable(from)) originals[uint32_t(to)] = from;
   });
   RemoveDeadCode(body);
-  for (BasicBlock& block : body.blocks) WriteCopiesDirectly(body, block.instructions);
+  for (BasicBlock& block : body.blocks) WriteCopiesDirectly(body, block.ops);
 }
 
 std::vector<bool> ValuesReaching(Body& body,
-                                 absl::FunctionRef<bool(const Instruction&, int slot)> is_goal) {
+                                 absl::FunctionRef<bool(const VirtualOp&, int slot)> is_goal) {
   std::vector<bool> reaching(body.values.size());
   for (bool changed = true; std::exchange(changed, false);) {
     for (auto block = body.blocks.rbegin(); block != body.blocks.rend(); ++block) {
-      for (auto it = block->instructions.rbegin(); it != block->instructions.rend(); ++it) {
+      for (auto it = block->ops.rbegin(); it != block->ops.rend(); ++it) {
         const bool passes_on = it->pure && reaching[uint32_t(it->values[0])];
         for (int slot = 0; slot < kSlots; ++slot) {
           if (!it->info.Reads(slot) || reaching[uint32_t(it->values[slot])]) continue;
@@ -88,15 +88,15 @@ std::vector<bool> ValuesReaching(Body& body,
   return reaching;
 }
 
-bool HasEffect(Body& body, const Instruction& instruction) {
+bool HasEffect(Body& body, const VirtualOp& instruction) {
   return !instruction.pure || body[instruction.values[0]].fixed;
 }
 
 void RemoveDeadCode(Body& body) {
   const std::vector<bool> needed =
-      ValuesReaching(body, [&](const Instruction& each, int) { return HasEffect(body, each); });
+      ValuesReaching(body, [&](const VirtualOp& each, int) { return HasEffect(body, each); });
   for (BasicBlock& block : body.blocks) {
-    std::erase_if(block.instructions, [&](const Instruction& each) {
+    std::erase_if(block.ops, [&](const VirtualOp& each) {
       return !HasEffect(body, each) && !needed[uint32_t(each.values[0])];
     });
   }

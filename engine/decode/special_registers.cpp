@@ -74,7 +74,7 @@ Value SpecialRegister(Builder& b, const std::string& name) {
   for (const auto& [known, width, shift] : kClocks) {
     if (name != known) continue;
     const Value time = b.Temporary(width);
-    Instruction& read = b.Emit(ReadClock, Spread::kDefines, time);
+    VirtualOp& read = b.Emit(ReadClock, Spread::kDefines, time);
     read.op.immediate = shift;
     read.pure = false;
     return time;

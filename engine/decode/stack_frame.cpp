@@ -74,20 +74,22 @@ const Op* LocalAddress(Warp& warp, const Op* op) {
   return Broadcast(warp, op, kLocalWindow + warp.activation()->local_base + op->immediate);
 }
 
-// immediate: the size, then 32 bits of offset.
+// The immediate holds the array's size in its high half, and its offset in the low half.
 const Op* ArrayTag(Warp& warp, const Op* op) {
   return Broadcast(warp, op, Tag::OfLocal(FrameOffset(warp, *op), op->immediate >> 32).bits());
 }
 
 // A pointer that comes out of memory with no tag belongs to the object that it points at.
-Tag TagOfLoaded(Warp& warp, Address pointer, Address place) {
-  if (InWindow(place, kParameterWindow)) return warp.launch->ParameterTag(place - kParameterWindow);
+Tag TagOfLoaded(Warp& warp, Address pointer, Address source) {
+  if (InWindow(source, kParameterWindow))
+    return warp.launch->ParameterTag(source - kParameterWindow);
   const Extent* extent = warp.launch->memory.ExtentOf(pointer);
   if (extent != nullptr && !(extent->freed && extent == extent->object)) return Tag::Of(extent);
-  return InWindow(place, kLocalWindow) ? Tag() : Tag::LoadedFrom(place);
+  return InWindow(source, kLocalWindow) ? Tag() : Tag::LoadedFrom(source);
 }
 
-// Slots: the tag, the pointer, and its address unless that is in the frame.
+// The slots are the tag, the loaded pointer, and the load's address. A load from the frame has no
+// address slot.
 const Op* LoadTag(Warp& warp, const Op* op) {
   uint64_t* tags = warp.At<uint64_t>(op->slots[0]);
   const uint64_t* pointers = warp.At<uint64_t>(op->slots[1]);
@@ -96,17 +98,17 @@ const Op* LoadTag(Warp& warp, const Op* op) {
                        : width == Width::k32 ? kSharedWindow
                                              : 0;
   for (const int lane : Lanes(warp.active())) {
-    const Address place =
+    const Address source =
         base + op->immediate + (width == Width::kNone ? 0 : warp.Get(op->slots[2], width, lane));
-    const uint64_t* kept = warp.local.TagRowIfAny(place - kLocalWindow);
+    const uint64_t* kept = warp.local.TagRowIfAny(source - kLocalWindow);
     tags[lane] = kept != nullptr && kept[lane] != 0
                      ? kept[lane]
-                     : TagOfLoaded(warp, pointers[lane], place).bits();
+                     : TagOfLoaded(warp, pointers[lane], source).bits();
   }
   return op + 1;
 }
 
-// Slots: the tag, and its pointer's address unless that is in the frame.
+// The slots are the tag and the store's address. A store to the frame has no address slot.
 const Op* StoreTag(Warp& warp, const Op* op) {
   const uint64_t* tags = warp.At<uint64_t>(op->slots[0]);
   if (op->info->widths[1] == Width::kNone) {
@@ -121,7 +123,7 @@ const Op* StoreTag(Warp& warp, const Op* op) {
   return op + 1;
 }
 
-// All lanes take as much as the greediest, and keep it until the function returns.
+// A warp has one stack pointer, so every lane gets the largest size that any lane asks for.
 const Op* Alloca(Warp& warp, const Op* op) {
   constexpr uint64_t kAlignment = 64, kTooBig = 1 << 30;
   uint64_t size = 0;
@@ -141,7 +143,8 @@ const Op* SaveStack(Warp& warp, const Op* op) {
   return Broadcast(warp, op, warp.activation()->local_top);
 }
 
-// Lanes on other paths may still use what they took meanwhile.
+// The stack shrinks only if all lanes are here, because those on another path may still use
+// what they have allocated.
 const Op* RestoreStack(Warp& warp, const Op* op) {
   const Activation& frame = *warp.activation();
   const uint64_t top = warp.Get(*op, 0, FirstLane(warp.active()));
@@ -152,7 +155,7 @@ const Op* RestoreStack(Warp& warp, const Op* op) {
   return op + 1;
 }
 
-Instruction& WithOffset(Instruction& instruction, uint32_t offset, Type type) {
+VirtualOp& WithOffset(VirtualOp& instruction, uint32_t offset, Type type) {
   instruction.op.immediate = offset;
   instruction.op.mode = ModeOf(type);
   return instruction;
@@ -161,20 +164,20 @@ Instruction& WithOffset(Instruction& instruction, uint32_t offset, Type type) {
 }  // namespace
 
 void EmitFrameLoad(Builder& b, Value result, uint32_t offset, Type type) {
-  Instruction& load =
+  VirtualOp& load =
       WithOffset(b.Emit(Vectorised<LoadFrame>(), Spread::kDefines, result), offset, type);
   load.frame_access = FrameAccess::kLoad;
   if (MayBePointer(type)) load.derivation = Derivation::kLoad;
 }
 
 void EmitFrameStore(Builder& b, Value value, uint32_t offset, Type type) {
-  Instruction& store = WithOffset(b.EmitEffect(Vectorised<StoreFrame>(), {value}), offset, type);
+  VirtualOp& store = WithOffset(b.EmitEffect(Vectorised<StoreFrame>(), {value}), offset, type);
   store.frame_access = FrameAccess::kStore;
   if (MayBePointer(type)) store.derivation = Derivation::kStore;
 }
 
 void EmitLocalAddress(Builder& b, Value result, FrameRange array, int64_t offset) {
-  Instruction& address = b.Emit(Vectorised<LocalAddress>(), Spread::kDefines, result);
+  VirtualOp& address = b.Emit(Vectorised<LocalAddress>(), Spread::kDefines, result);
   address.op.immediate = array.offset + offset;
   address.derivation = Derivation::kLocalArray;
   address.array = array;
@@ -185,17 +188,17 @@ void EmitArrayTag(Builder& b, FrameRange array, Value tag) {
       int64_t{array.size} << 32 | array.offset;
 }
 
-void EmitAllocaTag(Builder& b, const Instruction& allocation, Value tag) {
+void EmitAllocaTag(Builder& b, const VirtualOp& allocation, Value tag) {
   b.Emit(Lanewise<AllocaTag>(), Spread::kDefines, tag,
          {allocation.values[0], allocation.values[1]});
 }
 
-void EmitTagLoad(Builder& b, const Instruction& load, int element, Value tag) {
+void EmitTagLoad(Builder& b, const VirtualOp& load, int element, Value tag) {
   b.Emit(LoadTag, Spread::kDefines, tag, {load.values[element], load.values[kAddressSlot]})
       .op.immediate = load.op.immediate + 8 * element;
 }
 
-void EmitTagStore(Builder& b, const Instruction& store, int element, Value tag) {
+void EmitTagStore(Builder& b, const VirtualOp& store, int element, Value tag) {
   b.EmitEffect(Vectorised<StoreTag>(), {tag, store.values[kAddressSlot]}).op.immediate =
       store.op.immediate + 8 * element;
 }
@@ -229,7 +232,7 @@ void LowerStack(Builder& b) {
   // The tag is made from the size afterwards, so the result must not overwrite that.
   const Value size = b.Temporary(Width::k64);
   b.Copy(size, b.Source(1, type));
-  Instruction& allocation = b.Emit(Alloca, Spread::kDefines, b.Result(0, type), {size});
+  VirtualOp& allocation = b.Emit(Alloca, Spread::kDefines, b.Result(0, type), {size});
   allocation.pure = false;
   allocation.derivation = Derivation::kAlloca;
 }

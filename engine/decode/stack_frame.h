@@ -11,10 +11,10 @@ void EmitFrameStore(Builder& b, Value value, uint32_t offset, Type type);
 void EmitLocalAddress(Builder& b, Value result, FrameRange array, int64_t offset);
 
 void EmitArrayTag(Builder& b, FrameRange array, Value tag);
-void EmitAllocaTag(Builder& b, const Instruction& allocation, Value tag);
+void EmitAllocaTag(Builder& b, const VirtualOp& allocation, Value tag);
 // These follow the load or the store of a pointer.
-void EmitTagLoad(Builder& b, const Instruction& load, int element, Value tag);
-void EmitTagStore(Builder& b, const Instruction& store, int element, Value tag);
+void EmitTagLoad(Builder& b, const VirtualOp& load, int element, Value tag);
+void EmitTagStore(Builder& b, const VirtualOp& store, int element, Value tag);
 
 // alloca, stacksave and stackrestore.
 void LowerStack(Builder& b);

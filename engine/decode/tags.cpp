@@ -22,9 +22,9 @@ class Tracker {
   void Run() {
     Trace();
     for (BasicBlock& block : body_.blocks) {
-      std::vector<Instruction> tagged;
+      std::vector<VirtualOp> tagged;
       builder_.EmitInto(tagged, [&] {
-        for (Instruction& instruction : block.instructions) {
+        for (VirtualOp& instruction : block.ops) {
           if (instruction.IsAccess() && instruction.info.widths[kAddressSlot] == Width::k64) {
             TagAccess(instruction);
           }
@@ -32,7 +32,7 @@ class Tracker {
           EmitTags(instruction);
         }
       });
-      block.instructions = std::move(tagged);
+      block.ops = std::move(tagged);
     }
   }
 
@@ -48,7 +48,7 @@ class Tracker {
       ancestry_[value].window = body_.values[value].is_window;
     }
     std::vector<ptx::Assignment> assignments;
-    body_.ForEachInstruction([&](const Instruction& instruction) {
+    body_.ForEachOp([&](const VirtualOp& instruction) {
       const std::array<Value, kSlots>& values = instruction.values;
       for (const int slot : Lanes(instruction.info.results)) {
         if (body_[values[slot]].fixed) continue;
@@ -75,7 +75,7 @@ class Tracker {
     return tag = builder_.TagOfRoots(RootsOf(value));
   }
 
-  void TagAccess(Instruction& access) {
+  void TagAccess(VirtualOp& access) {
     const Ancestry address = Of(access.values[kAddressSlot]);
     access.values[kTagSlot] = TagOf(access.values[kAddressSlot]);
     access.info.widths[kTagSlot] = Width::k64;
@@ -88,12 +88,13 @@ class Tracker {
 
   bool HasTag(Value value) { return Of(value).varies || Of(value).roots.any(); }
 
-  void EmitTags(const Instruction& instruction) {
+  void EmitTags(const VirtualOp& instruction) {
     const std::array<Value, kSlots>& values = instruction.values;
     if (instruction.derivation == Derivation::kStore) {
       for (int element = 0; element < instruction.info.access.elements; ++element) {
-        const Ancestry place = Of(values[kAddressSlot]);
-        if (!HasTag(values[element]) || (place.roots.any() && !place.varies)) continue;
+        // Only local memory keeps tags, and an address with a constant root is global.
+        const Ancestry target = Of(values[kAddressSlot]);
+        if (!HasTag(values[element]) || (target.roots.any() && !target.varies)) continue;
         EmitTagStore(builder_, instruction, element, TagOf(values[element]));
       }
     }
@@ -102,7 +103,7 @@ class Tracker {
     }
   }
 
-  void EmitTag(const Instruction& instruction, int slot, Value tag) {
+  void EmitTag(const VirtualOp& instruction, int slot, Value tag) {
     const std::array<Value, kSlots>& values = instruction.values;
     const auto combine = [&](Handler handler) {
       if (!HasTag(values[2])) return builder_.Copy(tag, TagOf(values[1]));

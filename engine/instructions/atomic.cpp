@@ -136,12 +136,13 @@ const Op* Fence(Warp& warp, const Op* op) {
 
 }  // namespace
 
-Instruction& EmitAtomic(Builder& b, const Location& location, Type type, LaneFunction function,
-                        const std::array<Value, 3>& values) {
+VirtualOp& EmitAtomic(Builder& b, const Location& location, Type type, LaneFunction function,
+                      const std::array<Value, 3>& values) {
   const uint8_t size = ptx::SizeOf(type);
-  Instruction& atomic = EmitAccess(b, AccessHandler<Atomic>(location), location,
-                                   {AccessKind::kAtomic, Ordering::kFlag, size});
-  for (const int slot : {0, 1, 2}) b.Bind(atomic, slot, values[slot], /*writes=*/slot == 0);
+  VirtualOp& atomic = EmitAccess(b, AccessHandler<Atomic>(location), location,
+                                 {AccessKind::kAtomic, Ordering::kFlag, size});
+  b.BindResult(atomic, 0, values[0]);
+  for (const int slot : {1, 2}) b.BindSource(atomic, slot, values[slot]);
   atomic.op.function = function;
   atomic.op.mode = {.bits = uint8_t(8 * size),
                     .variant = uint8_t(type),
@@ -173,7 +174,7 @@ void LowerAtomic(Builder& b) {
   if (function == Add && IsFloat(type)) {
     function = IsHalf(type) ? AddHalf : type == Type::kF32 ? AddFloat : AddDouble;
   }
-  Instruction& atomic = EmitAtomic(b, location, type, function, {old, operand, other});
+  VirtualOp& atomic = EmitAtomic(b, location, type, function, {old, operand, other});
   atomic.info.access.ordering = ordering;
   if (MayBePointer(type) && ordering == Ordering::kFlag) atomic.derivation = Derivation::kLoad;
   if (first != 0) b.Copy(b.Result(0, type), old);

@@ -131,7 +131,7 @@ void EmitLogic(Builder& b, Logic operation, Value result, Value first, Value sec
                               LogicHandler<std::bit_or<>>(width),
                               LogicHandler<std::bit_xor<>>(width)};
   constexpr Spread kSpreads[] = {Spread::kAnd, Spread::kOr, Spread::kXor};
-  Instruction& logic =
+  VirtualOp& logic =
       b.Emit(handlers[int(operation)], kSpreads[int(operation)], result, {first, second});
   // A pointer stays one if only its low bits are changed.
   constexpr uint64_t kLow = 1 << 16;
@@ -172,7 +172,7 @@ void LowerShift(Builder& b) {
       left             ? Lanewise<ShiftLeft<uint32_t>, ShiftLeft<uint64_t>>(width)
       : IsSigned(type) ? Lanewise<ShiftRightSigned<int32_t>, ShiftRightSigned<int64_t>>(width)
                        : Lanewise<ShiftRight<uint32_t>, ShiftRight<uint64_t>>(width);
-  Instruction& shift =
+  VirtualOp& shift =
       b.Emit(handler, Spread::kMove, b.Result(0, type),
              {left ? b.Source(1, type) : b.Extended(1, type), b.Source(2, Type::kU32)});
   shift.info.controls = SlotBits(2);

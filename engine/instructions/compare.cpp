@@ -113,8 +113,8 @@ Handler EqualHandler() { return HandlerFor<uint32_t>(kEqual); }
 void EmitSelect(Builder& b, Value result, Value if_true, Value if_false, Value predicate) {
   const Width width = b.body()[result].width;
   if (width == Width::kPredicate) return b.Refuse();
-  Instruction& select = b.Emit(Lanewise<Select<uint32_t>, Select<uint64_t>>(width), Spread::kSelect,
-                               result, {if_true, if_false, predicate});
+  VirtualOp& select = b.Emit(Lanewise<Select<uint32_t>, Select<uint64_t>>(width), Spread::kSelect,
+                             result, {if_true, if_false, predicate});
   if (width == Width::k64) select.derivation = Derivation::kSelect;
 }
 

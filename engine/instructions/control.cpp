@@ -89,7 +89,7 @@ void LowerCall(Builder& b) {
     // The pause keeps the target in the frame, where lanes that come back find it.
     const Value pointer = b.Source(target, Type::kU64);
     b.EmitEffect([](Warp&, const Op* op) { return op + 1; }, {}, Flow::kPause);
-    Instruction& call = b.EmitEffect(CallIndirectly, {pointer}, Flow::kPause);
+    VirtualOp& call = b.EmitEffect(CallIndirectly, {pointer}, Flow::kPause);
     call.op.call = call.call = &site;
     call.info.spread = Spread::kBranch;
     return;
@@ -103,7 +103,7 @@ void LowerCall(Builder& b) {
   } else if (site.system == nullptr) {
     return b.Refuse("the device function " + name);
   }
-  Instruction& call = b.EmitEffect(site.callee != nullptr ? Call : CallSystem, {}, Flow::kPause);
+  VirtualOp& call = b.EmitEffect(site.callee != nullptr ? Call : CallSystem, {}, Flow::kPause);
   call.op.call = call.call = &site;
 }
 

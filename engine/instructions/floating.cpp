@@ -111,7 +111,7 @@ class FloatInstruction {
     return flush_ ? EmitFlush(b_, b_.Source(index, type)) : b_.Source(index, type);
   }
 
-  Instruction& Emit(Handler handler, std::initializer_list<Value> sources) {
+  VirtualOp& Emit(Handler handler, std::initializer_list<Value> sources) {
     raw_ = flush_ || saturate_ ? b_.Temporary(width) : b_.Result(0, type);
     return b_.Emit(handler, Spread::kCompute, raw_, sources);
   }

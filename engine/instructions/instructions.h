@@ -44,15 +44,15 @@ Value EmitFlush(Builder& b, Value value);
 
 // Takes the modifiers that order memory.
 Ordering TakeOrdering(Builder& b);
-Instruction& EmitAccess(Builder& b, Handler handler, const Location& location,
-                        const AccessInfo& access);
+VirtualOp& EmitAccess(Builder& b, Handler handler, const Location& location,
+                      const AccessInfo& access);
 void EmitLoad(Builder& b, const Location& location, Type type, std::span<const Value> results,
               Ordering ordering = Ordering::kPlain);
 void EmitStore(Builder& b, const Location& location, Type type, std::span<const Value> values,
                Ordering ordering = Ordering::kPlain);
 // Replaces the value at the location by function(old value, values[1], values[2]), and puts the old
 // one into values[0].
-Instruction& EmitAtomic(Builder& b, const Location& location, Type type, LaneFunction function,
-                        const std::array<Value, 3>& values);
+VirtualOp& EmitAtomic(Builder& b, const Location& location, Type type, LaneFunction function,
+                      const std::array<Value, 3>& values);
 
 }  // namespace cudacheck::engine

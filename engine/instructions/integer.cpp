@@ -126,7 +126,7 @@ void EmitSum(Builder& b, Type type, Value first, Value second) {
     b.EmitPerLane(SaturatingSum, mode, result, {first, second});
   } else {
     const Width width = WidthOf(type);
-    Instruction& sum =
+    VirtualOp& sum =
         b.Emit(subtracts ? IntegerHandler<std::minus<>>(width) : IntegerHandler<std::plus<>>(width),
                Spread::kAdd, result, {first, second});
     if (width == Width::k64)
@@ -171,7 +171,7 @@ void LowerMultiply(Builder& b) {
   const bool high = b.TakeOneOf({"lo", "hi"}) == 1;
   const Value first = b.Source(1, type), second = b.Source(2, type);
   if (b.opcode() == "mad" && !high && !b.Has("cc")) {
-    Instruction& mad =
+    VirtualOp& mad =
         b.Emit(Lanewise<MultiplyAddIntegers<uint32_t>, MultiplyAddIntegers<uint64_t>>(width),
                Spread::kMultiply, b.Result(0, type), {first, second, b.Source(3, type)});
     if (width == Width::k64) mad.derivation = Derivation::kAddend;

@@ -202,11 +202,11 @@ Ordering TakeOrdering(Builder& b) {
   return b.Take("volatile") ? Ordering::kVolatile : Ordering::kPlain;
 }
 
-Instruction& EmitAccess(Builder& b, Handler handler, const Location& location,
-                        const AccessInfo& access) {
+VirtualOp& EmitAccess(Builder& b, Handler handler, const Location& location,
+                      const AccessInfo& access) {
   if (location.base == Value::kNone) b.Refuse();
-  Instruction& instruction = b.EmitEffect(handler);
-  b.Bind(instruction, kAddressSlot, location.base, /*writes=*/false);
+  VirtualOp& instruction = b.EmitEffect(handler);
+  b.BindSource(instruction, kAddressSlot, location.base);
   instruction.op.immediate = location.offset;
   instruction.info.spread = Spread::kAccess;
   instruction.info.access = access;
@@ -232,10 +232,10 @@ void EmitLoad(Builder& b, const Location& location, Type type, std::span<const V
   if (std::ranges::count(results, location.base) != 0) {
     b.Copy(from.base = b.Temporary(b.body()[location.base].width), location.base);
   }
-  Instruction& load =
+  VirtualOp& load =
       EmitAccess(b, LoadHandler(from, type, results.size()), from,
                  {AccessKind::kRead, ordering, size, uint8_t(results.size()), IsSigned(type)});
-  for (size_t i = 0; i < results.size(); ++i) b.Bind(load, i, results[i], /*writes=*/true);
+  for (size_t i = 0; i < results.size(); ++i) b.BindResult(load, i, results[i]);
   if (MayBePointer(type)) load.derivation = Derivation::kLoad;
 }
 
@@ -247,9 +247,9 @@ void EmitStore(Builder& b, const Location& location, Type type, std::span<const 
       EmitFrameStore(b, values[i], location.offset + i * size, type);
     return;
   }
-  Instruction& store = EmitAccess(b, StoreHandler(location, type, values.size()), location,
-                                  {AccessKind::kWrite, ordering, size, uint8_t(values.size())});
-  for (size_t i = 0; i < values.size(); ++i) b.Bind(store, i, values[i], /*writes=*/false);
+  VirtualOp& store = EmitAccess(b, StoreHandler(location, type, values.size()), location,
+                                {AccessKind::kWrite, ordering, size, uint8_t(values.size())});
+  for (size_t i = 0; i < values.size(); ++i) b.BindSource(store, i, values[i]);
   if (MayBePointer(type) && location.kind == Location::Kind::kFlat)
     store.derivation = Derivation::kStore;
 }
