@@ -15,7 +15,7 @@ namespace cudacheck::engine {
 class Rig : public DeviceObserver, public GapSink {
  public:
   explicit Rig(EngineSettings chosen = {})
-      : settings(std::move(chosen)),
+      : settings(chosen),
         memory(*DeviceMemory::Create(settings, *this)),
         engine(Engine::Create(settings, *memory, stacks, *this, *this)) {}
 
