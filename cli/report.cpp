@@ -64,7 +64,7 @@ int Report(const CommandLine& arguments) {
   if (outputs.empty()) outputs.push_back({&report::Formats().front(), "-"});
   const report::MergedRun all =
       WriteOutputs(outputs, arguments.points, std::move(runs), options.color);
-  return ExitStatus(options, 0, all.totals.errors > 0, all.totals.complete);
+  return ExitStatus(options, 0, all.totals);
 }
 
 }  // namespace cudacheck::cli

@@ -47,7 +47,7 @@ class CheckedRun {
         run_{.command = CommandText(arguments.operands),
              .cuda_is_optional = arguments.cuda_is_optional} {}
 
-  int Check() {
+  int Perform() {
     try {
       WriteAsIncomplete(arguments_, "cudacheck was stopped before the end");
       Prepare();
@@ -67,7 +67,7 @@ class CheckedRun {
       std::raise(SIGINT);  // dying of Ctrl-C as the program did makes a shell's loop stop too
     }
     if (!arguments_.expect.empty()) return is_as_expected ? 0 : 1;
-    return ExitStatus(options_, OwnStatus(), all.totals.errors > 0, all.totals.complete);
+    return ExitStatus(options_, OwnStatus(), all.totals);
   }
 
  private:
@@ -253,7 +253,7 @@ int Run(const CommandLine& arguments) {
     throw Refusal("name a program or a .cu file to check, as in: cudacheck ./app (see --help)");
   }
   RefuseToOverwriteWork(arguments);
-  return CheckedRun(arguments).Check();
+  return CheckedRun(arguments).Perform();
 }
 
 }  // namespace cudacheck::cli

@@ -255,12 +255,6 @@ std::string OptionsHelp() {
          "separated by commas, with * for any text. Put a value that holds a colon in quotes.\n";
 }
 
-int ExitStatus(const Options& options, int program_status, bool has_errors, bool complete) {
-  if ((program_status & 0xff) != 0) return program_status;
-  if (has_errors && options.exitcode != 0) return options.exitcode;
-  return complete ? 0 : kIncompleteStatus;
-}
-
 bool ChecksProgram(const Options& options, std::string_view path) {
   const auto chosen_by = [&](std::string_view patterns) {
     while (!patterns.empty()) {

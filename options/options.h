@@ -100,9 +100,6 @@ std::string EnvironmentVariable(const char* name);
 // The list that help=1 prints.
 std::string OptionsHelp();
 
-// The program's own status if it failed, else that of errors, else that of an incomplete run.
-int ExitStatus(const Options& options, int program_status, bool has_errors, bool complete);
-
 // Whether `programs` and `skip_programs` choose the executable at `path`.
 bool ChecksProgram(const Options& options, std::string_view path);
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "absl/strings/str_format.h"
 #include "base/function_names.h"
+#include "base/text.h"
 #include "options/path_template.h"
 #include "report/files.h"
 #include "report/json_lines.h"
@@ -14,9 +16,14 @@ namespace {
 static_assert(Severity::kError < Severity::kWarning && Severity::kWarning < Severity::kAdvice,
               "the lesser of two severities is taken for the worse");
 
-std::string InnermostFunctionOf(const FindingRecord& finding) {
-  const StackRecord* stack = HeadlineStack(finding.stacks);
-  return stack != nullptr ? BareName(stack->frames.front().function) : "";
+bool Fits(const std::string& pattern, const FrameRecord& frame) {
+  const auto fits = [&](const std::string& text) { return Matches(pattern, text); };
+  // A relative path fits at any depth.
+  const auto fits_path = [&](const std::string& path) {
+    return fits(path) || Matches("*/" + pattern, path);
+  };
+  return fits(frame.function) || fits(BareName(frame.function)) || fits(frame.module) ||
+         fits_path(frame.file) || fits_path(absl::StrFormat("%s:%d", frame.file, frame.line));
 }
 
 // Hands `parse` the text of the file that an option names, if it names one.
@@ -44,16 +51,58 @@ void AddToBaseline(const std::vector<Record>& records, Excuses& excuses) {
 
 }  // namespace
 
+bool Suppression::Hides(const FindingRecord& finding) const {
+  if (!Matches(check, finding.check)) return false;
+  return pattern == "*" || std::ranges::any_of(finding.stacks, [&](const StackRecord& stack) {
+           return std::ranges::any_of(stack.frames, [&](auto& f) { return Fits(pattern, f); });
+         });
+}
+
+absl::Status NamesACheck(std::string_view pattern) {
+  if (std::ranges::any_of(CheckNames(), [&](auto name) { return Matches(pattern, name); })) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrFormat("unknown check '%s'; did you mean '%s'?",
+                                                    Printable(pattern, 60),
+                                                    Nearest(pattern, CheckNames())));
+}
+
+absl::StatusOr<std::vector<Suppression>> ParseSuppressions(std::string_view text) {
+  std::vector<Suppression> suppressions;
+  const absl::Status status = ForEachEntry(text, [&](std::string_view line) {
+    std::string_view rest = line;
+    const std::string check(Trim(TakeUntil(rest, ':')));
+    if (Trim(rest).empty()) {
+      return absl::InvalidArgumentError(
+          "expected check:pattern, such as leak:scan.cu:42, but found '" + Printable(line, 60) +
+          "'");
+    }
+    suppressions.push_back({check, std::string(Trim(rest))});
+    return NamesACheck(check);
+  });
+  if (!status.ok()) return status;
+  return suppressions;
+}
+
+Suppression SuppressionFor(const FindingRecord& finding) {
+  const FrameRecord frame = HeadlineFrame(finding.stacks);
+  if (frame.line != 0) {
+    return {finding.check, absl::StrFormat("%s:%d", BaseName(frame.file), frame.line)};
+  }
+  const std::string name = frame.function.empty() ? frame.module : BareName(frame.function);
+  return {finding.check, name.empty() ? "*" : name};
+}
+
 void Baseline::Add(const FindingRecord& finding) {
   // A nameless function would excuse every finding of a stripped program.
-  if (std::string function = InnermostFunctionOf(finding); !function.empty()) {
+  if (std::string function = BareName(HeadlineFrame(finding.stacks).function); !function.empty()) {
     Severity& worst = worst_.try_emplace({finding.check, function}, finding.severity).first->second;
     worst = std::min(worst, finding.severity);
   }
 }
 
 bool Baseline::Holds(const FindingRecord& finding) const {
-  const auto known = worst_.find({finding.check, InnermostFunctionOf(finding)});
+  const auto known = worst_.find({finding.check, BareName(HeadlineFrame(finding.stacks).function)});
   return known != worst_.end() && known->second <= finding.severity;
 }
 

@@ -3,10 +3,27 @@
 
 #include <map>
 
-#include "options/options.h"
-#include "report/suppressions.h"
+#include "report/records.h"
 
 namespace cudacheck::report {
+
+struct Suppression {
+  std::string check;    // may hold *
+  std::string pattern;  // a whole function, file, file:line or module; may hold *
+
+  std::string Text() const { return check + ":" + pattern; }
+  bool Hides(const FindingRecord& finding) const;
+};
+
+// Fails, naming the nearest check, unless `pattern` fits one.
+absl::Status NamesACheck(std::string_view pattern);
+
+// Takes one `check:pattern` a line, and # comments. An error names the line.
+absl::StatusOr<std::vector<Suppression>> ParseSuppressions(std::string_view text);
+
+// One that hides this finding. It names the line if it can: a function's name also hides the
+// findings in all that the function calls.
+Suppression SuppressionFor(const FindingRecord& finding);
 
 // The findings that a course's starter code has on its own. They match on the check and the
 // innermost function of the user's code, because lines move. None excuses a more severe one.

@@ -30,7 +30,7 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, size_t most) {
   return bytes;
 }
 
-absl::StatusOr<std::string_view> AsUtf8(std::string_view bytes) {
+static absl::StatusOr<std::string_view> AsUtf8(std::string_view bytes) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF") ||
       bytes.substr(0, 4).find('\0') != bytes.npos) {
@@ -39,20 +39,27 @@ absl::StatusOr<std::string_view> AsUtf8(std::string_view bytes) {
   return bytes.substr(bytes.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
 }
 
-absl::Status ForEachEntry(std::string_view bytes,
-                          const std::function<absl::Status(std::string_view)>& read) {
+absl::Status ForEachLine(std::string_view bytes, const LineReader& read) {
   const absl::StatusOr<std::string_view> text = AsUtf8(bytes);
+  absl::Status first_error = text.status();
   size_t number = 0;
-  for (std::string_view line : SplitLines(text.value_or(""))) {
+  for (const std::string_view line : SplitLines(text.value_or(""))) {
     ++number;
+    if (Trim(line).empty()) continue;
+    if (const absl::Status status = read(line); !status.ok())
+      first_error.Update({status.code(), absl::StrFormat("line %d: %s", number, status.message())});
+  }
+  return first_error;
+}
+
+absl::Status ForEachEntry(std::string_view bytes, const LineReader& read) {
+  absl::Status status;
+  return ForEachLine(bytes, [&](std::string_view line) {
     // Only a # after a space starts a comment, because a lambda's name has one: {lambda()#1}.
     line = Trim(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
-    if (line.empty() || line.starts_with('#')) continue;
-    if (const absl::Status status = read(line); !status.ok()) {
-      return {status.code(), absl::StrFormat("line %d: %s", number, status.message())};
-    }
-  }
-  return text.status();
+    if (status.ok() && !line.empty() && !line.starts_with('#')) status = read(line);
+    return status;
+  });
 }
 
 absl::Status InFile(const std::string& path, const absl::Status& error) {

@@ -16,13 +16,15 @@ inline constexpr size_t kLargestEntryFile = 1 << 20;  // a config or suppression
 // The bytes of a file of at most `most` bytes. An error names the file.
 absl::StatusOr<std::string> ReadFile(const std::string& path, size_t most);
 
-// Drops a UTF-8 byte-order mark, and refuses UTF-16 by name.
-absl::StatusOr<std::string_view> AsUtf8(std::string_view bytes);
+using LineReader = std::function<absl::Status(std::string_view)>;
 
-// Hands `read` each line of a file that people write, without comments, blank lines and the spaces
-// around it. An error gets the line's number.
-absl::Status ForEachEntry(std::string_view bytes,
-                          const std::function<absl::Status(std::string_view)>& read);
+// Hands `read` each line that is not blank, even after an error. Gives the first error, with its
+// line's number. A UTF-8 byte-order mark is dropped, and UTF-16 is refused.
+absl::Status ForEachLine(std::string_view bytes, const LineReader& read);
+
+// The same for a file that people write. Comments and the spaces around a line are left out, and
+// reading stops at the first error.
+absl::Status ForEachEntry(std::string_view bytes, const LineReader& read);
 
 // The same status, with the file's name before its message.
 absl::Status InFile(const std::string& path, const absl::Status& error);

@@ -6,7 +6,6 @@
 #include <stdexcept>
 
 #include "absl/strings/str_format.h"
-#include "base/text.h"
 #include "report/files.h"
 
 namespace cudacheck::report {
@@ -214,6 +213,23 @@ Json ParseLine(std::string_view line) {
   return json;
 }
 
+// Appends the record, unless its type is unknown.
+void ReadRecord(const Json& json, std::vector<Record>& records) {
+  const std::array<RecordBody, kTypes.size()> empty_bodies = {
+      StartRecord(),   FindingRecord(), GapRecord(),        TimelineRecord(),
+      SummaryRecord(), RunRecord(),     ConsequenceRecord()};
+  FieldReader reader(json);
+  std::string type;
+  Record record;
+  reader.Required("type", type);
+  reader.Usual("process", record.process);
+  const auto known = std::ranges::find(kTypes, type);
+  if (known == kTypes.end()) return;
+  record.body = empty_bodies[known - kTypes.begin()];
+  std::visit([&](auto& body) { Fields(body, reader); }, record.body);
+  records.push_back(std::move(record));
+}
+
 }  // namespace
 
 std::string ToJsonLine(const Record& record) {
@@ -221,36 +237,19 @@ std::string ToJsonLine(const Record& record) {
   Record copy = record;  // the lists of fields serve reading too, so they are not const
   std::visit([&](auto& body) { Fields(body, FieldWriter{json}); }, copy.body);
   FieldWriter{json}.Optional("process", copy.process);
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return json.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
 }
 
 JsonLines ParseJsonLines(std::string_view text) {
-  const absl::StatusOr<std::string_view> utf8 = AsUtf8(text);
-  JsonLines result{.damage = utf8.status()};
-  const std::array<RecordBody, kTypes.size()> empty_bodies = {
-      StartRecord(),   FindingRecord(), GapRecord(),        TimelineRecord(),
-      SummaryRecord(), RunRecord(),     ConsequenceRecord()};
-  size_t number = 0;
-  for (const std::string_view line : SplitLines(utf8.value_or(""))) {
-    ++number;
-    if (Trim(line).empty()) continue;
+  JsonLines result;
+  result.damage = ForEachLine(text, [&](std::string_view line) {
     try {
-      const Json json = ParseLine(line);
-      FieldReader reader(json);
-      std::string type;
-      Record record;
-      reader.Required("type", type);
-      reader.Usual("process", record.process);
-      const auto known = std::ranges::find(kTypes, type);
-      if (known == kTypes.end()) continue;
-      record.body = empty_bodies[known - kTypes.begin()];
-      std::visit([&](auto& body) { Fields(body, reader); }, record.body);
-      result.records.push_back(std::move(record));
+      ReadRecord(ParseLine(line), result.records);
+      return absl::OkStatus();
     } catch (const std::invalid_argument& error) {
-      result.damage.Update(
-          absl::InvalidArgumentError(absl::StrFormat("line %d: %s", number, error.what())));
+      return absl::InvalidArgumentError(error.what());
     }
-  }
+  });
   return result;
 }
 

@@ -21,8 +21,11 @@ namespace {
 constexpr size_t kMostFilings = 1 << 16;  // it is a cache, and is emptied when full
 constexpr size_t kMostGaps = 20;
 constexpr size_t kMostRepeatLines = 10;
+constexpr char kHowToGetLines[] =
+    "to see files and lines, compile with nvcc -g -lineinfo, or run: cudacheck build -- make -B";
 
-std::optional<Severity> KindOf(const FindingRecord& finding) {
+// Each severity has its own quota of places, and so has the baseline (nullopt).
+std::optional<Severity> QuotaOf(const FindingRecord& finding) {
   return finding.in_baseline ? std::nullopt : std::optional(finding.severity);
 }
 
@@ -44,6 +47,20 @@ Address FirstReturnAddress(const std::vector<StackRecord>& stacks) {
       return stack.frames[0].return_address;
   }
   return 0;
+}
+
+bool LacksLine(const StackRecord& stack) {
+  return !stack.frames.empty() && !stack.frames.front().foreign && stack.frames.front().line == 0;
+}
+
+// Whether the source that a stack shows was changed after the executable had been built from it.
+bool IsNewerThanProgram(const StackRecord* stack) {
+  if (stack == nullptr || stack->source.lines.empty()) return false;
+  const FrameRecord& frame = stack->frames.front();
+  std::error_code ignored;
+  return frame.module == BaseName(ExecutablePath()) &&
+         std::filesystem::last_write_time(frame.file, ignored) >
+             std::filesystem::last_write_time(kExecutableLink, ignored);
 }
 
 void AddSources(std::vector<StackRecord>& stacks) {
@@ -161,7 +178,7 @@ ProcessReport::Filing ProcessReport::File(FindingRecord record) {
   record.in_baseline = settings_.excuses.baseline.Holds(record);
   if (record.in_baseline) ReportGapIfFatal(record);
   AddToTally(record, summary_);
-  if (++places_by_kind_[KindOf(record)] > kMostPlaces) {
+  if (++places_by_quota_[QuotaOf(record)] > kMostPlaces) {
     ++places_not_shown_;
     return {};
   }
@@ -182,7 +199,7 @@ void ProcessReport::ReportGapIfFatal(const FindingRecord& finding) {
 
 Fate ProcessReport::Show(const FindingRecord& finding) {
   const uint64_t most = settings_.options.max_reports;
-  if (most != 0 && places_by_kind_[KindOf(finding)] > most) {
+  if (most != 0 && places_by_quota_[QuotaOf(finding)] > most) {
     ++places_not_shown_;
     return Fate::kExcused;
   }
@@ -192,39 +209,19 @@ Fate ProcessReport::Show(const FindingRecord& finding) {
   }
   WriteText(text);
   if (finding.in_baseline) return Fate::kExcused;
-  HintAtLineTables(finding.stacks);
-  HintAtStaleProgram(finding.stacks);
+  if (std::ranges::any_of(finding.stacks, LacksLine) && !std::exchange(said_no_lines_, true)) {
+    Note(kHowToGetLines);
+  }
+  if (IsNewerThanProgram(HeadlineStack(finding.stacks)) && !std::exchange(said_stale_, true)) {
+    Note(std::string(BaseName(HeadlineFrame(finding.stacks).file)) +
+         " is newer than the program, so its lines may have moved; rebuild");
+  }
   return Fate::kCounted;
-}
-
-void ProcessReport::HintAtLineTables(const std::vector<StackRecord>& stacks) {
-  const auto lacks_line = [](const StackRecord& stack) {
-    return !stack.frames.empty() && !stack.frames.front().foreign && stack.frames.front().line == 0;
-  };
-  if (hinted_at_line_tables_ || std::ranges::none_of(stacks, lacks_line)) return;
-  hinted_at_line_tables_ = true;
-  Note(
-      "to see files and lines, compile with nvcc -g -lineinfo, or run: cudacheck build -- make -B");
-}
-
-void ProcessReport::HintAtStaleProgram(const std::vector<StackRecord>& stacks) {
-  const StackRecord* stack = HeadlineStack(stacks);
-  if (hinted_at_stale_program_ || stack == nullptr || stack->source.lines.empty()) return;
-  const FrameRecord& frame = stack->frames.front();
-  std::error_code ignored;
-  const auto written = [&](const std::string& path) {
-    return std::filesystem::last_write_time(path, ignored);
-  };
-  if (frame.module != BaseName(ExecutablePath()) || written(frame.file) <= written(kExecutableLink))
-    return;
-  hinted_at_stale_program_ = true;
-  Note(std::string(BaseName(frame.file)) +
-       " is newer than the program, so its lines may have moved; rebuild");
 }
 
 void ProcessReport::ReportGap(const Gap& gap) {
   summary_.complete = false;
-  if (gaps_by_cause_.size() >= kMostGaps || ++gaps_by_cause_[gap.cause] > 1) return;
+  if (gap_causes_.size() >= kMostGaps || !gap_causes_.insert(gap.cause).second) return;
   Begin();
   GapRecord record{.cause = gap.cause, .way_out = gap.way_out, .stacks = Resolve(gap.traces)};
   AddSources(record.stacks);
@@ -286,7 +283,7 @@ int ProcessReport::Finish(const RunTotals& totals, int program_status) {
     WriteText(FormatSummary(summary_, settings_.style) + FormatRepeats());
     WriteJson(summary_);
   }
-  return ExitStatus(settings_.options, program_status, summary_.errors > 0, summary_.complete);
+  return ExitStatus(settings_.options, program_status, summary_);
 }
 
 void ProcessReport::Abandon(const RunTotals& totals, int signal) {
@@ -310,16 +307,16 @@ void ProcessReport::Abandon(const RunTotals& totals, int signal) {
 }
 
 void ProcessReport::WriteText(std::string_view text) {
-  WriteOrDrop(log_, text);
+  WriteToEach(log_, text);
   // A closed stderr is the program's own choice, and the exit status still tells.
   if (log_.empty()) settings_.standard_error.Write(text);
 }
 
 void ProcessReport::WriteJson(RecordBody body) {
-  if (!json_.empty()) WriteOrDrop(json_, ToJsonLine({process_, std::move(body)}));
+  if (!json_.empty()) WriteToEach(json_, ToJsonLine({process_, std::move(body)}));
 }
 
-void ProcessReport::WriteOrDrop(std::list<Output>& outputs, std::string_view text) {
+void ProcessReport::WriteToEach(std::list<Output>& outputs, std::string_view text) {
   outputs.remove_if([&](Output& output) {
     const int error = output.Write(text);
     if (error != 0) LoseOutput(output.path() + ": " + std::strerror(error));

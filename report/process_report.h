@@ -1,4 +1,9 @@
 // What one process has reported so far, and where it writes. A forked child gets a new one.
+//
+// A finding passes three steps. Its raw stacks are looked up among those seen before, which settles
+// a repeat at once. Otherwise they are turned into source lines, and the suppressions are tried.
+// What remains belongs to a place, that is a check and a severity at one line. Only the first
+// finding at a place is tested against the baseline, counted and written.
 #pragma once
 
 #include <list>
@@ -77,12 +82,11 @@ class ProcessReport {
   // An excused finding at which the program ends leaves the rest of it unchecked.
   void ReportGapIfFatal(const FindingRecord& finding);
   Fate Show(const FindingRecord& finding);
-  void HintAtLineTables(const std::vector<StackRecord>& stacks);
-  void HintAtStaleProgram(const std::vector<StackRecord>& stacks);
   std::string FormatRepeats() const;
   void WriteText(std::string_view text);
   void WriteJson(RecordBody body);
-  void WriteOrDrop(std::list<Output>& outputs, std::string_view text);
+  // Gives up each output that fails.
+  void WriteToEach(std::list<Output>& outputs, std::string_view text);
   void LoseOutput(const std::string& cause);
 
   ReportSettings& settings_;
@@ -92,18 +96,17 @@ class ProcessReport {
 
   std::string process_;  // empty until the process has something to say
   bool finished_ = false;
-  bool hinted_at_line_tables_ = false;
-  bool hinted_at_stale_program_ = false;
+  bool said_no_lines_ = false;
+  bool said_stale_ = false;
   SummaryRecord summary_{.complete = true};
   std::vector<ReportedPlace> places_;
   absl::flat_hash_map<std::string, size_t> place_by_key_;
   absl::flat_hash_map<std::vector<uint32_t>, Filing> filings_;
   absl::flat_hash_set<std::vector<uint32_t>> dropped_;  // a cache like filings_
   absl::flat_hash_set<std::string> consequence_places_;
-  absl::flat_hash_map<std::string, size_t> gaps_by_cause_;
+  absl::flat_hash_set<std::string> gap_causes_;
   std::map<const Suppression*, uint64_t> suppression_uses_;  // in the order of their file
-  // The limits on places hold for each severity, and for the baseline (nullopt).
-  std::map<std::optional<Severity>, uint64_t> places_by_kind_;
+  std::map<std::optional<Severity>, uint64_t> places_by_quota_;
   uint64_t places_not_shown_ = 0;
   uint64_t events_ = 0;
 };

@@ -38,6 +38,13 @@ void AddToTally(const FindingRecord& finding, SummaryRecord& summary) {
                                               : summary.advice);
 }
 
+int ExitStatus(const Options& options, int program_status, const SummaryRecord& summary) {
+  // Only the low byte of a status reaches the parent, so exit(256) is a success.
+  if (static_cast<uint8_t>(program_status) != 0) return program_status;
+  if (summary.errors > 0 && options.exitcode != 0) return options.exitcode;
+  return summary.complete ? 0 : kIncompleteStatus;
+}
+
 const StackRecord* HeadlineStack(const std::vector<StackRecord>& stacks) {
   const auto first =
       std::ranges::find_if(stacks, [](auto& stack) { return !stack.frames.empty(); });
@@ -47,6 +54,11 @@ const StackRecord* HeadlineStack(const std::vector<StackRecord>& stacks) {
            !stack.frames.front().foreign;
   });
   return first->frames.front().foreign && launch != stacks.end() ? &*launch : &*first;
+}
+
+FrameRecord HeadlineFrame(const std::vector<StackRecord>& stacks) {
+  const StackRecord* stack = HeadlineStack(stacks);
+  return stack != nullptr ? stack->frames.front() : FrameRecord();
 }
 
 std::string SourceLine(const StackRecord& stack) {

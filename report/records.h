@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analyzer/finding.h"
+#include "options/options.h"
 
 namespace cudacheck::report {
 
@@ -131,9 +132,15 @@ bool EndsTheProgram(const FindingRecord& finding);
 // Counts the finding under its severity, or as part of the baseline.
 void AddToTally(const FindingRecord& finding, SummaryRecord& summary);
 
+// The program's own status if it failed, else that of errors, else that of an incomplete run.
+int ExitStatus(const Options& options, int program_status, const SummaryRecord& summary);
+
 // The stack whose line heads the report: the first that has frames. If that lies in a library's
 // kernel, it is the user's launch of that kernel. Null if no stack has frames.
 const StackRecord* HeadlineStack(const std::vector<StackRecord>& stacks);
+
+// The innermost frame of that stack; an empty one if there is no such stack.
+FrameRecord HeadlineFrame(const std::vector<StackRecord>& stacks);
 
 // The line of source at the stack's innermost frame; empty if it is not known.
 std::string SourceLine(const StackRecord& stack);

@@ -5,7 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "options/options.h"
 #include "report/records.h"
 
 namespace cudacheck::report {

@@ -1,6 +1,5 @@
 #include "report/user_frames.h"
 
-#include <algorithm>
 #include <filesystem>
 
 #include "base/function_names.h"

@@ -55,7 +55,7 @@ std::string WriteGradescope(const Document& document) {
                            {"needs_review", !to_review.empty()},
                            {"nothing_ran", run.nothing_ran}};
   results["tests"] = tests;
-  return results.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return results.dump(1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace cudacheck::report

@@ -14,8 +14,8 @@ namespace {
 
 constexpr double kWidth = 900;
 
-std::string Box(std::string_view kind, double x, double y, double width, double height,
-                std::string_view tooltip = "") {
+std::string Rectangle(std::string_view kind, double x, double y, double width, double height,
+                      std::string_view tooltip = "") {
   return absl::StrFormat(
       R"(<rect class="%s" x="%.1f" y="%.1f" width="%.1f" height="%.1f" rx="2"><title>%s</title></rect>)",
       kind, x, y, width, height, EscapeMarkup(tooltip));
@@ -67,12 +67,12 @@ class TimelineDrawing {
   void AddMark(const Timeline::Mark& mark, const FindingRecord& finding) {
     if (mark.events_before > events_.size() || finding.in_baseline) return;
     const double x = X(mark.events_before) - step_ / 2;
-    absl::StrAppendFormat(
-        &marks_, R"(<a href="#finding-%d">%s%s</a>)", mark.finding + 1,
-        Box(NameOf(finding.severity), x - 1, 16, 2, Y(lanes_.size() + 1) - 16, finding.message),
-        marks_at_[mark.events_before]++ == 0
-            ? Label(x, 12, "middle", absl::StrFormat("#%d", mark.finding + 1))
-            : "");
+    absl::StrAppendFormat(&marks_, R"(<a href="#finding-%d">%s%s</a>)", mark.finding + 1,
+                          Rectangle(NameOf(finding.severity), x - 1, 16, 2,
+                                    Y(lanes_.size() + 1) - 16, finding.message),
+                          marks_at_[mark.events_before]++ == 0
+                              ? Label(x, 12, "middle", absl::StrFormat("#%d", mark.finding + 1))
+                              : "");
   }
 
   std::string Finish() const {
@@ -86,7 +86,7 @@ class TimelineDrawing {
     std::string legend;
     double x = kLeft;
     for (const auto& [kind, name] : kLegend) {
-      legend += Box(kind, x, bottom, 12, 12) + Label(x + 18, bottom + 11, "start", name);
+      legend += Rectangle(kind, x, bottom, 12, 12) + Label(x + 18, bottom + 11, "start", name);
       x += 110;
     }
     return Svg(bottom + 20, "Allocations, copies and launches in the order of the calls",
@@ -123,17 +123,17 @@ class TimelineDrawing {
       const size_t row = event.what == "launch" ? 0 : lane->second.row;
       const std::string_view kind = row == 0 ? "launch" : event.what == "set" ? "set" : "copy";
       const double width = std::clamp(step_ * 0.7, 2.0, 16.0);
-      shapes_ += Box(kind, X(index) - width / 2, Y(row), width, 18,
-                     Describe(event) + " at " + ShortPlace(event.place));
+      shapes_ += Rectangle(kind, X(index) - width / 2, Y(row), width, 18,
+                           Describe(event) + " at " + ShortPlace(event.place));
     }
   }
 
   void AddLifetime(const Lane& lane) {
     const double start = X(lane.allocated);
-    lifetimes_ += Box("object", start, Y(lane.row) + 3,
-                      (lane.freed ? X(*lane.freed) : kWidth - 2) - start, 12,
-                      lane.freed ? "freed at " + ShortPlace(events_[*lane.freed].place)
-                                 : "not freed in this picture");
+    lifetimes_ += Rectangle("object", start, Y(lane.row) + 3,
+                            (lane.freed ? X(*lane.freed) : kWidth - 2) - start, 12,
+                            lane.freed ? "freed at " + ShortPlace(events_[*lane.freed].place)
+                                       : "not freed in this picture");
   }
 
   std::span<const TimelineRecord> events_;
@@ -157,12 +157,12 @@ std::string DrawAccess(const AccessPicture& picture) {
   const double begin = strays ? x_of(first) : std::min(x_of(first), Ruler::kRight - kThinnest);
   const double end = std::max(x_of(last), begin + kThinnest);
 
-  std::string shapes = Box("object", Ruler::kLeft, 24, Ruler::kRight - Ruler::kLeft, 30);
-  shapes += Box("error", begin, 30, end - begin, 18);
+  std::string shapes = Rectangle("object", Ruler::kLeft, 24, Ruler::kRight - Ruler::kLeft, 30);
+  shapes += Rectangle("error", begin, 30, end - begin, 18);
   const double inside_begin = std::max(begin, Ruler::kLeft);
   const double inside_end = std::min(end, Ruler::kRight);
   if (strays && inside_begin < inside_end) {
-    shapes += Box("copy", inside_begin, 30, inside_end - inside_begin, 18);
+    shapes += Rectangle("copy", inside_begin, 30, inside_end - inside_begin, 18);
   }
   // A host access and a free have a place but no known size, which is given as 1.
   const std::string size = picture.size > 1 ? Counted(picture.size, "byte") + " at " : "";

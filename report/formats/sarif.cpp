@@ -128,7 +128,7 @@ std::string WriteSarif(const Document& document) {
   run["results"] = results;
   Json log = {{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"}, {"version", "2.1.0"}};
   log["runs"].push_back(run);
-  return log.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return log.dump(1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace cudacheck::report

@@ -1,6 +1,6 @@
 #include "absl/strings/str_replace.h"
 #include "base/function_names.h"
-#include "report/suppressions.h"
+#include "report/excuses.h"
 #include "tests/fuzz/fuzz.h"
 
 using namespace cudacheck::report;

@@ -65,13 +65,6 @@ TEST(Options, PathsExpand) {
   EXPECT_THAT(std::string(ExpandPath("%q{NOT_SET}").status().message()), HasSubstr("NOT_SET"));
 }
 
-TEST(Options, ExitStatusRanksOwnFailureThenErrorsThenGaps) {
-  EXPECT_EQ(ExitStatus({.exitcode = 7}, 3, true, false), 3);
-  EXPECT_EQ(ExitStatus({.exitcode = 7}, 256, true, false), 7);
-  EXPECT_EQ(ExitStatus({.exitcode = 0}, 0, true, false), kIncompleteStatus);
-  EXPECT_EQ(ExitStatus({}, 0, false, true), 0);
-}
-
 TEST(Options, FilterChoosesPrograms) {
   const Options options = ParseOptions("programs=scan*, /opt/*:skip_programs=*_ref").value();
   EXPECT_TRUE(ChecksProgram(options, "/home/a/scan2"));

@@ -2,9 +2,9 @@
 #include <gmock/gmock.h>
 
 #include "base/function_names.h"
+#include "report/excuses.h"
 #include "report/formats/formats.h"
 #include "report/json_lines.h"
-#include "report/suppressions.h"
 #include "report/user_frames.h"
 
 namespace cudacheck::report {
@@ -143,6 +143,14 @@ TEST(JsonLines, DamageIsNamedAndTheRestKept) {
               HasSubstr("schema 2"));
   EXPECT_THAT(Message(ParseJsonLines(R"({"type":"finding","check":7})").damage),
               HasSubstr("\"check\""));
+}
+
+TEST(ExitStatus, RanksOwnFailureThenErrorsThenGaps) {
+  const SummaryRecord faulty{.errors = 1, .complete = false};
+  EXPECT_EQ(ExitStatus({.exitcode = 7}, 3, faulty), 3);
+  EXPECT_EQ(ExitStatus({.exitcode = 7}, 256, faulty), 7);
+  EXPECT_EQ(ExitStatus({.exitcode = 0}, 0, faulty), kIncompleteStatus);
+  EXPECT_EQ(ExitStatus({}, 0, {.complete = true}), 0);
 }
 
 TEST(Merging, OnlyAWholeRecordIsClean) {
