@@ -6,25 +6,27 @@
 #include <algorithm>
 #include <array>
 
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "base/text.h"
 #include "cli/compile.h"
 #include "cli/outputs.h"
 #include "cli/refusal.h"
-#include "cli/sanitizer_flags.h"
+#include "cli/subcommands.h"
 
 namespace cudacheck::cli {
 namespace {
 
 struct Usage {
   std::string_view name;
+  Subcommand subcommand;
   std::string_view text;
   std::string_view options;  // the patterns of the keys that it has flags for
 };
 
-// Indexed by Subcommand.
+// The first applies where the command line names no subcommand.
 constexpr auto kUsages = std::to_array<Usage>({
-    {"", R"(cudacheck finds CUDA memory misuse, with a GPU or without one.
+    {"", Run, R"(cudacheck finds CUDA memory misuse, with a GPU or without one.
 
   cudacheck [flags] ./app [args...]          check a program and its child processes
   cudacheck [flags] app.cu [more sources and nvcc flags] [-- args...]
@@ -39,31 +41,83 @@ could not be checked in full; else 0. Flags outrank CUDACHECK_OPTIONS, which out
 cudacheck.conf. A switch is turned off as in --no-detect-leaks. compute-sanitizer's flags are
 accepted too.)",
      "*"},
-    {"build", R"(cudacheck build [flags] -- COMMAND...
+    {"build", Build, R"(cudacheck build [flags] -- COMMAND...
 
 Runs a build with line tables and PTX added, and with architectures that nvcc rejects as too old
 replaced. It edits no file. Afterwards it says which programs a stale build left without them.)",
      ""},
-    {"report", R"(cudacheck report [flags] FILE.jsonl|FOLDER...
+    {"report", Report, R"(cudacheck report [flags] FILE.jsonl|FOLDER...
 
 Merges recorded runs. A format without a file name goes to stdout; the default is --text.
 The exit status is that of the verdict: 0, 1 after an error, or 125 if anything is incomplete.)",
      "baseline,suppressions,require_launch,exitcode,color"},
-    {"explain", R"(cudacheck explain [CHECK]
+    {"explain", Explain, R"(cudacheck explain [CHECK]
 
 Teaches a mistake with a wrong and a right example. Without a name, lists the checks.)",
      ""},
-    {"doctor", R"(cudacheck doctor [flags] [./app]
+    {"doctor", Doctor, R"(cudacheck doctor [flags] [./app]
 
 Says what is on this machine and in that program, and what would go unchecked.)",
      "device"},
 });
 
-Subcommand TakeSubcommand(std::vector<std::string>& words) {
+// The flags that CI scripts pass to compute-sanitizer.
+struct SanitizerFlag {
+  std::string_view name;
+  std::string_view values;    // comma-separated; * is any
+  std::string_view honoured;  // those of them that have their effect
+  std::string_view why_no_effect;
+};
+
+constexpr auto kSanitizerFlags = std::to_array<SanitizerFlag>({
+    {"leak-check", "full,no", "*"},
+    {"error-exitcode", "*", "*"},
+    {"print-limit", "*", "*"},
+    {"require-cuda-init", "yes,no", "*"},
+    {"check-exit-code", "yes,no", "*"},
+    {"tool", "memcheck,racecheck,initcheck,synccheck", "memcheck",
+     "every check that the device has runs at once"},
+    {"target-processes", "all,application-only", "all",
+     "child processes are checked unless --programs leaves them out"},
+    {"check-device-heap", "yes,no", "yes", "the device heap is checked wherever it can be"},
+    {"demangle", "full,simple,no", "full", "names are always demangled"},
+    {"padding", "*", "", "allocations are always padded"},
+    {"launch-timeout", "*", "", "there is nothing to attach to; --timeout limits the run"},
+    {"track-stream-ordered-races", "*", "", "stream-ordered memory is checked like any other"},
+    {"report-api-errors", "*", "", "suppress api-error to hide failing calls"},
+    {"racecheck-report", "*", "", "each race is reported once"},
+    {"show-backtrace", "*", "", "stacks are always shown"},
+    {"destroy-on-device-error", "*", "", "see --halt-on-error"},
+});
+
+// Prints a note if the flag has no effect.
+void ApplySanitizerFlag(const SanitizerFlag& flag, const std::string& value,
+                        CommandLine& arguments) {
+  if (!MatchesAny(flag.values, value)) {
+    throw Refusal(absl::StrFormat("bad value '%s' for --%s: it takes one of %s", Printable(value),
+                                  flag.name, flag.values));
+  }
+  if (!MatchesAny(flag.honoured, value)) {
+    Say(absl::StrFormat("--%s %s has no effect: %s", flag.name, Printable(value),
+                        flag.why_no_effect));
+  }
+  if (flag.name == "error-exitcode") arguments.settings.push_back({"exitcode", value});
+  if (flag.name == "print-limit") arguments.settings.push_back({"max_reports", value});
+  if (flag.name == "require-cuda-init") arguments.cuda_is_optional = value == "no";
+  if (flag.name == "check-exit-code") arguments.ignore_program_status = value == "no";
+  if (flag.name == "leak-check") {
+    // ctest -T memcheck always passes "full", which must not outrank a config file. So it only
+    // undoes an earlier flag.
+    std::erase(arguments.settings, Setting{"detect_leaks", "0"});
+    if (value == "no") arguments.settings.push_back({"detect_leaks", "0"});
+  }
+}
+
+const Usage& TakeSubcommand(std::vector<std::string>& words) {
   const auto usage = std::ranges::find(kUsages, words.front(), &Usage::name);
-  if (usage == kUsages.end()) return Subcommand::kRun;
+  if (usage == kUsages.end()) return kUsages.front();
   words.erase(words.begin());
-  return static_cast<Subcommand>(usage - kUsages.begin());
+  return *usage;
 }
 
 // A format without a file name goes to stdout. In `cudacheck report --roster a.jsonl b.jsonl`,
@@ -86,22 +140,21 @@ std::string FlagNameOf(const Option& option) {
 
 class FlagParser {
  public:
-  explicit FlagParser(Subcommand subcommand) : arguments_{.subcommand = subcommand} {
-    const Usage& usage = kUsages[static_cast<size_t>(subcommand)];
-    const bool is_run = subcommand == Subcommand::kRun;
+  explicit FlagParser(const Usage& usage) : arguments_{.subcommand = usage.subcommand} {
+    const bool is_run = usage.subcommand == Run;
     app_.description(std::string(usage.text));
     app_.allow_extras();
-    app_.prefix_command(is_run || subcommand == Subcommand::kBuild);
+    app_.prefix_command(is_run || usage.subcommand == Build);
     app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
     app_.set_version_flag("--version", "cudacheck " CUDACHECK_VERSION, "Print the version");
 
     if (is_run) AddRunFlags();
-    if (is_run || subcommand == Subcommand::kBuild) {
+    if (is_run || usage.subcommand == Build) {
       app_.add_option("--save", arguments_.save, "Record the outcome in a fresh JSON Lines file")
           ->type_name("FILE");
     }
     if (!usage.options.empty()) AddOptionFlags(usage.options);
-    if (is_run || subcommand == Subcommand::kReport) AddFormatFlags();
+    if (is_run || usage.subcommand == Report) AddFormatFlags();
   }
 
   std::optional<CommandLine> Parse(std::vector<std::string> words) {
@@ -126,7 +179,7 @@ class FlagParser {
       if (operand.starts_with('-')) RefuseFlag(operand);
       if (app_.get_prefix_command()) break;
     }
-    if (arguments_.subcommand == Subcommand::kRun && !operands.empty()) {
+    if (arguments_.subcommand == Run && !operands.empty()) {
       const auto first = dashes - std::ssize(operands);
       if (first != words.begin() && (operands.size() > 1 || dashes != words.end()))
         RefuseValueOfSwitch(first[-1], operands.front());
@@ -148,7 +201,7 @@ class FlagParser {
     app_.add_flag("--gdb", arguments_.gdb, "Stop in gdb at the first error");
     app_.add_option("--expect", arguments_.expect, "Succeed only if this check has a finding")
         ->type_name("CHECK");
-    for (const SanitizerFlag& flag : SanitizerFlags()) {
+    for (const SanitizerFlag& flag : kSanitizerFlags) {
       AddValue("--" + std::string(flag.name), "", [this, &flag](const std::string& value) {
         ApplySanitizerFlag(flag, value, arguments_);
       })->group("");
@@ -240,9 +293,9 @@ std::optional<CommandLine> ParseArguments(std::vector<std::string> words) {
     words.erase(words.begin());
     words.emplace_back("--help");
   }
-  const Subcommand subcommand = TakeSubcommand(words);
-  if (subcommand == Subcommand::kReport) SendBareFormatsToStdout(words);
-  return FlagParser(subcommand).Parse(std::move(words));
+  const Usage& usage = TakeSubcommand(words);
+  if (usage.subcommand == Report) SendBareFormatsToStdout(words);
+  return FlagParser(usage).Parse(std::move(words));
 }
 
 }  // namespace cudacheck::cli

@@ -1,7 +1,6 @@
 // The command line, taken apart.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,7 +10,7 @@
 
 namespace cudacheck::cli {
 
-enum class Subcommand : uint8_t { kRun, kBuild, kReport, kExplain, kDoctor };
+using Subcommand = int (*)(const struct CommandLine&);  // one of subcommands.h
 
 struct OutputRequest {
   const report::Format* format = nullptr;
@@ -19,7 +18,7 @@ struct OutputRequest {
 };
 
 struct CommandLine {
-  Subcommand subcommand = Subcommand::kRun;
+  Subcommand subcommand = nullptr;
   std::vector<std::string> operands;
   std::vector<Setting> settings;
   std::string config;

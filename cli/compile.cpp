@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "cli/compiler_flags.h"
-#include "cli/process_tree.h"
 #include "cli/refusal.h"
 
 namespace cudacheck::cli {
@@ -41,7 +40,7 @@ std::string WhyCutShort(const Job& job, const JobOutcome& outcome, const std::st
   }
   if (outcome.status == 0) return "";
   // nvcc runs its steps through a shell, and passes on the status.
-  if (const int signal = outcome.status - 128; signal > 0 && signal < NSIG) {
+  if (const int signal = outcome.status - kSignalStatusBase; signal > 0 && signal < NSIG) {
     return "the build died of " + SignalName(signal) + "; it may have run out of memory";
   }
   const auto is_logged = [&](std::string_view sign) { return log.find(sign) != log.npos; };

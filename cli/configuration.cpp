@@ -3,7 +3,6 @@
 #include "absl/strings/str_replace.h"
 #include "base/text.h"
 #include "cli/refusal.h"
-#include "options/path_template.h"
 #include "report/files.h"
 
 namespace cudacheck::cli {

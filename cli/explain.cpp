@@ -1,8 +1,6 @@
 // `cudacheck explain`: a section of docs/checks.md, for a terminal.
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "absl/strings/str_format.h"
 #include "base/text.h"
 #include "cli/refusal.h"

@@ -1,4 +1,3 @@
-#include <array>
 #include <exception>
 
 #include "cli/build_hook.h"
@@ -12,9 +11,8 @@ int main(int argc, char** argv) try {
   if (words.size() > 2 && words[0] == kWrapCompilerWord) {
     WrapCompiler(words[1], {words.begin() + 2, words.end()});
   }
-  constexpr std::array kSubcommands = {Run, Build, Report, Explain, Doctor};  // by Subcommand
   const std::optional<CommandLine> arguments = ParseArguments(words);
-  return arguments ? kSubcommands[static_cast<size_t>(arguments->subcommand)](*arguments) : 0;
+  return arguments ? arguments->subcommand(*arguments) : 0;
 } catch (const std::exception& error) {
   Say(error.what());
   return cudacheck::kIncompleteStatus;

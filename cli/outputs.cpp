@@ -13,7 +13,6 @@
 #include "cli/configuration.h"
 #include "cli/process_tree.h"
 #include "cli/refusal.h"
-#include "options/path_template.h"
 #include "report/json_lines.h"
 
 namespace cudacheck::cli {

@@ -118,7 +118,7 @@ class Supervisor {
       // A successful exec closes the pipe. Otherwise the parent reads the errno from it.
       BecomeCommand();
       error = errno;
-      _exit(write(failure[1], &error, sizeof error) > 0 ? 127 : 126);
+      _exit(write(failure[1], &error, sizeof error) > 0 ? 127 : 126);  // as a shell would
     }
     close(failure[1]);
     if (read(failure[0], &error, sizeof error) > 0) outcome_.start_failure = std::strerror(error);
@@ -146,7 +146,8 @@ class Supervisor {
       if (child != root_) continue;
       root_ended_ = Clock::now();
       outcome_.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-      outcome_.status = WIFSIGNALED(status) ? 128 + outcome_.signal : WEXITSTATUS(status);
+      outcome_.status =
+          WIFSIGNALED(status) ? kSignalStatusBase + outcome_.signal : WEXITSTATUS(status);
     }
     return child == 0;
   }

@@ -16,8 +16,11 @@ struct Job {
   std::string output_file;         // takes stdout and stderr, if given
 };
 
+// A shell gives this plus the signal as the status of a process that a signal killed.
+inline constexpr int kSignalStatusBase = 128;
+
 struct JobOutcome {
-  int status = 0;  // as a shell gives it: 128 + the signal after a signal
+  int status = 0;  // as a shell gives it
   int signal = 0;
   bool timed_out = false;
   int interrupted_by = 0;  // a signal such as SIGINT that the cudacheck command itself got

@@ -14,7 +14,6 @@
 #include "cli/process_tree.h"
 #include "cli/refusal.h"
 #include "cli/subcommands.h"
-#include "options/path_template.h"
 #include "report/json_lines.h"
 #include "report/reporter.h"
 

@@ -4,7 +4,6 @@
 #include <link.h>
 
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +18,8 @@ inline constexpr char kExecutableLink[] = "/proc/self/exe";
 // Where this process's executable is, or was before it was deleted.
 std::string ExecutablePath();
 
-// A copy of what the loader knows. Only `dynamic_names` ends with the module.
+// A copy of what the loader knows. `dynamic_names` points into the module itself, so it dangles
+// after a dlclose.
 struct LoadedModule {
   std::string path;  // as the loader opened it, so perhaps relative
   Address bias = 0;  // what the loader added to the file's addresses

@@ -94,6 +94,12 @@ struct Option {
 std::span<const Option> AllOptions();
 const Option* FindOption(std::string_view key);  // null if there is none
 
+// Fails with kInvalidArgument on bad syntax, else with kNotFound on a variable that is not set.
+absl::StatusOr<std::string> ExpandPath(std::string_view path);
+
+// The template that expands to exactly `path`.
+std::string LiteralPath(const std::string& path);
+
 // Empty if it is not set.
 std::string EnvironmentVariable(const char* name);
 

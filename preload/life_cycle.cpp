@@ -24,17 +24,19 @@ void OnExit(int status, void*) {
   if (session == nullptr || !session->is_forked_child()) InspectOtherModules(Moment::kExit);
   session = Session::Prepared();
   if (session == nullptr) return;
-  const int verdict = session->OnExit(status & 0xFF);
+  const auto program_status = static_cast<uint8_t>(status);  // what the parent would see
+  const int verdict = session->OnExit(program_status);
   // glibc lets a handler call exit: it runs the remaining ones and flushes, with the new status.
-  if (verdict != (status & 0xFF)) std::exit(verdict);
+  if (verdict != program_status) std::exit(verdict);
 }
 
 int StatusWithoutHandlers(int status) {
   Session* session = Session::Prepared();
   if (session == nullptr || !session->has_spoken()) return status;
+  const auto program_status = static_cast<uint8_t>(status);
   // The program may be in a signal handler that interrupted malloc.
-  ExitWithin((status & 0xFF) != 0 ? status : kIncompleteStatus);
-  return session->OnImmediateExit(status & 0xFF);
+  ExitWithin(program_status != 0 ? program_status : kIncompleteStatus);
+  return session->OnImmediateExit(program_status);
 }
 
 [[gnu::constructor]] void OnLoad() {

@@ -38,7 +38,7 @@ Range ExtentOfThisStack() {
   pthread_attr_t attributes;
   void* lowest = nullptr;
   size_t size = 0;
-  // The stand-in is not empty, so that the question is not asked again.
+  // An empty range would make the caller ask again each time. This one holds no real address.
   if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {1, 1};
   pthread_attr_getstack(&attributes, &lowest, &size);
   pthread_attr_destroy(&attributes);

@@ -6,7 +6,6 @@
 #include "absl/strings/str_format.h"
 #include "base/function_names.h"
 #include "base/text.h"
-#include "options/path_template.h"
 #include "report/files.h"
 #include "report/json_lines.h"
 

@@ -10,7 +10,6 @@
 #include "base/function_names.h"
 #include "base/text.h"
 #include "elf/loaded_modules.h"
-#include "options/path_template.h"
 #include "report/files.h"
 #include "report/json_lines.h"
 #include "report/user_frames.h"

@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "options/options.h"
-#include "options/path_template.h"
 #include "tests/fuzz/fuzz.h"
 
 using namespace cudacheck;

@@ -7,7 +7,6 @@
 #include <random>
 
 #include "base/text.h"
-#include "options/path_template.h"
 
 namespace cudacheck {
 namespace {
