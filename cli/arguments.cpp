@@ -37,7 +37,7 @@ constexpr auto kUsages = std::to_array<Usage>({
   cudacheck doctor [./app]                   see what can be checked here
 
 The exit status is the program's own if it failed; else 1 after an error; else 125 if the run
-could not be checked in full; else 0. Flags outrank CUDACHECK_OPTIONS, which outranks the nearest
+is incomplete; else 0. Flags outrank CUDACHECK_OPTIONS, which outranks the nearest
 cudacheck.conf. A switch is turned off as in --no-detect-leaks. compute-sanitizer's flags are
 accepted too.)",
      "*"},
