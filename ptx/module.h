@@ -176,11 +176,7 @@ struct Alias {
   bool operator==(const Alias&) const = default;
 };
 
-struct Section {
-  std::string name;  // ".debug_str"
-  std::string text;  // between the braces, verbatim
-  bool operator==(const Section&) const = default;
-};
+inline constexpr char kDebugStringSection[] = ".debug_str";
 
 struct Module {
   std::string version;               // "8.7"
@@ -188,7 +184,7 @@ struct Module {
   // In source order, since a name is declared before its use.
   std::vector<std::variant<Variable, Function, Alias, Directive>> items;
   std::map<uint32_t, std::string> files;
-  std::vector<Section> sections;
+  std::string debug_strings;  // the text of .debug_str; the other sections are dropped
   bool operator==(const Module&) const = default;
 };
 

@@ -37,9 +37,11 @@ class Parser {
     } else if (in_.AcceptDirective("address_size")) {
       if (in_.Unsigned(64) != 64) in_.Fail("only 64-bit addresses are supported");
     } else if (in_.AcceptDirective("section")) {
-      std::string name(in_.DottedName());
+      const std::string_view name = in_.DottedName();
       in_.Expect('{');
-      module_.sections.push_back({std::move(name), std::string(in_.Until('}'))});
+      const std::string_view text = in_.Until('}');
+      if (name == kDebugStringSection && module_.debug_strings.empty())
+        module_.debug_strings = text;
     } else if (in_.AcceptDirective("alias")) {
       Alias alias{.name = std::string(in_.Name())};
       in_.Expect(',');

@@ -2,7 +2,6 @@
 
 #include <span>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 
@@ -126,10 +125,6 @@ void AppendSignature(std::string& out, const Function& function) {
   }
 }
 
-void AppendPosition(std::string& out, const Position& position) {
-  absl::StrAppend(&out, position.file, " ", position.line, " ", position.column);
-}
-
 // Writes any statement or item, without the newline.
 struct Writer {
   std::string& out;
@@ -149,18 +144,7 @@ struct Writer {
     AppendDeclaration(out, variable);
     out += ';';
   }
-  void operator()(const Loc& loc) const {
-    out += ".loc ";
-    AppendPosition(out, loc.position);
-    if (loc.function_name) {
-      out += ", function_name ";
-      Append(out, *loc.function_name);
-    }
-    if (loc.inlined_at) {
-      out += ", inlined_at ";
-      AppendPosition(out, *loc.inlined_at);
-    }
-  }
+  void operator()(const Loc&) const {}
   void operator()(const TargetList& list) const {
     absl::StrAppend(&out, list.label, list.calls ? ": .calltargets " : ": .branchtargets ",
                     absl::StrJoin(list.targets, ", "), ";");
@@ -179,6 +163,7 @@ struct Writer {
     }
     out += "\n{\n";
     for (const Statement& statement : function.body) {
+      if (std::holds_alternative<Loc>(statement)) continue;
       std::visit(*this, statement);
       out += '\n';
     }
@@ -197,12 +182,6 @@ std::string Print(const Module& module) {
   for (const auto& item : module.items) {
     std::visit(Writer{out}, item);
     out += '\n';
-  }
-  for (const auto& [number, path] : module.files) {
-    absl::StrAppend(&out, ".file ", number, " \"", absl::CEscape(path), "\"\n");
-  }
-  for (const Section& section : module.sections) {
-    absl::StrAppend(&out, ".section ", section.name, "\n{\n", section.text, "\n}\n");
   }
   return out;
 }

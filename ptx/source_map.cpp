@@ -10,11 +10,10 @@ namespace {
 
 // .debug_str holds labels, each followed by `.b8` lines that spell a name.
 std::string DebugString(const Module& module, const Operand& label) {
-  const auto section = std::ranges::find(module.sections, ".debug_str", &Section::name);
-  if (section == module.sections.end()) return {};
-  const size_t start = label.name == section->name ? 0 : section->text.find(label.name + ":");
-  if (start == std::string::npos) return {};
-  Scanner in(std::string_view(section->text).substr(start));
+  const std::string_view text = module.debug_strings;
+  const size_t start = label.name == kDebugStringSection ? 0 : text.find(label.name + ":");
+  if (start == text.npos) return {};
+  Scanner in(text.substr(start));
   std::string name;
   for (int64_t skip = label.value; !in.AtEnd();) {
     if (in.AtName()) {

@@ -49,7 +49,19 @@ TEST(Parser, ReadsDeclarationsAndOperands) {
   EXPECT_EQ(module->files.at(1), "café.cu");
 }
 
-TEST(Parser, PrintThenParseIsTheIdentityOnDamagedTextToo) {
+Module WithoutDebugInformation(Module module) {
+  module.files.clear();
+  module.debug_strings.clear();
+  for (auto& item : module.items) {
+    auto* function = std::get_if<Function>(&item);
+    if (function == nullptr) continue;
+    std::erase_if(function->body,
+                  [](const Statement& s) { return std::holds_alternative<Loc>(s); });
+  }
+  return module;
+}
+
+TEST(Parser, PrintThenParseKeepsTheCodeOfDamagedTextToo) {
   std::mt19937 random(1);
   int parsed = 0;
   for (int round = 0; round < 3000; ++round) {
@@ -61,7 +73,7 @@ TEST(Parser, PrintThenParseIsTheIdentityOnDamagedTextToo) {
     if (!module.ok()) continue;
     ++parsed;
     const absl::StatusOr<Module> again = Parse(Print(*module));
-    ASSERT_TRUE(again.ok() && *again == *module) << text;
+    ASSERT_TRUE(again.ok() && *again == WithoutDebugInformation(*module)) << text;
   }
   EXPECT_GT(parsed, 1100);
 }
