@@ -1,6 +1,5 @@
 #include "ptx/linker.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"

@@ -53,7 +53,7 @@ bool Scanner::Accept(char punctuation) {
 }
 
 bool Scanner::Accept(std::string_view punctuation) {
-  if (!At(punctuation)) return false;
+  if (!text_.substr(position_).starts_with(punctuation)) return false;
   TakeUpTo(position_ + punctuation.size());
   return true;
 }

@@ -24,9 +24,6 @@ class Scanner {
   }
   bool AtName() const;
   bool AtDigit() const { return Peek() >= '0' && Peek() <= '9'; }
-  bool At(std::string_view punctuation) const {
-    return text_.substr(position_).starts_with(punctuation);
-  }
 
   bool Accept(char punctuation);
   bool Accept(std::string_view punctuation);

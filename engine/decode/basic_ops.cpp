@@ -14,7 +14,7 @@ const Op* Jump(Warp& warp, const Op* op) {
 }
 
 template <bool kNegated>
-const Op* Branch(Warp& warp, const Op* op) {
+const Op* BranchIf(Warp& warp, const Op* op) {
   const LaneMask predicate = warp.Predicate(op->slots[0]);
   const LaneMask taken = warp.active() & (kNegated ? ~predicate : predicate);
   if (taken == 0) return op + 1;
@@ -56,6 +56,18 @@ const Op* CopyPredicate(Warp& warp, const Op* op) {
   return op + 1;
 }
 
+Handler CopyHandler(Width width) {
+  if (width == Width::kPredicate) return CopyPredicate;
+  return Lanewise<Convert<uint32_t, uint32_t>, Convert<uint64_t, uint64_t>>(width);
+}
+
+const Op* NegatePredicate(Warp& warp, const Op* op) {
+  warp.SetPredicate(op->slots[0], ~warp.Predicate(op->slots[1]));
+  return op + 1;
+}
+
+}  // namespace
+
 const Op* RunPerLane(Warp& warp, const Op* op) {
   for (const int lane : Lanes(warp.active())) {
     const auto source = [&](int slot) {
@@ -66,16 +78,38 @@ const Op* RunPerLane(Warp& warp, const Op* op) {
   return op + 1;
 }
 
-const Op* NegatePredicate(Warp& warp, const Op* op) {
-  warp.SetPredicate(op->slots[0], ~warp.Predicate(op->slots[1]));
-  return op + 1;
+void Builder::Branch(uint32_t label, Value predicate, bool negated) {
+  if (predicate != Value::kNone) {
+    VirtualOp& branch =
+        EmitEffect(negated ? BranchIf<true> : BranchIf<false>, {predicate}, Flow::kBranch);
+    branch.info.spread = Spread::kBranch;
+    branch.label = label;
+    label = NewBlock();
+  }
+  EmitEffect(Jump, {}, Flow::kJump).label = label;
+  Continue(predicate != Value::kNone ? label : NewBlock());
 }
 
-}  // namespace
+void Builder::EmitGap() {
+  EmitEffect(Unsupported, {}, Flow::kEnd).op.immediate = kernel().gaps.size();
+  kernel().gaps.push_back({"the CPU device does not support " + refusal_.value_or(""),
+                           "run this program on a GPU (device=gpu)"});
+}
 
-Handler BranchHandler(bool negated) { return negated ? Branch<true> : Branch<false>; }
-Handler JumpHandler() { return Jump; }
-Handler GapHandler() { return Unsupported; }
+VirtualOp& Builder::EmitPerLane(LaneFunction function, Mode mode, Value result,
+                                std::initializer_list<Value> sources, Spread spread) {
+  VirtualOp& instruction = Emit(RunPerLane, spread, result, sources);
+  instruction.op.function = function;
+  instruction.op.mode = mode;
+  return instruction;
+}
+
+void Builder::Copy(Value to, Value from) {
+  if (to == from) return;
+  VirtualOp& copy = Emit(CopyHandler(body_[to].width), Spread::kMove, to, {from});
+  copy.is_copy = true;
+  if (body_[to].width == Width::k64) copy.derivation = Derivation::kCopy;
+}
 
 void LowerReturn(Builder& b) {
   if (b.function().source->is_kernel) return LowerExit(b);
@@ -83,13 +117,6 @@ void LowerReturn(Builder& b) {
 }
 
 void LowerExit(Builder& b) { b.EmitEffect(Exit, {}, Flow::kEnd); }
-
-Handler PerLaneHandler() { return RunPerLane; }
-
-Handler CopyHandler(Width width) {
-  if (width == Width::kPredicate) return CopyPredicate;
-  return Lanewise<Convert<uint32_t, uint32_t>, Convert<uint64_t, uint64_t>>(width);
-}
 
 void EmitResize(Builder& b, Value to, Value from, Type type) {
   const Width width = b.body()[to].width;

@@ -8,11 +8,8 @@
 
 namespace cudacheck::engine {
 
-Handler BranchHandler(bool negated);
-Handler JumpHandler();
-Handler GapHandler();
-Handler CopyHandler(Width width);
-Handler PerLaneHandler();
+// The handler that calls op->function for each active lane.
+const Op* RunPerLane(Warp& warp, const Op* op);
 
 // Reads `from` as an integer of the type, and extends or cuts it to fill `to`.
 void EmitResize(Builder& b, Value to, Value from, Type type);

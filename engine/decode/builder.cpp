@@ -1,4 +1,5 @@
-// The walk over a function's statements, and emitting. Operands are in operands.cpp.
+// The walk over a function's statements, and emitting. Operands are in operands.cpp, and
+// the methods that emit ops of their own are in basic_ops.cpp.
 #include "engine/decode/builder.h"
 
 #include <algorithm>
@@ -25,17 +26,6 @@ uint32_t Builder::NewBlock() {
 }
 
 void Builder::Continue(uint32_t block) { list_ = &body_.blocks[block_ = block].ops; }
-
-void Builder::Branch(uint32_t label, Value predicate, bool negated) {
-  if (predicate != Value::kNone) {
-    VirtualOp& branch = EmitEffect(BranchHandler(negated), {predicate}, Flow::kBranch);
-    branch.info.spread = Spread::kBranch;
-    branch.label = label;
-    label = NewBlock();
-  }
-  EmitEffect(JumpHandler(), {}, Flow::kJump).label = label;
-  Continue(predicate != Value::kNone ? label : NewBlock());
-}
 
 void Builder::LowerBody() {
   const ptx::Function& source = *function_.source;
@@ -118,12 +108,6 @@ void Builder::Lower(const ptx::Instruction& instruction) {
   }
 }
 
-void Builder::EmitGap() {
-  EmitEffect(GapHandler(), {}, Flow::kEnd).op.immediate = kernel().gaps.size();
-  kernel().gaps.push_back({"the CPU device does not support " + refusal_.value_or(""),
-                           "run this program on a GPU (device=gpu)"});
-}
-
 void Builder::Refuse(const std::string& feature) {
   if (refusal_) return;
   std::string name = opcode();
@@ -197,26 +181,11 @@ VirtualOp& Builder::EmitEffect(Handler handler, std::initializer_list<Value> sou
   return instruction;
 }
 
-VirtualOp& Builder::EmitPerLane(LaneFunction function, Mode mode, Value result,
-                                std::initializer_list<Value> sources, Spread spread) {
-  VirtualOp& instruction = Emit(PerLaneHandler(), spread, result, sources);
-  instruction.op.function = function;
-  instruction.op.mode = mode;
-  return instruction;
-}
-
 Value Builder::Compute(Handler handler, Spread spread, Width width,
                        std::initializer_list<Value> sources) {
   const Value result = Temporary(width);
   Emit(handler, spread, result, sources);
   return result;
-}
-
-void Builder::Copy(Value to, Value from) {
-  if (to == from) return;
-  VirtualOp& copy = Emit(CopyHandler(body_[to].width), Spread::kMove, to, {from});
-  copy.is_copy = true;
-  if (body_[to].width == Width::k64) copy.derivation = Derivation::kCopy;
 }
 
 }  // namespace cudacheck::engine

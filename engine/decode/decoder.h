@@ -3,7 +3,6 @@
 
 #include <map>
 #include <memory>
-#include <vector>
 
 #include "engine/code/kernel_code.h"
 #include "engine/decode/loaded_program.h"

@@ -1,5 +1,4 @@
 // Makes the function shorter. nvcc's PTX is close to single assignment, which keeps this simple.
-#include <algorithm>
 
 #include "engine/decode/builder.h"
 #include "engine/decode/passes.h"

@@ -191,7 +191,7 @@ void LowerFloatFunction(Builder& b) {
   } else {
     if (f.type != Type::kF32) b.Refuse();
     for (const auto& [known, function] : kFunctions) {
-      if (name == known) f.Emit(PerLaneHandler(), {source}).op.function = function;
+      if (name == known) f.Emit(RunPerLane, {source}).op.function = function;
     }
   }
   f.Finish();

@@ -1,7 +1,6 @@
 // The data that the host and the checks inside kernels exchange. device_routines.cpp reads it.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
 #include "base/range.h"
