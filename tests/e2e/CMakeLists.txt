@@ -9,13 +9,14 @@ target_compile_definitions(judge PRIVATE CUDACHECK_INCLUDE_FOLDER="${PROJECT_SOU
 cudacheck_unit_test(judge SOURCES judge_test.cpp USES cudacheck_judge)
 
 set(CUDACHECK_SECOND_NVCC "" CACHE FILEPATH "The nvcc of another toolkit, to run the cases with too")
+set(CUDACHECK_E2E_CACHE ${PROJECT_BINARY_DIR}/e2e-programs CACHE PATH "Where compiled cases are kept")
 
 # Registers the case as PREFIX.GROUP.NAME. Further arguments go to the judge.
 function(add_case prefix labels source)
   get_filename_component(name ${source} NAME_WE)
   get_filename_component(group ${source} DIRECTORY)
   get_filename_component(group ${group} NAME)
-  add_test(NAME ${prefix}.${group}.${name} COMMAND judge ${ARGN} ${source})
+  add_test(NAME ${prefix}.${group}.${name} COMMAND judge --cache ${CUDACHECK_E2E_CACHE} ${ARGN} ${source})
   set_tests_properties(${prefix}.${group}.${name} PROPERTIES
     LABELS "${labels}" SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
@@ -28,6 +29,15 @@ foreach(source IN LISTS cases)
   if(CUDACHECK_SECOND_NVCC)
     add_case(second_toolkit "e2e;second_toolkit" ${source} --nvcc ${CUDACHECK_SECOND_NVCC})
   endif()
+endforeach()
+
+# Debug code has other instructions, real calls, and its variables in local memory.
+file(GLOB kernel_cases CONFIGURE_DEPENDS cases/kernel/*.cu)
+foreach(source IN LISTS kernel_cases)
+  set(arguments ${source} --nvcc ${CUDACHECK_NVCC} --flag=-G)
+  add_case(debug_cpu "e2e;debug" ${arguments} --device cpu)
+  add_case(debug_gpu "e2e;debug;gpu" ${arguments} --device gpu)
+  add_case(debug_fake_gpu "e2e;debug;fake" ${arguments} --device fake-gpu)
 endforeach()
 
 # A shared runtime is found in another way than a static one.
