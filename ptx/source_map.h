@@ -19,4 +19,10 @@ struct SourceFrame {
 // Innermost first; the last is `function` itself. Meant for reports, not for every instruction.
 std::vector<SourceFrame> FramesAt(const Module& module, const Function& function, size_t statement);
 
+// In -G code the compiler's own functions, such as __iAtomicAdd, are real calls without lines. A
+// report starts at their caller.
+inline bool IsBuiltIn(const Function& function, const SourceFrame& frame) {
+  return frame.line == 0 && !function.is_kernel && frame.function.starts_with("__");
+}
+
 }  // namespace cudacheck::ptx

@@ -89,6 +89,7 @@ std::optional<BadAccess> FaultDecoder::Decode(const RecordedFault& fault) const 
     if (function.is_kernel) kernel = function.name;
     for (ptx::SourceFrame& frame :
          ptx::FramesAt(*place.function->module, function, place.statement)) {
+      if (frames.empty() && ptx::IsBuiltIn(function, frame)) continue;
       frames.push_back(
           {std::move(frame.function), std::move(frame.file), frame.line, known->second.binary});
     }

@@ -19,11 +19,6 @@ FaultKey KeyOf(const LanesAt& at, FaultKind kind) {
   return {&at.op, at.activation->depth < kDeepest ? at.activation->chain : 0, kind};
 }
 
-// In -G code the compiler's own functions, such as __iAtomicAdd, are real calls without lines.
-bool IsBuiltIn(const FunctionCode& function, const ptx::SourceFrame& frame) {
-  return frame.line == 0 && !function.source->is_kernel && frame.function.starts_with("__");
-}
-
 bool IsRace(const FaultRecord& record) { return std::holds_alternative<DataRace>(record.fault); }
 
 // Of a fatal fault.
@@ -155,7 +150,7 @@ StackId FaultLog::Intern(const CallChain& chain) {
     const FunctionCode& function = *op->info->function;
     for (ptx::SourceFrame& frame :
          ptx::FramesAt(*function.module, *function.source, op->info->statement)) {
-      if (frames.empty() && IsBuiltIn(function, frame)) continue;
+      if (frames.empty() && ptx::IsBuiltIn(*function.source, frame)) continue;
       frames.push_back({std::move(frame.function), std::move(frame.file), frame.line,
                         launch_.code.program->binary()});
     }
