@@ -1,10 +1,7 @@
 cudacheck_component(analyzer
   SOURCES
     advisor.cpp
-    aftermath.cpp
     analyzer.cpp
-    analyzer_kernels.cpp
-    analyzer_transfers.cpp
     checks/bounds_checks.cpp
     checks/direction_checks.cpp
     checks/free_checks.cpp
@@ -16,10 +13,15 @@ cudacheck_component(analyzer
     checks/pointer_checks.cpp
     checks/status_checks.cpp
     checks/unwritten_checks.cpp
+    consequences.cpp
+    failures.cpp
     finding.cpp
-    host_events.cpp
+    graphs.cpp
+    kernels.cpp
+    lifetimes.cpp
     place.cpp
     shadow_map.cpp
+    transfers.cpp
     wording.cpp
   USES cudacheck_operations absl::btree absl::flat_hash_map absl::flat_hash_set absl::hash absl::inlined_vector
        absl::node_hash_set absl::str_format absl::strings)

@@ -19,14 +19,12 @@ Finding Advice(Check check, StackId stack, std::string message, std::string hint
           .traces = {{Role::kHere, stack}}};
 }
 
-std::string Copies(uint64_t count) {
-  return absl::StrFormat("%d %s", count, count == 1 ? "copy" : "copies");
-}
+std::string Copies(uint64_t count) { return Counted(count, "copy", "copies"); }
 
 }  // namespace
 
 void Advisor::OnAllocation(const Allocation& allocation) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const bool on_device = !allocation.IsHostMemory();
   // The host uses what it can reach without telling us.
   const bool used = allocation.HostCanReach() || allocation.library_owned;
@@ -41,7 +39,7 @@ void Advisor::OnAllocation(const Allocation& allocation) {
 }
 
 void Advisor::OnFree(uint64_t id) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto node = buffers_.extract(id);
   if (!node) return;
   const Buffer& buffer = node.mapped();
@@ -54,7 +52,7 @@ void Advisor::OnFree(uint64_t id) {
 }
 
 void Advisor::OnTransfer(const HostTransfer& transfer) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   (transfer.upload ? uploads_ : downloads_).Add(transfer.bytes);
   Site& site = sites_[transfer.stack];
   site.transfers.Add(transfer.bytes);
@@ -75,16 +73,16 @@ void Advisor::OnTransfer(const HostTransfer& transfer) {
   buffer.unknown_changes_at_last = unknown_changes_;
 }
 
-void Advisor::OnUse(uint64_t id, bool changes_it) {
-  const std::lock_guard lock(mutex_);
+void Advisor::OnUse(uint64_t id, AccessKind use) {
+  const MutexLock lock(mutex_);
   const auto known = buffers_.find(id);
   if (known == buffers_.end()) return;
   known->second.used = true;
-  if (changes_it) known->second.last = {};
+  if (use != AccessKind::kRead) known->second.last = {};
 }
 
 void Advisor::OnUnknownChange() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   ++unknown_changes_;
 }
 
@@ -111,7 +109,7 @@ Finding Advisor::Traffic() const {
 }
 
 std::vector<Finding> Advisor::Findings() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& [id, buffer] : buffers_) {
     if (!buffer.used) sites_[buffer.allocated].unused.Add(buffer.size);
   }

@@ -3,13 +3,12 @@
 
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "analyzer/allocation.h"
 #include "analyzer/finding.h"
-#include "analyzer/host_events.h"
+#include "base/mutex.h"
 
 namespace cudacheck {
 
@@ -29,7 +28,7 @@ class Advisor {
   void OnAllocation(const Allocation& allocation);
   void OnFree(uint64_t id);
   void OnTransfer(const HostTransfer& transfer);
-  void OnUse(uint64_t id, bool changes_it);
+  void OnUse(uint64_t id, AccessKind use);
   // Any allocation may have changed, as by a kernel that writes through stored pointers.
   void OnUnknownChange();
 
@@ -56,14 +55,16 @@ class Advisor {
     uint64_t unknown_changes_at_last = 0;
   };
 
-  Finding Traffic() const;
+  Finding Traffic() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  std::mutex mutex_;
-  std::map<StackId, Site> sites_;
-  absl::flat_hash_map<uint64_t, Buffer> buffers_;
-  Tally uploads_, downloads_;
-  uint64_t device_bytes_ = 0, peak_device_bytes_ = 0, unknown_changes_ = 0;
-  StackId peak_stack_ = StackId::kNone;
+  Mutex mutex_;
+  std::map<StackId, Site> sites_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<uint64_t, Buffer> buffers_ ABSL_GUARDED_BY(mutex_);
+  Tally uploads_ ABSL_GUARDED_BY(mutex_), downloads_ ABSL_GUARDED_BY(mutex_);
+  uint64_t device_bytes_ ABSL_GUARDED_BY(mutex_) = 0, peak_device_bytes_
+                                                      ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t unknown_changes_ ABSL_GUARDED_BY(mutex_) = 0;
+  StackId peak_stack_ ABSL_GUARDED_BY(mutex_) = StackId::kNone;
 };
 
 }  // namespace cudacheck

@@ -6,19 +6,11 @@
 #include <vector>
 
 #include "base/range_set.h"
-#include "operations/device_events.h"
+#include "operations/operation.h"
 
 namespace cudacheck {
 
 enum class Lifetime : uint8_t { kLive, kFreed, kReset };
-
-struct PitchedLayout {
-  uint64_t pitch = 0;  // 0 if the allocation is flat
-  uint64_t width = 0;
-  uint64_t rows = 0;
-
-  bool HasPaddedRows() const { return pitch > width && rows > 1; }
-};
 
 // A plain value: checks work on copies, outside the map's lock.
 struct Allocation {
@@ -31,17 +23,17 @@ struct Allocation {
   StackId freed = StackId::kNone;
   int16_t device = 0;
   MemoryKind kind = MemoryKind::kDevice;
+  Owner owner = Owner::kContext;
   Lifetime lifetime = Lifetime::kLive;
   bool released = false;       // freed and no longer held back: the address may be another's by now
   bool library_owned = false;  // a library or a framework's pool made it
   bool from_driver = false;
+  bool awaits_launch = false;   // the graph that allocates it has not run yet
   bool in_host_memory = false;  // a pool block in pinned or registered memory
 
   bool live() const { return lifetime == Lifetime::kLive; }
   bool is_variable() const { return !name.empty(); }
-  bool IsHostMemory() const {
-    return kind == MemoryKind::kPinned || kind == MemoryKind::kRegistered || in_host_memory;
-  }
+  bool IsHostMemory() const { return IsPageLocked(kind) || in_host_memory; }
   bool HostCanReach() const { return IsHostMemory() || kind == MemoryKind::kManaged; }
 };
 
@@ -58,15 +50,12 @@ struct History {
   uint64_t unseen_writes_at_birth = 0;
   uint64_t unseen_writes_at_transfer = 0;
   StackId last_launch = StackId::kNone;  // the latest that had it as an argument
-  bool holds_news = false;               // the device changed it after the last host transfer
+  StackId free_node = StackId::kNone;    // the graph node that frees it
+  bool changed_on_device = false;        // since its last copy to or from the host
   bool last_was_upload = false;          // of its transfers
   bool used_as_device_memory = false;    // host memory, reached through its device pointer
-
-  // One mistake gives one report: these silence its consequences.
-  StackId blamed_use_after_free = StackId::kNone;
-  StackId blamed_too_small = StackId::kNone;
-  bool leak_excused = false;
-  bool unwritten_excused = false;
+  bool is_graph_operand = false;
+  bool free_failed = false;
 };
 
 // The host's symbol for a __device__ or __constant__ variable.

@@ -1,20 +1,23 @@
-// Events in, findings out: keeps the shadow map current and runs the checks in order of cause.
+// Operations and faults in, findings out: keeps the shadow map current and runs the checks in order
+// of cause. It asks the process and the device, and changes neither.
 #pragma once
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <optional>
+#include <span>
+#include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "analyzer/advisor.h"
-#include "analyzer/aftermath.h"
 #include "analyzer/checks/direction_checks.h"
 #include "analyzer/checks/leak_checks.h"
-#include "analyzer/checks/transfer.h"
+#include "analyzer/consequences.h"
+#include "analyzer/failures.h"
 #include "analyzer/host_events.h"
 #include "analyzer/shadow_map.h"
 #include "analyzer/surroundings.h"
-#include "operations/device_events.h"
+#include "operations/device_facts.h"
 
 namespace cudacheck {
 
@@ -25,110 +28,158 @@ struct AnalyzerSettings {
   bool timeline = false;
 };
 
-// A copy or set that has been judged, to be handed back if the call succeeds.
-struct Transfer {
-  Verdict verdict;
-  Side destination, source;
+// What is to be done with an operation that has been judged. It is handed back to After.
+struct Verdict {
+  enum class Action : uint8_t {
+    kProceed,
+    kReject,   // fail it, as the runtime would without padding and quarantine
+    kShorten,  // it would corrupt the host's memory: at most `safe_bytes` may be copied
+  };
+  Action action = Action::kProceed;
+  uint64_t safe_bytes = 0;
+  bool explained = false;  // a failing status would be the finding that has just been made
+  // A suspicion that only the runtime can confirm, by failing the call.
+  std::unique_ptr<Diagnosis> if_refused;
+  Side destination, source;  // of a copy or fill
 };
 
-// Thread-safe. It holds no lock while it calls the sink or the surroundings.
+// Thread-safe. It holds no lock while it calls the sink, the surroundings or the device.
 class Analyzer final : public DeviceObserver {
  public:
   Analyzer(const AnalyzerSettings& settings, Surroundings& surroundings, FindingSink& sink);
+  // Before the first operation.
+  void SetDevice(DeviceFacts& device) { device_ = &device; }
 
-  // The life of memory (analyzer.cpp).
-  void OnStandIn(const StandIn& stand_in) { map_.AddStandIn(stand_in); }
-  void OnStandInGone(Address begin) { map_.EraseStandIn(begin); }
-  void OnAllocation(const AllocationEvent& event);
-  void OnFailedAllocation(const AllocationEvent& event, const FailedStatus& status);
-  // Counts a proper free as done at once, before another thread can be given the address.
-  Verdict BeforeFree(const FreeEvent& free);
-  // The runtime failed a free that was counted as done.
-  void OnRefusedFree(const FreeEvent& free, const FailedStatus& status);
-  // Says whether it was a proper one.
-  bool OnPoolFree(const FreeEvent& free);
-  // The memory is no longer the checker's to follow.
-  void Forget(Address base) { map_.Erase(base); }
-  void ForgetDriverMemory();
-  void OnDevicePointerTaken(Address host);
-  void OnReset(const CallSite& call, int device);
-  void OnExit(int program_status);
-  // What the C library's free must not be given. Safe inside the analyzer's own allocations.
-  std::optional<Allocation> FindForLibc(Address pointer) const;
-
-  bool Knows(Address pointer) const { return map_.Find(pointer).has_value(); }
-
-  // Failures and faults of the host (analyzer.cpp).
-  void OnFailure(const CallSite& call, const FailedStatus& status, bool explained);
-  void OnBadSymbol(const CallSite& call, Address symbol);
+  // analyzer.cpp: the pipeline, statuses, and faults of the host.
+  void Before(const Operation& operation, Verdict& verdict);  // it starts as kProceed
+  void After(const Operation& operation, const Verdict& verdict, const CallStatus& status);
+  // For a call that is no operation. If it was given a symbol, that may be the cause.
+  void OnFailedQuery(const CallSite& call, const CallStatus& status, Address symbol = 0);
+  // For one that correct programs make fail.
+  void OnFailedProbe(const CallSite& call, const CallStatus& status);
   // Says whether the fault was a misuse of CUDA, and has been reported.
   bool OnHostFault(const HostFault& fault, absl::FunctionRef<StackId()> stack);
   void OnUnsyncedAccess(const UnsyncedAccess& access, StackId stack);
-
-  // Copies and sets (analyzer_transfers.cpp).
-  Transfer BeforeCopy(const CopyEvent& copy);
-  void AfterCopy(const CopyEvent& copy, const Transfer& transfer);
-  Transfer BeforeSet(const SetEvent& set);
-  void AfterSet(const SetEvent& set, const Transfer& transfer);
-  // Something that the analyzer cannot follow may have written any allocation.
-  void OnUnseenWrite();
-  // From now on that can happen at any time.
+  // From now on any allocation may be written at any time, by code that the analyzer cannot follow.
   void OnUnseenWriter() { has_unseen_writer_ = true; }
 
-  // Kernels (analyzer_kernels.cpp).
-  void BeforeLaunch(const LaunchEvent& event);
-  // Says whether the configuration explains the failure.
-  bool OnFailedLaunch(const Launch& launch, const LaunchLimits& limits);
-  void OnKernelFault(const KernelFault& fault) override;
+  // lifetimes.cpp: allocations, frees and modules.
+  void OnModuleRegistered(const Registration& module);
+  void OnModuleUnregistered(const Registration& module);
+  void OnDevicePointerTaken(Address host);
+  void OnExit(int program_status);
+  bool Knows(Address pointer) const { return map_.Find(pointer).has_value(); }
+  // The memory is no longer the checker's to follow.
+  void Forget(Address base) { map_.Erase(base); }
+  // What the C library's free must not be given. Safe inside the analyzer's own allocations.
+  std::optional<Allocation> FindForLibc(Address pointer) const;
   void OnVariable(std::string_view name, MemoryKind kind, Range range, Address stand_in,
                   int device) override;
   void OnHeapAllocation(const KernelSite& site, Range range) override;
   void OnHeapFree(const HeapFree& free) override;
   void OnAddressReleased(Address base) override { map_.Release(base); }
 
- private:
-  using Damage = Aftermath::Damage;
+  // kernels.cpp: launches, and what devices see in kernels.
+  void OnKernelFaults(std::span<const KernelFault> faults) override;
 
+  // graphs.cpp: executable graphs. Nothing is judged in the launch of one that is not known.
+  void OnInstantiated(cudaGraphExec_t executable, cudaGraph_t graph);
+  void OnUpdated(cudaGraphExec_t executable, cudaGraph_t graph);
+  void OnNodeEnabled(cudaGraphExec_t executable, cudaGraphNode_t node, bool enabled);
+  void ForgetExecutable(cudaGraphExec_t executable);
+
+ private:
+  // CUDA lets only one thread at a time use a graph, so it needs no lock of its own.
+  struct ExecutableGraph {
+    std::vector<GraphNode> nodes;  // those that touch memory
+    bool has_memory_nodes = false;
+    std::optional<uint64_t> sound_at;  // the value of frees_of_operands_ when all were live
+  };
+
+  Locator locator() const { return {map_, surroundings_, device_}; }
+  // The device cannot be asked from its own callbacks, nor from a signal handler.
+  Locator fault_locator() const { return {map_, surroundings_, nullptr}; }
+
+  // analyzer.cpp
+  void OnSuccess(const Operation& operation, const Verdict& verdict);
+  void OnFailure(const Operation& operation, const Verdict& verdict, const CallStatus& status);
+  // Says whether the status is news: not routine, not explained, and no repeat of a sticky one.
+  bool NoteFailure(const CallSite& call, const CallStatus& status, bool explained);
+  Finding ExplainFailure(const CallSite& call, const CallStatus& status, Address symbol);
+  // Adds what links a finding about this pointer to other findings about it.
+  Diagnosis About(const Place& place, Finding finding) const;
+  void OnUnseenWrite();
+  bool MayBeWrittenUnseen(const History& history) const;
   void Record(std::string_view what, std::string_view label, uint64_t bytes, uint64_t id,
               StackId stack);
+
+  // lifetimes.cpp
+  void OnAllocation(const Operation& operation, const Allocate& allocate);
+  void BeforeFree(const Operation& operation, const Free& free, Verdict& verdict);
+  void BeforePoolFree(const CallSite& call, const Free& free, Verdict& verdict);
+  void AfterFree(const Operation& operation, const Free& free);
+  // Gives the damage that the refusal does.
+  Damages UndoFree(const CallSite& call, const Free& free);
+  bool TryFree(const CallSite& call, const Free& free);
+  std::optional<Diagnosis> DiagnoseFree(const CallSite& call, const Free& free, Locator locator);
   void CheckBytesBehind(const Allocation& allocation);
-  bool TryFree(const FreeEvent& free);
-  std::optional<Finding> ExplainFree(const FreeEvent& free);
-  // Reports a finding about `place`, unless it follows from an earlier one.
-  void ReportAbout(const Place& place, Finding finding);
-  void ExcuseUnwritten(const Place& place);
+  void OnContextEnd(const Operation& operation, const EndContext& end);
+  void ForgetAll(absl::FunctionRef<bool(const Allocation&)> which);
 
-  Side Locate(const Operand& operand, bool is_destination, bool named_device, bool named_host);
-  bool CheckPointers(const CallSite& call, std::span<Side* const> sides, const Shape& shape,
-                     bool both_contradict, Verdict& verdict);
-  bool CheckExtent(const CallSite& call, Side& side, const Shape& shape, uint64_t other_pitch,
-                   Verdict& verdict);
-  DeviceContents ContentsOf(const Side& side, const Shape& shape);
-  void CheckDownloaded(const CopyEvent& copy, const Side& source);
-  void Advise(const CopyEvent& copy, const Transfer& transfer, CopyKind direction);
-  bool MayBeWrittenUnseen(const History& history) const;
+  // transfers.cpp
+  Side Locate(Side side);
+  void BeforeCopy(const Operation& operation, const Copy& copy, Verdict& verdict);
+  void BeforeFill(const Operation& operation, const Fill& fill, Verdict& verdict);
+  void BeforePlacement(const CallSite& call, const PlaceManaged& placement, Verdict& verdict);
+  std::optional<Diagnosis> CheckPointers(const Operation& operation, std::span<Side* const> sides,
+                                         Verdict& verdict);
+  std::optional<Diagnosis> CheckKind(const CallSite& call, CopyKind kind, Verdict& verdict);
+  std::optional<Diagnosis> CheckExtent(const CallSite& call, const Side& side, uint64_t other_pitch,
+                                       Verdict& verdict);
+  void ReportTransfer(std::optional<Diagnosis> diagnosis, Verdict& verdict);
+  DeviceContents ContentsOf(const Side& side);
+  void AfterCopy(const Operation& operation, const Verdict& verdict);
+  void AfterFill(const Operation& operation, const Side& destination);
+  void CheckDownloaded(const CallSite& call, const Side& source);
+  std::optional<Diagnosis> DiagnoseDownload(const CallSite& call, const Side& source,
+                                            IsExcused is_excused);
+  void Advise(const CallSite& call, const Verdict& verdict, CopyKind direction);
 
-  void Report(const BadAccess& access);
-  void Report(const UndefinedUse& use);
-  void Report(const DataRace& race);
-  void Report(const BarrierDivergence& divergence);
-  void Report(const KernelAbort& abort);
-  void Report(const BadChildLaunch& launch);
-  void Report(const DivisionByZero& division);
+  // kernels.cpp
+  void BeforeLaunch(const Operation& operation, const LaunchKernel& launch);
+  // Gives the finding if the configuration explains the failure, and the damage in any case.
+  std::optional<Finding> OnFailedLaunch(const LaunchKernel& launch, Damages& causes);
+  Diagnosis Diagnose(const BadAccess& access);
+  // What would explain that a load found unwritten bytes.
+  Damages DamagesBehind(const UndefinedOrigin& origin) const;
+
+  // graphs.cpp
+  std::shared_ptr<ExecutableGraph> FindExecutable(cudaGraphExec_t executable);
+  void KeepNode(Operation& node);
+  void OnExecutableNodeSet(const Operation& node);
+  void BeforeReplay(const CallSite& call, const LaunchGraph& launch, Verdict& verdict);
+  void AfterReplay(const CallSite& call, const LaunchGraph& launch);
+  void CheckLastDownloads(const ExecutableGraph& graph);
 
   const AnalyzerSettings settings_;
   Surroundings& surroundings_;
-  FindingSink& sink_;
+  FindingSink& sink_;  // findings go through consequences_
+  DeviceFacts* device_ = nullptr;
   ShadowMap map_;
-  Locator locator_{map_, surroundings_, Locator::Device::kMayBeAsked};
-  Locator fault_locator_{map_, surroundings_, Locator::Device::kBusy};
-  Aftermath aftermath_;
+  Failures failures_;
+  Consequences consequences_;
   std::unique_ptr<Advisor> advisor_;  // null unless advice is asked for
+  LeakTally leaks_;                   // under the shadow map's lock
 
+  // Launches and other work that may have written any allocation.
   std::atomic<uint64_t> unseen_writes_ = 0;
-  std::atomic<bool> has_unseen_writer_ = false, has_pool_blocks_ = false;
+  std::atomic<uint64_t> frees_of_operands_ = 0;  // of memory that an executable graph uses
+  std::atomic<bool> has_unseen_writer_ = false, has_pool_blocks_ = false, has_graph_memory_ = false;
   std::atomic<StackId> last_launch_ = StackId::kNone;
-  LeakTally leaks_;  // under the shadow map's lock
+
+  Mutex graphs_mutex_;  // a leaf
+  absl::flat_hash_map<cudaGraphExec_t, std::shared_ptr<ExecutableGraph>> graphs_
+      ABSL_GUARDED_BY(graphs_mutex_);
 };
 
 }  // namespace cudacheck

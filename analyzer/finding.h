@@ -94,9 +94,9 @@ struct TimelineEvent {
 // Implementations are thread-safe, and never call back into the analyzer.
 class FindingSink : public GapSink {
  public:
-  virtual void Report(const Finding& finding) = 0;
+  virtual Fate Report(const Finding& finding) = 0;
   // A consequence of an error that was reported. It is neither shown nor counted.
-  virtual void Drop(Finding /*finding*/) {}  // NOLINT(performance-unnecessary-value-param)
+  virtual void Drop(const Finding& finding) = 0;
   virtual void Record(const TimelineEvent& event) = 0;
 };
 

@@ -22,7 +22,7 @@ Place In(const Allocation& allocation, Address address) {
 }  // namespace
 
 std::optional<MemoryKind> Locator::ForeignKind(Address address) const {
-  return device_ == Device::kBusy ? std::nullopt : surroundings_.ForeignKind(address);
+  return device_ != nullptr ? device_->Classify(address) : std::nullopt;
 }
 
 bool Locator::IsStale(const Allocation& allocation, Address address) const {
@@ -34,7 +34,7 @@ bool Locator::IsStale(const Allocation& allocation, Address address) const {
   return may_be_anothers && (surroundings_.IsReadable(address) || ForeignKind(address));
 }
 
-Place Locator::Quickly(Address address) const {
+Place Locator::LocateInMap(Address address) const {
   if (address < kLowestPointer) return {.kind = Place::Kind::kNull, .address = address};
   if (address >= kUserSpaceEnd) return {.kind = Place::Kind::kWild, .address = address};
   const std::optional<Allocation> allocation = map_.Find(address);
@@ -42,8 +42,8 @@ Place Locator::Quickly(Address address) const {
   return {.kind = Place::Kind::kHost, .address = address};
 }
 
-Place Locator::Thoroughly(Address address) const {
-  Place place = Quickly(address);
+Place Locator::Locate(Address address) const {
+  Place place = LocateInMap(address);
   if (place.kind != Place::Kind::kHost) return place;
   if (const std::optional<StandIn> stand_in = map_.FindStandIn(address)) {
     place.kind = Place::Kind::kStandIn;
@@ -59,7 +59,7 @@ Place Locator::Thoroughly(Address address) const {
   return place;
 }
 
-Place Locator::Symbol(Address symbol) const {
+Place Locator::LocateSymbol(Address symbol) const {
   const std::optional<StandIn> stand_in = map_.FindStandIn(symbol);
   // A managed variable has no stand-in: the host names it by its real address.
   const Address address =
@@ -71,16 +71,16 @@ Place Locator::Symbol(Address symbol) const {
   return {.kind = Place::Kind::kWild, .address = symbol};
 }
 
-Place Locator::Behind(Address address) const {
+Place Locator::LocateStoredAt(Address address) const {
   const std::optional<Address> stored = surroundings_.ReadPointer(address);
   if (!stored) return {.kind = Place::Kind::kWild};
   if (const std::optional<StandIn> stand_in = map_.FindStandIn(*stored)) {
     return {.kind = Place::Kind::kStandIn, .address = *stored, .stand_in = *stand_in};
   }
-  return Quickly(*stored);
+  return LocateInMap(*stored);
 }
 
-Place Locator::Narrowed(Place place) const {
+Place Locator::NarrowToPoolBlock(Place place) const {
   if (!place.known() || !place.allocation.live()) return place;
   if (const std::optional<Allocation> block = map_.FindPoolBlock(place.address)) {
     const bool in_host_memory = place.allocation.IsHostMemory();

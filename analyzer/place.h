@@ -5,6 +5,7 @@
 
 #include "analyzer/allocation.h"
 #include "analyzer/surroundings.h"
+#include "operations/device_facts.h"
 
 namespace cudacheck {
 
@@ -31,21 +32,19 @@ struct Place {
 
 class Locator {
  public:
-  // The device cannot be asked from its own callbacks, nor from a signal handler.
-  enum class Device : uint8_t { kMayBeAsked, kBusy };
-
-  Locator(const ShadowMap& map, Surroundings& surroundings, Device device)
+  // Without a device, memory that only the device knows is taken for wild.
+  Locator(const ShadowMap& map, Surroundings& surroundings, DeviceFacts* device)
       : map_(map), surroundings_(surroundings), device_(device) {}
 
   // Takes an unknown pointer for host memory, which costs no system or driver call.
-  Place Quickly(Address address) const;
-  Place Thoroughly(Address address) const;
+  Place LocateInMap(Address address) const;
+  Place Locate(Address address) const;
   // The device address of a symbol as the *Symbol calls take it; kWild if it is none.
-  Place Symbol(Address symbol) const;
+  Place LocateSymbol(Address symbol) const;
   // What the pointer stored in host memory at `address` points to; kWild if none can be read.
-  Place Behind(Address address) const;
+  Place LocateStoredAt(Address address) const;
   // The marked pool block that a place lies in, else the place as it is.
-  Place Narrowed(Place place) const;
+  Place NarrowToPoolBlock(Place place) const;
 
  private:
   std::optional<MemoryKind> ForeignKind(Address address) const;
@@ -53,7 +52,7 @@ class Locator {
 
   const ShadowMap& map_;
   Surroundings& surroundings_;
-  Device device_;
+  DeviceFacts* device_;
 };
 
 }  // namespace cudacheck

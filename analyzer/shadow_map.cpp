@@ -1,14 +1,16 @@
 #include "analyzer/shadow_map.h"
 
+#include "base/assertion.h"
+
 namespace cudacheck {
 
-class ShadowMap::Lock {
+class ABSL_SCOPED_LOCKABLE ShadowMap::Lock {
  public:
-  explicit Lock(const ShadowMap& map) : map_(map) {
-    map_.mutex_.lock();
+  explicit Lock(const ShadowMap& map) ABSL_EXCLUSIVE_LOCK_FUNCTION(map.mutex_) : map_(map) {
+    map.mutex_.lock();
     map_.owner_.store(std::this_thread::get_id(), std::memory_order_relaxed);
   }
-  ~Lock() {
+  ~Lock() ABSL_UNLOCK_FUNCTION() {
     map_.owner_.store({}, std::memory_order_relaxed);
     map_.mutex_.unlock();
   }
@@ -79,13 +81,16 @@ void ShadowMap::EraseLocked(Range range) {
 }
 
 uint64_t ShadowMap::Insert(Allocation allocation, uint64_t unseen_writes) {
+  CHECK(allocation.range.size != 0);
   auto entry = std::make_unique<Entry>();
   entry->history.unseen_writes_at_birth = entry->history.unseen_writes_at_transfer = unseen_writes;
   const Lock lock(*this);
   allocation.id = ++last_id_;
   allocation.name = Keep(allocation.name);
   entry->allocation = allocation;
-  if (allocation.kind == MemoryKind::kPoolBlock) {
+  if (allocation.kind == MemoryKind::kArray) {
+    arrays_[allocation.range.begin] = std::move(entry);
+  } else if (allocation.kind == MemoryKind::kPoolBlock) {
     pool_blocks_.EraseOverlapping(allocation.range);
     pool_blocks_.Insert(std::move(entry));
   } else {
@@ -102,6 +107,11 @@ void ShadowMap::Erase(Address base) {
     EraseLocked(entry->allocation.range);
 }
 
+void ShadowMap::EraseArray(Address handle) {
+  const Lock lock(*this);
+  arrays_.erase(handle);
+}
+
 void ShadowMap::Release(Address base) {
   const Lock lock(*this);
   Entry* entry = allocations_.Holding(base);
@@ -109,6 +119,8 @@ void ShadowMap::Release(Address base) {
   if (entry->allocation.is_variable()) return EraseLocked(entry->allocation.range);
   if (entry->allocation.live()) return;
   entry->allocation.released = true;
+  // The next launch of its graph brings it back.
+  if (entry->allocation.owner == Owner::kGraph) return;
   released_.emplace_back(base, entry->allocation.id);
   if (released_.size() <= kMostReleased) return;
   const auto [oldest_base, oldest_id] = released_.front();
@@ -160,6 +172,7 @@ bool ShadowMap::VisitPoolBlock(Address address, Visitor visitor) {
 void ShadowMap::VisitAll(Visitor visitor) {
   const Lock lock(*this);
   allocations_.VisitAll(visitor);
+  for (auto& [handle, entry] : arrays_) visitor(entry->allocation, entry->history);
 }
 
 void ShadowMap::AddStandIn(StandIn stand_in) {

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,6 +15,7 @@
 #include "absl/container/node_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "analyzer/allocation.h"
+#include "base/mutex.h"
 
 namespace cudacheck {
 
@@ -28,10 +28,11 @@ class ShadowMap {
 
   using Visitor = absl::FunctionRef<void(Allocation&, History&)>;
 
-  // Drops what it overlaps, which must be stale. Pool blocks lie in a layer of their own.
-  // Gives the new id.
+  // Drops what it overlaps, which must be stale. Pool blocks lie in a layer of their own, and
+  // arrays, which have no address, are only found by VisitAll. Gives the new id.
   uint64_t Insert(Allocation allocation, uint64_t unseen_writes);
   void Erase(Address base);
+  void EraseArray(Address handle);
   void Release(Address base);
 
   // The allocation that holds the byte, else the one that it is just past.
@@ -81,16 +82,18 @@ class ShadowMap {
     absl::flat_hash_map<Address, Entry*> by_base_;
   };
 
-  std::string_view Keep(std::string_view name);
-  void EraseLocked(Range range);
+  std::string_view Keep(std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void EraseLocked(Range range) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   mutable std::atomic<std::thread::id> owner_;
-  Layer allocations_, pool_blocks_;
-  absl::btree_map<Address, StandIn> stand_ins_;
-  absl::node_hash_set<std::string> names_;
-  std::deque<std::pair<Address, uint64_t>> released_;  // base and id, oldest first
-  uint64_t last_id_ = 0;
+  Layer allocations_ ABSL_GUARDED_BY(mutex_), pool_blocks_ ABSL_GUARDED_BY(mutex_);
+  absl::btree_map<Address, std::unique_ptr<Entry>> arrays_ ABSL_GUARDED_BY(mutex_);
+  absl::btree_map<Address, StandIn> stand_ins_ ABSL_GUARDED_BY(mutex_);
+  absl::node_hash_set<std::string> names_ ABSL_GUARDED_BY(mutex_);
+  // The base and id of each, oldest first.
+  std::deque<std::pair<Address, uint64_t>> released_ ABSL_GUARDED_BY(mutex_);
+  uint64_t last_id_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace cudacheck

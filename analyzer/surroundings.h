@@ -1,11 +1,11 @@
-// What the analyzer may ask about the process and the device. It makes no such call itself.
+// What the analyzer may ask about the host's memory. It makes no system call itself.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
-#include "operations/device_events.h"
+#include "base/range.h"
 
 namespace cudacheck {
 
@@ -28,14 +28,6 @@ class Surroundings {
   virtual std::optional<HostObject> FindHostObject(Range range) = 0;
   // Host bytes that a copy has just read, so they are there.
   virtual std::string_view HostBytes(Range range) = 0;
-
-  // CUDA memory that reached the program unseen, as from a library.
-  virtual std::optional<MemoryKind> ForeignKind(Address address) = 0;
-  // Empty if the device does not follow single bytes.
-  virtual std::optional<Definedness> DefinednessOf(Range range) = 0;
-  virtual void AssumeWritten(Range range) = 0;
-  // The bytes behind a managed or pinned allocation that the host is known to have changed.
-  virtual std::optional<Range> WrittenBehind(Range allocation) = 0;
 };
 
 }  // namespace cudacheck

@@ -23,6 +23,8 @@ std::string_view KindNoun(MemoryKind kind) {
       return "device heap block";
     case MemoryKind::kPoolBlock:
       return "pool block";
+    case MemoryKind::kArray:
+      return "CUDA array";
   }
   return "allocation";
 }
@@ -112,6 +114,7 @@ std::string Describe(const Place& place) {
       return absl::StrFormat("the %s '%s'", KindNoun(place.stand_in.kind),
                              VariableName(place.stand_in.name));
     case Place::Kind::kForeign:
+      if (place.allocation.kind == MemoryKind::kArray) return "a CUDA array";
       return absl::StrFormat("a library's %s", KindNoun(place.allocation.kind));
     case Place::Kind::kHost:
       return "host memory";
@@ -132,6 +135,14 @@ std::string Position(int64_t offset, uint64_t size, uint64_t object_size) {
   if (size <= object_size - start) return absl::StrFormat("at byte %d of", start);
   return absl::StrFormat("at byte %d and runs %s past the end of", start,
                          Counted(size - (object_size - start), "byte"));
+}
+
+std::string_view HowToFree(const Allocation& allocation) {
+  if (allocation.kind == MemoryKind::kRegistered) return kHowToFreeHostMemory;
+  if (allocation.kind == MemoryKind::kDeviceHeap) return "free or delete, in a kernel";
+  if (allocation.kind == MemoryKind::kArray) return "cudaFreeArray";
+  const bool pinned = allocation.kind == MemoryKind::kPinned && allocation.owner == Owner::kContext;
+  return pinned ? "cudaFreeHost" : "cudaFree";
 }
 
 void AddLifeOf(const Allocation& allocation, Finding& finding) {

@@ -28,6 +28,10 @@ std::string Describe(const Place& place);
 // "4 bytes past the end of", "at byte 12 of", ...; the object's noun follows.
 std::string Position(int64_t offset, uint64_t size, uint64_t object_size);
 
+// Follows "release it with".
+std::string_view HowToFree(const Allocation& allocation);
+inline constexpr std::string_view kHowToFreeHostMemory = "free or delete, in host code";
+
 // Adds the stacks that allocated and freed it, where there are any.
 void AddLifeOf(const Allocation& allocation, Finding& finding);
 

@@ -12,6 +12,7 @@ using Address = uint64_t;
 inline constexpr Address kLowestPointer = 1 << 16;
 
 inline Address AddressOf(const void* pointer) { return reinterpret_cast<Address>(pointer); }
+inline void* PointerTo(Address address) { return reinterpret_cast<void*>(address); }
 
 struct Range {
   Address begin = 0;
@@ -20,6 +21,9 @@ struct Range {
   Address end() const { return begin + size; }
   bool Contains(Address address) const { return address - begin < size; }
   bool Overlaps(const Range& other) const { return begin < other.end() && other.begin < end(); }
+  bool Contains(const Range& part) const {
+    return part.begin - begin <= size && part.size <= end() - part.begin;
+  }
   bool operator==(const Range&) const = default;
 };
 

@@ -21,17 +21,17 @@ StackId Intern(std::span<const Item> items, std::vector<Item> StoredStack::*fiel
 StackDepot::StackDepot() : stacks_(1) {}
 
 StackId StackDepot::InternHost(std::span<const Address> return_addresses) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return Intern(return_addresses, &StoredStack::return_addresses, stacks_, host_ids_);
 }
 
 StackId StackDepot::InternDevice(std::span<const Frame> frames) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return Intern(frames, &StoredStack::frames, stacks_, device_ids_);
 }
 
 const StoredStack& StackDepot::Get(StackId id) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return stacks_[static_cast<uint32_t>(id)];
 }
 

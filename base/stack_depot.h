@@ -3,13 +3,13 @@
 
 #include <cstdint>
 #include <deque>
-#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
+#include "base/mutex.h"
 #include "base/range.h"
 
 namespace cudacheck {
@@ -47,11 +47,11 @@ class StackDepot {
   const StoredStack& Get(StackId id) const;
 
  private:
-  mutable std::mutex mutex_;
-  std::deque<StoredStack> stacks_;
+  mutable Mutex mutex_;
+  std::deque<StoredStack> stacks_ ABSL_GUARDED_BY(mutex_);
   // The keys point into stacks_.
-  absl::flat_hash_map<absl::Span<const Address>, StackId> host_ids_;
-  absl::flat_hash_map<absl::Span<const Frame>, StackId> device_ids_;
+  absl::flat_hash_map<absl::Span<const Address>, StackId> host_ids_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<absl::Span<const Frame>, StackId> device_ids_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace cudacheck

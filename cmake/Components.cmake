@@ -10,6 +10,8 @@ target_link_libraries(cudacheck_settings INTERFACE Threads::Threads)
 if(CUDACHECK_SANITIZE)
   target_compile_options(cudacheck_settings INTERFACE
     -fsanitize=${CUDACHECK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # Programs pass values outside CUDA's enums, and the checker must read them to say so.
+  target_compile_options(cudacheck_settings INTERFACE -fno-sanitize=enum)
   target_link_options(cudacheck_settings INTERFACE -fsanitize=${CUDACHECK_SANITIZE})
 endif()
 

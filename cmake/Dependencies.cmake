@@ -17,4 +17,5 @@ find_path(CUDACHECK_CUDA_INCLUDE cuda_runtime_api.h REQUIRED
           HINTS ${nvcc_folder}/../targets/x86_64-linux/include ${nvcc_folder}/../include
           PATHS /usr/local/cuda/include DOC "The folder of the CUDA Toolkit's headers")
 add_library(cudacheck_cuda_headers INTERFACE)
+target_compile_definitions(cudacheck_cuda_headers INTERFACE CUDA_ENABLE_DEPRECATED)
 target_include_directories(cudacheck_cuda_headers SYSTEM INTERFACE ${CUDACHECK_CUDA_INCLUDE})

@@ -1,5 +1,5 @@
-cudacheck_component(device SOURCES call.cpp
-  USES cudacheck_analyzer cudacheck_engine cudacheck_options cudacheck_cuda_headers absl::status
-       absl::statusor)
+add_library(cudacheck_device INTERFACE)
+target_link_libraries(cudacheck_device INTERFACE cudacheck_analyzer cudacheck_engine cudacheck_options
+                      absl::status absl::statusor)
 add_subdirectory(cpu)
 add_subdirectory(gpu)

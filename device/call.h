@@ -1,28 +1,19 @@
-// The intercepted call that a thread is in, as a device sees it.
+// The program's pending call, as a device sees it.
 #pragma once
 
-#include <string_view>
+#include <cuda_runtime_api.h>
 
-#include "base/stack_depot.h"
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+
+#include "absl/functional/function_ref.h"
+#include "operations/library.h"
 
 namespace cudacheck {
-
-// One copy of the CUDA runtime (or of the driver or a library) in the process. Every module
-// that links the runtime statically has its own.
-class Library {
- public:
-  virtual ~Library() = default;
-
-  // The real function, callable without interception; null if this copy has none of that name.
-  virtual void* Original(std::string_view symbol) const = 0;
-  // As cudaRuntimeGetVersion gives it, such as 12080; 0 for other libraries.
-  virtual int RuntimeVersion() const = 0;
-
-  template <typename Function>
-  Function* Original(std::string_view symbol) const {
-    return reinterpret_cast<Function*>(Original(symbol));
-  }
-};
 
 // One intercepted function of one library. It lives as long as the process.
 struct EntryPoint {
@@ -30,48 +21,59 @@ struct EntryPoint {
   bool per_thread_stream = false;  // it had such a suffix: stream 0 is the thread's own
   void* original = nullptr;
   const Library* library = nullptr;
+
+  cudaStream_t Resolve(cudaStream_t stream) const {
+    if (stream != nullptr) return stream;
+    return per_thread_stream ? cudaStreamPerThread : cudaStreamLegacy;
+  }
 };
 
-// While a Call lives, the thread's other CUDA calls go straight to their originals.
-class Call {
+// Calls the original with the program's arguments. A CUresult travels as a cudaError_t, since their
+// numbers agree where it matters.
+using Forward = absl::FunctionRef<cudaError_t()>;
+
+struct Call {
+  const EntryPoint& entry;
+  Forward forward;
+};
+
+// The arguments of a call whose signature is known only later, one in each word.
+class Arguments {
  public:
-  Call(const Call&) = delete;
-  Call& operator=(const Call&) = delete;
-
-  // Null outside an intercepted call. Async-signal-safe.
-  static Call* Current() { return current_; }
-
-  const EntryPoint& entry() const { return entry_; }
-
-  // The program's stack, captured at the first request.
-  virtual StackId Stack() = 0;
-
-  template <typename Function>
-  Function* Original() const {
-    return reinterpret_cast<Function*>(entry_.original);
+  template <typename... Values>
+  explicit Arguments(const Values&... values) {
+    static_assert((0 + ... + WordsOf<Values>()) <= kMostWords);
+    [[maybe_unused]] size_t next = 0;
+    ((std::memcpy(&words_[next], &values, sizeof(Values)), next += WordsOf<Values>()), ...);
   }
 
-  // Lets the program's own code run inside a call, as a stream callback does.
-  class Suspension {
-   public:
-    Suspension() : suspended_(current_) { current_ = nullptr; }
-    ~Suspension() { current_ = suspended_; }
-    Suspension(const Suspension&) = delete;
-    Suspension& operator=(const Suspension&) = delete;
-
-   private:
-    Call* suspended_;
-  };
-
- protected:
-  explicit Call(const EntryPoint& entry) : entry_(entry) { current_ = this; }
-  ~Call() { current_ = nullptr; }
+  // As a tuple of the parameters of `Signature`, a function type.
+  template <typename Signature>
+  auto As() const {
+    return Unpack(static_cast<Signature*>(nullptr));
+  }
 
  private:
-  // Initial-exec: dynamic TLS may allocate, and this is read in malloc and in signal handlers.
-  [[gnu::tls_model("initial-exec")]] static constinit thread_local Call* current_;
+  static constexpr size_t kMostWords = 18;
 
-  const EntryPoint& entry_;
+  template <typename Value>
+  static constexpr size_t WordsOf() {
+    return (sizeof(Value) + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+  }
+
+  template <typename Result, typename... Values>
+  std::tuple<Values...> Unpack(Result (*)(Values...)) const {
+    // Wider values and floats do not travel in the registers that an untyped hook has read.
+    static_assert(((WordsOf<Values>() == 1 && !std::is_floating_point_v<Values>)&&...));
+    std::tuple<Values...> values;
+    [[maybe_unused]] size_t next = 0;
+    std::apply(
+        [&](Values&... value) { (std::memcpy(&value, &words_[next++], sizeof(Values)), ...); },
+        values);
+    return values;
+  }
+
+  std::array<uint64_t, kMostWords> words_{};
 };
 
 }  // namespace cudacheck

@@ -71,14 +71,16 @@ class WarpEngine final : public Engine {
   // A grid's children run after it, each with all its own descendants, and its tail launches last.
   void RunChildren(RunResult& result) {
     std::vector<ChildWork> pending;
+    uint32_t grids = 0;
     while (true) {
       std::vector<ChildWork> children = services_.children.Take();
       pending.insert(pending.end(), std::move_iterator(children.rbegin()),
                      std::move_iterator(children.rend()));
       if (pending.empty() || result.outcome != Outcome::kDone) return;
-      const ChildWork child = std::move(pending.back());
+      ChildWork child = std::move(pending.back());
       pending.pop_back();
       if (child.kernel != nullptr) {
+        child.launch.child_grid = ++grids;
         RunGrid(*child.kernel, child.launch, child.parameters, /*workspace=*/0, result);
       } else {
         child.transfer();

@@ -11,7 +11,6 @@ namespace cudacheck::engine {
 enum class Outcome : uint8_t {
   kDone,
   kIllegalAddress,
-  kMisalignedAddress,
   kAssert,
   kTrap,
   kStackOverflow,

@@ -1,2 +1,2 @@
-add_library(cudacheck_operations INTERFACE)
-target_link_libraries(cudacheck_operations INTERFACE cudacheck_base)
+cudacheck_component(operations SOURCES kernel_info.cpp module_registry.cpp operation.cpp
+  USES cudacheck_base cudacheck_cuda_headers absl::function_ref)

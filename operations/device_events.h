@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "base/range.h"
 #include "base/stack_depot.h"
 
@@ -29,7 +31,12 @@ enum class MemoryKind : uint8_t {
   kConstantVariable,
   kDeviceHeap,  // malloc or new in a kernel
   kPoolBlock,   // marked by an allocator through <cudacheck/pool.h>
+  kArray,       // a cudaArray, known by its handle
 };
+
+inline bool IsPageLocked(MemoryKind kind) {
+  return kind == MemoryKind::kPinned || kind == MemoryKind::kRegistered;
+}
 
 enum class Space : uint8_t { kGlobal, kShared, kLocal, kConstant, kParameter };
 enum class AccessKind : uint8_t { kRead, kWrite, kAtomic };
@@ -40,6 +47,11 @@ struct Launch {
   uint64_t dynamic_shared_bytes = 0;
   StackId stack = StackId::kNone;  // of the host call
   bool may_overlap = false;        // on a GPU, work that is queued later could run beside it
+  // Whoever starts a launch from the host gives it an id that no other has. The grids that kernels
+  // launch inherit it, as they do the stack, and are numbered from 1 in the order in which they
+  // run.
+  uint64_t id = 0;
+  uint32_t child_grid = 0;
 };
 
 // A place in device code, and the first thread (lowest block, then lowest thread) at fault there.
@@ -82,13 +94,19 @@ struct BadAccess {
   std::optional<KernelObject> object;
 };
 
-// The load where an undefined value began.
+// The load where an undefined value began. All that one instruction loads from one object has the
+// same origin, in every launch. The site and the address are those of the first such load.
 struct UndefinedOrigin {
   KernelSite site;
   Space space = Space::kGlobal;
   Address address = 0;
   std::optional<KernelObject> object;
+  uint32_t id = 0;           // tells origins apart
+  uint64_t last_launch = 0;  // the id of the latest launch in which the load found unwritten bytes
 };
+
+// Says whether the values from an origin are to count as defined.
+using IsExcused = absl::FunctionRef<bool(const UndefinedOrigin&)>;
 
 struct UndefinedUse {
   enum class Kind : uint8_t { kBranch, kAddress, kPrint, kLoad /* only if pedantic */ };
@@ -105,6 +123,7 @@ struct DataRace {
   std::optional<KernelObject> object;
   bool lost_update = false;       // both threads read, changed and wrote the same place
   bool warp_synchronous = false;  // volatile accesses within one warp
+  Address object_base = 0;        // of the allocation or shared array, in the terms of `address`
 };
 
 struct BarrierDivergence {
@@ -180,8 +199,10 @@ class DeviceObserver {
  public:
   virtual ~DeviceObserver() = default;
 
-  // Reports each faulting place of a launch once, the earliest first.
-  virtual void OnKernelFault(const KernelFault& fault) = 0;
+  // Every faulting place of one grid, once and in the order met, up to the fault that ended it.
+  // Causes and their consequences come alike. A grid that runs long gives its faults in several
+  // calls. The span is never empty.
+  virtual void OnKernelFaults(std::span<const KernelFault> faults) = 0;
 
   // A module's variable got its device address. `stand_in` is its host symbol, or 0.
   virtual void OnVariable(std::string_view name, MemoryKind kind, Range range, Address stand_in,

@@ -25,6 +25,8 @@ struct Gap {
   bool program_can_go_on = false;  // else its results would be wrong on the CPU device: it is ended
 };
 
+inline constexpr std::string_view kRunOnGpu = "run this program on a GPU, with device=gpu.";
+
 // Implementations are thread-safe, and never call back into a device or the analyzer.
 class GapSink {
  public:

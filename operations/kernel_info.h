@@ -23,9 +23,13 @@ struct KernelInfo {
   std::vector<KernelParameter> parameters;
   bool parameters_known = false;
   bool writes_only_through_arguments = false;  // no write through a pointer that it loads
+
+  size_t ParameterBytes() const {
+    return parameters.empty() ? 0 : parameters.back().offset + parameters.back().size;
+  }
 };
 
-// What a launch must stay within; asked for only to explain one that failed.
+// What a launch must stay within.
 struct LaunchLimits {
   Dim3 grid{2147483647, 65535, 65535};
   Dim3 block{1024, 1024, 64};
@@ -35,5 +39,17 @@ struct LaunchLimits {
   uint64_t dynamic_shared_bytes = 49152;  // the kernel's present limit
   uint64_t opt_in_shared_bytes = 49152;   // the most that a block can have
 };
+
+enum class BrokenLimit : uint8_t {
+  kNone,
+  kEmptyGrid,
+  kEmptyBlock,
+  kDeviceThreads,
+  kBlockShape,
+  kGridShape,
+  kKernelThreads,
+  kSharedMemory,
+};
+BrokenLimit FirstBrokenLimit(const Launch& launch, const LaunchLimits& limits);
 
 }  // namespace cudacheck

@@ -4,21 +4,21 @@ cudacheck_component(preload_parts
   USES cudacheck_base absl::statusor ${CUDACHECK_ZYDIS_LIBRARY})
 
 add_library(cudacheck_preload SHARED
+  decoders/allocations.cpp
+  decoders/driver.cpp
+  decoders/graphs.cpp
+  decoders/queries.cpp
+  decoders/registration.cpp
+  decoders/transfers.cpp
+  decoders/work.cpp
   entry_points.cpp
   hooked_call.cpp
-  hooks/allocation.cpp
-  hooks/checked_calls.cpp
-  hooks/driver.cpp
-  hooks/launch.cpp
-  hooks/other_runtime.cpp
-  hooks/pool.cpp
-  hooks/registration.cpp
-  hooks/transfer.cpp
   host_faults.cpp
   host_heap.cpp
   life_cycle.cpp
   modules.cpp
   patched_library.cpp
+  pool_marks.cpp
   process_surroundings.cpp
   session.cpp
   signals.cpp

@@ -2,34 +2,51 @@
 
 #include <initializer_list>
 
+#include "absl/container/flat_hash_map.h"
+#include "base/assertion.h"
+#include "base/text.h"
+
 namespace cudacheck {
 namespace {
 
-bool Fits(const HookRow& row, std::string_view name) {
-  return row.name.ends_with('*') ? name.starts_with(row.name.substr(0, row.name.size() - 1))
-                                 : name == row.name;
-}
-
-const HookRow* FindIn(std::initializer_list<std::span<const HookRow>> families,
-                      std::string_view name) {
-  for (const std::span<const HookRow> rows : families) {
-    for (const HookRow& row : rows) {
-      if (Fits(row, name)) return &row;
+class HookTable {
+ public:
+  explicit HookTable(std::initializer_list<HookRows> families) {
+    for (const HookRows& rows : families) {
+      for (const HookRow& row : rows) {
+        if (row.names.find_first_of(",*") != std::string_view::npos) {
+          lists_.push_back(row);
+        } else {
+          CHECK(by_name_.emplace(row.names, row).second);
+        }
+      }
     }
   }
-  return nullptr;
-}
+
+  const HookRow* Find(std::string_view name) const {
+    if (const auto exact = by_name_.find(name); exact != by_name_.end()) return &exact->second;
+    for (const HookRow& row : lists_) {
+      if (MatchesAny(row.names, name)) return row.hook != nullptr ? &row : nullptr;
+    }
+    return nullptr;
+  }
+
+ private:
+  absl::flat_hash_map<std::string_view, HookRow> by_name_;
+  HookRows lists_;
+};
 
 }  // namespace
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local const Binding* entered_binding = nullptr;
 
 const HookRow* FindHook(Api api, std::string_view name) {
-  if (api == Api::kDriver) return FindIn({DriverHooks()}, name);
-  if (api == Api::kLibrary) return FindIn({LibraryHooks()}, name);
-  return FindIn(
-      {RegistrationHooks(), AllocationHooks(), TransferHooks(), LaunchHooks(), OtherRuntimeHooks()},
-      name);
+  // In the order of Api.
+  static const HookTable* const tables =
+      new HookTable[]{HookTable{RegistrationHooks(), AllocationHooks(), TransferHooks(),
+                                WorkHooks(), GraphHooks(), QueryHooks()},
+                      HookTable{DriverHooks()}, HookTable{LibraryHooks()}};
+  return tables[static_cast<size_t>(api)].Find(name);
 }
 
 }  // namespace cudacheck

@@ -1,10 +1,9 @@
-// The table of intercepted functions. Each file under hooks/ gives the rows of one family.
+// The table of intercepted functions. Each file under decoders/ gives the rows of one family.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
-#include <span>
 #include <string_view>
+#include <vector>
 
 #include "device/call.h"
 
@@ -16,41 +15,44 @@ enum class Api : uint8_t {
   kLibrary,  // cuBLAS and its like
 };
 
-// A set of these tells the common code how to treat a function.
-enum Trait : uint8_t {
-  kPlain = 0,
-  kProbe = 1,     // correct programs make it fail
-  kNoStatus = 2,  // what it returns is no status
-  kWrites = 4,    // it may write device memory where the analyzer does not see it
-  kStartUp = 8,   // start-up code calls it; it does not count as using CUDA
-  kLaunches = 16,
+// Tells the common code how to treat a function.
+enum class Trait : uint8_t {
+  kNone,
+  kProbe,     // correct programs make it fail
+  kNoStatus,  // its result is not judged, and the call is not counted
+  kStartUp,   // start-up code calls it, which is not yet a use of CUDA
+  kCleanUp,   // destructors call it, also those that a forked child inherits
+  kLaunch,
 };
 
 struct HookRow {
-  std::string_view name;  // without _ptsz or _ptds; a final * stands for any ending
-  void* hook = nullptr;
-  uint8_t traits = kPlain;
+  // Without _ptsz or _ptds. It may be a list with commas, in which * stands for any text.
+  std::string_view names;
+  void* hook = nullptr;  // null if the function is left alone
+  Trait trait = Trait::kNone;
+
+  HookRow With(Trait other) const { return {names, hook, other}; }
 };
 
-std::span<const HookRow> RegistrationHooks();
-std::span<const HookRow> AllocationHooks();
-std::span<const HookRow> TransferHooks();
-std::span<const HookRow> LaunchHooks();
-std::span<const HookRow> OtherRuntimeHooks();
-std::span<const HookRow> DriverHooks();
-std::span<const HookRow> LibraryHooks();
+using HookRows = std::vector<HookRow>;
 
-// The first row that fits; null if the function is left alone.
+HookRows RegistrationHooks();
+HookRows AllocationHooks();
+HookRows TransferHooks();
+HookRows WorkHooks();
+HookRows GraphHooks();
+HookRows QueryHooks();  // ends with the row for every call that has none
+HookRows DriverHooks();
+HookRows LibraryHooks();
+
+// The row of that very name, else the first whose list fits. Null if the function is left alone.
 const HookRow* FindHook(Api api, std::string_view name);
 
 // A patched function, as its hook learns of it.
 struct Binding {
   EntryPoint entry;
   Api api = Api::kRuntime;
-  uint8_t traits = kPlain;
-  mutable std::atomic<void*> implementation = nullptr;  // the device's, once it has been asked
-
-  bool Is(Trait trait) const { return (traits & trait) != 0; }
+  Trait trait = Trait::kNone;
 };
 
 // A patched function sets this on its way to the hook.

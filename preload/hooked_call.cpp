@@ -1,95 +1,159 @@
 #include "preload/hooked_call.h"
 
-#include "absl/strings/str_format.h"
+#include <cuda.h>
+
+#include <algorithm>
+
+#include "absl/container/inlined_vector.h"
+#include "base/assertion.h"
+#include "preload/host_heap.h"
 #include "preload/modules.h"
 #include "preload/stack_capture.h"
 
 namespace cudacheck {
-namespace {
 
-// Destructors that a child inherits call these, to no effect.
-bool IsCleanUp(std::string_view name) {
-  return name.find("Free") != name.npos || name.find("Destroy") != name.npos ||
-         name.find("Unregister") != name.npos;
-}
-
-}  // namespace
+[[gnu::tls_model("initial-exec")]] constinit thread_local HookedCall* HookedCall::current_ =
+    nullptr;
 
 bool HookedCall::IsCheckedRareCall(const Binding& binding, Address caller) {
   Session& session = *Session::Prepared();
   if (session.is_forked_child()) {
-    const bool uses_cuda = !binding.Is(kStartUp) && !binding.Is(kProbe) && !binding.Is(kNoStatus) &&
-                           !IsCleanUp(binding.entry.name);
+    const bool uses_cuda = binding.trait == Trait::kNone || binding.trait == Trait::kLaunch;
     if (uses_cuda && !IsLibraryCode(caller)) session.ReportUseAfterFork(binding.entry.name, caller);
     return false;
   }
   // A library's memory is asked about when the program uses it, and its writes are assumed.
   if (binding.api == Api::kLibrary || !IsLibraryCode(caller)) return true;
-  if (binding.Is(kLaunches)) {
-    session.CountLaunch();
-    session.CountUncheckedLaunch();
+  if (binding.trait == Trait::kLaunch) {
+    ++session.counts().launches;
+    ++session.counts().unchecked_launches;
   }
   return false;
 }
 
 HookedCall::HookedCall(const Binding& binding, Address caller)
-    : Call(binding.entry), binding_(binding), session_(*Session::Prepared()), caller_(caller) {
-  if (binding.Is(kStartUp)) return;
-  session_.device();
-  if (!binding.Is(kNoStatus)) session_.CountCall();
-  if (binding.Is(kWrites)) analyzer().OnUnseenWrite();
+    : binding_(binding), session_(*Session::Prepared()), caller_(caller) {
+  CHECK(current_ == nullptr);
+  current_ = this;
+  if (binding.trait == Trait::kStartUp) return;
+  session_.EnsureDevice(*binding.entry.library);
+  if (binding.trait != Trait::kNoStatus) ++session_.counts().calls;
 }
 
 StackId HookedCall::Stack() {
-  if (stack_ != StackId::kNone) return stack_;
+  if (stack_ != StackId::kNone || caller_ == 0) return stack_;
   // A framework launches often, from deep stacks that show its user nothing.
-  const bool is_frameworks_launch = binding_.Is(kLaunches) && IsLibraryCode(caller_);
+  const bool is_frameworks_launch = binding_.trait == Trait::kLaunch && IsLibraryCode(caller_);
   stack_ = is_frameworks_launch ? session_.stacks().InternHost({&caller_, 1})
                                 : CaptureStack(session_.stacks(), caller_);
   return stack_;
 }
 
-CallSite HookedCall::Site() {
-  const bool is_internal = entry().name.starts_with("__");
-  return {is_internal ? "the kernel launch" : entry().name, Stack(), IsLibraryCode(caller_)};
+CallSite HookedCall::Site() const {
+  const std::string_view name = binding_.entry.name;
+  return {name.starts_with("__") ? "the kernel launch" : name, StackId::kNone,
+          IsLibraryCode(caller_), binding_.api == Api::kDriver, runtime_version()};
 }
 
-FailedStatus HookedCall::Describe(int status) const {
-  const Library& library = *entry().library;
-  const char* name = "an unknown status";
-  const char* text = name;
+CallStatus HookedCall::Describe(cudaError_t status) const {
+  const Library& library = *binding_.entry.library;
+  const char* name = nullptr;
+  const char* text = nullptr;
   if (binding_.api == Api::kRuntime) {
-    name = library.Original<const char*(int)>("cudaGetErrorName")(status);
-    text = library.Original<const char*(int)>("cudaGetErrorString")(status);
+    name = CUDACHECK_ORIGINAL(library, cudaGetErrorName)(status);
+    text = CUDACHECK_ORIGINAL(library, cudaGetErrorString)(status);
   } else {
-    library.Original<int(int, const char**)>("cuGetErrorName")(status, &name);
-    library.Original<int(int, const char**)>("cuGetErrorString")(status, &text);
+    CUDACHECK_ORIGINAL(library, cuGetErrorName)(static_cast<CUresult>(status), &name);
+    CUDACHECK_ORIGINAL(library, cuGetErrorString)(static_cast<CUresult>(status), &text);
   }
   return {status, name != nullptr ? name : "an unknown status", text != nullptr ? text : "nothing"};
 }
 
-void* HookedCall::Resolve() {
-  void* function = device().Implementation(entry());
-  if (function == nullptr) {
-    session_.Refuse({.cause = absl::StrFormat("the CPU device does not have %s", entry().name),
-                     .way_out = "run this program on a GPU, with device=gpu.",
-                     .traces = {{Role::kHere, Stack()}}});
+void HookedCall::Prepare(Operation& operation) {
+  operation.call = Site();
+  if (operation.TouchesMemory()) operation.call.stack = Stack();
+  operation.stream = binding_.entry.Resolve(operation.stream);
+  if (auto* kernel = operation.As<LaunchKernel>()) kernel->launch.stack = operation.call.stack;
+  session_.device().Prepare(operation);
+}
+
+cudaError_t HookedCall::Reject(const Operation& operation, const Verdict& verdict) {
+  cudaError_t status = cudaErrorInvalidValue;
+  // The driver keeps no last error, and has the one status for all bad arguments.
+  if (binding_.api == Api::kRuntime) {
+    if (operation.malformed != cudaSuccess) status = operation.malformed;
+    session_.device().SetLastError(*binding_.entry.library, status);
   }
-  binding_.implementation.store(function, std::memory_order_relaxed);
-  return function;
+  session_.device().OnFailedCall();
+  session_.analyzer().After(operation, verdict, Describe(status));
+  return status;
 }
 
-cudaError_t HookedCall::Reject(cudaError_t status) {
-  explained_ = true;
-  // The driver keeps no last error, and its CUDA_ERROR_INVALID_VALUE has the same number.
-  return binding_.api == Api::kRuntime ? device().Fail(status) : cudaErrorInvalidValue;
+void HookedCall::OnSuccess(const Operation& operation, const Verdict& verdict) {
+  const NodeEdit::Kind edit = operation.edit.kind;
+  if (const auto* allocate = operation.As<Allocate>()) {
+    if (allocate->kind != MemoryKind::kArray) WatchCudaMemory(allocate->range);
+  } else if (operation.As<LaunchKernel>() || operation.As<LaunchGraph>()) {
+    if (edit == NodeEdit::Kind::kNone || edit == NodeEdit::Kind::kCapture)
+      ++session_.counts().launches;
+  } else if (operation.As<Undecoded>()) {
+    ++session_.counts().undecoded_calls;
+  }
+  session_.analyzer().After(operation, verdict, {});
 }
 
-void HookedCall::OnFailure(int status) {
-  // Polling loops must stay fast.
-  if (status == cudaErrorNotReady) return;
-  device().OnFailedCall();
-  analyzer().OnFailure(Site(), Describe(status), explained_ || binding_.Is(kProbe));
+cudaError_t HookedCall::Run(std::span<Operation> operations) {
+  CHECK(call_.has_value() && !operations.empty());
+  absl::InlinedVector<Verdict, 1> verdicts;
+  for (Operation& operation : operations) {
+    Prepare(operation);
+    Verdict& verdict = verdicts.emplace_back();
+    session_.analyzer().Before(operation, verdict);
+    if (verdict.action == Verdict::Action::kProceed) continue;
+    if (verdict.action == Verdict::Action::kShorten) {
+      if (operation.size_argument != nullptr && verdict.safe_bytes != 0) {
+        operation.As<Copy>()->SetWidth(*operation.size_argument = verdict.safe_bytes);
+        continue;
+      }
+      // Unchecked it would have succeeded. Only a copy on its own can be left out unnoticed.
+      if (operations.size() == 1 && !operation.is_node()) return cudaSuccess;
+    }
+    return Reject(operation, verdict);
+  }
+
+  const cudaError_t status = session_.device().Execute(operations, *call_);
+  session_.StopIfUnable();
+  if (status == cudaSuccess) {
+    for (size_t i = 0; i < operations.size(); ++i) OnSuccess(operations[i], verdicts[i]);
+  } else if (status != cudaErrorNotReady && binding_.trait != Trait::kNoStatus) {
+    // One status stands for a whole batch, so it goes to the operation that is suspected.
+    const auto suspect = std::ranges::find_if(verdicts, [](const Verdict& verdict) {
+      return verdict.explained || verdict.if_refused != nullptr;
+    });
+    const size_t index = suspect != verdicts.end() ? suspect - verdicts.begin() : 0;
+    operations[index].call.stack = Stack();
+    session_.device().OnFailedCall();
+    session_.analyzer().After(operations[index], verdicts[index], Describe(status));
+  }
+  return status;
+}
+
+cudaError_t HookedCall::Query(const Arguments& arguments, const void* symbol) {
+  CHECK(call_.has_value());
+  const cudaError_t status = session_.device().Query(*call_, arguments);
+  session_.StopIfUnable();
+  if (status == cudaSuccess || status == cudaErrorNotReady || binding_.trait == Trait::kNoStatus) {
+    return status;
+  }
+  session_.device().OnFailedCall();
+  CallSite site = Site();
+  site.stack = Stack();
+  if (binding_.trait == Trait::kProbe) {
+    session_.analyzer().OnFailedProbe(site, Describe(status));
+  } else {
+    session_.analyzer().OnFailedQuery(site, Describe(status), AddressOf(symbol));
+  }
+  return status;
 }
 
 }  // namespace cudacheck

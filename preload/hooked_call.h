@@ -1,101 +1,66 @@
-// What every hook does around the call that it intercepts.
+// The one pipeline of an intercepted call: the analyzer judges its operations, the device carries
+// them out, and the analyzer learns what came of that.
 #pragma once
 
-#include <type_traits>
+#include <span>
 
-#include "analyzer/host_events.h"
 #include "device/call.h"
+#include "operations/operation.h"
 #include "preload/entry_points.h"
 #include "preload/session.h"
-#include "preload/x86_64/abi.h"
 
 namespace cudacheck {
 
-class HookedCall final : public Call {
+// While one lives, the thread's other CUDA calls go straight to their originals.
+class HookedCall {
  public:
+  // Null outside an intercepted call. Async-signal-safe.
+  static HookedCall* Current() { return current_; }
+
   // Whether the call is the program's own, and is to be checked. If not, the original is called.
   static bool IsChecked(const Binding& binding, Address caller) {
-    if (Call::Current() != nullptr) return false;
+    if (current_ != nullptr) return false;
     return (binding.api == Api::kRuntime && !Session::Prepared()->is_forked_child()) ||
            IsCheckedRareCall(binding, caller);
   }
-  static const HookedCall* Current() { return static_cast<const HookedCall*>(Call::Current()); }
 
   HookedCall(const Binding& binding, Address caller);
-  ~HookedCall() { session_.StopIfUnable(); }
+  ~HookedCall() { current_ = nullptr; }
+  HookedCall(const HookedCall&) = delete;
+  HookedCall& operator=(const HookedCall&) = delete;
+
+  // It must outlive the calls below.
+  void set_forward(Forward forward) { call_.emplace(Call{binding_.entry, forward}); }
+
+  cudaError_t Run(std::span<Operation> operations);
+  cudaError_t Run(Operation operation) { return Run({&operation, 1}); }
+  // For a call that is no operation. `symbol` is the device variable that it names, if any.
+  cudaError_t Query(const Arguments& arguments, const void* symbol = nullptr);
 
   const Binding& binding() const { return binding_; }
+  int runtime_version() const { return binding_.entry.library->RuntimeVersion(); }
   Address caller() const { return caller_; }
   Session& session() { return session_; }
-  Analyzer& analyzer() { return session_.analyzer(); }
-  Device& device() { return session_.device(); }
-
-  StackId Stack() override;
-  CallSite Site();
-  FailedStatus Describe(int status) const;
-
-  // Has the device carry the call out. The arguments must have the entry point's own types.
-  template <typename Result = cudaError_t, typename... Arguments>
-  Result Forward(Arguments... arguments) {
-    void* function = binding_.implementation.load(std::memory_order_relaxed);
-    if (function == nullptr) [[unlikely]]
-      function = Resolve();
-    return reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...);
-  }
-
-  // Fails the call without passing it on.
-  cudaError_t Reject(cudaError_t status = cudaErrorInvalidValue);
-  // The call's failure has been reported, or is the hook's to judge.
-  void MarkExplained() { explained_ = true; }
-  void OnStatus(int status) {
-    if (status != 0 && !binding_.Is(kNoStatus)) [[unlikely]]
-      OnFailure(status);
-  }
+  // The program's stack, captured at the first request.
+  StackId Stack();
 
  private:
   static bool IsCheckedRareCall(const Binding& binding, Address caller);
-  void* Resolve();
-  void OnFailure(int status);
+  // Without the stack.
+  CallSite Site() const;
+  CallStatus Describe(cudaError_t status) const;
+  void Prepare(Operation& operation);
+  cudaError_t Reject(const Operation& operation, const Verdict& verdict);
+  void OnSuccess(const Operation& operation, const Verdict& verdict);
+
+  // Initial-exec: dynamic TLS may allocate, and this is read in malloc and in signal handlers.
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local HookedCall* current_;
 
   const Binding& binding_;
   Session& session_;
-  Address caller_;
+  const Address caller_;
+  std::optional<Call> call_;
   StackId stack_ = StackId::kNone;
-  bool explained_ = false;
 };
-
-// Gives a hook, `Result hook(HookedCall&, Arguments...)`, the entry point's own signature.
-template <auto Hook>
-struct Entrance;
-
-template <typename Result, typename... Arguments, Result (*Hook)(HookedCall&, Arguments...)>
-struct Entrance<Hook> {
-  static Result Enter(Arguments... arguments) {
-    const Binding& binding = *entered_binding;
-    const auto caller = reinterpret_cast<Address>(__builtin_return_address(0));
-    if (!HookedCall::IsChecked(binding, caller)) {
-      return reinterpret_cast<Result (*)(Arguments...)>(binding.entry.original)(arguments...);
-    }
-    HookedCall call(binding, caller);
-    if constexpr (std::is_void_v<Result> || std::is_pointer_v<Result>) {
-      return Hook(call, arguments...);
-    } else {
-      const Result result = Hook(call, arguments...);
-      call.OnStatus(static_cast<int>(result));
-      return result;
-    }
-  }
-};
-
-template <auto Hook>
-HookRow Row(std::string_view name, uint8_t traits = kPlain) {
-  return {name, reinterpret_cast<void*>(&Entrance<Hook>::Enter), traits};
-}
-
-// The hook of a function whose arguments the analyzer does not need.
-inline Word PassOn(HookedCall& call, Word a, Word b, Word c, Word d, Word e, Word f,
-                   StackWords rest) {
-  return call.Forward<Word>(a, b, c, d, e, f, rest);
-}
 
 }  // namespace cudacheck

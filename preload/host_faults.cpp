@@ -51,8 +51,10 @@ bool OnSegmentationFault(Session& session, const siginfo_t& info, ucontext_t& co
     return CaptureInterruptedStack(session.stacks(), context, call != nullptr ? call->caller() : 0);
   };
 
-  if (info.si_code == SEGV_ACCERR) {
-    const PageFault fault = session.device().OnPageFault(address, is_write, context);
+  if (HostWatch* watch = session.device().host_watch(); watch && info.si_code == SEGV_ACCERR) {
+    const HostAccess access{
+        .bytes = {address, 1}, .is_write = is_write, .by_program = call == nullptr};
+    const PageFault fault = watch->OnPageFault(access, context);
     if (fault.unsynced)
       RunOnLargeStack([&] { session.analyzer().OnUnsyncedAccess(*fault.unsynced, stack()); });
     if (fault.handled) return true;
@@ -61,9 +63,9 @@ bool OnSegmentationFault(Session& session, const siginfo_t& info, ucontext_t& co
   if (program_has_handler && !session.analyzer().FindForLibc(address)) return false;
   RunOnLargeStack([&] {
     // A launch takes no host buffer, so a crash in one is not the program's doing.
-    const bool blames_call = call != nullptr && !call->binding().Is(kLaunches);
+    const bool blames_call = call != nullptr && call->binding().trait != Trait::kLaunch;
     const HostFault fault{address, is_write, program_has_handler,
-                          blames_call ? call->entry().name : ""};
+                          blames_call ? call->binding().entry.name : ""};
     if (!session.analyzer().OnHostFault(fault, stack)) return;
     session.Stop();
   });

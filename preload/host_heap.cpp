@@ -8,6 +8,7 @@
 
 #include "preload/address_filter.h"
 #include "preload/heap_map.h"
+#include "preload/hooked_call.h"
 #include "preload/interpose.h"
 #include "preload/session.h"
 #include "preload/stack_capture.h"
@@ -36,7 +37,7 @@ void* Keep(void* block, size_t size) {
   next_free.get();
   // What is allocated inside a CUDA call is the checker's or the runtime's, and is never copied.
   if (keeping_sizes.load(std::memory_order_relaxed) && block != nullptr &&
-      Call::Current() == nullptr) {
+      HookedCall::Current() == nullptr) {
     heap_map.Add(AddressOf(block), size);
   }
   return block;
@@ -52,7 +53,7 @@ bool MayBeCudaMemory(Address pointer, std::optional<size_t> kept_size) {
 // Says whether the pointer is CUDA's, which the C library must not be given.
 [[gnu::noinline]] bool Intercept(Address pointer, Address caller) {
   Session* session = Session::Running();
-  if (session == nullptr || Call::Current() != nullptr) return false;
+  if (session == nullptr || HookedCall::Current() != nullptr) return false;
   const std::optional<Allocation> allocation = session->analyzer().FindForLibc(pointer);
   if (!allocation) return false;
   if (allocation->kind == MemoryKind::kRegistered) {
@@ -60,7 +61,8 @@ bool MayBeCudaMemory(Address pointer, std::optional<size_t> kept_size) {
     return false;
   }
   const CallSite call{"free or delete", CaptureStack(session->stacks(), caller)};
-  session->analyzer().BeforeFree({call, FreeEvent::Family::kLibc, pointer});
+  Verdict verdict;
+  session->analyzer().Before({.action = Free{Free::Family::kLibc, pointer}, .call = call}, verdict);
   return true;
 }
 

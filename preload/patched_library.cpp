@@ -57,7 +57,7 @@ PatchedLibrary::PatchedLibrary(Api api, std::span<const ElfSymbol> functions) {
     }
     binding.entry = {WithoutPerThreadSuffix(symbol), IsPerThread(symbol), original, this};
     binding.api = api;
-    binding.traits = target.row->traits;
+    binding.trait = target.row->trait;
   }
 }
 
@@ -68,8 +68,9 @@ void* PatchedLibrary::Original(std::string_view symbol) const {
 
 int PatchedLibrary::RuntimeVersion() const {
   int version = runtime_version_.load(std::memory_order_relaxed);
-  if (version != 0) return version;
-  if (auto* get_version = Original<int(int*)>("cudaRuntimeGetVersion")) get_version(&version);
+  if (version != kNotAsked) return version;
+  version = 0;
+  if (auto* get_version = CUDACHECK_ORIGINAL(*this, cudaRuntimeGetVersion)) get_version(&version);
   return runtime_version_ = version;
 }
 

@@ -1,6 +1,7 @@
 // A copy of the runtime, the driver or a library, with its entry points redirected to the hooks.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <span>
@@ -22,15 +23,16 @@ class PatchedLibrary final : public Library {
   // Names the first function that could not be patched, and why.
   const absl::Status& status() const { return status_; }
 
-  using Library::Original;
   void* Original(std::string_view symbol) const override;
   int RuntimeVersion() const override;
 
  private:
+  static constexpr int kNotAsked = -1;
+
   std::map<std::string, void*, std::less<>> originals_;
   std::deque<Binding> bindings_;
   absl::Status status_;
-  mutable std::atomic<int> runtime_version_ = 0;
+  mutable std::atomic<int> runtime_version_ = kNotAsked;
 };
 
 }  // namespace cudacheck

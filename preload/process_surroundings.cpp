@@ -6,7 +6,6 @@
 #include <cerrno>
 #include <cstring>
 
-#include "device/device.h"
 #include "preload/host_heap.h"
 #include "preload/modules.h"
 #include "preload/stack_capture.h"
@@ -41,20 +40,6 @@ std::optional<HostObject> ProcessSurroundings::FindHostObject(Range range) {
 
 std::string_view ProcessSurroundings::HostBytes(Range range) {
   return {reinterpret_cast<const char*>(range.begin), range.size};
-}
-
-std::optional<MemoryKind> ProcessSurroundings::ForeignKind(Address address) {
-  return Call::Current() != nullptr ? device_->Classify(address) : std::nullopt;
-}
-
-std::optional<Definedness> ProcessSurroundings::DefinednessOf(Range range) {
-  return device_->DefinednessOf(range);
-}
-
-void ProcessSurroundings::AssumeWritten(Range range) { device_->AssumeWritten(range); }
-
-std::optional<Range> ProcessSurroundings::WrittenBehind(Range allocation) {
-  return device_->WrittenBehind(allocation);
 }
 
 }  // namespace cudacheck

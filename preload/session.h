@@ -4,12 +4,11 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "analyzer/analyzer.h"
+#include "base/mutex.h"
 #include "device/device.h"
 #include "options/options.h"
 #include "preload/process_surroundings.h"
@@ -17,8 +16,12 @@
 
 namespace cudacheck {
 
+struct CallCounts {
+  std::atomic<uint64_t> calls = 0, launches = 0, unchecked_launches = 0, undecoded_calls = 0;
+};
+
 // Never destroyed: CUDA calls arrive after every destructor.
-// Lock order: start_mutex_, modules_mutex_, the device's, then leaves.
+// Lock order: the loader's (a constructor may call CUDA), start_mutex_, the device's, then leaves.
 class Session final : private FindingSink {
  public:
   // Ends the process with a message if CUDACHECK_OPTIONS is wrong.
@@ -34,32 +37,23 @@ class Session final : private FindingSink {
   StackDepot& stacks() { return stacks_; }
   Reporter& reporter() { return *reporter_; }
   Analyzer& analyzer() { return analyzer_; }
+  ModuleRegistry& modules() { return modules_; }
+  CallCounts& counts() { return counts_; }
 
-  // Chooses and starts the device at the first call. Runs inside a Call.
-  Device& device() {
-    Device* device = device_.load(std::memory_order_acquire);
-    return device != nullptr ? *device : Start();
+  // Chooses and starts the device at the first call, which is one of this library.
+  void EnsureDevice(const Library& library) {
+    if (device_.load(std::memory_order_acquire) == nullptr) [[unlikely]]
+      Start(library);
   }
+  Device& device() { return *device_.load(std::memory_order_relaxed); }
   // CUDA cannot be used in a child forked after its first use, and the checker's locks may be held.
   bool is_forked_child() const { return is_forked_child_; }
   // Whether this very process has anything to sum up. A child of vfork has not.
   bool has_spoken() const {
-    return (device_ != nullptr) && (!is_forked_child_ || calls_ > 0) && getpid() == process_;
+    return (device_ != nullptr) && (!is_forked_child_ || counts_.calls > 0) && getpid() == process_;
   }
   void OnFork();
   void ReportUseAfterFork(std::string_view call, Address caller);
-
-  void CountCall() { calls_.fetch_add(1, std::memory_order_relaxed); }
-  void CountLaunch() { launches_.fetch_add(1, std::memory_order_relaxed); }
-  void CountUncheckedLaunch() { unchecked_launches_.fetch_add(1, std::memory_order_relaxed); }
-
-  // The registration of a fatbinary, step by step.
-  void BeginModule(Registration module);
-  void AddKernel(void** handle, const RegisteredKernel& kernel);
-  void AddVariable(void** handle, const RegisteredVariable& variable);
-  void EndModule(void** handle);
-  // Says whether the device has unregistered it with the real runtime.
-  bool RemoveModule(void** handle);
 
   void NoteStrippedRuntime(std::string module);
   // Reports the gap, and ends the process.
@@ -79,18 +73,14 @@ class Session final : private FindingSink {
   void OnFatalSignal(int signal);
 
  private:
-  struct Module {
-    Registration registration;
-    bool complete = false;
-  };
-
   Session();
-  Device& Start();
-  std::unique_ptr<Device> ChooseDevice(std::string& description);
+  void Start(const Library& library);
+  absl::Status Install(std::unique_ptr<Device> gpu);
+  RunTotals CountedTotals() const;
   RunTotals Totals() const;
 
-  void Report(const Finding& finding) override;
-  void Drop(Finding finding) override { reporter_->Drop(finding); }
+  Fate Report(const Finding& finding) override;
+  void Drop(const Finding& finding) override { reporter_->Drop(finding); }
   void Record(const TimelineEvent& event) override { reporter_->Record(event); }
   void Note(std::string_view text) override { reporter_->Note(text); }
 
@@ -99,21 +89,19 @@ class Session final : private FindingSink {
 
   StackDepot stacks_;
   std::unique_ptr<Reporter> reporter_;
+  ModuleRegistry modules_;
   ProcessSurroundings surroundings_;
   Analyzer analyzer_;
   DeviceContext context_;
 
-  std::mutex start_mutex_;
+  Mutex start_mutex_;
   std::atomic<Device*> device_ = nullptr;
-  std::mutex modules_mutex_;
-  std::map<void**, Module> modules_;
-  std::vector<void**> module_order_;
-  std::string stripped_module_;
+  std::atomic<const std::string*> stripped_module_ = nullptr;
 
   pid_t process_;
   bool is_forked_child_ = false;
   std::atomic<bool> unable_ = false;
-  std::atomic<uint64_t> calls_ = 0, launches_ = 0, unchecked_launches_ = 0;
+  CallCounts counts_;
 };
 
 }  // namespace cudacheck

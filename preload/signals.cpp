@@ -52,10 +52,11 @@ void Handle(int signal, siginfo_t* info, void* raw_context) {
   auto& context = *static_cast<ucontext_t*>(raw_context);
   const bool from_hardware = info->si_code > 0;
   Session* session = from_hardware ? Session::Running() : nullptr;
+  HostWatch* watch = session != nullptr ? session->device().host_watch() : nullptr;
   const bool ours =
       session != nullptr &&
       ((signal == SIGSEGV && OnSegmentationFault(*session, *info, context, IsFunction(action))) ||
-       (signal == SIGTRAP && session->device().OnTrap(context)));
+       (signal == SIGTRAP && watch != nullptr && watch->OnTrap(context)));
   errno = programs_errno;
   if (ours || (action.sa_handler == SIG_IGN && !from_hardware)) return;
   if (!IsFunction(action)) return Die(signal, *info);
@@ -97,6 +98,8 @@ void ProvideSignalStack() {
 }
 
 }  // namespace
+
+void PrepareToWatchSignals() { next_sigaction.get(); }
 
 void WatchSignals() {
   // A second call would take our own handlers for the program's.

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <span>
 
+#include "preload/hooked_call.h"
 #include "preload/interpose.h"
 #include "preload/session.h"
 #include "preload/stack_capture.h"
@@ -28,9 +29,11 @@ class BufferUse {
   BufferUse(const BufferUse&) = delete;
 
   void Announce(Session& session, Address caller) const {
+    HostWatch* watch = session.device().host_watch();
+    if (watch == nullptr) return;
     for (const iovec& buffer : buffers_) {
       const Range bytes{AddressOf(buffer.iov_base), buffer.iov_len};
-      if (const auto unsynced = session.device().OnSystemCall(bytes, is_write_)) {
+      if (const auto unsynced = watch->OnSystemCall({bytes, is_write_})) {
         session.analyzer().OnUnsyncedAccess(*unsynced, CaptureStack(session.stacks(), caller));
       }
     }
@@ -64,7 +67,7 @@ class BufferUse {
   CUDACHECK_EXPORT Word cudacheck_##name(Word, Word, Word, Word, Word, Word) __asm__(#name); \
   Word cudacheck_##name(Word a, Word b, Word c, Word d, Word e, Word f) {                    \
     const auto caller = AddressOf(__builtin_return_address(0));                              \
-    Session* session = Call::Current() == nullptr ? Session::Running() : nullptr;            \
+    Session* session = HookedCall::Current() == nullptr ? Session::Running() : nullptr;      \
     const BufferUse use(__VA_ARGS__);                                                        \
     if (session != nullptr) use.Announce(*session, caller);                                  \
     const Word result = next_##name.get()(a, b, c, d, e, f);                                 \

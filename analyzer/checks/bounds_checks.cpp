@@ -43,8 +43,8 @@ Finding Overrun(Check check, const CallSite& call, const Side& side, const Range
         "sizeof(element), "
         "or this size was multiplied by it twice.",
         factor);
-  } else if (side.operand.is_symbol && offset > 0 &&
-             offset <= static_cast<int>(CopyKind::kDefault) && bytes.size == object.size) {
+  } else if (side.IsSymbol() && offset > 0 && offset <= static_cast<int>(CopyKind::kDefault) &&
+             bytes.size == object.size) {
     finding.hint =
         "the fourth argument is an offset in bytes and the kind is the fifth: pass 0 before the "
         "kind.";
@@ -78,31 +78,27 @@ Finding PitchFinding(const CallSite& call, const Side& side, Severity severity, 
 }
 
 // Rows that interleave, as two columns of one matrix do, share no byte.
-bool RowsOverlap(uint64_t distance, uint64_t pitch, const Shape& shape) {
+bool RowsOverlap(uint64_t distance, uint64_t pitch, const Box& box) {
   const uint64_t rows = distance / pitch, columns = distance % pitch;
-  return (columns < shape.width && rows < shape.height) ||
-         (pitch - columns < shape.width && rows + 1 < shape.height);
+  return (columns < box.width && rows < box.height) ||
+         (pitch - columns < box.width && rows + 1 < box.height);
 }
 
 }  // namespace
 
-bool Fits(const Range& bytes, const Range& object) {
-  const uint64_t offset = bytes.begin - object.begin;
-  return offset <= object.size && bytes.size <= object.size - offset;
-}
-
-bool LacksSizeof(const Side& side, const Shape& shape) {
+bool LacksSizeof(const Side& side) {
   return side.place.offset() == 0 &&
-         ElementFactor(side.operand.Span(shape), side.place.allocation.range.size) != 0;
+         ElementFactor(side.region.Span(), side.place.allocation.range.size) != 0;
 }
 
-std::optional<Finding> CheckPitch(const CallSite& call, const Side& side, const Shape& shape,
+std::optional<Finding> CheckPitch(const CallSite& call, const Side& side,
                                   std::optional<Range> object, uint64_t other_pitch) {
   const PitchedLayout& layout = side.place.allocation.layout;
-  const uint64_t pitch = side.operand.pitch;
-  if (shape.flat()) {
+  const Box& box = side.region.box;
+  const uint64_t pitch = side.region.pitch;
+  if (box.flat()) {
     if (!layout.HasPaddedRows() || side.place.offset() != 0 ||
-        shape.width != layout.width * layout.rows) {
+        box.width != layout.width * layout.rows) {
       return std::nullopt;
     }
     return PitchFinding(
@@ -113,15 +109,15 @@ std::optional<Finding> CheckPitch(const CallSite& call, const Side& side, const 
         "use the 2D form of the call (cudaMemcpy2D, cudaMemset2D), with the pitch from "
         "cudaMallocPitch.");
   }
-  if (pitch < shape.width) {
+  if (pitch < box.width) {
     return PitchFinding(
         call, side, Severity::kError,
         absl::StrFormat("The %s's pitch is %d, less than the width of %s.", side.role(), pitch,
-                        Counted(shape.width, "byte")),
+                        Counted(box.width, "byte")),
         "both the pitch and the width count bytes, and a row must fit in the pitch.");
   }
-  const Range bytes = side.Bytes(shape);
-  const bool overruns = object && !Fits(bytes, *object);
+  const Range bytes = side.Bytes();
+  const bool overruns = object && !object->Contains(bytes);
   if (layout.HasPaddedRows() && pitch % layout.pitch != 0 && bytes.size > layout.pitch) {
     return PitchFinding(
         call, side, overruns ? Severity::kError : Severity::kWarning,
@@ -130,22 +126,21 @@ std::optional<Finding> CheckPitch(const CallSite& call, const Side& side, const 
         "pass the pitch that cudaMallocPitch returned for this buffer.");
   }
   if (overruns && layout.pitch == 0 && pitch == other_pitch &&
-      Fits({bytes.begin, shape.Bytes()}, *object)) {
+      object->Contains(Range{bytes.begin, box.Bytes()})) {
     return PitchFinding(
         call, side, Severity::kError,
         absl::StrFormat("The %s is given the other buffer's pitch, %d. Its %d bytes hold the rows "
                         "only unpadded.",
                         side.role(), pitch, object->size),
         absl::StrFormat("each side has its own pitch: pass the row's size, %d, for this one.",
-                        shape.width));
+                        box.width));
   }
   return std::nullopt;
 }
 
-std::optional<Finding> CheckBounds(const CallSite& call, const Side& side, const Shape& shape) {
+Finding ExplainOverrun(const CallSite& call, const Side& side) {
   const Allocation& allocation = side.place.allocation;
-  const Range bytes = side.Bytes(shape);
-  if (Fits(bytes, allocation.range)) return std::nullopt;
+  const Range bytes = side.Bytes();
   Finding finding =
       Overrun(allocation.IsHostMemory() ? Check::kHostOutOfBounds : Check::kOutOfBounds, call, side,
               bytes, allocation.range, Noun(allocation));
@@ -154,51 +149,52 @@ std::optional<Finding> CheckBounds(const CallSite& call, const Side& side, const
 }
 
 Finding ExplainAddressOfHostPointer(const CallSite& call, const Side& side,
-                                    const HostObject& behind) {
+                                    const HostObject& stored) {
   Finding finding =
       CallFinding(Check::kAddressOfPointer, call,
                   absl::StrFormat("%s is given the address of a host pointer", call.name));
   finding.details = {absl::StrFormat("The %s is a variable that holds a pointer to %s.",
-                                     side.role(), WithArticle(Noun(behind)))};
+                                     side.role(), WithArticle(Noun(stored)))};
   finding.hint =
       "pass the pointer itself: ptr, not &ptr. For a std::vector, pass v.data(), not &v.";
   return finding;
 }
 
-std::optional<Finding> CheckHostBounds(const CallSite& call, const Side& side, const Shape& shape,
-                                       const HostObject& object,
-                                       const std::optional<HostObject>& behind) {
-  const Range bytes = side.Bytes(shape);
-  if (Fits(bytes, object.range)) return std::nullopt;
-  if (behind && behind->kind == HostObject::Kind::kHeapBlock && behind->range.size >= bytes.size) {
-    return ExplainAddressOfHostPointer(call, side, *behind);
+Finding ExplainHostOverrun(const CallSite& call, const Side& side, const HostObject& object,
+                           const std::optional<HostObject>& stored) {
+  const Range bytes = side.Bytes();
+  if (stored && stored->kind == HostObject::Kind::kHeapBlock && stored->range.size >= bytes.size) {
+    return ExplainAddressOfHostPointer(call, side, *stored);
   }
   Finding finding = Overrun(Check::kHostOutOfBounds, call, side, bytes, object.range, Noun(object));
-  if (behind && behind->kind == HostObject::Kind::kHeapBlock && behind->range.size != 0 &&
-      behind->range != object.range && bytes.size % behind->range.size == 0) {
+  if (stored && stored->kind == HostObject::Kind::kHeapBlock && stored->range.size != 0 &&
+      stored->range != object.range && bytes.size % stored->range.size == 0) {
     finding.hint =
         "this buffer holds pointers to rows, not the rows: use one flat array, or copy row by row.";
   }
   return finding;
 }
 
-std::optional<Finding> CheckOverlap(const CopyEvent& copy, const Side& destination,
+std::optional<Finding> CheckOverlap(const CallSite& call, const Side& destination,
                                     const Side& source) {
-  const Range to = destination.Bytes(copy.shape), from = source.Bytes(copy.shape);
+  if (destination.region.base == Region::Base::kArray ||
+      source.region.base == Region::Base::kArray) {
+    return std::nullopt;
+  }
+  const Box& box = source.region.box;
+  const Range to = destination.Bytes(), from = source.Bytes();
   // Copying bytes onto themselves changes nothing, in whatever order it is done.
   if (!to.Overlaps(from) || to.begin == from.begin) return std::nullopt;
   const uint64_t distance = std::max(to.begin, from.begin) - std::min(to.begin, from.begin);
-  if (!copy.shape.flat()) {
-    const uint64_t pitch = destination.operand.pitch;
-    if (pitch != source.operand.pitch || !RowsOverlap(distance, pitch, copy.shape))
-      return std::nullopt;
+  if (!box.flat()) {
+    const uint64_t pitch = destination.region.pitch;
+    if (pitch != source.region.pitch || !RowsOverlap(distance, pitch, box)) return std::nullopt;
   }
-  Finding finding =
-      CallFinding(Check::kOverlappingCopy, copy.call,
-                  absl::StrFormat("%s copies between overlapping ranges", copy.call.name));
+  Finding finding = CallFinding(Check::kOverlappingCopy, call,
+                                absl::StrFormat("%s copies between overlapping ranges", call.name));
   finding.details = {
       absl::StrFormat("It copies %s, but the destination starts only %s %s the source.",
-                      Counted(copy.shape.Bytes(), "byte"), Counted(distance, "byte"),
+                      Counted(box.Bytes(), "byte"), Counted(distance, "byte"),
                       to.begin < from.begin ? "before" : "after")};
   finding.hint = "the result of an overlapping copy is undefined. Copy through a second buffer.";
   if (destination.place.known()) AddLifeOf(destination.place.allocation, finding);

@@ -8,21 +8,20 @@
 
 namespace cudacheck {
 
-bool Fits(const Range& bytes, const Range& object);
 // Whether the allocation has as many bytes as the call has elements.
-bool LacksSizeof(const Side& side, const Shape& shape);
+bool LacksSizeof(const Side& side);
 
 // `object` is what holds the side's first byte, if that is known.
-std::optional<Finding> CheckPitch(const CallSite& call, const Side& side, const Shape& shape,
+std::optional<Finding> CheckPitch(const CallSite& call, const Side& side,
                                   std::optional<Range> object, uint64_t other_pitch);
-std::optional<Finding> CheckBounds(const CallSite& call, const Side& side, const Shape& shape);
+// For a side that does not fit in its allocation.
+Finding ExplainOverrun(const CallSite& call, const Side& side);
 Finding ExplainAddressOfHostPointer(const CallSite& call, const Side& side,
-                                    const HostObject& behind);
-// `behind` is the host object that the word at the side's address points to, if any.
-std::optional<Finding> CheckHostBounds(const CallSite& call, const Side& side, const Shape& shape,
-                                       const HostObject& object,
-                                       const std::optional<HostObject>& behind);
-std::optional<Finding> CheckOverlap(const CopyEvent& copy, const Side& destination,
+                                    const HostObject& stored);
+// For one that does not fit in its host object. `stored` is what its first word points to, if any.
+Finding ExplainHostOverrun(const CallSite& call, const Side& side, const HostObject& object,
+                           const std::optional<HostObject>& stored);
+std::optional<Finding> CheckOverlap(const CallSite& call, const Side& destination,
                                     const Side& source);
 
 }  // namespace cudacheck

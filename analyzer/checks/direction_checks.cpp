@@ -45,14 +45,12 @@ std::string FixForKind(const Side& destination, const Side& source) {
 
 }  // namespace
 
-bool IsValid(CopyKind kind) { return kind >= CopyKind::kHostToHost && kind <= CopyKind::kDefault; }
-
 CopyKind KindFor(const Side& destination, const Side& source) {
   const auto on_device = [](const Side& side) {
     return side.fits_either && (side.named_device || side.named_host) ? side.named_device
                                                                       : side.OnDevice();
   };
-  return static_cast<CopyKind>((on_device(source) ? 2 : 0) + (on_device(destination) ? 1 : 0));
+  return KindBetween(on_device(source), on_device(destination));
 }
 
 std::string_view DirectionInWords(CopyKind kind) {
@@ -63,21 +61,20 @@ std::string_view DirectionInWords(CopyKind kind) {
 
 bool FitsSwapped(const Side& destination, const Side& source) {
   return destination.Contradicts() && source.Contradicts() &&
-         destination.named_device != source.named_device && !destination.operand.is_symbol &&
-         !source.operand.is_symbol;
+         destination.named_device != source.named_device && !destination.IsSymbol() &&
+         !source.IsSymbol();
 }
 
-std::optional<Finding> CheckDirection(const CopyEvent& copy, const Side& destination,
+std::optional<Finding> CheckDirection(const CallSite& call, CopyKind kind, const Side& destination,
                                       const Side& source, DeviceContents contents) {
-  if (IsValid(copy.kind) && !destination.Contradicts() && !source.Contradicts())
-    return std::nullopt;
-  Finding finding = CallFinding(Check::kWrongMemcpyKind, copy.call,
-                                absl::StrFormat("%s is given the wrong direction", copy.call.name));
-  const std::string kind = IsValid(copy.kind) ? std::string(NameOf(copy.kind))
-                                              : absl::StrFormat("%d, which is no cudaMemcpyKind",
-                                                                static_cast<int>(copy.kind));
+  if (IsValid(kind) && !destination.Contradicts() && !source.Contradicts()) return std::nullopt;
+  Finding finding = CallFinding(Check::kWrongMemcpyKind, call,
+                                absl::StrFormat("%s is given the wrong direction", call.name));
+  const std::string given =
+      IsValid(kind) ? std::string(NameOf(kind))
+                    : absl::StrFormat("%d, which is no cudaMemcpyKind", static_cast<int>(kind));
   finding.details = {
-      absl::StrFormat("The kind is %s, but the destination is %s and the source is %s.", kind,
+      absl::StrFormat("The kind is %s, but the destination is %s and the source is %s.", given,
                       Describe(destination.place), Describe(source.place))};
   finding.hint = FixForKind(destination, source);
   for (const Side* side : {&destination, &source}) {
@@ -88,9 +85,9 @@ std::optional<Finding> CheckDirection(const CopyEvent& copy, const Side& destina
   finding.details.emplace_back(Evidence(contents));
   const std::string_view by_pointers = NameOf(KindFor(destination, source));
   const bool should_download = contents == DeviceContents::kNew;
-  if (should_download == (copy.kind == CopyKind::kDeviceToHost)) {
+  if (should_download == (kind == CopyKind::kDeviceToHost)) {
     finding.check = Check::kSwappedMemcpyArgs;
-    finding.message = absl::StrFormat("%s has its destination and source swapped", copy.call.name);
+    finding.message = absl::StrFormat("%s has its destination and source swapped", call.name);
     finding.hint = absl::StrFormat(
         "the destination comes first: exchange the two pointers. If you did mean this order, use "
         "%s.",
@@ -98,7 +95,7 @@ std::optional<Finding> CheckDirection(const CopyEvent& copy, const Side& destina
   } else {
     finding.hint = absl::StrFormat(
         "use %s. If you did mean %s, exchange the two pointers: the destination comes first.",
-        by_pointers, kind);
+        by_pointers, given);
   }
   return finding;
 }

@@ -10,7 +10,6 @@ namespace cudacheck {
 // What is known of the device side of a copy, for when both readings fit.
 enum class DeviceContents : uint8_t { kNeverWritten, kUnchanged, kNew };
 
-bool IsValid(CopyKind kind);
 // The kind that the two sides call for.
 CopyKind KindFor(const Side& destination, const Side& source);
 std::string_view DirectionInWords(CopyKind kind);  // "host to device"
@@ -18,7 +17,7 @@ std::string_view DirectionInWords(CopyKind kind);  // "host to device"
 // Whether exchanging the pointers would make the kind right.
 bool FitsSwapped(const Side& destination, const Side& source);
 
-std::optional<Finding> CheckDirection(const CopyEvent& copy, const Side& destination,
+std::optional<Finding> CheckDirection(const CallSite& call, CopyKind kind, const Side& destination,
                                       const Side& source, DeviceContents contents);
 std::optional<Finding> CheckSetOnHost(const CallSite& call, const Side& destination);
 

@@ -7,17 +7,18 @@
 namespace cudacheck {
 namespace {
 
-using Family = FreeEvent::Family;
+using Family = Free::Family;
 
 std::optional<Family> FamilyOf(const Allocation& allocation) {
   if (allocation.is_variable()) return std::nullopt;
   switch (allocation.kind) {
     case MemoryKind::kDevice:
     case MemoryKind::kManaged:
-    case MemoryKind::kPoolBlock:
       return Family::kDevice;
+    case MemoryKind::kPoolBlock:
+      return Family::kPoolBlock;
     case MemoryKind::kPinned:
-      return Family::kHost;
+      return allocation.owner == Owner::kContext ? Family::kHost : Family::kDevice;
     case MemoryKind::kRegistered:
       return Family::kLibc;
     case MemoryKind::kDeviceHeap:
@@ -27,46 +28,32 @@ std::optional<Family> FamilyOf(const Allocation& allocation) {
   }
 }
 
-std::string_view HowToFree(Family family) {
-  switch (family) {
-    case Family::kDevice:
-      return "cudaFree";
-    case Family::kHost:
-      return "cudaFreeHost";
-    case Family::kLibc:
-      return "free or delete, in host code";
-    case Family::kKernel:
-      return "free or delete, in a kernel";
-  }
-  return {};
-}
-
-Finding Mismatch(const FreeEvent& free, const std::string& what, Family right) {
+Finding Mismatch(const CallSite& call, const std::string& what, std::string_view right) {
   Finding finding =
-      CallFinding(Check::kMismatchedFree, free.call,
-                  absl::StrFormat("%s is the wrong way to free this memory", free.call.name));
+      CallFinding(Check::kMismatchedFree, call,
+                  absl::StrFormat("%s is the wrong way to free this memory", call.name));
   finding.details = {absl::StrFormat("The pointer is to %s.", what)};
-  finding.hint = absl::StrFormat("release it with %s.", HowToFree(right));
+  finding.hint = absl::StrFormat("release it with %s.", right);
   return finding;
 }
 
-Finding Invalid(const FreeEvent& free, std::string detail, std::string hint) {
-  Finding finding = CallFinding(
-      Check::kInvalidFree, free.call,
-      absl::StrFormat("%s is given a pointer that no allocation returned", free.call.name));
+Finding Invalid(const CallSite& call, std::string detail, std::string hint) {
+  Finding finding =
+      CallFinding(Check::kInvalidFree, call,
+                  absl::StrFormat("%s is given a pointer that no allocation returned", call.name));
   finding.details = {std::move(detail)};
   finding.hint = std::move(hint);
   return finding;
 }
 
-Finding ExplainKnown(const FreeEvent& free, const Place& place) {
+Finding ExplainKnown(const CallSite& call, const Free& free, const Place& place) {
   const Allocation& allocation = place.allocation;
   const std::optional<Family> family = FamilyOf(allocation);
   if (!allocation.live() && place.offset() == 0) {
     const bool reset = allocation.lifetime == Lifetime::kReset;
     Finding finding =
-        CallFinding(Check::kDoubleFree, free.call,
-                    absl::StrFormat("%s is given memory that is already free", free.call.name));
+        CallFinding(Check::kDoubleFree, call,
+                    absl::StrFormat("%s is given memory that is already free", call.name));
     finding.details = {absl::StrFormat("The pointer is to %s that was %s.", Describe(place),
                                        reset ? "freed by cudaDeviceReset" : "freed before")};
     finding.hint = reset
@@ -76,12 +63,13 @@ Finding ExplainKnown(const FreeEvent& free, const Place& place) {
     return finding;
   }
   if (!family && allocation.is_variable()) {
-    return Invalid(free, absl::StrFormat("It points to %s.", Describe(place)),
+    return Invalid(call, absl::StrFormat("It points to %s.", Describe(place)),
                    "remove the call: a variable is not allocated, so it is not freed.");
   }
-  if (family && *family != free.family) return Mismatch(free, Describe(place), *family);
+  if (family && *family != free.family)
+    return Mismatch(call, Describe(place), HowToFree(allocation));
   Finding finding =
-      Invalid(free,
+      Invalid(call,
               absl::StrFormat("It points %s %s.",
                               Position(place.offset(), 1, allocation.range.size), Describe(place)),
               "keep the pointer that the allocation returned, and free that one, once.");
@@ -89,51 +77,52 @@ Finding ExplainKnown(const FreeEvent& free, const Place& place) {
   return finding;
 }
 
-Finding ExplainHost(const FreeEvent& free, const FreedPointer& pointer) {
+Finding ExplainHost(const CallSite& call, const Free& free, const FreedPointer& pointer) {
   if (pointer.object && pointer.object->kind == HostObject::Kind::kHeapBlock &&
       pointer.object->range.begin == free.pointer) {
-    return Mismatch(free, WithArticle(Noun(*pointer.object)), Family::kLibc);
+    return Mismatch(call, WithArticle(Noun(*pointer.object)), kHowToFreeHostMemory);
   }
-  if (pointer.behind.known() && FamilyOf(pointer.behind.allocation) == free.family) {
+  if (pointer.stored.known() && FamilyOf(pointer.stored.allocation) == free.family) {
     Finding finding =
-        CallFinding(Check::kAddressOfPointer, free.call,
-                    absl::StrFormat("%s is given the address of a pointer", free.call.name));
+        CallFinding(Check::kAddressOfPointer, call,
+                    absl::StrFormat("%s is given the address of a pointer", call.name));
     finding.details = {absl::StrFormat(
-        "The argument is a host variable that holds a pointer to %s.", Describe(pointer.behind))};
+        "The argument is a host variable that holds a pointer to %s.", Describe(pointer.stored))};
     finding.hint = "pass the pointer itself: ptr, not &ptr. Only the allocation needs the &.";
-    AddLifeOf(pointer.behind.allocation, finding);
+    AddLifeOf(pointer.stored.allocation, finding);
     return finding;
   }
   return Invalid(
-      free, "It points to ordinary host memory.",
+      call, "It points to ordinary host memory.",
       "free only what the matching CUDA call allocated. Arrays and variables need no freeing.");
 }
 
 }  // namespace
 
-bool IsProperFree(const FreeEvent& free, const Allocation& allocation) {
+bool IsProperFree(const Free& free, const Allocation& allocation) {
   return allocation.live() && allocation.range.begin == free.pointer &&
          FamilyOf(allocation) == free.family;
 }
 
-std::optional<Finding> ExplainBadFree(const FreeEvent& free, const FreedPointer& pointer) {
+std::optional<Finding> ExplainBadFree(const CallSite& call, const Free& free,
+                                      const FreedPointer& pointer) {
   const Place& place = pointer.place;
   switch (place.kind) {
     case Place::Kind::kAllocation: {
-      Finding finding = ExplainKnown(free, place);
+      Finding finding = ExplainKnown(call, free, place);
       AddLifeOf(place.allocation, finding);
       return finding;
     }
     case Place::Kind::kForeign:
       return std::nullopt;
     case Place::Kind::kHost:
-      return ExplainHost(free, pointer);
+      return ExplainHost(call, free, pointer);
     case Place::Kind::kStandIn:
-      return Invalid(free, absl::StrFormat("It is given %s.", Describe(place)),
+      return Invalid(call, absl::StrFormat("It is given %s.", Describe(place)),
                      "remove the call: a variable is not allocated, so it is not freed.");
     default:
       return Invalid(
-          free, absl::StrFormat("The pointer is %#x, where there is no memory.", place.address),
+          call, absl::StrFormat("The pointer is %#x, where there is no memory.", place.address),
           "start the pointer as nullptr, which is safe to free, and check that it was allocated.");
   }
 }

@@ -9,12 +9,13 @@ namespace cudacheck {
 
 struct FreedPointer {
   Place place;
-  Place behind;                      // for host memory: what the word there points to
+  Place stored;                      // for host memory: what the word there points to
   std::optional<HostObject> object;  // for host memory
 };
 
-bool IsProperFree(const FreeEvent& free, const Allocation& allocation);
+bool IsProperFree(const Free& free, const Allocation& allocation);
 // Empty if the memory is a library's, of which nothing is known.
-std::optional<Finding> ExplainBadFree(const FreeEvent& free, const FreedPointer& pointer);
+std::optional<Finding> ExplainBadFree(const CallSite& call, const Free& free,
+                                      const FreedPointer& pointer);
 
 }  // namespace cudacheck

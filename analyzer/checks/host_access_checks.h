@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "analyzer/checks/transfer.h"
+#include "analyzer/host_events.h"
 
 namespace cudacheck {
 

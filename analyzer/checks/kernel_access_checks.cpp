@@ -136,14 +136,14 @@ Finding OnHost(const BadAccess& access, const AccessContext& context) {
         "data before you upload it. Or link the elements by index.");
   }
   // A kernel that loads a pointer from there was meant to get a struct or a table.
-  if (context.behind.known() && !access.origin.inside_argument && access.size != sizeof(Address) &&
+  if (context.stored.known() && !access.origin.inside_argument && access.size != sizeof(Address) &&
       access.address == access.origin.value) {
     Finding finding =
         Explained(Check::kAddressOfPointer, access, "through the address of a device pointer",
                   absl::StrFormat("%s is a host variable that holds a pointer to %s.", pointer,
-                                  Describe(context.behind)),
+                                  Describe(context.stored)),
                   "pass the pointer itself: d_ptr, not &d_ptr.");
-    AddLifeOf(context.behind.allocation, finding);
+    AddLifeOf(context.stored.allocation, finding);
     return finding;
   }
   return Explained(

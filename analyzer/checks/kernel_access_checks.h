@@ -9,7 +9,7 @@ namespace cudacheck {
 
 struct AccessContext {
   Place pointer;                    // as it entered the kernel
-  Place behind;                     // for host memory: what the word there points to
+  Place stored;                     // for host memory: what the word there points to
   StackId copied = StackId::kNone;  // the copy that brought a loaded pointer to the device
   std::optional<StandIn> holder;    // the variable that a pointer was loaded from
 };

@@ -11,55 +11,10 @@ struct Problem {
   std::string detail, hint;
 };
 
-bool Within(const Dim3& size, const Dim3& limit) {
-  return size.x <= limit.x && size.y <= limit.y && size.z <= limit.z;
-}
-
-bool IsEmpty(const Dim3& size) { return size.x == 0 || size.y == 0 || size.z == 0; }
-
-std::optional<Problem> SizeProblem(const Launch& launch, const LaunchLimits& limits) {
-  if (IsEmpty(launch.grid)) {
-    return Problem{"The grid has no blocks.",
-                   "round the number of blocks up, (n + threads - 1) / threads, and skip the "
-                   "launch when n is 0."};
-  }
-  if (IsEmpty(launch.block)) {
-    return Problem{
-        "The block has no threads.",
-        "give each dimension of the block at least 1, and skip the launch when there is no work."};
-  }
-  const uint64_t threads = launch.block.Volume();
-  if (threads > limits.device_threads_per_block) {
-    const bool fits_swapped =
-        launch.grid.Volume() <= limits.device_threads_per_block && launch.grid.Volume() % 32 == 0;
-    return Problem{absl::StrFormat("A block has %d threads; the limit is %d.", threads,
-                                   limits.device_threads_per_block),
-                   fits_swapped ? "the order is <<<blocks, threads>>>: the two may be swapped."
-                                : "use smaller blocks, such as 256 threads, and more of them."};
-  }
-  if (!Within(launch.block, limits.block)) {
-    return Problem{absl::StrFormat("The block may be at most %s.", ToString(limits.block)),
-                   "put the long dimension in x."};
-  }
-  if (!Within(launch.grid, limits.grid)) {
-    return Problem{absl::StrFormat("The grid may be at most %s.", ToString(limits.grid)),
-                   "put the long dimension in x, and check that the size is not negative."};
-  }
-  if (threads > limits.kernel_threads_per_block) {
-    return Problem{
-        absl::StrFormat(
-            "A block has %d threads; this kernel's registers or __launch_bounds__ allow %d.",
-            threads, limits.kernel_threads_per_block),
-        "use smaller blocks, and more of them."};
-  }
-  return std::nullopt;
-}
-
-std::optional<Problem> SharedMemoryProblem(const Launch& launch, const LaunchLimits& limits) {
-  if (launch.dynamic_shared_bytes <= limits.dynamic_shared_bytes) return std::nullopt;
+Problem SharedMemoryProblem(const Launch& launch, const LaunchLimits& limits) {
   const bool can_opt_in =
       launch.dynamic_shared_bytes <= limits.opt_in_shared_bytes - limits.static_shared_bytes;
-  return Problem{
+  return {
       absl::StrFormat("It asks for %d bytes of dynamic shared memory; this kernel's limit is %d.",
                       launch.dynamic_shared_bytes, limits.dynamic_shared_bytes),
       can_opt_in ? "use less, or raise the limit first with cudaFuncSetAttribute(kernel, "
@@ -69,11 +24,48 @@ std::optional<Problem> SharedMemoryProblem(const Launch& launch, const LaunchLim
                                    limits.opt_in_shared_bytes)};
 }
 
+std::optional<Problem> ProblemOf(const Launch& launch, const LaunchLimits& limits) {
+  constexpr uint64_t kWarpSize = 32;
+  const uint64_t threads = launch.block.Volume(), blocks = launch.grid.Volume();
+  switch (FirstBrokenLimit(launch, limits)) {
+    case BrokenLimit::kNone:
+      break;
+    case BrokenLimit::kEmptyGrid:
+      return Problem{"The grid has no blocks.",
+                     "round the number of blocks up, (n + threads - 1) / threads, and skip the "
+                     "launch when n is 0."};
+    case BrokenLimit::kEmptyBlock:
+      return Problem{"The block has no threads.",
+                     "give each dimension of the block at least 1, and skip the launch when there "
+                     "is no work."};
+    case BrokenLimit::kDeviceThreads:
+      return Problem{absl::StrFormat("A block has %d threads; the limit is %d.", threads,
+                                     limits.device_threads_per_block),
+                     blocks <= limits.device_threads_per_block && blocks % kWarpSize == 0
+                         ? "the order is <<<blocks, threads>>>: the two may be swapped."
+                         : "use smaller blocks, such as 256 threads, and more of them."};
+    case BrokenLimit::kBlockShape:
+      return Problem{absl::StrFormat("The block may be at most %s.", ToString(limits.block)),
+                     "put the long dimension in x."};
+    case BrokenLimit::kGridShape:
+      return Problem{absl::StrFormat("The grid may be at most %s.", ToString(limits.grid)),
+                     "put the long dimension in x, and check that the size is not negative."};
+    case BrokenLimit::kKernelThreads:
+      return Problem{
+          absl::StrFormat(
+              "A block has %d threads; this kernel's registers or __launch_bounds__ allow %d.",
+              threads, limits.kernel_threads_per_block),
+          "use smaller blocks, and more of them."};
+    case BrokenLimit::kSharedMemory:
+      return SharedMemoryProblem(launch, limits);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Finding> CheckLaunch(const Launch& launch, const LaunchLimits& limits) {
-  std::optional<Problem> problem = SizeProblem(launch, limits);
-  if (!problem) problem = SharedMemoryProblem(launch, limits);
+  const std::optional<Problem> problem = ProblemOf(launch, limits);
   if (!problem) return std::nullopt;
   return Finding{.check = Check::kInvalidLaunch,
                  .message = absl::StrFormat("the launch %s cannot start", DescribeLaunch(launch)),

@@ -8,47 +8,40 @@
 namespace cudacheck {
 namespace {
 
-struct LeakWords {
-  std::string_view memory, release;
-};
-
-std::optional<LeakWords> WordsFor(MemoryKind kind) {
-  switch (kind) {
-    case MemoryKind::kDevice:
-      return LeakWords{"device", "cudaFree"};
-    case MemoryKind::kManaged:
-      return LeakWords{"managed", "cudaFree"};
-    case MemoryKind::kPinned:
-      return LeakWords{"pinned host", "cudaFreeHost"};
-    case MemoryKind::kDeviceHeap:
-      return LeakWords{"device heap", "free or delete in a kernel"};
-    default:
-      return std::nullopt;
-  }
+// Empty for memory that cannot leak.
+std::string_view MemoryInWords(MemoryKind kind) {
+  if (kind == MemoryKind::kDevice) return "device";
+  if (kind == MemoryKind::kManaged) return "managed";
+  if (kind == MemoryKind::kPinned) return "pinned host";
+  if (kind == MemoryKind::kDeviceHeap) return "device heap";
+  return kind == MemoryKind::kArray ? "CUDA array" : "";
 }
 
 }  // namespace
 
-void LeakTally::Add(const Allocation& allocation) {
-  if (allocation.library_owned || allocation.is_variable() || !WordsFor(allocation.kind)) return;
-  Group& group = groups_[{allocation.lifetime, allocation.allocated, allocation.kind}];
+void LeakTally::Add(const Allocation& allocation, const History& history) {
+  if (allocation.library_owned || allocation.is_variable() || allocation.awaits_launch ||
+      MemoryInWords(allocation.kind).empty()) {
+    return;
+  }
+  Group& group = groups_[{allocation.lifetime, allocation.allocated, allocation.kind,
+                          history.free_failed ? allocation.id : 0}];
   if (group.count++ == 0) group.first = allocation;
   group.bytes += allocation.range.size;
 }
 
 Finding LeakTally::FindingFor(const Group& group) {
   const Allocation& first = group.first;
-  const LeakWords words = WordsFor(first.kind).value_or(LeakWords{});
   Finding finding{
       .check = Check::kLeak,
       .severity = first.live() ? Severity::kError : Severity::kWarning,
       .message = absl::StrFormat("%s of %s memory %s %s", Counted(group.bytes, "byte"),
-                                 words.memory, group.bytes == 1 ? "is" : "are",
+                                 MemoryInWords(first.kind), group.bytes == 1 ? "is" : "are",
                                  first.live() ? "never freed" : "left to cudaDeviceReset"),
       .hint =
           absl::StrFormat("release it with %s when it is no longer needed, on every path out of "
                           "the function.",
-                          words.release),
+                          HowToFree(first)),
       .traces = {{Role::kAllocated, first.allocated}}};
   if (group.count > 1) {
     finding.details = {absl::StrFormat("%d allocations made here were not freed.", group.count)};
@@ -58,17 +51,19 @@ Finding LeakTally::FindingFor(const Group& group) {
   return finding;
 }
 
-std::vector<Finding> LeakTally::Findings() const {
+std::vector<Diagnosis> LeakTally::Diagnoses() const {
   std::vector<const Group*> order;
   order.reserve(groups_.size());
   for (const auto& [key, group] : groups_) order.push_back(&group);
   std::ranges::sort(order, {}, [](const Group* group) {
     return std::tuple(group->first.lifetime, ~group->bytes, group->first.id);
   });
-  std::vector<Finding> findings;
-  findings.reserve(order.size());
-  for (const Group* group : order) findings.push_back(FindingFor(*group));
-  return findings;
+  std::vector<Diagnosis> leaks;
+  leaks.reserve(order.size());
+  for (const Group* group : order) {
+    leaks.push_back({FindingFor(*group), {{Damage::Kind::kNotFreed, group->first.id}}});
+  }
+  return leaks;
 }
 
 }  // namespace cudacheck

@@ -6,16 +6,16 @@
 #include <vector>
 
 #include "analyzer/allocation.h"
-#include "analyzer/finding.h"
+#include "analyzer/consequences.h"
 
 namespace cudacheck {
 
 class LeakTally {
  public:
   // Takes an allocation that is live at the end, or that a reset has just freed.
-  void Add(const Allocation& allocation);
+  void Add(const Allocation& allocation, const History& history);
   // Errors first, then the largest.
-  std::vector<Finding> Findings() const;
+  std::vector<Diagnosis> Diagnoses() const;
 
  private:
   struct Group {
@@ -24,7 +24,8 @@ class LeakTally {
   };
   static Finding FindingFor(const Group& group);
 
-  std::map<std::tuple<Lifetime, StackId, MemoryKind>, Group> groups_;
+  // An allocation whose free failed stands alone, by its id: that failure may explain its leak.
+  std::map<std::tuple<Lifetime, StackId, MemoryKind, uint64_t>, Group> groups_;
 };
 
 }  // namespace cudacheck

@@ -20,15 +20,15 @@ std::optional<Finding> CheckStandIn(const CallSite& call, const Side& side) {
 }
 
 std::optional<Finding> CheckAddressOfPointer(const CallSite& call, const Side& side,
-                                             const Place& behind) {
-  if (!behind.known() || behind.allocation.IsHostMemory()) return std::nullopt;
+                                             const Place& stored) {
+  if (!stored.known() || stored.allocation.IsHostMemory()) return std::nullopt;
   Finding finding =
       CallFinding(Check::kAddressOfPointer, call,
                   absl::StrFormat("%s is given the address of a device pointer", call.name));
   finding.details = {absl::StrFormat("The %s is a host variable that holds a pointer to %s.",
-                                     side.role(), Describe(behind))};
+                                     side.role(), Describe(stored))};
   finding.hint = "pass the pointer itself: d_ptr, not &d_ptr. Only cudaMalloc needs the &.";
-  AddLifeOf(behind.allocation, finding);
+  AddLifeOf(stored.allocation, finding);
   return finding;
 }
 
@@ -79,6 +79,36 @@ std::optional<Finding> CheckNullOrWild(const CallSite& call, const Side& side) {
   return finding;
 }
 
+std::optional<Finding> CheckKernelHeap(const CallSite& call, const Side& side) {
+  if (!side.place.known() || side.place.allocation.kind != MemoryKind::kDeviceHeap) {
+    return std::nullopt;
+  }
+  Finding finding =
+      CallFinding(Check::kInvalidPointer, call,
+                  absl::StrFormat("%s is given memory from a kernel's malloc", call.name));
+  finding.details = {absl::StrFormat("The %s is %s, which only kernels can use.", side.role(),
+                                     Describe(side.place))};
+  finding.hint = "have a kernel copy the data to a buffer from cudaMalloc, and copy that one.";
+  AddLifeOf(side.place.allocation, finding);
+  return finding;
+}
+
+Finding ExplainStaleNode(const CallSite& launch, const Operation& node, const Place& place) {
+  const auto* kernel = node.As<LaunchKernel>();
+  Finding finding =
+      CallFinding(Check::kUseAfterFree, launch, "a graph is launched after its memory was freed");
+  finding.details = {absl::StrFormat(
+      "%s in the graph was given %s that has been freed since.",
+      kernel != nullptr ? DescribeLaunch(kernel->launch) : "A copy or set", Describe(place))};
+  // A kernel need not follow the pointer.
+  if (kernel != nullptr) finding.severity = Severity::kWarning;
+  finding.hint =
+      "a graph keeps the addresses that it was built with. Free the memory after the graph's last "
+      "launch, or update the graph first.";
+  AddLifeOf(place.allocation, finding);
+  return finding;
+}
+
 void BlameEmptyAllocation(const CallSite& allocation, Finding& finding) {
   finding.details.push_back(absl::StrFormat(
       "An earlier %s asked for 0 bytes, which gives a null pointer.", allocation.name));
@@ -87,7 +117,7 @@ void BlameEmptyAllocation(const CallSite& allocation, Finding& finding) {
   finding.traces.push_back({Role::kAllocated, allocation.stack});
 }
 
-Finding ExplainBadSymbol(const CallSite& call, const Place& symbol, const Place& behind) {
+Finding ExplainBadSymbol(const CallSite& call, const Place& symbol, const Place& stored) {
   Finding finding = CallFinding(
       Check::kSymbolMisuse, call,
       absl::StrFormat("%s is not given a __device__ or __constant__ variable", call.name));
@@ -95,13 +125,13 @@ Finding ExplainBadSymbol(const CallSite& call, const Place& symbol, const Place&
     finding.details = {
         absl::StrFormat("The symbol points into %s, not at its start.", Describe(symbol))};
     finding.hint = "pass the whole variable, and the distance in bytes as the offset argument.";
-  } else if (behind.kind == Place::Kind::kStandIn) {
-    finding.details = {absl::StrFormat("It is given a pointer to %s.", Describe(behind))};
+  } else if (stored.kind == Place::Kind::kStandIn) {
+    finding.details = {absl::StrFormat("It is given a pointer to %s.", Describe(stored))};
     finding.hint =
         "pass the variable itself, with no & and not through a pointer; for a part of "
         "it, use the offset argument.";
-  } else if (symbol.known() || behind.known()) {
-    const Place& memory = symbol.known() ? symbol : behind;
+  } else if (symbol.known() || stored.known()) {
+    const Place& memory = symbol.known() ? symbol : stored;
     finding.details = {absl::StrFormat("It is given a pointer to %s.", Describe(memory))};
     finding.hint = "memory from cudaMalloc is copied with cudaMemcpy.";
     AddLifeOf(memory.allocation, finding);

@@ -20,43 +20,47 @@ struct KnownStatus {
 constexpr std::string_view kFindTheAccess =
     "a kernel that ran without inner checks is at fault. Run with device=cpu to find the line.";
 
-// The numbers are those of cudaError_t, which has kept them since CUDA 10.1.
 constexpr auto kKnownStatuses = std::to_array<KnownStatus>({
-    {2, Nature::kRoutine, {}},    // out of memory
-    {4, Nature::kRoutine, {}},    // runtime unloading
-    {600, Nature::kRoutine, {}},  // not ready
-    {704, Nature::kRoutine, {}},  // peer access already enabled
-    {705, Nature::kRoutine, {}},  // peer access not enabled
-    {12, Nature::kMistake, "a pitch counts bytes, and must be at least the width."},
-    {98, Nature::kMistake, "pass a __global__ function, built for this GPU's architecture."},
-    {101, Nature::kMistake,
+    {cudaErrorMemoryAllocation, Nature::kRoutine, {}},
+    {cudaErrorCudartUnloading, Nature::kRoutine, {}},
+    {cudaErrorNotReady, Nature::kRoutine, {}},
+    {cudaErrorPeerAccessAlreadyEnabled, Nature::kRoutine, {}},
+    {cudaErrorPeerAccessNotEnabled, Nature::kRoutine, {}},
+    {cudaErrorInvalidPitchValue, Nature::kMistake,
+     "a pitch counts bytes, and must be at least the width."},
+    {cudaErrorInvalidDeviceFunction, Nature::kMistake,
+     "pass a __global__ function, built for this GPU's architecture."},
+    {cudaErrorInvalidDevice, Nature::kMistake,
      "devices are numbered from 0 to cudaGetDeviceCount's result minus one."},
-    {209, Nature::kMistake, "build for this GPU, with -arch=native, or embed PTX."},
-    {222, Nature::kMistake,
+    {cudaErrorNoKernelImageForDevice, Nature::kMistake,
+     "build for this GPU, with -arch=native, or embed PTX."},
+    {cudaErrorUnsupportedPtxVersion, Nature::kMistake,
      "the toolkit is newer than the driver: update the driver, or build with -arch=native."},
-    {400, Nature::kMistake,
+    {cudaErrorInvalidResourceHandle, Nature::kMistake,
      "create the stream or event first, record an event before timing it, and destroy each only "
      "after its last use."},
-    {712, Nature::kMistake,
+    {cudaErrorHostMemoryAlreadyRegistered, Nature::kMistake,
      "register a buffer once, and call cudaHostUnregister before registering it again."},
-    {713, Nature::kMistake, "pass the very pointer that was given to cudaHostRegister, once."},
-    {720, Nature::kMistake,
+    {cudaErrorHostMemoryNotRegistered, Nature::kMistake,
+     "pass the very pointer that was given to cudaHostRegister, once."},
+    {cudaErrorCooperativeLaunchTooLarge, Nature::kMistake,
      "a cooperative grid must fit on the GPU at once: size it with "
      "cudaOccupancyMaxActiveBlocksPerMultiprocessor."},
-    {900, Nature::kMistake,
+    {cudaErrorStreamCaptureUnsupported, Nature::kMistake,
      "move the call out of the stream capture, or use its Async form on the captured stream."},
-    {700, Nature::kSticky, kFindTheAccess},  // illegal address
-    {702, Nature::kSticky, "the kernel ran longer than the display driver allows: split its work."},
-    {710, Nature::kSticky, "an assert failed in a kernel; its message is above."},
-    {714, Nature::kSticky, kFindTheAccess},  // stack
-    {715, Nature::kSticky, kFindTheAccess},  // illegal instruction
-    {716, Nature::kSticky, kFindTheAccess},  // misaligned address
-    {717, Nature::kSticky, kFindTheAccess},  // invalid address space
-    {718, Nature::kSticky, kFindTheAccess},  // invalid program counter
-    {719, Nature::kSticky, kFindTheAccess},  // launch failure
+    {cudaErrorIllegalAddress, Nature::kSticky, kFindTheAccess},
+    {cudaErrorLaunchTimeout, Nature::kSticky,
+     "the kernel ran longer than the display driver allows: split its work."},
+    {cudaErrorAssert, Nature::kSticky, "an assert failed in a kernel; its message is above."},
+    {cudaErrorHardwareStackError, Nature::kSticky, kFindTheAccess},
+    {cudaErrorIllegalInstruction, Nature::kSticky, kFindTheAccess},
+    {cudaErrorMisalignedAddress, Nature::kSticky, kFindTheAccess},
+    {cudaErrorInvalidAddressSpace, Nature::kSticky, kFindTheAccess},
+    {cudaErrorInvalidPc, Nature::kSticky, kFindTheAccess},
+    {cudaErrorLaunchFailure, Nature::kSticky, kFindTheAccess},
 });
 
-KnownStatus Lookup(const FailedStatus& status) {
+KnownStatus Lookup(const CallStatus& status) {
   const auto* known = std::ranges::find(kKnownStatuses, status.code, &KnownStatus::code);
   if (known != kKnownStatuses.end()) return *known;
   return {status.code, Nature::kMistake,
@@ -65,10 +69,10 @@ KnownStatus Lookup(const FailedStatus& status) {
 
 }  // namespace
 
-bool IsRoutine(const FailedStatus& status) { return Lookup(status).nature == Nature::kRoutine; }
-bool IsSticky(const FailedStatus& status) { return Lookup(status).nature == Nature::kSticky; }
+bool IsRoutine(const CallStatus& status) { return Lookup(status).nature == Nature::kRoutine; }
+bool IsSticky(const CallStatus& status) { return Lookup(status).nature == Nature::kSticky; }
 
-Finding ExplainStatus(const CallSite& call, const FailedStatus& status, StackId last_launch) {
+Finding ExplainStatus(const CallSite& call, const CallStatus& status, StackId last_launch) {
   Finding finding = CallFinding(Check::kApiError, call,
                                 absl::StrFormat("%s fails with %s", call.name, status.name));
   finding.details = {absl::StrFormat("CUDA says: %s.", status.text)};
@@ -81,7 +85,7 @@ Finding ExplainStatus(const CallSite& call, const FailedStatus& status, StackId 
   return finding;
 }
 
-Finding ExplainOtherGpusMemory(const CallSite& call, const FailedStatus& status,
+Finding ExplainOtherGpusMemory(const CallSite& call, const CallStatus& status,
                                const StrayArgument& stray) {
   Finding finding = ExplainStatus(call, status, stray.launch);
   finding.details.push_back(
@@ -111,14 +115,25 @@ Finding ExplainMissingAmpersand(const CallSite& allocation) {
   return finding;
 }
 
-void BlameFailedAllocation(const AllocationEvent& failed, Finding& finding) {
+Finding ExplainUnfreedGraphMemory(const CallSite& launch, const Allocation& allocation) {
+  Finding finding = CallFinding(Check::kApiError, launch,
+                                "a graph is launched again before its memory was freed");
+  finding.details = {absl::StrFormat("Its last launch left %s, so this one fails.",
+                                     WithArticle(Noun(allocation)))};
+  finding.hint =
+      "free it with cudaFreeAsync, inside the graph or between launches, or instantiate the graph "
+      "with cudaGraphInstantiateFlagAutoFreeOnLaunch.";
+  AddLifeOf(allocation, finding);
+  return finding;
+}
+
+void BlameFailedAllocation(const FailedAllocation& failed, Finding& finding) {
   finding.check = Check::kApiError;
   finding.message = absl::StrFormat("the result of a failed %s is used", failed.call.name);
-  finding.details.push_back(
-      absl::StrFormat("The request for %s failed with cudaErrorMemoryAllocation.",
-                      Counted(failed.range.size, "byte")));
+  finding.details.push_back(absl::StrFormat(
+      "The request for %s failed with cudaErrorMemoryAllocation.", Counted(failed.size, "byte")));
   finding.hint =
-      static_cast<int64_t>(failed.range.size) < 0
+      static_cast<int64_t>(failed.size) < 0
           ? "the size is negative or has overflowed: compute it in size_t, and test the "
             "allocation's status."
           : "test the status of the allocation, also where a wrapper makes it, and ask for less.";

@@ -2,23 +2,40 @@
 #pragma once
 
 #include "analyzer/checks/transfer.h"
+#include "analyzer/host_events.h"
 
 namespace cudacheck {
 
+// A kernel's argument that points to another GPU's memory, which is legal with peer access.
+struct StrayArgument {
+  StackId launch = StackId::kNone;
+  int device = 0;  // of the launch
+  size_t argument = 0;
+  Allocation allocation;
+};
+
+struct FailedAllocation {
+  CallSite call;
+  void** result = nullptr;
+  Address left = 0;  // what the program's pointer held afterwards
+  uint64_t size = 0;
+};
+
 // Correct programs provoke and handle it, whichever call gives it.
-bool IsRoutine(const FailedStatus& status);
+bool IsRoutine(const CallStatus& status);
 // It comes from a kernel, and every later call repeats it.
-bool IsSticky(const FailedStatus& status);
+bool IsSticky(const CallStatus& status);
 
 // `last_launch` is the suspect if the status is sticky.
-Finding ExplainStatus(const CallSite& call, const FailedStatus& status, StackId last_launch);
-Finding ExplainOtherGpusMemory(const CallSite& call, const FailedStatus& status,
+Finding ExplainStatus(const CallSite& call, const CallStatus& status, StackId last_launch);
+Finding ExplainOtherGpusMemory(const CallSite& call, const CallStatus& status,
                                const StrayArgument& stray);
 
 Finding ExplainUseAfterFork(const CallSite& call);
 Finding ExplainMissingAmpersand(const CallSite& allocation);
+Finding ExplainUnfreedGraphMemory(const CallSite& launch, const Allocation& allocation);
 
 // Turns a finding about a bad pointer into one about the failed allocation that left it so.
-void BlameFailedAllocation(const AllocationEvent& failed, Finding& finding);
+void BlameFailedAllocation(const FailedAllocation& failed, Finding& finding);
 
 }  // namespace cudacheck

@@ -1,26 +1,25 @@
-// One side of a copy or set, located: what the checks of calls work on.
+// One side of a copy or fill, located: what the checks of calls work on.
 #pragma once
 
 #include <string_view>
 
 #include "analyzer/finding.h"
-#include "analyzer/host_events.h"
 #include "analyzer/place.h"
+#include "operations/operation.h"
 
 namespace cudacheck {
 
 struct Side {
-  bool is_destination = false;
-  Operand operand;
+  Region region;
   Place place;
+  bool is_destination = false;
   bool named_device = false;  // the call or its kind says that this is device memory
   bool named_host = false;
   bool fits_either = false;  // managed memory, or mapped memory used as device memory
 
   std::string_view role() const { return is_destination ? "destination" : "source"; }
-  Range Bytes(const Shape& shape) const {
-    return {place.address + operand.offset, operand.Span(shape)};
-  }
+  Range Bytes() const { return {place.address + region.offset, region.Span()}; }
+  bool IsSymbol() const { return region.base == Region::Base::kSymbol; }
   bool OnDevice() const { return place.IsCudaMemory() && !place.allocation.IsHostMemory(); }
   bool Contradicts() const { return !fits_either && (OnDevice() ? named_host : named_device); }
 };

@@ -16,15 +16,16 @@ constexpr std::string_view kFillItFirst =
     "kernel.";
 
 // How many of the copied bytes lie before an address, the padding between rows left out.
-uint64_t CopiedBefore(Address address, const Side& side, const Shape& shape) {
-  uint64_t rest = address - side.Bytes(shape).begin;
-  if (shape.flat()) return rest;
+uint64_t CopiedBefore(Address address, const Side& side) {
+  const Box& box = side.region.box;
+  uint64_t rest = address - side.Bytes().begin;
+  if (box.flat()) return rest;
   const uint64_t slices =
-      shape.depth > 1 ? std::min(rest / side.operand.slice_pitch, shape.depth - 1) : 0;
-  rest -= slices * side.operand.slice_pitch;
-  const uint64_t rows = std::min(rest / side.operand.pitch, shape.height - 1);
-  rest -= rows * side.operand.pitch;
-  return (slices * shape.height + rows) * shape.width + std::min(rest, shape.width);
+      box.depth > 1 ? std::min(rest / side.region.slice_pitch, box.depth - 1) : 0;
+  rest -= slices * side.region.slice_pitch;
+  const uint64_t rows = std::min(rest / side.region.pitch, box.height - 1);
+  rest -= rows * side.region.pitch;
+  return (slices * box.height + rows) * box.width + std::min(rest, box.width);
 }
 
 Finding UndefinedFinding(const UndefinedOrigin& origin, const std::optional<Allocation>& allocation,
@@ -55,20 +56,20 @@ Finding UndefinedFinding(const UndefinedOrigin& origin, const std::optional<Allo
 
 }  // namespace
 
-std::optional<Finding> CheckDownload(const CopyEvent& copy, const Side& source,
+std::optional<Finding> CheckDownload(const CallSite& call, const Side& source,
                                      const Definedness& bytes,
                                      const std::optional<Allocation>& origin) {
-  const auto before = [&](Address address) { return CopiedBefore(address, source, copy.shape); };
+  const auto before = [&](Address address) { return CopiedBefore(address, source); };
   if (bytes.computed_from && before(bytes.first_computed + 1) > before(bytes.first_computed)) {
     Finding finding = UndefinedFinding(
         *bytes.computed_from, origin,
         absl::StrFormat("A value computed from it reaches the host, at byte %d of the copy.",
                         before(bytes.first_computed)));
-    finding.traces.push_back({Role::kCopied, copy.call.stack});
+    finding.traces.push_back({Role::kCopied, call.stack});
     return finding;
   }
 
-  const uint64_t total = copy.shape.Bytes();
+  const uint64_t total = source.region.box.Bytes();
   uint64_t unwritten = 0, in_between = 0;
   Range longest;  // counted in copied bytes
   for (const Range& hole : bytes.never_written) {
@@ -80,8 +81,8 @@ std::optional<Finding> CheckDownload(const CopyEvent& copy, const Side& source,
   }
 
   Finding finding =
-      CallFinding(Check::kUninitializedRead, copy.call,
-                  absl::StrFormat("%s copies back memory that was never written", copy.call.name));
+      CallFinding(Check::kUninitializedRead, call,
+                  absl::StrFormat("%s copies back memory that was never written", call.name));
   AddLifeOf(source.place.allocation, finding);
   if (unwritten == total) {
     finding.details = {absl::StrFormat("It copies %s from %s; nothing has written %s.",

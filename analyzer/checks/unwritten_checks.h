@@ -8,7 +8,7 @@
 namespace cudacheck {
 
 // `origin` is the allocation that an undefined value was first loaded from, if it is known.
-std::optional<Finding> CheckDownload(const CopyEvent& copy, const Side& source,
+std::optional<Finding> CheckDownload(const CallSite& call, const Side& source,
                                      const Definedness& bytes,
                                      const std::optional<Allocation>& origin);
 Finding Judge(const UndefinedUse& use, const std::optional<Allocation>& origin);

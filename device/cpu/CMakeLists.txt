@@ -1,10 +1,10 @@
 cudacheck_component(cpu
   SOURCES
     cpu_device.cpp
-    api/api.cpp api/capture_calls.cpp api/copy_calls.cpp api/device_calls.cpp api/error_calls.cpp
-    api/event_calls.cpp api/function_calls.cpp api/graph_calls.cpp api/graph_launch_calls.cpp
-    api/graph_node_calls.cpp api/launch_calls.cpp api/make_work.cpp api/managed_calls.cpp
-    api/memory_calls.cpp api/pool_calls.cpp api/stream_calls.cpp
+    api/capture_calls.cpp api/device_calls.cpp api/event_calls.cpp api/function_calls.cpp
+    api/graph_calls.cpp api/graph_launch_calls.cpp api/graph_node_calls.cpp api/make_work.cpp
+    api/managed_calls.cpp api/memory_calls.cpp api/pool_calls.cpp api/stream_calls.cpp
+    api/stream_work.cpp
     runtime/allocations.cpp runtime/card.cpp runtime/executor.cpp runtime/graphs.cpp
     runtime/modules.cpp runtime/polling_x86.cpp runtime/runtime.cpp
     runtime/scheduler.cpp runtime/streams.cpp runtime/sync_watch.cpp runtime/watched_pages.cpp

@@ -1,10 +1,9 @@
 #include "device/cpu/cpu_device.h"
 
-#include <unistd.h>
-
 #include <atomic>
 #include <chrono>
 
+#include "base/overloaded.h"
 #include "device/cpu/api/api.h"
 #include "device/cpu/runtime/runtime.h"
 
@@ -16,82 +15,100 @@ using namespace cudart;
 // How long an exit waits for work that the program left running.
 constexpr std::chrono::seconds kExitPatience{5};
 
+Needs NeedsOf(const Operation& operation) {
+  if (operation.As<EndContext>() || operation.As<LoadModule>()) return Needs::kNothing;
+  const bool changes_memory = operation.As<Allocate>() || operation.As<Free>();
+  return changes_memory && operation.synchronous && !operation.is_node() ? Needs::kNoCapture
+                                                                         : Needs::kContext;
+}
+
+bool NeedsGpu(const Operation& operation) {
+  const auto* allocate = operation.As<Allocate>();
+  const auto* free = operation.As<Free>();
+  return operation.call.from_driver || (operation.As<Undecoded>() && !operation.is_node()) ||
+         (allocate != nullptr && allocate->kind == MemoryKind::kArray) ||
+         (free != nullptr && free->family == Free::Family::kArray);
+}
+
 class CpuDevice final : public Device {
  public:
   CpuDevice(const DeviceContext& context, std::unique_ptr<engine::DeviceMemory> memory)
-      : runtime_(context, std::move(memory)) {
-    InstallRuntime(&runtime_);
-  }
+      : runtime_(context, std::move(memory)) {}
 
   std::string_view Name() const override { return "cpu"; }
   std::string Description() const override { return "the emulated CPU device"; }
   bool IsReal() const override { return false; }
 
-  void* Implementation(const EntryPoint& entry) override { return FindImplementation(entry); }
-
-  void AddModule(const Registration& module) override {
-    if (InForkedChild()) return;
-    std::lock_guard lock(runtime_.mutex);
-    runtime_.modules.Add(module);
-  }
-
-  void RemoveModule(const Registration& module) override {
-    if (!InForkedChild()) {
-      std::lock_guard lock(runtime_.mutex);
-      // At exit, unloading would only cost time, and take memory from threads that still run.
-      if (!exiting_) runtime_.scheduler.AwaitAll();
-      runtime_.modules.Remove(module, /*unload=*/!exiting_ && runtime_.scheduler.IsIdle());
+  void Prepare(Operation& operation) override {
+    auto* launch = operation.As<LaunchKernel>();
+    const auto* copy = operation.As<Copy>();
+    const Address symbol = copy != nullptr ? copy->Symbol() : 0;
+    const bool may_be_captured = operation.MayBeCaptured();
+    if (launch == nullptr && symbol == 0 && !may_be_captured) return;
+    const MutexLock lock(runtime_.mutex);
+    if (Range range; symbol != 0) runtime_.modules.FindVariable(PointerTo(symbol), range);
+    if (Function* function = nullptr; launch != nullptr) {
+      runtime_.modules.FindFunction(launch->function, operation.call.runtime_version, function);
+      launch->Bind(function != nullptr ? function->known : nullptr);
     }
-    if (auto* unregister = module.runtime->Original<void(void**)>("__cudaUnregisterFatBinary")) {
-      unregister(module.handle);
+    const auto stream = may_be_captured ? runtime_.streams.Find(operation.stream) : nullptr;
+    if (stream != nullptr && stream->point.capture != nullptr) {
+      operation.edit = {.kind = NodeEdit::Kind::kCapture, .graph = stream->point.capture->graph};
     }
   }
 
-  void ResolveVariable(const void* stand_in) override {
-    std::lock_guard lock(runtime_.mutex);
-    Range range;
-    runtime_.modules.FindVariable(stand_in, range);
+  cudaError_t Execute(std::span<Operation> operations, const Call& call) override {
+    for (Operation& operation : operations) {
+      if (NeedsGpu(operation)) return Lack(call);
+      if (const auto* unload = operation.As<UnloadModule>()) return Unload(*unload->module);
+      const cudaError_t status =
+          runtime_.Serve(NeedsOf(operation), [&] { return PerformLocked(operation); });
+      if (status != cudaSuccess) return status;
+    }
+    return cudaSuccess;
   }
 
-  const KernelInfo* FindKernel(const void* stub) override {
-    std::lock_guard lock(runtime_.mutex);
-    const Function* function = FindFunction(stub);
-    return function == nullptr ? nullptr : &function->facts.info;
+  cudaError_t Query(const Call& call, const Arguments& arguments) override {
+    const Row* row = queries_.Find(call.entry);
+    return row != nullptr ? row->answer(runtime_, call, arguments) : Lack(call);
   }
 
-  LaunchLimits LimitsOf(const void* stub) override {
-    std::lock_guard lock(runtime_.mutex);
-    const Function* function = FindFunction(stub);
-    return function == nullptr ? LaunchLimits{} : function->Limits();
-  }
+  void SetLastError(const Library&, cudaError_t status) override { Runtime::LastError() = status; }
 
-  cudaError_t Fail(cudaError_t status) override { return RememberError(status); }
-
-  int CurrentOrdinal() override { return 0; }
-
-  bool IsCapturing(cudaStream_t handle) override {
-    std::lock_guard lock(runtime_.mutex);
-
-    std::shared_ptr<Stream> stream = runtime_.streams.Find(handle);
-    return stream != nullptr && stream->point.capture != nullptr;
-  }
-
-  // The analyzer is not told of a graph's own memory.
   std::optional<MemoryKind> Classify(Address address) override {
-    std::optional<engine::ObjectView> object = runtime_.allocations.ObjectAt(address);
-    return object ? std::optional(object->kind) : std::nullopt;
+    const std::optional<engine::ObjectView> object = runtime_.allocations.ObjectAt(address);
+    if (!object) return std::nullopt;
+    const MutexLock lock(runtime_.mutex);
+    const Allocation* allocation = runtime_.allocations.StartingAt(object->range.begin);
+    return allocation == nullptr || allocation->mapped ? std::optional(object->kind) : std::nullopt;
   }
 
-  std::optional<Definedness> DefinednessOf(Range range) override {
+  LaunchLimits LimitsOf(const KnownKernel* kernel) override {
+    const MutexLock lock(runtime_.mutex);
+    const Function* function = runtime_.modules.FunctionOf(kernel);
+    return function != nullptr ? function->Limits() : LaunchLimits{};
+  }
+
+  std::vector<GraphNode> NodesOf(cudaGraph_t graph) override {
+    const MutexLock lock(runtime_.mutex);
+    std::vector<GraphNode> nodes;
+    for (cudaGraphNode_t handle : runtime_.graphs.InOrder(graph).value_or(Nodes())) {
+      const Work& work = runtime_.graphs.Find(handle)->work;
+      nodes.push_back({handle, {.action = work.action, .call = {.stack = work.stack}}});
+    }
+    return nodes;
+  }
+
+  bool SeesEveryAccess() const override { return true; }
+
+  std::optional<Definedness> DefinednessOf(Range range, IsExcused is_excused) override {
     // The copy, or the kernel before it, may be waiting in a queue, or may have been skipped.
     if (!runtime_.context.options.detect_uninitialized || !runtime_.scheduler.IsIdle() ||
         runtime_.executor.fault() != cudaSuccess) {
       return std::nullopt;
     }
-    return runtime_.memory->DefinednessOf(range);
+    return runtime_.memory->DefinednessOf(range, is_excused);
   }
-
-  void AssumeWritten(Range range) override { runtime_.memory->AssumeWritten(range); }
 
   std::optional<Range> WrittenBehind(Range allocation) override {
     return runtime_.allocations.WrittenBehind(allocation);
@@ -104,22 +121,15 @@ class CpuDevice final : public Device {
     WhileNoKernelRuns([&] { runtime_.memory->RemovePoolBlock(base); });
   }
 
-  PageFault OnPageFault(Address address, bool is_write, ucontext_t& context) override {
-    return runtime_.watch.OnPageFault(address, is_write, context);
-  }
-  bool OnTrap(ucontext_t& context) override { return runtime_.watch.OnTrap(context); }
-  std::optional<UnsyncedAccess> OnSystemCall(Range buffer, bool is_write) override {
-    return runtime_.watch.OnSystemCall(buffer, is_write);
-  }
+  HostWatch* host_watch() override { return &runtime_.watch; }
 
   void Drain() override {
     exiting_ = true;
     if (runtime_.scheduler.IsIdle() || Executor::InHostFunction()) return;
-    std::lock_guard lock(runtime_.mutex);
-    if (runtime_.scheduler.AwaitIdle(kExitPatience)) return;
-    runtime_.context.sink.ReportGap(
-        {"the program ended while a kernel or host function was still running",
-         "call cudaDeviceSynchronize before the program ends."});
+    const MutexLock lock(runtime_.mutex);
+    if (!runtime_.scheduler.AwaitIdle(kExitPatience)) {
+      runtime_.context.sink.ReportGap(WorkStillRunning());
+    }
   }
 
   DeviceSummary Summary() const override {
@@ -131,33 +141,62 @@ class CpuDevice final : public Device {
   }
 
  private:
-  // There the lock may be held for ever. Only modules come and go: calls do not get this far.
-  bool InForkedChild() const { return getpid() != process_; }
+  cudaError_t PerformLocked(Operation& operation) {
+    if (operation.is_node() && operation.edit.kind != NodeEdit::Kind::kCapture) {
+      return EditGraph(runtime_, operation);
+    }
+    return std::visit(
+        Overloaded{
+            [&](Nothing&) { return operation.malformed; },
+            [&](LoadModule& load) { return runtime_.modules.Initialize(*load.module); },
+            [&](EndContext& end) {
+              end.which = EndContext::Which::kPrimary;
+              return runtime_.Reset();
+            },
+            [&](auto& action) {
+              if constexpr (requires { Perform(runtime_, operation, action); }) {
+                return Perform(runtime_, operation, action);
+              } else {
+                return PerformInStream(runtime_, operation);
+              }
+            },
+        },
+        operation.action);
+  }
 
-  const Function* FindFunction(const void* stub) {
-    Function* function = nullptr;
-    runtime_.modules.FindFunction(stub, function);
-    return function;
+  cudaError_t Unload(const Registration& module) {
+    const MutexLock lock(runtime_.mutex);
+    // At exit, unloading would only cost time, and take memory from threads that still run.
+    if (!exiting_) runtime_.scheduler.AwaitAll();
+    if (!exiting_ && runtime_.scheduler.IsIdle()) runtime_.modules.Unload(module);
+    return cudaSuccess;
+  }
+
+  cudaError_t Lack(const Call& call) {
+    runtime_.context.sink.ReportGap(
+        {"the CPU device does not have " + std::string(call.entry.name), std::string(kRunOnGpu)});
+    return cudaErrorNotSupported;
   }
 
   template <typename Change>
   void WhileNoKernelRuns(Change change) {
-    std::lock_guard lock(runtime_.mutex);
-
+    const MutexLock lock(runtime_.mutex);
     runtime_.scheduler.AwaitEngine();
     change();
   }
 
   Runtime runtime_;
-  const pid_t process_ = getpid();
+  const QueryTable<Runtime> queries_{CaptureCalls(),   DeviceCalls(),  EventCalls(),
+                                     FunctionCalls(),  GraphCalls(),   GraphLaunchCalls(),
+                                     GraphNodeCalls(), ManagedCalls(), MemoryCalls(),
+                                     PoolCalls(),      StreamCalls()};
   std::atomic<bool> exiting_ = false;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Device>> CreateDevice(const DeviceContext& context) {
-  auto memory = engine::DeviceMemory::Create(
-      {.detect_uninitialized = context.options.detect_uninitialized}, context.observer);
+  auto memory = engine::DeviceMemory::Create(EngineSettingsFrom(context.options), context.observer);
   if (!memory.ok()) return memory.status();
   return std::make_unique<CpuDevice>(context, *std::move(memory));
 }

@@ -23,21 +23,14 @@ uint64_t Footprint(const Object& object) {
   return Footprint(object.range.size) + object.padding_cost;
 }
 
-const Library* RuntimeOfCall() {
-  const Library* library = Call::Current()->entry().library;
-  return library->RuntimeVersion() != 0 ? library : nullptr;
+bool FitsCall(const Object& object, const Operation& operation, const Free& free) {
+  if (object.stream_ordered) return free.family == Free::Family::kDevice;
+  const bool on_device = object.kind == MemoryKind::kDevice || object.kind == MemoryKind::kManaged;
+  return operation.synchronous &&
+         (free.family == Free::Family::kHost ? object.kind == MemoryKind::kPinned : on_device);
 }
 
 }  // namespace
-
-uint64_t CurrentContextId(const Driver& driver) {
-  unsigned long long id = 0;
-  if (driver.context_id != nullptr)
-    return driver.context_id(nullptr, &id) == CUDA_SUCCESS ? id + 1 : 0;
-  CUcontext context = nullptr;
-  driver.current_context(&context);
-  return reinterpret_cast<uint64_t>(context);
-}
 
 Allocator::Allocator(const Driver& driver, ObjectTable& table, const DeviceContext& context)
     : driver_(driver),
@@ -45,46 +38,54 @@ Allocator::Allocator(const Driver& driver, ObjectTable& table, const DeviceConte
       observer_(context.observer),
       budget_(context.options.quarantine_mb << 20) {}
 
-cudaError_t Allocator::WithRoom(Original allocate) {
+cudaError_t Allocator::WithRoom(const Operation& operation, const Call& call, Forward allocate) {
+  const Library& library = *call.entry.library;
   cudaError_t status = cudaSuccess;
   {
     std::optional<LastErrorKeeper> keeper;
-    if (const Library* runtime = RuntimeOfCall()) keeper.emplace(*runtime);
+    if (!operation.call.from_driver) keeper.emplace(library);
     status = allocate();
     if (status == cudaErrorMemoryAllocation && EmptyQuarantine()) status = allocate();
   }
-  return status != cudaSuccess && RuntimeOfCall() != nullptr ? SetLastError(status) : status;
-}
-
-cudaError_t Allocator::Allocate(void** result, Object object,
-                                absl::FunctionRef<cudaError_t(size_t)> allocate) {
-  const uint64_t size = object.range.size;
-  const uint64_t cost = Footprint(size + kPadding) - Footprint(size);
-  // Users of the driver API may ask it for an allocation's size.
-  object.padded = RuntimeOfCall() != nullptr && size != 0 && size < ObjectBounds::kSizeMask &&
-                  !object.unbounded &&
-                  (cost == 0 || table_.padding_bytes() + cost <= kPaddingBudget);
-  const cudaError_t status = WithRoom([&] {
-    const cudaError_t first = allocate(object.padded ? size + kPadding : size);
-    if (first != cudaErrorMemoryAllocation || !object.padded) return first;
-    object.padded = false;
-    return allocate(size);
-  });
-  if (status != cudaSuccess || result == nullptr) return status;
-  object.range.begin = reinterpret_cast<Address>(*result);
-  object.padding_cost = object.padded ? cost : 0;
-  Track(object);
+  if (status != cudaSuccess && !operation.call.from_driver) SetLastError(library, status);
   return status;
 }
 
-void Allocator::Track(Object object) {
+cudaError_t Allocator::Allocate(Operation& operation, cudacheck::Allocate& allocate,
+                                const Call& call) {
+  const uint64_t size = allocate.range.size;
+  const uint64_t cost = Footprint(size + kPadding) - Footprint(size);
+  // A graph's memory comes and goes with each launch of the graph.
+  Object object{.stream_ordered = allocate.owner != Owner::kContext,
+                .unbounded = operation.is_node()};
+  // Users of the driver API may ask it for an allocation's size, and a pool counts its bytes.
+  object.padded = operation.size_argument != nullptr && !operation.call.from_driver &&
+                  !object.stream_ordered && size != 0 && size < ObjectBounds::kSizeMask &&
+                  (cost == 0 || table_.padding_bytes() + cost <= kPaddingBudget);
+  const cudaError_t status = WithRoom(operation, call, [&] {
+    if (!object.padded) return call.forward();
+    *operation.size_argument = size + kPadding;
+    const cudaError_t first = call.forward();
+    if (first != cudaErrorMemoryAllocation) return first;
+    object.padded = false;
+    *operation.size_argument = size;
+    return call.forward();
+  });
+  if (status != cudaSuccess) return status;
+  allocate.ReadResults();
+  operation.device = CurrentDevice(driver_);
+  if (allocate.kind == MemoryKind::kArray) return status;
+  if (allocate.pool)
+    allocate.kind = AskAbout(driver_, allocate.range.begin).value_or(allocate.kind);
+  object.range = allocate.range;
+  object.kind = allocate.kind;
+  object.padding_cost = object.padded ? cost : 0;
   object.context = CurrentContextId(driver_);
-  CUcontext handle = nullptr;
-  driver_.current_context(&handle);
-  object.context_handle = handle;
+  driver_.current_context(&object.context_handle);
   table_.Add(object);
   if (object.kind == MemoryKind::kDevice && !object.stream_ordered)
     CheckHeadroom(object.range.size);
+  return status;
 }
 
 // Libraries and the driver itself allocate too, where we cannot try again for them.
@@ -97,80 +98,91 @@ void Allocator::CheckHeadroom(uint64_t allocated) {
   if (short_of_memory_) EmptyQuarantine();
 }
 
-bool Allocator::CanHold(const Object& object) const {
-  // The driver API's frees come from runtimes that are shutting down, too.
-  return Footprint(object) <= budget_ && !short_of_memory_ && !object.unbounded &&
-         RuntimeOfCall() != nullptr;
-}
-
 // A program may free one GPU's memory while another is current.
 bool Allocator::AwaitOwner(const Object& object) const {
   if (object.context == CurrentContextId(driver_)) return driver_.synchronize() == CUDA_SUCCESS;
-  const ContextScope scope(driver_, static_cast<CUcontext>(object.context_handle));
+  const ContextScope scope(driver_, object.context_handle);
   return object.context == CurrentContextId(driver_) && driver_.synchronize() == CUDA_SUCCESS;
 }
 
-cudaError_t Allocator::PassOn(Address base, Original free) {
-  if (table_.Remove(base)) observer_.OnAddressReleased(base);
-  return free();
+void Allocator::Forget(Address base) {
+  table_.Remove(base);
+  observer_.OnAddressReleased(base);
 }
 
 void Allocator::Release(const Held& held) {
   const Address base = held.object.range.begin;
-  table_.Remove(base);
-  observer_.OnAddressReleased(base);
+  Forget(base);
   const RelaxedCapture relaxed(driver_);
   if (held.last_use != nullptr) {
     driver_.synchronize_event(held.last_use);
     driver_.destroy_event(held.last_use);
   }
-  if (held.object.kind == MemoryKind::kPinned) {
-    driver_.free_host(reinterpret_cast<void*>(base));
+  if (held.object.kind == MemoryKind::kPinned && !held.object.stream_ordered) {
+    driver_.free_host(PointerTo(base));
   } else {
     driver_.free(base);
   }
 }
 
-cudaError_t Allocator::Free(Address base, bool on_host, Original free) {
-  const std::optional<Object> object = table_.MarkFreed(base);
-  if (!object) return free();
-  const bool fits_call =
-      on_host ? object->kind == MemoryKind::kPinned
-              : object->kind == MemoryKind::kDevice || object->kind == MemoryKind::kManaged;
-  if (!fits_call || !CanHold(*object) || !AwaitOwner(*object)) return PassOn(base, free);
+cudaError_t Allocator::Free(const Operation& operation, const cudacheck::Free& free,
+                            const Call& call) {
+  if (operation.is_node() || free.family == cudacheck::Free::Family::kArray) return call.forward();
+  if (free.family == cudacheck::Free::Family::kRegistered) {
+    const cudaError_t status = call.forward();
+    if (status == cudaSuccess) table_.Remove(free.pointer);
+    return status;
+  }
+  const std::optional<Object> object = table_.MarkFreed(free.pointer);
+  if (!object) return call.forward();
+  // The driver API's frees come from runtimes that are shutting down, too.
+  const bool can_hold = FitsCall(*object, operation, free) && Footprint(*object) <= budget_ &&
+                        !short_of_memory_ && !object->unbounded && !operation.call.from_driver;
+  if (can_hold &&
+      (operation.synchronous ? Hold(*object) : HoldInStream(*object, operation.stream))) {
+    return cudaSuccess;
+  }
+  // A graph's memory is there again in its next launch.
+  if (object->unbounded) {
+    table_.Add(*object);
+  } else {
+    Forget(free.pointer);
+  }
+  return call.forward();
+}
+
+bool Allocator::Hold(const Object& object) {
+  // cudaFree waits for the device, but not if the memory is stream-ordered.
+  if (!object.stream_ordered && !AwaitOwner(object)) return false;
   std::vector<Held> oldest;
   {
-    const std::lock_guard lock(mutex_);
-    held_.push_back({*object});
-    held_bytes_ += Footprint(*object);
+    const MutexLock lock(mutex_);
+    held_.push_back({object});
+    held_bytes_ += Footprint(object);
     while (held_bytes_ > budget_ || held_.size() > kMostHeld) {
       held_bytes_ -= Footprint(oldest.emplace_back(held_.front()).object);
       held_.pop_front();
     }
   }
   for (const Held& held : oldest) Release(held);
-  return cudaSuccess;
+  return true;
 }
 
 // It must not wait, so it only displaces memory whose last use is over.
-cudaError_t Allocator::FreeAsync(Address base, CUstream stream, Original free) {
-  // A graph's own memory is there again in its next launch, and its nodes may still be changed.
-  if (IsCapturing(driver_, stream)) return table_.IsOfGraph(base) ? free() : PassOn(base, free);
-  const std::optional<Object> object = table_.MarkFreed(base);
-  if (!object) return free();
-  if (!object->stream_ordered || !CanHold(*object) || object->context != CurrentContextId(driver_))
-    return PassOn(base, free);
+bool Allocator::HoldInStream(const Object& object, CUstream stream) {
+  if (object.context != CurrentContextId(driver_)) return false;
   const RelaxedCapture relaxed(driver_);
   std::vector<Held> oldest;
-  Held held{*object};
+  Held held{object};
   bool is_held = false;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto is_full = [&] {
-      return held_bytes_ + Footprint(*object) > budget_ || held_.size() >= kMostHeld;
+      mutex_.AssumeHeld();
+      return held_bytes_ + Footprint(object) > budget_ || held_.size() >= kMostHeld;
     };
     while (is_full() && held_.front().last_use != nullptr &&
-           held_.front().object.context == object->context &&
+           held_.front().object.context == object.context &&
            driver_.query_event(held_.front().last_use) == CUDA_SUCCESS) {
       held_bytes_ -= Footprint(oldest.emplace_back(held_.front()).object);
       held_.pop_front();
@@ -180,21 +192,22 @@ cudaError_t Allocator::FreeAsync(Address base, CUstream stream, Original free) {
               driver_.record_event(held.last_use, stream) == CUDA_SUCCESS;
     if (is_held) {
       held_.push_back(held);
-      held_bytes_ += Footprint(*object);
+      held_bytes_ += Footprint(object);
     }
   }
   for (const Held& old : oldest) {
     const Address address = old.object.range.begin;
     driver_.destroy_event(old.last_use);
-    PassOn(address, [&] { return static_cast<cudaError_t>(driver_.free_async(address, stream)); });
+    Forget(address);
+    driver_.free_async(address, stream);
   }
-  return is_held ? cudaSuccess : PassOn(base, free);
+  return is_held;
 }
 
 bool Allocator::EmptyQuarantine() {
   std::deque<Held> all;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     all.swap(held_);
     held_bytes_ = 0;
   }
@@ -205,8 +218,9 @@ bool Allocator::EmptyQuarantine() {
 void Allocator::ForgetContext(uint64_t context) {
   std::vector<Held> gone;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     std::erase_if(held_, [&](const Held& held) {
+      mutex_.AssumeHeld();
       if (held.object.context != context) return false;
       held_bytes_ -= Footprint(gone.emplace_back(held).object);
       return true;

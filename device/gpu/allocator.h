@@ -6,36 +6,21 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
-#include <mutex>
 
-#include "absl/functional/function_ref.h"
+#include "base/mutex.h"
 #include "device/device.h"
 #include "device/gpu/driver.h"
 #include "device/gpu/object_table.h"
 
 namespace cudacheck::gpu {
 
-// Identifies the thread's context for the process's life; 0 if it has none.
-uint64_t CurrentContextId(const Driver& driver);
-
-// Thread-safe. Its methods run inside the Call that they carry out; a CUresult travels as a
-// cudaError_t, whose numbers for success and for lack of memory are the same.
+// Thread-safe.
 class Allocator {
  public:
-  using Original = absl::FunctionRef<cudaError_t()>;
-
   Allocator(const Driver& driver, ObjectTable& table, const DeviceContext& context);
 
-  // `allocate` is given the size to ask for, and fills in `*result`.
-  cudaError_t Allocate(void** result, Object object,
-                       absl::FunctionRef<cudaError_t(size_t)> allocate);
-  // Tries again with an empty quarantine if memory is short.
-  cudaError_t WithRoom(Original allocate);
-  void Track(Object object);
-
-  // `on_host` tells cudaFreeHost from cudaFree.
-  cudaError_t Free(Address base, bool on_host, Original free);
-  cudaError_t FreeAsync(Address base, CUstream stream, Original free);
+  cudaError_t Allocate(Operation& operation, cudacheck::Allocate& allocate, const Call& call);
+  cudaError_t Free(const Operation& operation, const cudacheck::Free& free, const Call& call);
 
   // Returns whether there was anything in it.
   bool EmptyQuarantine();
@@ -48,9 +33,13 @@ class Allocator {
     CUevent last_use = nullptr;  // of stream-ordered memory
   };
 
-  bool CanHold(const Object& object) const;
+  // Tries again with an empty quarantine if memory is short.
+  cudaError_t WithRoom(const Operation& operation, const Call& call, Forward allocate);
+  // These say whether the object is now in quarantine.
+  bool Hold(const Object& object);
+  bool HoldInStream(const Object& object, CUstream stream);
   bool AwaitOwner(const Object& object) const;
-  cudaError_t PassOn(Address base, Original free);
+  void Forget(Address base);
   void Release(const Held& held);
   void CheckHeadroom(uint64_t allocated);
 
@@ -61,9 +50,9 @@ class Allocator {
   std::atomic<bool> short_of_memory_ = false;
   std::atomic<uint64_t> allocated_since_check_ = 0;
 
-  std::mutex mutex_;  // a leaf
-  std::deque<Held> held_;
-  uint64_t held_bytes_ = 0;
+  Mutex mutex_;  // a leaf
+  std::deque<Held> held_ ABSL_GUARDED_BY(mutex_);
+  uint64_t held_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace cudacheck::gpu

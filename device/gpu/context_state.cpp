@@ -45,6 +45,8 @@ absl::StatusOr<std::unique_ptr<ContextState>> ContextState::Create(const Driver&
   return state;
 }
 
+ContextState::~ContextState() { munmap(&log_, sizeof log_); }
+
 absl::Status ContextState::Copy(Address to, Address from, size_t bytes) {
   const RelaxedCapture relaxed(driver_);
   CUresult result = driver_.copy(to, from, bytes, stream_);
@@ -86,8 +88,8 @@ absl::Status ContextState::Upload(const ObjectTable& table) {
 
 bool ContextState::HasNews() const { return Shared(log_.written).load() != 0 || has_open_probes_; }
 
-std::vector<RecordedFault> ContextState::TakeFaults(bool failed) {
-  if (Shared(log_.written).exchange(0) == 0 && !failed) return {};
+std::vector<RecordedFault> ContextState::TakeFaults(Collection when) {
+  if (Shared(log_.written).exchange(0) == 0 && when == Collection::kIfWritten) return {};
   const RelaxedCapture relaxed(driver_);
   const ContextScope scope(driver_, context_);
   const bool dead = driver_.synchronize_stream(stream_) != CUDA_SUCCESS;

@@ -13,12 +13,22 @@
 
 namespace cudacheck::gpu {
 
+// When the fault log is read.
+enum class Collection : uint8_t {
+  kIfWritten,
+  kAfterFailure,  // a call has failed, which a probe that killed the context would explain
+};
+
 // It works through a stream of its own, so it never waits for the program's work. The caller
-// serialises calls. Its memory goes with the context.
+// serialises calls. Its device memory goes with the context, and it must outlive that.
 class ContextState {
  public:
   // For the current context.
   static absl::StatusOr<std::unique_ptr<ContextState>> Create(const Driver& driver);
+
+  ~ContextState();
+  ContextState(const ContextState&) = delete;
+  ContextState& operator=(const ContextState&) = delete;
 
   CUcontext context() const { return context_; }
   Address address() const { return state_; }
@@ -28,8 +38,7 @@ class ContextState {
   absl::Status Upload(const ObjectTable& table);
 
   bool HasNews() const;
-  // `failed` says that the program's call failed, which a dead context would explain.
-  std::vector<RecordedFault> TakeFaults(bool failed);
+  std::vector<RecordedFault> TakeFaults(Collection when);
 
   bool launched = false;  // since a download last waited for its kernels
 

@@ -5,7 +5,6 @@
 #include <iterator>
 
 #include "absl/strings/str_cat.h"
-#include "device/call.h"
 #include "options/stand_in_driver.h"
 
 namespace cudacheck::gpu {
@@ -46,13 +45,16 @@ absl::Status Driver::Check(CUresult result, const char* doing) const {
   return absl::UnavailableError(absl::StrCat(doing, " gave ", name != nullptr ? name : "an error"));
 }
 
-CUstream StreamInCall(CUstream stream) {
-  return stream == nullptr && Call::Current()->entry().per_thread_stream ? CU_STREAM_PER_THREAD
-                                                                         : stream;
+uint64_t CurrentContextId(const Driver& driver) {
+  unsigned long long id = 0;
+  if (driver.context_id != nullptr)
+    return driver.context_id(nullptr, &id) == CUDA_SUCCESS ? id + 1 : 0;
+  CUcontext context = nullptr;
+  driver.current_context(&context);
+  return reinterpret_cast<uint64_t>(context);
 }
 
 bool IsCapturing(const Driver& driver, CUstream stream) {
-  if (stream == nullptr || stream == CU_STREAM_LEGACY) return false;
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   return driver.is_capturing(stream, &status) == CUDA_SUCCESS &&
          status != CU_STREAM_CAPTURE_STATUS_NONE;
@@ -76,7 +78,7 @@ int FunctionAttribute(const Driver& driver, CUfunction function, CUfunction_attr
   return value;
 }
 
-std::optional<PointerFacts> AskAbout(const Driver& driver, uint64_t address) {
+std::optional<MemoryKind> AskAbout(const Driver& driver, Address address) {
   unsigned type = 0, managed = 0;
   CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                       CU_POINTER_ATTRIBUTE_IS_MANAGED};
@@ -86,7 +88,8 @@ std::optional<PointerFacts> AskAbout(const Driver& driver, uint64_t address) {
       type == 0) {
     return std::nullopt;
   }
-  return PointerFacts{.on_host = type == CU_MEMORYTYPE_HOST, .managed = managed != 0};
+  if (managed != 0) return MemoryKind::kManaged;
+  return type == CU_MEMORYTYPE_HOST ? MemoryKind::kPinned : MemoryKind::kDevice;
 }
 
 }  // namespace cudacheck::gpu

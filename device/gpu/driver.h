@@ -8,6 +8,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "operations/device_events.h"
 
 namespace cudacheck::gpu {
 
@@ -71,9 +72,11 @@ class Driver {
   decltype(&cuMemGetInfo) memory_info = Required("cuMemGetInfo_v2");
   decltype(&cuMemcpyAsync) copy = Required("cuMemcpyAsync");
   decltype(&cuMemsetD8Async) set = Required("cuMemsetD8Async");
+  decltype(&cuArray3DGetDescriptor) array_descriptor = Required("cuArray3DGetDescriptor_v2");
   decltype(&cuPointerGetAttributes) pointer_attributes = Required("cuPointerGetAttributes");
 
   decltype(&cuModuleLoadDataEx) load_module = Required("cuModuleLoadDataEx");
+  decltype(&cuModuleUnload) unload_module = Required("cuModuleUnload");
   decltype(&cuModuleGetFunction) module_function = Required("cuModuleGetFunction");
   decltype(&cuModuleGetGlobal) module_variable = Required("cuModuleGetGlobal_v2");
   decltype(&cuLinkCreate) create_link = Required("cuLinkCreate_v2");
@@ -90,10 +93,19 @@ class Driver {
   decltype(&cuLaunchKernelEx) launch_extended = Required("cuLaunchKernelEx");
   decltype(&cuLaunchCooperativeKernel) launch_cooperative = Required("cuLaunchCooperativeKernel");
 
+  decltype(&cuGraphGetNodes) graph_nodes = Required("cuGraphGetNodes");
+  decltype(&cuGraphNodeGetType) node_type = Required("cuGraphNodeGetType");
+  decltype(&cuGraphMemcpyNodeGetParams) copy_node = Required("cuGraphMemcpyNodeGetParams");
+  decltype(&cuGraphMemsetNodeGetParams) fill_node = Required("cuGraphMemsetNodeGetParams");
+  decltype(&cuGraphChildGraphNodeGetGraph) child_graph = Required("cuGraphChildGraphNodeGetGraph");
+  decltype(&cuGraphMemAllocNodeGetParams) allocation_node =
+      Required("cuGraphMemAllocNodeGetParams");
+  decltype(&cuGraphMemFreeNodeGetParams) free_node = Required("cuGraphMemFreeNodeGetParams");
   // The first version of CUDA_KERNEL_NODE_PARAMS, which every driver takes.
   struct KernelNode {
     CUfunction function;
-    unsigned grid[3], block[3], shared_bytes;
+    Dim3 grid, block;
+    unsigned shared_bytes;
     void **arguments, **extra;
   };
   CUresult (*kernel_node)(CUgraphNode, KernelNode*) = Required("cuGraphKernelNodeGetParams");
@@ -137,19 +149,16 @@ class ContextScope {
   bool entered_ = false;
 };
 
-// What a stream argument of the current Call means to the driver.
-CUstream StreamInCall(CUstream stream);
 bool IsCapturing(const Driver& driver, CUstream stream);
 
+// Identifies the thread's context for the process's life; 0 if it has none.
+uint64_t CurrentContextId(const Driver& driver);
 // The current context's device, else the first.
 CUdevice CurrentDevice(const Driver& driver);
 int DeviceAttribute(const Driver& driver, CUdevice_attribute attribute);
 int FunctionAttribute(const Driver& driver, CUfunction function, CUfunction_attribute attribute);
 
 // Empty if the driver does not know the address.
-struct PointerFacts {
-  bool on_host = false, managed = false;
-};
-std::optional<PointerFacts> AskAbout(const Driver& driver, uint64_t address);
+std::optional<MemoryKind> AskAbout(const Driver& driver, Address address);
 
 }  // namespace cudacheck::gpu

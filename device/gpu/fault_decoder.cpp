@@ -73,6 +73,10 @@ uint32_t FaultDecoder::Add(const InstrumentedModule& module, std::string binary)
   return std::exchange(sites_, sites_ + module.sites.size() + 1);
 }
 
+void FaultDecoder::Remove(const InstrumentedModule& module) {
+  std::erase_if(modules_, [&](const auto& entry) { return entry.second.module == &module; });
+}
+
 std::optional<BadAccess> FaultDecoder::Decode(const RecordedFault& fault) const {
   const FaultRecord& record = fault.record;
   auto known = modules_.upper_bound(record.site);
@@ -95,7 +99,8 @@ std::optional<BadAccess> FaultDecoder::Decode(const RecordedFault& fault) const 
     }
   }
   BadAccess access{.site = {.launch = {kernel, ToDim3(record.grid_size), ToDim3(record.block_size),
-                                       record.dynamic_shared_bytes, StackId{record.launch.stack}},
+                                       record.dynamic_shared_bytes, StackId{record.launch.stack},
+                                       /*may_overlap=*/false, record.launch.sequence},
                             .stack = stacks_.InternDevice(frames),
                             .block = ToDim3(record.block),
                             .thread = ToDim3(record.thread),

@@ -23,9 +23,10 @@ class FaultDecoder {
  public:
   explicit FaultDecoder(StackDepot& stacks) : stacks_(stacks) {}
 
-  // Returns the number of the module's first site. The module must live as long as the process.
+  // Returns the number of the module's first site. The module must live until it is removed.
   // `binary` names it in frames.
   uint32_t Add(const InstrumentedModule& module, std::string binary);
+  void Remove(const InstrumentedModule& module);
 
   // One event for each place of each launch, about its lowest thread; the earliest come first.
   std::vector<BadAccess> Decode(std::vector<RecordedFault> faults) const;

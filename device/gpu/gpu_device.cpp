@@ -1,29 +1,41 @@
 #include "device/gpu/gpu_device.h"
 
-#include <algorithm>
 #include <utility>
 
+#include "base/overloaded.h"
 #include "device/gpu/last_error.h"
-#include "device/gpu/overrides.h"
+#include "device/gpu/parts.h"
 
 namespace cudacheck::gpu {
 namespace {
 
-// Keeps our own driver calls from the hooks when the program has made none.
-class OwnCall final : public Call {
- public:
-  OwnCall() : Call(kEntry) {}
-  StackId Stack() override { return StackId::kNone; }
-
- private:
-  static constexpr EntryPoint kEntry{};
-};
+// Empty for a format whose elements are no whole number of plain channels.
+std::optional<uint64_t> ElementSizeOf(const Driver& driver, Address array) {
+  CUDA_ARRAY3D_DESCRIPTOR descriptor{};
+  if (driver.array_descriptor(&descriptor, static_cast<CUarray>(PointerTo(array))) !=
+      CUDA_SUCCESS) {
+    return std::nullopt;
+  }
+  switch (descriptor.Format) {
+    case CU_AD_FORMAT_UNSIGNED_INT8:
+    case CU_AD_FORMAT_SIGNED_INT8:
+      return descriptor.NumChannels;
+    case CU_AD_FORMAT_UNSIGNED_INT16:
+    case CU_AD_FORMAT_SIGNED_INT16:
+    case CU_AD_FORMAT_HALF:
+      return descriptor.NumChannels * sizeof(uint16_t);
+    case CU_AD_FORMAT_UNSIGNED_INT32:
+    case CU_AD_FORMAT_SIGNED_INT32:
+    case CU_AD_FORMAT_FLOAT:
+      return descriptor.NumChannels * sizeof(uint32_t);
+    default:
+      return std::nullopt;
+  }
+}
 
 class GpuDevice final : public Device {
  public:
-  GpuDevice(Driver driver, const DeviceContext& context) : parts_(std::move(driver), context) {
-    parts = &parts_;
-  }
+  GpuDevice(Driver driver, const DeviceContext& context) : parts_(std::move(driver), context) {}
 
   std::string_view Name() const override { return "gpu"; }
   bool IsReal() const override { return true; }
@@ -34,68 +46,76 @@ class GpuDevice final : public Device {
     return name;
   }
 
-  void* Implementation(const EntryPoint& entry) override {
-    for (const std::span<const Override> rows : {MemoryOverrides(), LaunchOverrides()}) {
-      const auto row = std::ranges::find(rows, entry.name, &Override::name);
-      if (row != rows.end()) return row->function;
+  void Prepare(Operation& operation) override {
+    if (operation.MayBeCaptured() && IsCapturing(parts_.driver, operation.stream)) {
+      operation.edit.kind = NodeEdit::Kind::kCapture;
     }
-    return entry.original;
+    if (auto* launch = operation.As<LaunchKernel>()) {
+      launch->Bind(parts_.launcher.FindKernel(launch->function));
+      operation.device = CurrentDevice(parts_.driver);
+    } else if (auto* copy = operation.As<Copy>()) {
+      PrepareCopy(operation, *copy);
+    }
   }
 
-  void AddModule(const Registration& module) override { parts_.launcher.AddModule(module); }
-
-  void RemoveModule(const Registration& module) override {
-    parts_.launcher.RemoveModule(module);
-    module.runtime->Original<void(void**)>("__cudaUnregisterFatBinary")(module.handle);
+  cudaError_t Execute(std::span<Operation> operations, const Call& call) override {
+    // Nothing in a batch needs more than the original call.
+    if (operations.size() != 1) return call.forward();
+    Operation& operation = operations.front();
+    Launcher& launcher = parts_.launcher;
+    const auto collected = [&](cudaError_t status) {
+      if (status == cudaSuccess && operation.synchronous && !operation.is_node()) {
+        launcher.Collect(Collection::kIfWritten);
+      }
+      return status;
+    };
+    return std::visit(
+        Overloaded{
+            [&](Allocate& what) { return parts_.allocator.Allocate(operation, what, call); },
+            [&](Free& what) { return collected(parts_.allocator.Free(operation, what, call)); },
+            [&](LaunchKernel& what) { return launcher.Launch(operation, what, call); },
+            [&](LaunchGraph&) { return launcher.LaunchGraph(operation, call); },
+            [&](Copy&) { return collected(call.forward()); },
+            [&](HostWait&) { return collected(call.forward()); },
+            [&](PlaceManaged& what) { return Place(operation, what, call); },
+            [&](EndContext& what) { return End(operation, what, call); },
+            [&](UnloadModule& what) {
+              launcher.Unload(*what.module);
+              return cudaSuccess;
+            },
+            [&](auto&) { return call.forward(); },
+        },
+        operation.action);
   }
 
-  void ResolveVariable(const void* stand_in) override { parts_.launcher.ResolveVariable(stand_in); }
-  const KernelInfo* FindKernel(const void* function) override {
-    return parts_.launcher.FindKernel(function);
+  cudaError_t Query(const Call& call, const Arguments& arguments) override {
+    const QueryRow<Parts>* row = queries_.Find(call.entry);
+    return row != nullptr ? row->answer(parts_, call, arguments) : call.forward();
   }
-  LaunchLimits LimitsOf(const void* function) override {
-    return parts_.launcher.LimitsOf(function);
-  }
-  cudaError_t Fail(cudaError_t status) override { return SetLastError(status); }
 
-  int CurrentOrdinal() override { return CurrentDevice(parts_.driver); }
-
-  bool IsCapturing(cudaStream_t stream) override {
-    return gpu::IsCapturing(parts_.driver, StreamInCall(stream));
+  void SetLastError(const Library& runtime, cudaError_t status) override {
+    gpu::SetLastError(runtime, status);
   }
 
   std::optional<MemoryKind> Classify(Address address) override {
-    const std::optional<PointerFacts> facts = AskAbout(parts_.driver, address);
-    // The driver does not know a graph's own memory until the graph has run.
-    if (!facts)
-      return parts_.table.IsOfGraph(address) ? std::optional(MemoryKind::kDevice) : std::nullopt;
-    if (facts->managed) return MemoryKind::kManaged;
-    return facts->on_host ? MemoryKind::kPinned : MemoryKind::kDevice;
+    return AskAbout(parts_.driver, address);
   }
-
-  std::optional<Definedness> DefinednessOf(Range) override { return std::nullopt; }
-  void AssumeWritten(Range) override {}
+  LaunchLimits LimitsOf(const KnownKernel* kernel) override {
+    return parts_.launcher.LimitsOf(kernel);
+  }
+  std::vector<GraphNode> NodesOf(cudaGraph_t graph) override {
+    std::vector<GraphNode> nodes;
+    AppendNodes(parts_, graph, nodes);
+    return nodes;
+  }
 
   void AddPoolBlock(Range block) override {
     parts_.table.Add({.range = block, .kind = MemoryKind::kPoolBlock});
   }
   void RemovePoolBlock(Address base) override { parts_.table.MarkBlockFreed(base); }
 
-  PageFault OnPageFault(Address, bool, ucontext_t&) override { return {}; }
-  bool OnTrap(ucontext_t&) override { return false; }
-
-  void BeforeDownload() override {
-    if (Call::Current()->entry().name.find("Async") == std::string_view::npos) {
-      parts_.launcher.Await(StreamInCall(nullptr));
-    }
-  }
-  void OnFailedCall() override { parts_.launcher.Collect(true); }
-
-  void Drain() override {
-    std::optional<OwnCall> call;
-    if (Call::Current() == nullptr) call.emplace();
-    parts_.launcher.Drain();
-  }
+  void OnFailedCall() override { parts_.launcher.Collect(Collection::kAfterFailure); }
+  void Drain() override { parts_.launcher.DrainAtExit(); }
 
   DeviceSummary Summary() const override {
     return {parts_.launcher.unchecked(),
@@ -103,7 +123,75 @@ class GpuDevice final : public Device {
   }
 
  private:
+  void PrepareCopy(Operation& operation, Copy& copy) {
+    if (const Address symbol = copy.Symbol()) parts_.launcher.ResolveVariable(PointerTo(symbol));
+    // A download waits for the kernels before it, so their faults come before its own.
+    if (copy.kind == CopyKind::kDeviceToHost && operation.synchronous && !operation.is_node()) {
+      parts_.launcher.Await(operation.stream);
+    }
+    if (!copy.width_in_elements) return;
+    const Region& array = copy.source.base == Region::Base::kArray ? copy.source : copy.destination;
+    if (const std::optional<uint64_t> size = ElementSizeOf(parts_.driver, array.object)) {
+      copy.SetWidth(SaturatedMultiplyAdd(copy.box().width, *size));
+    } else {
+      operation.action = Undecoded{};
+    }
+  }
+
+  // The runtime wants an attach to name the whole allocation, which to it includes the padding.
+  cudaError_t Place(Operation& operation, const PlaceManaged& placement, const Call& call) {
+    if (placement.kind == PlaceManaged::Kind::kAttach) {
+      const std::optional<ObjectBounds> bounds = parts_.table.BoundsOf(placement.range.begin);
+      if (bounds && placement.range == Range{bounds->low, bounds->size & ObjectBounds::kSizeMask}) {
+        *operation.size_argument = 0;
+      }
+    }
+    return call.forward();
+  }
+
+  // Null if it is not active.
+  CUcontext PrimaryContext(CUdevice device) const {
+    const Driver& driver = parts_.driver;
+    unsigned flags = 0;
+    int active = 0;
+    CUcontext context = nullptr;
+    driver.primary_context_state(device, &flags, &active);
+    if (active != 0 && driver.retain_primary_context(&context, device) == CUDA_SUCCESS) {
+      driver.release_primary_context(device);
+    }
+    return context;
+  }
+
+  cudaError_t End(Operation& operation, EndContext& end, const Call& call) {
+    using enum EndContext::Which;
+    const Driver& driver = parts_.driver;
+    if (end.which == kCurrent) operation.device = CurrentDevice(driver);
+    CUcontext context = end.which == kGiven ? static_cast<CUcontext>(end.context)
+                                            : PrimaryContext(operation.device);
+    if (end.which == kCurrent) {
+      CUcontext current = nullptr;
+      driver.current_context(&current);
+      end.which = current == nullptr || current == context ? kPrimary : kRuntimeState;
+      if (end.which == kRuntimeState) context = current;
+    }
+    // Kernels write to this until their context is gone.
+    std::unique_ptr<ContextState> state;
+    if (const ContextScope scope(driver, context); scope.entered()) {
+      const uint64_t id = CurrentContextId(driver);
+      parts_.launcher.Drain(context);
+      // The runtime's modules go in any case, and with them the variables that twins link to.
+      if (end.which == kRuntimeState) {
+        parts_.launcher.UnloadTwinsOf(id);
+      } else {
+        state = parts_.launcher.ForgetContext(id);
+        parts_.allocator.ForgetContext(id);
+      }
+    }
+    return call.forward();
+  }
+
   Parts parts_;
+  const QueryTable<Parts> queries_{Queries()};
 };
 
 }  // namespace

@@ -8,7 +8,8 @@
 
 namespace cudacheck::gpu {
 
-// Fails, saying why, if there is no driver or no GPU. Runs inside the program's first Call.
+// Fails, saying why, if there is no driver or no GPU. It takes the loader's lock, and changes
+// nothing, so threads that race to start may each make one.
 absl::StatusOr<std::unique_ptr<Device>> CreateDevice(const DeviceContext& context);
 
 }  // namespace cudacheck::gpu

@@ -13,26 +13,24 @@ struct Held {
 }  // namespace
 
 LastErrorKeeper::LastErrorKeeper(const Library& runtime)
-    : take_(runtime.Original<cudaError_t()>("cudaGetLastError")) {
+    : take_(CUDACHECK_ORIGINAL(runtime, cudaGetLastError)) {
   if (const cudaError_t status = take_(); status != cudaSuccess) held = {&runtime, status};
 }
 
-cudaError_t SetLastError(cudaError_t status) {
-  const Library& runtime = *Call::Current()->entry().library;
+void SetLastError(const Library& runtime, cudaError_t status) {
   const LastErrorKeeper keeper(runtime);
   held = {&runtime, status};
-  return status;
 }
 
-cudaError_t PeekAtLastError() {
-  const Call& call = *Call::Current();
-  const cudaError_t status = call.Original<cudaError_t()>()();
-  return status == cudaSuccess && held.runtime == call.entry().library ? held.status : status;
+cudaError_t PeekAtLastError(const Call& call) {
+  const cudaError_t status = call.forward();
+  return status == cudaSuccess && held.runtime == call.entry.library ? held.status : status;
 }
 
-cudaError_t GetLastError() {
-  const cudaError_t status = PeekAtLastError();  // the original of this Call takes it
-  if (held.runtime == Call::Current()->entry().library) held = {};
+cudaError_t TakeLastError(const Call& call) {
+  // The original of this call takes the runtime's own error.
+  const cudaError_t status = PeekAtLastError(call);
+  if (held.runtime == call.entry.library) held = {};
   return status;
 }
 

@@ -1,4 +1,4 @@
-// The thread's last error in the current Call's runtime, with the errors that we make up.
+// The thread's last error in a runtime, with the errors that we make up.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -7,9 +7,10 @@
 
 namespace cudacheck::gpu {
 
-cudaError_t SetLastError(cudaError_t status);
-cudaError_t GetLastError();
-cudaError_t PeekAtLastError();
+void SetLastError(const Library& runtime, cudaError_t status);
+// These carry out cudaGetLastError and cudaPeekAtLastError.
+cudaError_t TakeLastError(const Call& call);
+cudaError_t PeekAtLastError(const Call& call);
 
 // Hides the errors of the runtime calls that we make while it lives.
 class LastErrorKeeper {

@@ -19,32 +19,25 @@ Launcher::Launcher(const Driver& driver, const DeviceContext& context, ObjectTab
     : driver_(driver),
       context_(context),
       table_(table),
-      catalog_(driver, context.options.instrument),
+      catalog_(driver, context.modules, context.options.instrument),
       twins_(driver, context, catalog_, table) {}
 
-void Launcher::AddModule(const Registration& module) {
-  const std::lock_guard lock(mutex_);
-  catalog_.Add(module);
+const KnownKernel* Launcher::FindKernel(const void* function) {
+  KnownKernel* kernel = context_.modules.FindKernel(function);
+  if (kernel != nullptr && !kernel->described) {
+    const MutexLock lock(mutex_);
+    catalog_.Describe(*kernel);
+  }
+  return kernel;
 }
 
-void Launcher::RemoveModule(const Registration& module) {
-  const std::lock_guard lock(mutex_);
-  twins_.RemoveModule(module);
-  catalog_.Remove(module);
+const KnownKernel* Launcher::KernelOfTwin(CUfunction checked) {
+  const MutexLock lock(mutex_);
+  const Twin* twin = twins_.FindByChecked(checked);
+  return twin != nullptr ? twin->kernel : nullptr;
 }
 
-void Launcher::AddHandle(const void* handle, const void* stub) {
-  const std::lock_guard lock(mutex_);
-  catalog_.AddHandle(handle, stub);
-}
-
-const KernelInfo* Launcher::FindKernel(const void* function) {
-  const std::lock_guard lock(mutex_);
-  const KnownKernel* kernel = catalog_.FindKernel(function);
-  return kernel != nullptr ? &kernel->info : nullptr;
-}
-
-LaunchLimits Launcher::LimitsOf(const void* function) {
+LaunchLimits Launcher::LimitsOf(const KnownKernel* kernel) {
   const auto of_device = [&](CUdevice_attribute attribute) -> uint32_t {
     return DeviceAttribute(driver_, attribute);
   };
@@ -58,8 +51,6 @@ LaunchLimits Launcher::LimitsOf(const void* function) {
       .device_threads_per_block = of_device(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
       .opt_in_shared_bytes = of_device(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)};
   limits.dynamic_shared_bytes = limits.opt_in_shared_bytes;
-  const std::lock_guard lock(mutex_);
-  const KnownKernel* kernel = catalog_.FindKernel(function);
   if (CUfunction original = kernel != nullptr ? OriginalFunction(*kernel) : nullptr) {
     limits.kernel_threads_per_block =
         FunctionAttribute(driver_, original, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
@@ -72,31 +63,48 @@ LaunchLimits Launcher::LimitsOf(const void* function) {
 }
 
 void Launcher::ResolveVariable(const void* stand_in) {
-  const std::lock_guard lock(mutex_);
-  const auto [module, variable] = catalog_.FindVariable(stand_in);
-  if (variable == nullptr || variable->managed) return;
-  const Library& runtime = *module->registration->runtime;
+  const MutexLock lock(mutex_);
+  const auto [module, variable] = context_.modules.FindVariable(stand_in);
+  if (variable == nullptr || variable->kind == MemoryKind::kManaged) return;
+  const Library& runtime = *module->runtime;
   void* address = nullptr;
   {
     const LastErrorKeeper keeper(runtime);
-    const auto find = runtime.Original<cudaError_t(void**, const void*)>("cudaGetSymbolAddress");
-    if (find(&address, stand_in) != cudaSuccess) return;
+    if (CUDACHECK_ORIGINAL(runtime, cudaGetSymbolAddress)(&address, stand_in) != cudaSuccess)
+      return;
   }
-  twins_.Announce(
-      *module, variable->name,
-      variable->constant != 0 ? MemoryKind::kConstantVariable : MemoryKind::kGlobalVariable,
-      {reinterpret_cast<Address>(address), variable->size});
+  twins_.Announce(*module, variable->name, variable->kind, {AddressOf(address), variable->size});
   twins_.PrepareVariable(*module, variable->name);
 }
 
 void Launcher::OnSettingsChanged() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   twins_.OnSettingsChanged();
 }
 
-void Launcher::ForgetContext(uint64_t context) {
-  const std::lock_guard lock(mutex_);
-  twins_.ForgetContext(context);
+void Launcher::Unload(const Registration& module) {
+  // At exit it would only cost time, and the driver may be gone.
+  if (exiting_) return;
+  bool has_twins = false;
+  {
+    const MutexLock lock(mutex_);
+    has_twins = twins_.HasTwins(module);
+  }
+  // Their faults cannot be read without them.
+  if (has_twins) Drain();
+  const MutexLock lock(mutex_);
+  twins_.Unload(&module, 0);
+  catalog_.Forget(module);
+}
+
+void Launcher::UnloadTwinsOf(uint64_t context) {
+  const MutexLock lock(mutex_);
+  twins_.Unload(nullptr, context);
+}
+
+std::unique_ptr<ContextState> Launcher::ForgetContext(uint64_t context) {
+  const MutexLock lock(mutex_);
+  return twins_.ForgetContext(context);
 }
 
 ObjectBounds Launcher::BoundsOfArgument(Address pointer, uint32_t alignment) const {
@@ -113,30 +121,62 @@ ObjectBounds Launcher::BoundsOfArgument(Address pointer, uint32_t alignment) con
   return *bounds;
 }
 
-bool Launcher::Submit(const KernelCall& call,
-                      absl::FunctionRef<CUresult(CUfunction, void**)> submit) {
+CUresult Launcher::Submit(const Operation& operation, const LaunchKernel& kernel,
+                          CUfunction function, void** arguments) const {
+  const Dim3 &grid = kernel.launch.grid, &block = kernel.launch.block;
+  const auto shared_bytes = static_cast<unsigned>(kernel.launch.dynamic_shared_bytes);
+  const Driver::KernelNode node{function, grid, block, shared_bytes, arguments, nullptr};
+  const NodeEdit& edit = operation.edit;
+  if (edit.kind == NodeEdit::Kind::kAdd) return driver_.set_kernel_node(*edit.result, &node);
+  if (edit.kind == NodeEdit::Kind::kSet) return driver_.set_kernel_node(edit.node, &node);
+  if (edit.kind == NodeEdit::Kind::kSetInExecutable) {
+    return driver_.set_executable_kernel_node(edit.executable, edit.node, &node);
+  }
+  if (!kernel.attributes.empty()) {
+    static_assert(sizeof(cudaLaunchAttribute) == sizeof(CUlaunchAttribute));
+    auto* attributes = const_cast<cudaLaunchAttribute*>(kernel.attributes.data());
+    const CUlaunchConfig config{grid.x,
+                                grid.y,
+                                grid.z,
+                                block.x,
+                                block.y,
+                                block.z,
+                                shared_bytes,
+                                operation.stream,
+                                reinterpret_cast<CUlaunchAttribute*>(attributes),
+                                static_cast<unsigned>(kernel.attributes.size())};
+    return driver_.launch_extended(&config, function, arguments, nullptr);
+  }
+  if (kernel.cooperative) {
+    return driver_.launch_cooperative(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                                      shared_bytes, operation.stream, arguments);
+  }
+  return driver_.launch(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes,
+                        operation.stream, arguments, nullptr);
+}
+
+bool Launcher::SubmitTwin(const Operation& operation, const LaunchKernel& kernel) {
+  if (kernel.has_extra || !kernel.HasAllArguments() ||
+      kernel.launch.dynamic_shared_bytes > UINT32_MAX) {
+    return false;
+  }
   absl::InlinedVector<uint64_t, 33> added(1);
   absl::InlinedVector<void*, 16> arguments;
   CUfunction function = nullptr;
   {
-    const std::lock_guard lock(mutex_);
-    const KnownKernel* kernel = catalog_.FindKernel(call.function);
-    if (kernel == nullptr) return false;
-    const Twin& twin = twins_.Find(*kernel, true);
+    const MutexLock lock(mutex_);
+    const Twin& twin = twins_.Find(*kernel.kernel, Deferral::kAllowed);
     if (twin.checked == nullptr ||
-        (call.arguments == nullptr && twin.layout->parameter_count != 0) ||
-        Dim3{call.block.x, call.block.y, call.block.z}.Volume() >
-            static_cast<uint64_t>(twin.most_threads) ||
-        call.shared_bytes > UINT32_MAX) {
+        kernel.launch.block.Volume() > static_cast<uint64_t>(twin.most_threads)) {
       return false;
     }
-    const LaunchWord word{table_.NextLaunch(), static_cast<uint32_t>(Call::Current()->Stack())};
+    const LaunchWord word{table_.NextLaunch(), static_cast<uint32_t>(kernel.launch.stack)};
     std::memcpy(added.data(), &word, sizeof word);
     bool needs_table = twin.module->needs_table, can_defer = true;
     for (const PointerArgument& argument : twin.layout->pointers) {
       Address pointer = 0;
       std::memcpy(&pointer,
-                  static_cast<const char*>(call.arguments[argument.parameter]) + argument.offset,
+                  static_cast<const char*>(kernel.arguments[argument.parameter]) + argument.offset,
                   sizeof pointer);
       const ObjectBounds bounds = BoundsOfArgument(pointer, argument.alignment);
       added.insert(added.end(), {bounds.low, bounds.size});
@@ -144,51 +184,64 @@ bool Launcher::Submit(const KernelCall& call,
       needs_table |= (bounds.size & ObjectBounds::kUnknown) != 0;
     }
     if (needs_table && !twin.state->Upload(table_).ok()) return false;
-    arguments.assign(call.arguments, call.arguments + twin.layout->parameter_count);
-    function =
-        twin.module->defers && !can_defer ? twins_.Find(*kernel, false).checked : twin.checked;
+    arguments.assign(kernel.arguments, kernel.arguments + twin.layout->parameter_count);
+    function = twin.module->defers && !can_defer
+                   ? twins_.Find(*kernel.kernel, Deferral::kForbidden).checked
+                   : twin.checked;
     twin.state->launched = true;
   }
   arguments.push_back(added.data());
-  return function != nullptr && submit(function, arguments.data()) == CUDA_SUCCESS;
+  return function != nullptr &&
+         Submit(operation, kernel, function, arguments.data()) == CUDA_SUCCESS;
 }
 
-const void* Launcher::StubOf(CUfunction checked) {
-  const std::lock_guard lock(mutex_);
-  const Twin* twin = twins_.FindByChecked(checked);
-  return twin != nullptr ? twin->kernel->stub : nullptr;
+cudaError_t Launcher::Launch(const Operation& operation, const LaunchKernel& kernel,
+                             const Call& call) {
+  // The runtime makes a node from the program's own parameters, which is then switched to the twin.
+  const bool edits_graph = operation.is_node() && operation.edit.kind != NodeEdit::Kind::kCapture;
+  if (cudaError_t status = edits_graph ? call.forward() : cudaSuccess) return status;
+  if (SubmitTwin(operation, kernel)) return cudaSuccess;
+  const cudaError_t status = edits_graph ? cudaSuccess : call.forward();
+  if (status == cudaSuccess) ++unchecked_;
+  return status;
 }
 
-void Launcher::BeforeGraphLaunch() {
-  const std::lock_guard lock(mutex_);
-  // If this fails, so will the launch.
-  if (ContextState* state = twins_.CurrentState()) state->Upload(table_).IgnoreError();
-}
-
-void Launcher::Collect(bool failed) {
-  std::vector<BadAccess> accesses;
+cudaError_t Launcher::LaunchGraph(const Operation& operation, const Call& call) {
+  // Its kernels were most likely added through the driver too.
+  if (operation.call.from_driver) ++unchecked_;
   {
-    const std::lock_guard lock(mutex_);
-    accesses = twins_.TakeFaults(failed);
+    const MutexLock lock(mutex_);
+    // If this fails, so will the launch.
+    if (ContextState* state = twins_.CurrentState()) state->Upload(table_).IgnoreError();
   }
-  for (const BadAccess& access : accesses) context_.observer.OnKernelFault(access);
+  return call.forward();
+}
+
+void Launcher::Collect(Collection when) {
+  std::vector<KernelFault> faults;
+  {
+    const MutexLock lock(mutex_);
+    faults = twins_.TakeFaults(when);
+  }
+  if (!faults.empty()) context_.observer.OnKernelFaults(faults);
 }
 
 void Launcher::Await(CUstream stream) {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     ContextState* state = twins_.CurrentState();
     if (state == nullptr || !state->launched) return;
     // Other threads' streams may still have kernels that nobody has waited for.
     state->launched = stream == CU_STREAM_PER_THREAD;
   }
-  Collect(driver_.synchronize_stream(stream) != CUDA_SUCCESS);
+  const bool failed = driver_.synchronize_stream(stream) != CUDA_SUCCESS;
+  Collect(failed ? Collection::kAfterFailure : Collection::kIfWritten);
 }
 
 void Launcher::Drain(CUcontext only) {
   std::vector<CUcontext> contexts;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     for (const ContextState* state : twins_.States()) {
       if (only == nullptr || state->context() == only) contexts.push_back(state->context());
     }
@@ -203,8 +256,15 @@ void Launcher::Drain(CUcontext only) {
   });
   const std::future<void> done = wait.get_future();
   std::thread(std::move(wait)).detach();
-  done.wait_for(kLongestWaitAtExit);
-  Collect(true);
+  const bool ended = done.wait_for(kLongestWaitAtExit) == std::future_status::ready;
+  Collect(Collection::kAfterFailure);
+  // A thread may report its faults only as it ends.
+  if (!ended) context_.sink.ReportGap(WorkStillRunning());
+}
+
+void Launcher::DrainAtExit() {
+  exiting_ = true;
+  Drain();
 }
 
 }  // namespace cudacheck::gpu

@@ -5,65 +5,62 @@
 
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 
-#include "absl/functional/function_ref.h"
+#include "base/mutex.h"
 #include "device/device.h"
 #include "device/gpu/catalog.h"
 #include "device/gpu/twins.h"
 
 namespace cudacheck::gpu {
 
-struct KernelCall {
-  const void* function = nullptr;  // a stub or a handle
-  dim3 grid, block;
-  size_t shared_bytes = 0;
-  void** arguments = nullptr;
-};
-
 // Thread-safe; its lock is never held while the program's work is waited for, or the analyzer
-// reports. Its methods run inside a Call.
+// reports.
 class Launcher {
  public:
   Launcher(const Driver& driver, const DeviceContext& context, ObjectTable& table);
 
-  void AddModule(const Registration& module);
-  void RemoveModule(const Registration& module);
-  void AddHandle(const void* handle, const void* stub);
-  const KernelInfo* FindKernel(const void* function);
-  LaunchLimits LimitsOf(const void* function);
+  // It is described. Null if the function is no registered kernel.
+  const KnownKernel* FindKernel(const void* function);
+  // Null for a function that is no twin.
+  const KnownKernel* KernelOfTwin(CUfunction checked);
+  LaunchLimits LimitsOf(const KnownKernel* kernel);
   void ResolveVariable(const void* stand_in);
   void OnSettingsChanged();
-  void ForgetContext(uint64_t context);
 
-  // Gives `submit` the checked twin and its arguments. False if there is no twin or `submit`
-  // fails: the original must then run, which also gives a bad launch its own status.
-  bool Submit(const KernelCall& call, absl::FunctionRef<CUresult(CUfunction, void**)> submit);
-  // The stub of the kernel whose twin this is; null for any other function.
-  const void* StubOf(CUfunction checked);
-  void BeforeGraphLaunch();
+  // Launches the twin, or puts it in the node. Where that fails the original has to do, which also
+  // gives a bad launch its own status.
+  cudaError_t Launch(const Operation& operation, const LaunchKernel& kernel, const Call& call);
+  cudaError_t LaunchGraph(const Operation& operation, const Call& call);
+
+  void Unload(const Registration& module);
+  void UnloadTwinsOf(uint64_t context);
+  std::unique_ptr<ContextState> ForgetContext(uint64_t context);
 
   // Hands the faults recorded so far to the observer.
-  void Collect(bool failed);
+  void Collect(Collection when);
   // Waits for the stream and collects, if its GPU has had a launch since the last time.
   void Await(CUstream stream);
   // Waits for checked kernels that still run, but not for ever, and collects.
   void Drain(CUcontext only = nullptr);
+  void DrainAtExit();
 
-  void CountUnchecked() { ++unchecked_; }
   uint64_t unchecked() const { return unchecked_; }
 
  private:
   ObjectBounds BoundsOfArgument(Address pointer, uint32_t alignment) const;
+  bool SubmitTwin(const Operation& operation, const LaunchKernel& kernel);
+  CUresult Submit(const Operation& operation, const LaunchKernel& kernel, CUfunction function,
+                  void** arguments) const;
 
   const Driver& driver_;
   const DeviceContext context_;
   ObjectTable& table_;
   std::atomic<uint64_t> unchecked_ = 0;
+  std::atomic<bool> exiting_ = false;
 
-  std::mutex mutex_;
-  Catalog catalog_;
-  Twins twins_;
+  Mutex mutex_;
+  Catalog catalog_ ABSL_GUARDED_BY(mutex_);
+  Twins twins_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace cudacheck::gpu

@@ -3,6 +3,15 @@
 #include <iterator>
 
 namespace cudacheck::gpu {
+namespace {
+
+bool IsRegistered(const Object& object) { return object.kind == MemoryKind::kRegistered; }
+
+bool AreOneBuffer(const Object& first, const Object& second) {
+  return IsRegistered(first) && IsRegistered(second) && first.range.end() == second.range.begin;
+}
+
+}  // namespace
 
 void ObjectTable::Erase(Map& map, Range range) {
   auto next = map.lower_bound(range.begin);
@@ -19,14 +28,17 @@ void ObjectTable::Erase(Map& map, Range range) {
   ++version_;
 }
 
-// An object's bounds also depend on the one before it.
+// An object's bounds also depend on the one before it. Those of registered memory depend on more,
+// and are not indexed.
 void ObjectTable::Reindex(const Map& map, Map::const_iterator object) {
-  if (&map == &allocations_ && object != map.end()) by_base_[object->first] = Describe(map, object);
+  if (&map == &allocations_ && object != map.end() && !IsRegistered(object->second)) {
+    by_base_[object->first] = Describe(map, object);
+  }
 }
 
 void ObjectTable::Add(Object object) {
   if (object.range.size == 0) return;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Map& map = object.kind == MemoryKind::kPoolBlock ? blocks_ : allocations_;
   Erase(map, object.range);
   object.born = launches_;
@@ -37,7 +49,6 @@ void ObjectTable::Add(Object object) {
 }
 
 std::optional<Object> ObjectTable::MarkFreed(Map& map, Address base) {
-  const std::lock_guard lock(mutex_);
   const auto found = map.find(base);
   if (found == map.end() || found->second.is_freed) return std::nullopt;
   const Object before = found->second;
@@ -49,11 +60,18 @@ std::optional<Object> ObjectTable::MarkFreed(Map& map, Address base) {
   return before;
 }
 
-std::optional<Object> ObjectTable::MarkFreed(Address base) { return MarkFreed(allocations_, base); }
-void ObjectTable::MarkBlockFreed(Address base) { MarkFreed(blocks_, base); }
+std::optional<Object> ObjectTable::MarkFreed(Address base) {
+  const MutexLock lock(mutex_);
+  return MarkFreed(allocations_, base);
+}
+
+void ObjectTable::MarkBlockFreed(Address base) {
+  const MutexLock lock(mutex_);
+  MarkFreed(blocks_, base);
+}
 
 std::optional<Object> ObjectTable::Remove(Address base) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = allocations_.find(base);
   if (found == allocations_.end()) return std::nullopt;
   const Object before = found->second;
@@ -62,10 +80,10 @@ std::optional<Object> ObjectTable::Remove(Address base) {
 }
 
 void ObjectTable::RemoveContext(uint64_t context) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<Range> gone;
   for (const auto& [base, object] : allocations_) {
-    if (object.context == context) gone.push_back(object.range);
+    if (object.context == context && !object.stream_ordered) gone.push_back(object.range);
   }
   for (const Range& range : gone) Erase(allocations_, range);
 }
@@ -74,13 +92,23 @@ ObjectBounds ObjectTable::Describe(const Map& map, Map::const_iterator at) {
   const Object& object = at->second;
   if (object.unbounded) return {0, ObjectBounds::kEverything};
   ObjectBounds bounds{object.range.begin, object.range.size};
+  if (IsRegistered(object)) {
+    // A buffer may be registered in parts.
+    auto part = at;
+    while (part != map.begin() && AreOneBuffer(std::prev(part)->second, part->second)) --part;
+    bounds.low = part->first;
+    while (std::next(part) != map.end() && AreOneBuffer(part->second, std::next(part)->second))
+      ++part;
+    bounds.size = part->second.range.end() - bounds.low;
+  }
   if (object.is_freed) bounds.size |= ObjectBounds::kExamine | ObjectBounds::kFreed;
   if (object.padded) bounds.size |= ObjectBounds::kPadded;
   // Variables and registered memory lie among things that we do not know.
-  const bool in_a_crowd = object.kind == MemoryKind::kGlobalVariable ||
-                          object.kind == MemoryKind::kConstantVariable ||
-                          object.kind == MemoryKind::kRegistered;
-  if (in_a_crowd || (at != map.begin() && std::prev(at)->second.range.end() == at->first)) {
+  const bool has_unknown_neighbours = object.kind == MemoryKind::kGlobalVariable ||
+                                      object.kind == MemoryKind::kConstantVariable ||
+                                      object.kind == MemoryKind::kRegistered;
+  if (has_unknown_neighbours ||
+      (at != map.begin() && std::prev(at)->second.range.end() == at->first)) {
     bounds.size |= ObjectBounds::kAbuts;
   }
   return bounds;
@@ -94,7 +122,7 @@ ObjectTable::Map::const_iterator ObjectTable::Holding(const Map& map, Address po
 }
 
 std::optional<ObjectBounds> ObjectTable::BoundsOf(Address pointer) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const Map* map : {&blocks_, &allocations_}) {
     if (map == &allocations_) {
       by_base_.prefetch(pointer);  // its two cache misses then overlap
@@ -109,20 +137,14 @@ std::optional<ObjectBounds> ObjectTable::BoundsOf(Address pointer) const {
   return std::nullopt;
 }
 
-bool ObjectTable::IsOfGraph(Address address) const {
-  const std::lock_guard lock(mutex_);
-  const auto found = Holding(allocations_, address);
-  return found != allocations_.end() && found->second.unbounded;
-}
-
 bool ObjectTable::IsBehindAllocation(Address address, uint64_t distance) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto next = allocations_.upper_bound(address);
   return next != allocations_.begin() && address - std::prev(next)->second.range.end() <= distance;
 }
 
 std::vector<TableEntry> ObjectTable::Snapshot() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<TableEntry> entries;
   entries.reserve(std::min(allocations_.size() + 2 * blocks_.size(), kMostEntries));
   const auto add = [&](const Map& map, Map::const_iterator object, Address from) {
@@ -132,7 +154,11 @@ std::vector<TableEntry> ObjectTable::Snapshot() const {
     entries.push_back({Describe(map, object), from, object->second.born, object->second.freed});
   };
   for (auto object = allocations_.begin(); object != allocations_.end(); ++object) {
-    add(allocations_, object, object->first);
+    // The entry of a buffer's first part answers for the others.
+    if (object == allocations_.begin() ||
+        !AreOneBuffer(std::prev(object)->second, object->second)) {
+      add(allocations_, object, object->first);
+    }
     const Address end = object->second.range.end();
     for (auto block = blocks_.lower_bound(object->first);
          block != blocks_.end() && block->first < end; ++block) {

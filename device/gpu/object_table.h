@@ -1,14 +1,16 @@
 // The objects that kernels may touch, as the GPU device knows them.
 #pragma once
 
+#include <cuda.h>
+
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "absl/container/btree_map.h"
 #include "absl/container/flat_hash_map.h"
+#include "base/mutex.h"
 #include "device/gpu/instrument/layout.h"
 #include "operations/device_events.h"
 
@@ -24,7 +26,7 @@ struct Object {
   uint32_t padding_cost = 0;     // device memory that the padding takes
   uint32_t born = 0, freed = 0;  // launch numbers; see TableEntry
   uint64_t context = 0;
-  void* context_handle = nullptr;  // its CUcontext
+  CUcontext context_handle = nullptr;
 };
 
 // Thread-safe. Its lock is a leaf.
@@ -41,12 +43,11 @@ class ObjectTable {
   std::optional<Object> MarkFreed(Address base);
   std::optional<Object> Remove(Address base);
   void MarkBlockFreed(Address base);
+  // Stream-ordered memory stays.
   void RemoveContext(uint64_t context);
 
   // As the device's own look-up answers, for a launch that is made now.
   std::optional<ObjectBounds> BoundsOf(Address pointer) const;
-  // Whether the byte is in an allocation that was captured into a graph.
-  bool IsOfGraph(Address address) const;
   // Whether an allocation ends at most `distance` bytes before the address.
   bool IsBehindAllocation(Address address, uint64_t distance) const;
   uint64_t padding_bytes() const { return padding_bytes_.load(std::memory_order_relaxed); }
@@ -60,15 +61,15 @@ class ObjectTable {
 
   static ObjectBounds Describe(const Map& map, Map::const_iterator object);
   static Map::const_iterator Holding(const Map& map, Address pointer);
-  void Erase(Map& map, Range range);
-  void Reindex(const Map& map, Map::const_iterator object);
-  std::optional<Object> MarkFreed(Map& map, Address base);
+  void Erase(Map& map, Range range) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Reindex(const Map& map, Map::const_iterator object) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  std::optional<Object> MarkFreed(Map& map, Address base) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  mutable std::mutex mutex_;
-  Map allocations_, blocks_;
+  mutable Mutex mutex_;
+  Map allocations_ ABSL_GUARDED_BY(mutex_), blocks_ ABSL_GUARDED_BY(mutex_);
   // Most arguments are an allocation's start, and a walk down the tree misses the cache at each
   // level.
-  absl::flat_hash_map<Address, ObjectBounds> by_base_;
+  absl::flat_hash_map<Address, ObjectBounds> by_base_ ABSL_GUARDED_BY(mutex_);
   std::atomic<uint32_t> launches_ = 0;
   std::atomic<uint64_t> version_ = 1, padding_bytes_ = 0;
 };

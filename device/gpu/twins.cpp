@@ -8,7 +8,6 @@
 #include "absl/strings/str_format.h"
 #include "base/function_names.h"
 #include "base/text.h"
-#include "device/gpu/allocator.h"
 #include "device/gpu/jit.h"
 
 namespace cudacheck::gpu {
@@ -55,17 +54,17 @@ void Twins::NoteUnchecked(const KnownKernel& kernel, const absl::Status& why) {
                                      KernelName(kernel.info.name), why.message()));
 }
 
-const Twin& Twins::Find(const KnownKernel& kernel, bool may_defer) {
+const Twin& Twins::Find(const KnownKernel& kernel, Deferral deferral) {
   uint64_t context = CurrentContextId(driver_);
   if (context == 0) {  // a new thread's first call
     OriginalFunction(kernel);
     context = CurrentContextId(driver_);
   }
-  const auto [entry, first] = twins_.try_emplace({&kernel, context, may_defer}, Twin{&kernel});
+  const auto [entry, first] = twins_.try_emplace({&kernel, context, deferral}, Twin{&kernel});
   Twin& twin = entry->second;
   if (first && context != 0) {
     const RelaxedCapture relaxed(driver_);
-    if (const absl::Status status = Load(kernel, context, may_defer); !status.ok())
+    if (const absl::Status status = Load(kernel, context, deferral); !status.ok())
       NoteUnchecked(kernel, status);
   }
   if (twin.checked != nullptr && std::exchange(twin.settings, settings_) != settings_) {
@@ -77,8 +76,8 @@ const Twin& Twins::Find(const KnownKernel& kernel, bool may_defer) {
   return twin;
 }
 
-absl::Status Twins::Load(const KnownKernel& kernel, uint64_t context, bool may_defer) {
-  KnownModule& owner = *kernel.module;
+absl::Status Twins::Load(const KnownKernel& kernel, uint64_t context, Deferral deferral) {
+  const Registration& owner = *kernel.module;
   CUfunction original = context_.options.instrument ? OriginalFunction(kernel) : nullptr;
   if (original == nullptr) return absl::OkStatus();  // the launch will say why
   const absl::StatusOr<ModuleCode>& code = catalog_.CodeOf(owner);
@@ -90,14 +89,14 @@ absl::Status Twins::Load(const KnownKernel& kernel, uint64_t context, bool may_d
   }
 
   absl::flat_hash_map<std::string, Twin*> members;
-  InstrumentOptions options{.may_defer = may_defer};
+  InstrumentOptions options{.may_defer = deferral == Deferral::kAllowed};
   bool wanted = false;
   for (const ptx::Symbol* symbol : excerpt->kernels) {
     const std::string& name = symbol->function->name;
     const KnownKernel* member =
         name == kernel.info.name ? &kernel : catalog_.FindKernel(owner, name);
     if (member == nullptr) continue;
-    Twin& twin = twins_[{member, context, may_defer}] = {member, OriginalFunction(*member)};
+    Twin& twin = twins_[{member, context, deferral}] = {member, OriginalFunction(*member)};
     twin.most_threads =
         FunctionAttribute(driver_, twin.original, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     options.registers[name] = FunctionAttribute(driver_, twin.original, CU_FUNC_ATTRIBUTE_NUM_REGS);
@@ -114,11 +113,13 @@ absl::Status Twins::Load(const KnownKernel& kernel, uint64_t context, bool may_d
   }
   absl::StatusOr<InstrumentedModule> made = Instrument(*std::move(excerpt), options);
   if (!made.ok()) return made.status();
-  InstrumentedModule& module = modules_.emplace_back(*std::move(made));
+  InstrumentedModule& module =
+      modules_.emplace_back(CheckedModule{&owner, context, *std::move(made)}).code;
   const absl::StatusOr<CUmodule> checked = Compile(
       driver_, std::exchange(module.ptx, {}),
       module.excerpt.needs_device_runtime ? code->device_runtime : std::span<const std::byte>());
   if (!checked.ok()) return checked.status();
+  modules_.back().loaded = *checked;
   CUmodule original_module = nullptr;
   driver_.function_module(&original_module, original);
   if (absl::Status status = Link(owner, module, original_module, *checked, *state); !status.ok()) {
@@ -136,7 +137,7 @@ absl::Status Twins::Load(const KnownKernel& kernel, uint64_t context, bool may_d
   return absl::OkStatus();
 }
 
-absl::Status Twins::Link(const KnownModule& owner, const InstrumentedModule& module,
+absl::Status Twins::Link(const Registration& owner, const InstrumentedModule& module,
                          CUmodule original, CUmodule checked, ContextState& state) {
   absl::Status status;
   const auto find = [&](CUmodule in, const std::string& name) {
@@ -147,7 +148,7 @@ absl::Status Twins::Link(const KnownModule& owner, const InstrumentedModule& mod
     }
     return Range{address, size};
   };
-  const std::string& path = owner.registration->module_path;
+  const std::string& path = owner.binary;
   std::vector<uint64_t> links = {state.address(), decoder_.Add(module, path)};
   for (const ptx::Symbol* symbol : module.excerpt.linked) {
     const ptx::Variable& variable = *symbol->variable;
@@ -161,7 +162,7 @@ absl::Status Twins::Link(const KnownModule& owner, const InstrumentedModule& mod
   }
   const Range array = find(checked, kLinksName);
   if (!status.ok()) return status;
-  status = state.Copy(array.begin, reinterpret_cast<Address>(links.data()), array.size);
+  status = state.Copy(array.begin, AddressOf(links.data()), array.size);
   for (const ptx::Symbol* symbol : module.excerpt.reseeded) {
     const Range to = find(original, symbol->variable->name);
     const Range from = find(checked, SeedName(symbol->variable->name));
@@ -195,51 +196,67 @@ const Twin* Twins::FindByChecked(CUfunction function) const {
   return found != by_checked_.end() ? found->second : nullptr;
 }
 
-void Twins::Announce(const KnownModule& module, const std::string& name, MemoryKind kind,
+void Twins::Announce(const Registration& module, const std::string& name, MemoryKind kind,
                      Range range) {
   const uint64_t context = CurrentContextId(driver_);
   if (range.size == 0) return;
-  if (variables_.try_emplace(range.begin, Variable{module.registration, context}).second) {
+  if (variables_.try_emplace(range.begin, Variable{&module, context}).second) {
     table_.Add({.range = range, .kind = MemoryKind::kGlobalVariable, .context = context});
   }
   // Told again each time, since each GPU has a variable of its own behind the one host symbol.
-  const std::vector<RegisteredVariable>& registered = module.registration->variables;
+  const std::vector<RegisteredVariable>& registered = module.variables;
   const auto known =
       std::ranges::find_if(registered, [&](const auto& v) { return name == v.name; });
-  context_.observer.OnVariable(
-      *names_.insert(name).first, kind, range,
-      known != registered.end() ? reinterpret_cast<Address>(known->stand_in) : 0,
-      CurrentDevice(driver_));
+  context_.observer.OnVariable(*names_.insert(name).first, kind, range,
+                               known != registered.end() ? AddressOf(known->stand_in) : 0,
+                               CurrentDevice(driver_));
 }
 
-void Twins::PrepareVariable(KnownModule& module, const std::string& name) {
+void Twins::PrepareVariable(const Registration& module, const std::string& name) {
   if (!context_.options.instrument) return;
   const absl::StatusOr<ModuleCode>& code = catalog_.CodeOf(module);
   const ptx::Symbol* symbol = code.ok() ? code->program->KernelToReseed(name) : nullptr;
   if (symbol == nullptr) return;
   if (const KnownKernel* kernel = catalog_.FindKernel(module, symbol->function->name))
-    Find(*kernel, true);
+    Find(*kernel, Deferral::kAllowed);
 }
 
-void Twins::RemoveModule(const Registration& registration) {
+bool Twins::HasTwins(const Registration& owner) const {
+  return std::ranges::count(modules_, &owner, &CheckedModule::owner) != 0;
+}
+
+void Twins::Unload(const Registration* owner, uint64_t context) {
+  const auto goes = [&](const Registration* its_owner, uint64_t its_context) {
+    return owner != nullptr ? its_owner == owner : its_context == context;
+  };
   absl::erase_if(variables_, [&](const auto& entry) {
-    if (entry.second.registration != &registration) return false;
+    if (!goes(entry.second.registration, entry.second.context)) return false;
     table_.Remove(entry.first);
     context_.observer.OnAddressReleased(entry.first);
     return true;
   });
+  absl::flat_hash_set<const InstrumentedModule*> gone;
+  for (const CheckedModule& module : modules_) {
+    if (!goes(module.owner, module.context)) continue;
+    gone.insert(&module.code);
+    decoder_.Remove(module.code);
+    const ContextScope scope(driver_, contexts_[module.context].state->context());
+    if (module.loaded != nullptr) driver_.unload_module(module.loaded);
+  }
+  absl::erase_if(twins_, [&](const auto& entry) {
+    const Twin& twin = entry.second;
+    if (!gone.contains(twin.module) && !goes(twin.kernel->module, std::get<1>(entry.first)))
+      return false;
+    absl::erase_if(by_checked_, [&](const auto& checked) { return checked.second == &twin; });
+    return true;
+  });
+  modules_.remove_if([&](const CheckedModule& module) { return gone.contains(&module.code); });
 }
 
-void Twins::ForgetContext(uint64_t context) {
-  absl::erase_if(variables_, [&](const auto& entry) {
-    if (entry.second.context == context) context_.observer.OnAddressReleased(entry.first);
-    return entry.second.context == context;
-  });
-  absl::erase_if(by_checked_, [&](const auto& entry) {
-    return entry.second->state == contexts_[context].state.get();
-  });
-  absl::erase_if(twins_, [&](const auto& entry) { return std::get<1>(entry.first) == context; });
-  contexts_.erase(context);
+std::unique_ptr<ContextState> Twins::ForgetContext(uint64_t context) {
+  Unload(nullptr, context);
+  auto entry = contexts_.extract(context);
+  return entry.empty() ? nullptr : std::move(entry.mapped().state);
 }
 
 std::vector<ContextState*> Twins::States() const {
@@ -258,7 +275,7 @@ ContextState* Twins::CurrentState() const {
 // A probe also survives in the device's heap, and in the variables of other modules.
 bool Twins::IsOrdinaryHostMemory(Address address) const {
   char byte = 0;
-  const iovec here{&byte, 1}, there{reinterpret_cast<void*>(address), 1};
+  const iovec here{&byte, 1}, there{PointerTo(address), 1};
   return !AskAbout(driver_, address) && process_vm_readv(getpid(), &here, 1, &there, 1, 0) == 1 &&
          DeviceAttribute(driver_, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0;
 }
@@ -270,11 +287,11 @@ bool Twins::IsInGap(const FaultRecord& record) const {
          !AskAbout(driver_, record.address);
 }
 
-std::vector<BadAccess> Twins::TakeFaults(bool failed) {
+std::vector<KernelFault> Twins::TakeFaults(Collection when) {
   std::vector<RecordedFault> faults;
   for (const auto& [id, context] : contexts_) {
     if (context.state == nullptr || !context.state->HasNews()) continue;
-    for (RecordedFault& fault : context.state->TakeFaults(failed)) {
+    for (RecordedFault& fault : context.state->TakeFaults(when)) {
       FaultRecord& record = fault.record;
       if (record.state == FaultRecord::kSurvived && IsInGap(record))
         record.state = FaultRecord::kOutside;
@@ -284,7 +301,13 @@ std::vector<BadAccess> Twins::TakeFaults(bool failed) {
     }
   }
   if (faults.empty()) return {};
-  return decoder_.Decode(std::move(faults));
+  std::vector<KernelFault> accesses;
+  for (BadAccess& access : decoder_.Decode(std::move(faults))) {
+    // The module may be unloaded before the observer has read the name.
+    access.site.launch.kernel = *names_.emplace(access.site.launch.kernel).first;
+    accesses.emplace_back(std::move(access));
+  }
+  return accesses;
 }
 
 }  // namespace cudacheck::gpu

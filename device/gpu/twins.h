@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <list>
 #include <memory>
 #include <string>
 #include <tuple>
@@ -20,7 +20,7 @@
 
 namespace cudacheck::gpu {
 
-// One kernel in one context. It lives as long as that context.
+// One kernel in one context. It lives until that context or its module goes.
 struct Twin {
   const KnownKernel* kernel = nullptr;
   CUfunction original = nullptr;
@@ -32,34 +32,47 @@ struct Twin {
   uint64_t settings = 0;
 };
 
-// The caller serialises calls, and is in a Call.
+// Whether a twin may keep its faults until its threads end, which is faster.
+enum class Deferral : uint8_t { kAllowed, kForbidden };
+
+// The caller serialises calls.
 class Twins {
  public:
   Twins(const Driver& driver, const DeviceContext& context, Catalog& catalog, ObjectTable& table);
 
   // For the current context, with the original's attributes.
-  const Twin& Find(const KnownKernel& kernel, bool may_defer);
+  const Twin& Find(const KnownKernel& kernel, Deferral deferral);
   // Null unless the function is a checked one.
   const Twin* FindByChecked(CUfunction function) const;
   // The program has changed a kernel's attributes or a limit.
   void OnSettingsChanged() { ++settings_; }
 
   // Tells the table and the observer where a variable is.
-  void Announce(const KnownModule& module, const std::string& name, MemoryKind kind, Range range);
+  void Announce(const Registration& module, const std::string& name, MemoryKind kind, Range range);
   // Before the host reads a variable, its function pointers must be those of the checked kernels.
-  void PrepareVariable(KnownModule& module, const std::string& name);
-  void RemoveModule(const Registration& registration);
-  void ForgetContext(uint64_t context);
+  void PrepareVariable(const Registration& module, const std::string& name);
+  // Unloads the twins of one module, or if that is null those in one context. No kernel of theirs
+  // may be running.
+  void Unload(const Registration* owner, uint64_t context);
+  bool HasTwins(const Registration& owner) const;
+  // For a context that is about to go.
+  std::unique_ptr<ContextState> ForgetContext(uint64_t context);
 
   // Of all contexts that have checked kernels.
   std::vector<ContextState*> States() const;
   ContextState* CurrentState() const;
-  std::vector<BadAccess> TakeFaults(bool failed);
+  std::vector<KernelFault> TakeFaults(Collection when);
 
  private:
   struct Context {
     std::unique_ptr<ContextState> state;
     size_t stack_bytes = 0;  // the limit as we last set it
+  };
+  struct CheckedModule {
+    const Registration* owner;
+    uint64_t context;
+    InstrumentedModule code;
+    CUmodule loaded = nullptr;
   };
   struct Variable {
     const Registration* registration;
@@ -67,8 +80,8 @@ class Twins {
   };
 
   bool IsWanted(const std::string& kernel) const;
-  absl::Status Load(const KnownKernel& kernel, uint64_t context, bool may_defer);
-  absl::Status Link(const KnownModule& owner, const InstrumentedModule& module, CUmodule original,
+  absl::Status Load(const KnownKernel& kernel, uint64_t context, Deferral deferral);
+  absl::Status Link(const Registration& owner, const InstrumentedModule& module, CUmodule original,
                     CUmodule checked, ContextState& state);
   absl::Status ApplySettings(const Twin& twin, Context& context);
   void NoteUnchecked(const KnownKernel& kernel, const absl::Status& why);
@@ -80,14 +93,14 @@ class Twins {
   Catalog& catalog_;
   ObjectTable& table_;
   FaultDecoder decoder_;
-  std::deque<InstrumentedModule> modules_;
-  absl::node_hash_map<std::tuple<const KnownKernel*, uint64_t, bool>, Twin>
+  std::list<CheckedModule> modules_;
+  absl::node_hash_map<std::tuple<const KnownKernel*, uint64_t, Deferral>, Twin>
       twins_;  // as Load takes them
   absl::flat_hash_map<CUfunction, const Twin*> by_checked_;
   absl::flat_hash_map<uint64_t, Context> contexts_;
   absl::flat_hash_map<Address, Variable> variables_;
   absl::flat_hash_set<std::string> noted_;
-  absl::node_hash_set<std::string> names_;  // the observer keeps views of them
+  absl::node_hash_set<std::string> names_;  // of kernels and variables: events hold views of them
   uint64_t settings_ = 1;
 };
 

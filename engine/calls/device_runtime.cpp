@@ -59,7 +59,12 @@ void GetParameterBuffer(const LaneCall& call) {
   const Kernel* kernel = parent.code.program->KernelAt(call.Argument(0));
   if (kernel == nullptr) return void(LastError(call) = kInvalidDeviceFunction);
   const KernelFacts& facts = kernel->facts();
-  const Launch child{facts.info.name, size(1), size(2), call.Argument(3), parent.config.stack};
+  const Launch child{.kernel = facts.info.name,
+                     .grid = size(1),
+                     .block = size(2),
+                     .dynamic_shared_bytes = call.Argument(3),
+                     .stack = parent.config.stack,
+                     .id = parent.config.id};
   const auto refuse = [&](Status status, std::optional<uint64_t> pending_limit) {
     LastError(call) = status;
     parent.faults.Note(call.at(), FaultKind::kChildLaunch,

@@ -23,6 +23,16 @@ bool AreSynchronising(const AccessInfo& a, const AccessInfo& b, Space space, boo
   return !same_warp && (space == Space::kGlobal || a.kind == b.kind);
 }
 
+// The calls that led to the earlier access are known only if it is in the later one's function.
+KernelSite SiteOf(const EarlierAccess& earlier, const LaneAccess& later) {
+  CallChain chain;
+  if (earlier.op != nullptr) {
+    const bool same_function = earlier.op->info->function == later.op.info->function;
+    chain = same_function ? ChainOf(*earlier.op, later.warp.activation()) : CallChain{earlier.op};
+  }
+  return later.warp.launch->faults.SiteOf(chain, earlier.block, earlier.thread);
+}
+
 }  // namespace
 
 void JudgeRace(const LaneAccess& later, const EarlierAccess& earlier) {
@@ -51,20 +61,15 @@ void JudgeRace(const LaneAccess& later, const EarlierAccess& earlier) {
                          : warp_synchronous ? FaultKind::kWarpRace
                                             : FaultKind::kRace;
   warp.launch->faults.Note({warp, later.op, LaneBit(later.lane)}, kind, [&](FaultRecord& record) {
-    record.fault = DataRace{.kind = now.kind,
+    record.fault = DataRace{.other = SiteOf(earlier, later),
+                            .kind = now.kind,
                             .other_kind = before.kind,
                             .space = group.space,
                             .address = group.AddressOf(later.lane),
                             .object = DescribeObject(warp, *group.object, group.space),
                             .lost_update = lost_update,
-                            .warp_synchronous = warp_synchronous};
-    record.object = group.object->range.begin;
-    record.other_block = earlier.block;
-    record.other_thread = earlier.thread;
-    if (earlier.op == nullptr) return;
-    // The calls that led to the other access are known only if it is in the same function.
-    const bool same_function = earlier.op->info->function == later.op.info->function;
-    record.other = same_function ? ChainOf(*earlier.op, warp.activation()) : CallChain{earlier.op};
+                            .warp_synchronous = warp_synchronous,
+                            .object_base = group.object->range.begin};
   });
 }
 

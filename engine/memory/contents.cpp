@@ -74,9 +74,7 @@ void DeviceMemory::Set(Address destination, uint8_t value, uint64_t size) {
   Define(object, {destination, size});
 }
 
-void DeviceMemory::AssumeWritten(Range range) { Define(Holder(range.begin), range); }
-
-Definedness DeviceMemory::DefinednessOf(Range range) const {
+Definedness DeviceMemory::DefinednessOf(Range range, IsExcused is_excused) const {
   Definedness result;
   const MemoryObject* object = Holder(range.begin);
   if (object == nullptr || object->freed) return result;
@@ -88,12 +86,15 @@ Definedness DeviceMemory::DefinednessOf(Range range) const {
       result.never_written.push_back(stretch);
     }
   };
-  uint16_t looked_up = 0;
-  std::optional<UndefinedOrigin> origin;
+  UndefinedOrigin origin;
+  bool excused = false;
   ForEachUndefinedRun(*object, range, [&](uint64_t offset, uint64_t size, Taint taint) {
     const Address begin = object->range.begin + offset;
-    if (taint && taint.origin != looked_up) origin = origins_.Unexplained(looked_up = taint.origin);
-    if (taint && !origin) return;
+    if (taint && taint.origin != origin.id) {
+      origin = origins_.Get(taint.origin);
+      excused = is_excused(origin);
+    }
+    if (taint && excused) return;
     if (taint.computed) {
       if (result.computed_from) return;
       result.computed_from = origin;

@@ -65,8 +65,7 @@ class DeviceMemory {
   void Copy(Address destination, Address source, uint64_t size);
   void Set(Address destination, uint8_t value, uint64_t size);
 
-  Definedness DefinednessOf(Range range) const;
-  void AssumeWritten(Range range);
+  Definedness DefinednessOf(Range range, IsExcused is_excused) const;
 
   // For the engine, while a kernel runs; these take no lock.
 

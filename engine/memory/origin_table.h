@@ -3,7 +3,8 @@
 
 #include <cstdint>
 #include <deque>
-#include <optional>
+#include <map>
+#include <tuple>
 
 #include "base/mutex.h"
 #include "operations/device_events.h"
@@ -28,17 +29,28 @@ struct alignas(2) Taint {
 // Thread-safe.
 class OriginTable {
  public:
-  // Numbers a new origin; 0 if the table is full.
-  uint16_t Add();
-  void Describe(uint16_t number, UndefinedOrigin origin);
-  // The mistake behind this origin has been reported, so its values count as defined.
-  void Explain(uint16_t number);
-  // Empty once it is explained.
-  std::optional<UndefinedOrigin> Unexplained(uint16_t number) const;
+  // A load of never-written memory.
+  struct Load {
+    uint64_t kernel, op, calls, object;  // these four tell origins apart
+    uint64_t launch_serial, launch_id;
+    std::pair<uint64_t, uint32_t> block_and_thread;
+  };
+
+  // 0 if no number is left. Calls `describe` if the load is the origin's first so far, by launch,
+  // then block, then thread.
+  uint16_t NumberOf(const Load& load, absl::FunctionRef<UndefinedOrigin()> describe);
+  UndefinedOrigin Get(uint16_t number) const;
 
  private:
+  struct Entry {
+    Load first;
+    UndefinedOrigin origin;
+  };
+
   mutable Mutex mutex_;
-  std::deque<std::optional<UndefinedOrigin>> origins_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::tuple<uint64_t, uint64_t, uint64_t, uint64_t>, uint16_t> numbers_
+      ABSL_GUARDED_BY(mutex_);
+  std::deque<Entry> entries_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace cudacheck::engine

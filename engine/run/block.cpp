@@ -178,19 +178,16 @@ void Block::ReportDivergence(uint32_t waiting) {
   };
   const std::vector<LanesAt> all = WaitingIn(waiting);
   const CallChain first = position(*std::ranges::min_element(all, {}, position));
-  CallChain other;
-  uint64_t other_threads = 0;
+  BarrierDivergence divergence;
   for (const LanesAt& at : all) {
     if (position(at) == first) continue;
-    if (other.empty()) other = ChainOf(at.op, at.activation);
-    other_threads += std::popcount(at.lanes);
+    if (divergence.other_threads == 0) {
+      divergence.other = launch_->faults.Intern(ChainOf(at.op, at.activation));
+    }
+    divergence.other_threads += std::popcount(at.lanes);
   }
   for (const LanesAt& at : all) {
-    if (position(at) != first) continue;
-    launch_->faults.Note(at, FaultKind::kBarrier, [&](FaultRecord& record) {
-      record.fault = BarrierDivergence{.other_threads = other_threads};
-      record.other = other;
-    });
+    if (position(at) == first) launch_->faults.Note(at, FaultKind::kBarrier, divergence);
   }
 }
 

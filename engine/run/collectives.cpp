@@ -138,6 +138,16 @@ void ReportLanesOutsideMask(Warp& warp, const Op& op) {
                            BarrierDivergence{BarrierDivergence::Kind::kMaskOmitsCaller});
 }
 
+void ReportMissing(const LanesAt& at, LaneMask missing) {
+  FaultLog& faults = at.warp.launch->faults;
+  BarrierDivergence divergence{.other_threads = uint64_t(std::popcount(missing))};
+  for (const LanePath& other : at.warp.paths()) {
+    if (!HasLane(other.lanes, FirstLane(missing))) continue;
+    divergence.other = faults.Intern(ChainOf(other.waiting_op(), other.activation));
+  }
+  faults.Note(at, FaultKind::kBarrier, divergence);
+}
+
 const Op* Collect(Warp& warp, const Op* op) {
   if (op->mode.variant == kSync) ReportLanesOutsideMask(warp, *op);
   for (LaneMask left = warp.active(); left != 0; left &= ~SameMembers(warp, left)) {
@@ -172,17 +182,7 @@ bool CompleteCollectives(Warp& warp, bool others_may_arrive) {
         const LaneMask missing = Missing(warp, group);
         if (missing != 0 && !forced) continue;
         const LanePath& path = *path_of[FirstLane(group)];
-        if (missing != 0) {
-          warp.launch->faults.Note(
-              {warp, path.waiting_op(), group, path.activation}, FaultKind::kBarrier,
-              [&](FaultRecord& record) {
-                record.fault = BarrierDivergence{.other_threads = uint64_t(std::popcount(missing))};
-                for (const LanePath& other : warp.paths()) {
-                  if (HasLane(other.lanes, FirstLane(missing)))
-                    record.other = ChainOf(other.waiting_op(), other.activation);
-                }
-              });
-        }
+        if (missing != 0) ReportMissing({warp, path.waiting_op(), group, path.activation}, missing);
         Complete(warp, path.waiting_op(), path.activation, group);
         released |= group;
       }

@@ -19,8 +19,6 @@ FaultKey KeyOf(const LanesAt& at, FaultKind kind) {
   return {&at.op, at.activation->depth < kDeepest ? at.activation->chain : 0, kind};
 }
 
-bool IsRace(const FaultRecord& record) { return std::holds_alternative<DataRace>(record.fault); }
-
 // Of a fatal fault.
 Outcome OutcomeOf(const FaultRecord& record) {
   if (record.gap != nullptr) return Outcome::kUnsupported;
@@ -32,34 +30,6 @@ Outcome OutcomeOf(const FaultRecord& record) {
   if (kind == kStackOverflow) return Outcome::kStackOverflow;
   if (kind == kBudget) return Outcome::kBudget;
   return kind == kAssert ? Outcome::kAssert : Outcome::kTrap;
-}
-
-// Whether the fault may well have left memory unwritten at the time it was read.
-bool LeavesUnwritten(const FaultRecord& record) {
-  if (const auto* access = std::get_if<BadAccess>(&record.fault)) {
-    return access->kind != AccessKind::kRead;
-  }
-  const auto* race = std::get_if<DataRace>(&record.fault);
-  return record.kind == FaultKind::kBarrier ||
-         (race != nullptr && race->space == Space::kShared && !race->warp_synchronous);
-}
-
-// Keeps one race for each object, and none if a divergent barrier explains them.
-void DropRepeatedRaces(std::vector<FaultRecord*>& records) {
-  std::map<uint64_t, const FaultRecord*> best;
-  bool diverged = false;
-  for (const FaultRecord* record : records) {
-    diverged |= record->kind == FaultKind::kBarrier;
-    if (!IsRace(*record)) continue;
-    const FaultRecord*& chosen = best[record->object];
-    if (chosen == nullptr || record->reported ||
-        (!chosen->reported && record->kind < chosen->kind)) {
-      chosen = record;
-    }
-  }
-  std::erase_if(records, [&](const FaultRecord* record) {
-    return IsRace(*record) && (diverged || best[record->object] != record);
-  });
 }
 
 }  // namespace
@@ -168,27 +138,29 @@ KernelSite FaultLog::SiteOf(const Warp& warp, const Op& op, int lane) {
   return SiteOf(ChainOf(op, warp.activation()), warp.block->index(), warp.Thread(lane));
 }
 
-void FaultLog::Deliver(FaultRecord& record, Counts counts) {
+KernelFault FaultLog::FaultOf(const FaultRecord& record, Counts counts) {
+  KernelFault fault = record.fault;
   KernelSite site = SiteOf(record.chain, record.block, record.thread);
-  if (record.gap != nullptr) {
-    Gap gap = *record.gap;
-    gap.traces = {{Role::kHere, site.stack}, {Role::kLaunched, launch_.config.stack}};
-    return launch_.services.sink.ReportGap(gap);
+  site.threads = counts == Counts::kFinal ? record.threads : 0;
+  // A shadow cell remembers one access, so not every racing thread is seen.
+  if (std::holds_alternative<DataRace>(fault)) site.threads = 0;
+  if (auto* use = std::get_if<UndefinedUse>(&fault)) {
+    use->origin = launch_.memory.origins().Get(record.origin);
   }
-  site.threads = counts == Counts::kFinal && !IsRace(record) ? record.threads : 0;
-  std::visit([&](auto& fault) { fault.site = site; }, record.fault);
-  if (auto* race = std::get_if<DataRace>(&record.fault)) {
-    race->other = SiteOf(record.other, record.other_block, record.other_thread);
-  } else if (auto* divergence = std::get_if<BarrierDivergence>(&record.fault)) {
-    divergence->other = Intern(record.other);
-  } else if (auto* use = std::get_if<UndefinedUse>(&record.fault)) {
-    OriginTable& origins = launch_.memory.origins();
-    const std::optional<UndefinedOrigin> origin = origins.Unexplained(record.origin);
-    if (!origin) return;
-    use->origin = *origin;
-    if (record.kind != FaultKind::kPedantic) origins.Explain(record.origin);
-  }
-  launch_.services.observer.OnKernelFault(record.fault);
+  std::visit([&](auto& alternative) { alternative.site = site; }, fault);
+  return fault;
+}
+
+// Unrolling makes many ops of one line, and their faults are one to the user.
+bool FaultLog::IsNewLine(const FaultRecord& record) {
+  const StackId stack = Intern(record.chain);
+  if (launch_.services.stacks.Get(stack).frames.front().line == 0) return true;
+  const auto* access = std::get_if<BadAccess>(&record.fault);
+  const auto* race = std::get_if<DataRace>(&record.fault);
+  return reported_lines_
+      .emplace(stack, record.kind, access != nullptr ? access->kind : AccessKind::kRead,
+               race != nullptr ? race->object_base : 0)
+      .second;
 }
 
 Outcome FaultLog::Report() {
@@ -214,33 +186,22 @@ Outcome FaultLog::ReportNews(Counts counts) {
   std::stable_partition(records.begin(), records.end(), [](const FaultRecord* record) {
     return record->outcome != Outcome::kDeadlock;
   });
+  std::vector<KernelFault> faults;
+  std::optional<Gap> gap;
   Outcome outcome = Outcome::kDone;
-  const auto fatal = std::ranges::find_if(
-      records, [](const FaultRecord* record) { return record->outcome != Outcome::kDone; });
-  if (fatal != records.end()) {
-    outcome = (*fatal)->outcome;
-    records.erase(fatal + 1, records.end());
-  }
-  DropRepeatedRaces(records);
-  if (std::ranges::any_of(records, [](auto* record) { return LeavesUnwritten(*record); })) {
-    launch_.services.origins.ExplainThoseOf(launch_);
-  }
-
-  // What follows a divergence counts as its consequence, and a mere warning must not hide errors.
-  std::stable_partition(records.begin(), records.end(), [](const FaultRecord* record) {
-    return record->kind != FaultKind::kStrayShuffle;
-  });
   for (FaultRecord* record : records) {
-    if (std::exchange(record->reported, true)) continue;
-    const auto* access = std::get_if<BadAccess>(&record->fault);
-    const StackId stack = Intern(record->chain);
-    const bool has_line = launch_.services.stacks.Get(stack).frames.front().line != 0;
-    // Unrolling makes many ops of one line.
-    const AccessKind kind = access != nullptr ? access->kind : AccessKind::kRead;
-    if (reported_lines_.emplace(stack, record->kind, kind).second || !has_line) {
-      Deliver(*record, counts);
+    const bool is_new = !std::exchange(record->reported, true) && IsNewLine(*record);
+    if (is_new && record->gap != nullptr) {
+      gap = *record->gap;
+      gap->traces = {{Role::kHere, Intern(record->chain)}, {Role::kLaunched, launch_.config.stack}};
+    } else if (is_new) {
+      faults.push_back(FaultOf(*record, counts));
     }
+    outcome = record->outcome;
+    if (outcome != Outcome::kDone) break;
   }
+  if (!faults.empty()) launch_.services.observer.OnKernelFaults(faults);
+  if (gap) launch_.services.sink.ReportGap(*gap);
   return outcome;
 }
 

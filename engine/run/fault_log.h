@@ -43,7 +43,7 @@ enum class FaultKind : uint8_t {
   kAccess,
   kFatal,  // ends the thread, and on a GPU the kernel
   kUndefinedUse,
-  kLostUpdate,  // the three kinds of race, the most telling first
+  kLostUpdate,
   kRace,
   kWarpRace,
   kBarrier,
@@ -54,14 +54,13 @@ enum class FaultKind : uint8_t {
 
 struct FaultRecord {
   FaultKind kind = FaultKind::kAccess;
-  KernelFault fault;  // without its sites
+  KernelFault fault;  // without its site, and an undefined value's origin
   const Gap* gap = nullptr;
   Outcome outcome = Outcome::kDone;
-  CallChain chain, other;
-  uint64_t block = 0, other_block = 0;
-  uint32_t thread = 0, other_thread = 0;
+  CallChain chain;
+  uint64_t block = 0;
+  uint32_t thread = 0;
   uint64_t sequence = 0, threads = 0;
-  uint64_t object = 0;  // of a race
   uint16_t origin = 0;  // of an undefined value
   bool reported = false;
 };
@@ -88,7 +87,7 @@ struct BlockFaults {
 
 // A fatal fault ends only its own threads, so that neither the first thread nor the count depends
 // on the order in which workers ran the blocks. A GPU would have stopped there, so whatever comes
-// after it in the order of the blocks is dropped. Thread-safe.
+// after it in the order of the blocks counts as never having happened. Thread-safe.
 class FaultLog {
  public:
   explicit FaultLog(LaunchState& launch) : launch_(launch) {}
@@ -102,7 +101,7 @@ class FaultLog {
   void Abort(const LanesAt& at, KernelAbort::Kind kind, const std::string& text = {});
   void Unsupported(const LanesAt& at, const Gap& gap);
 
-  // Hands the causes, but not their consequences, to the observer. The workers are done.
+  // Hands the faults to the observer. The workers are done.
   Outcome Report();
   // The same while they run, without counts: the launch may never end.
   void ReportSoFar();
@@ -116,14 +115,16 @@ class FaultLog {
   enum class Counts : uint8_t { kFinal, kUnknown };
 
   Outcome ReportNews(Counts counts);
-  void Deliver(FaultRecord& record, Counts counts);
+  bool IsNewLine(const FaultRecord& record) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  KernelFault FaultOf(const FaultRecord& record, Counts counts);
 
   LaunchState& launch_;
   Mutex mutex_, stacks_mutex_ ABSL_ACQUIRED_AFTER(mutex_);
   // When the oldest unreported fault has waited long enough.
   std::atomic<Clock::time_point> due_ = Clock::time_point::max();
   std::map<FaultKey, FaultRecord> records_ ABSL_GUARDED_BY(mutex_);
-  std::set<std::tuple<StackId, FaultKind, AccessKind>> reported_lines_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::tuple<StackId, FaultKind, AccessKind, Address>> reported_lines_
+      ABSL_GUARDED_BY(mutex_);
   std::map<CallChain, StackId> stacks_ ABSL_GUARDED_BY(stacks_mutex_);
 };
 

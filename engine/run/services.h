@@ -6,7 +6,6 @@
 
 #include "engine/memory/device_heap.h"
 #include "engine/run/child_queue.h"
-#include "engine/run/origin_log.h"
 #include "engine/run/race_shadows.h"
 #include "engine/settings.h"
 #include "operations/gap.h"
@@ -22,7 +21,6 @@ struct Services {
   EngineLimits limits;
   uint64_t launches = 0;
   std::atomic<bool> waits_for_host = false;
-  OriginLog origins;
   ChunkPool shadow_chunks;
   DeviceHeap heap{memory};
   ChildQueue children{memory};

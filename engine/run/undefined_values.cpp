@@ -96,6 +96,21 @@ void NoteStrayShuffle(const LanesAt& at, Taint taint) {
   });
 }
 
+uint16_t NumberOfOrigin(Warp& warp, const Op& op, const AccessGroup& group, int lane) {
+  LaunchState& launch = *warp.launch;
+  const OriginTable::Load load{launch.code.serial,
+                               AddressOf(&op),
+                               warp.activation()->chain,
+                               group.object->serial,
+                               launch.serial,
+                               launch.config.id,
+                               {warp.block->index(), warp.Thread(lane)}};
+  return launch.memory.origins().NumberOf(load, [&] {
+    return UndefinedOrigin{launch.faults.SiteOf(warp, op, lane), group.space, group.AddressOf(lane),
+                           DescribeObject(warp, *group.object, group.space)};
+  });
+}
+
 // Gives the lanes that used an unwritten value, as opposed to one from a shuffle.
 LaneMask ReportUse(Warp& warp, const Op& op, const ShadowRow* row, UndefinedUse::Kind kind) {
   const LaneMask lanes = row != nullptr ? row->lanes & warp.active() : 0;
@@ -206,8 +221,7 @@ Undefined UndefinedInMemory(Warp& warp, const Op& op, const AccessGroup& group, 
   const LaneMask bytes = ~object.defined.Members(offset, size) & LowBits(size);
   if (bytes == 0) return {};
   Undefined value{0, object.TaintAt(offset + FirstLane(bytes))};
-  if (!value.taint)
-    value.taint.origin = warp.launch->services.origins.NumberOf(warp, op, group, lane);
+  if (!value.taint) value.taint.origin = NumberOfOrigin(warp, op, group, lane);
   if (!value.taint) return {};
   for (const int byte : Lanes(bytes)) value.bits |= uint64_t{0xFF} << 8 * byte;
   return value;

@@ -480,9 +480,10 @@ void Failure() {
 
 bool RunScenario(const std::string& name) {
   const std::map<std::string, void (*)()> scenarios{
-      {"devices", Devices}, {"memory", Memory},     {"hints", Hints},   {"kernels", Kernels},
-      {"streams", Streams}, {"captures", Captures}, {"graphs", Graphs}, {"null", Failure<0>},
-      {"trap", Failure<1>}, {"assert", Failure<2>}};
+      {"devices", Devices},   {"memory", Memory},         {"hints", Hints},
+      {"kernels", Kernels},   {"streams", Streams},       {"captures", Captures},
+      {"graphs", Graphs},     {"null", Failure<0>},       {"trap", Failure<1>},
+      {"assert", Failure<2>}, {"lifetimes", RunLifetimes}};
   auto scenario = scenarios.find(name);
   if (scenario != scenarios.end()) scenario->second();
   return scenario != scenarios.end();

@@ -22,5 +22,6 @@ inline void LogValue(const std::string& what, long long value) {
 #define VALUE(...) LogValue(#__VA_ARGS__, static_cast<long long>(__VA_ARGS__))
 
 void RunSequence(unsigned seed);
+void RunLifetimes();
 // False if there is none of that name.
 bool RunScenario(const std::string& name);

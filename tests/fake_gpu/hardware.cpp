@@ -15,7 +15,7 @@ constexpr int kRegistersPerThread = 32;
 
 // Hardware tells nobody of a stray access. One that would kill a context ends the kernel instead.
 class Silence final : public DeviceObserver, public GapSink {
-  void OnKernelFault(const KernelFault&) override {}
+  void OnKernelFaults(std::span<const KernelFault>) override {}
   void OnVariable(std::string_view, MemoryKind, Range, Address, int) override {}
   void OnHeapAllocation(const KernelSite&, Range) override {}
   void OnHeapFree(const HeapFree&) override {}
@@ -147,8 +147,6 @@ cudaError_t Hardware::Run(const KernelLaunch& launch) {
     case engine::Outcome::kIllegalAddress:
     case engine::Outcome::kStackOverflow:
       return cudaErrorIllegalAddress;
-    case engine::Outcome::kMisalignedAddress:
-      return cudaErrorMisalignedAddress;
     case engine::Outcome::kAssert:
       return cudaErrorAssert;
     case engine::Outcome::kTrap:

@@ -6,7 +6,6 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "analyzer/finding.h"
 #include "device/gpu/fault_decoder.h"
 #include "device/gpu/object_table.h"
 #include "engine/engine.h"
@@ -23,7 +22,7 @@ T Must(absl::StatusOr<T> value) {
   return *std::move(value);
 }
 
-class Machine final : DeviceObserver, FindingSink {
+class Machine final : DeviceObserver, GapSink {
  public:
   Observed Run(const ptx::Module& module, const std::string& kernel, int n, Form form) {
     std::vector<int> values(kElements);
@@ -110,17 +109,17 @@ class Machine final : DeviceObserver, FindingSink {
     return seen;
   }
 
-  void OnKernelFault(const KernelFault& fault) override {
-    const auto* access = std::get_if<BadAccess>(&fault);
-    observed_.by_engine.push_back(access != nullptr ? Seen(*access) : SeenFault{});
+  void OnKernelFaults(std::span<const KernelFault> faults) override {
+    for (const KernelFault& fault : faults) {
+      const auto* access = std::get_if<BadAccess>(&fault);
+      observed_.by_engine.push_back(access != nullptr ? Seen(*access) : SeenFault{});
+    }
   }
   void OnVariable(std::string_view, MemoryKind, Range, Address, int) override {}
   void OnHeapAllocation(const KernelSite&, Range) override {}
   void OnHeapFree(const HeapFree&) override {}
   void OnAddressReleased(Address) override {}
-  void Report(const Finding&) override {}
   void ReportGap(const Gap& gap) override { gap_ = gap.cause; }
-  void Record(const TimelineEvent&) override {}
   void Note(std::string_view) override {}
 
   const engine::EngineSettings options_{.detect_races = false, .detect_uninitialized = false};

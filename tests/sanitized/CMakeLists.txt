@@ -31,7 +31,7 @@ list(JOIN options : options)
 set(arguments --nvcc ${CUDACHECK_NVCC} --env ASAN_OPTIONS=${options}
               --lib ${runtime}:$<TARGET_FILE:cudacheck_preload>:$<TARGET_FILE:early_start>)
 
-set(folders clean fake_gpu gpu process runtime)
+set(folders clean fake_gpu gpu operations process runtime)
 list(TRANSFORM folders REPLACE ".+" "${PROJECT_SOURCE_DIR}/tests/e2e/cases/\\0/*.cu")
 file(GLOB cases CONFIGURE_DEPENDS ${folders} ${PROJECT_SOURCE_DIR}/samples/*.cu)
 # This case brings the ASan of g++, and a process can have only one.

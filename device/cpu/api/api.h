@@ -1,97 +1,90 @@
-// The table of the runtime calls that the CPU device implements. Each family's file has its rows.
-//
-// A call is a function of the Runtime and the entry point's own arguments. Row wraps it in what all
-// calls share: the lock, sticky errors and the thread's last error.
+// The runtime API on the CPU. Each family's file has a Perform for each of its operations, and a
+// row for each of its other calls. All of them run under the runtime's lock.
 #pragma once
 
 #include <cuda_runtime_api.h>
 
-#include <climits>
-#include <mutex>
 #include <string_view>
 #include <vector>
 
 #include "device/cpu/runtime/runtime.h"
+#include "device/query_table.h"
 
 namespace cudacheck::cpu::cudart {
 
-enum class Needs : uint8_t {
-  kNothing,    // works after a kernel has failed, and in a host function
-  kContext,    // does neither
-  kNoCapture,  // nor may it be made while a stream is being captured
-};
+cudaError_t Perform(Runtime& runtime, Operation& operation, Allocate& allocate);
+cudaError_t Perform(Runtime& runtime, Operation& operation, const Free& free);
+cudaError_t Perform(Runtime& runtime, Operation& operation, const PlaceManaged& placement);
+cudaError_t Perform(Runtime& runtime, Operation& operation, const RecordEvent& record);
+cudaError_t Perform(Runtime& runtime, Operation& operation, const AwaitEvent& await);
+cudaError_t Perform(Runtime& runtime, Operation& operation, const HostWait& wait);
+cudaError_t Perform(Runtime& runtime, Operation& operation, const LaunchGraph& launch);
+// For copies, fills, launches and host functions.
+cudaError_t PerformInStream(Runtime& runtime, Operation& operation);
+// For an operation that is added to a graph, or replaces a node, other than by capture.
+cudaError_t EditGraph(Runtime& runtime, Operation& operation);
 
-// One call of the program, from the lock to the last error.
-class ApiScope {
- public:
-  explicit ApiScope(Needs needs);
+cudaError_t AllocateInStream(Runtime& runtime, Operation& operation, Allocate& allocate);
+cudaError_t FreeInStream(Runtime& runtime, Operation& operation, Address base);
+cudaError_t AwaitEventOnHost(Runtime& runtime, const HostWait& wait);
+cudaGraphNodeType NodeTypeOf(const Work& work);
 
-  Runtime& runtime() const { return runtime_; }
-  cudaError_t refusal() const { return refusal_; }
+using Row = QueryRow<Runtime>;
 
- private:
-  Runtime& runtime_;
-  std::lock_guard<std::mutex> lock_;
-  cudaError_t refusal_ = cudaSuccess;
-};
+template <typename Signature, auto kHandler, Needs kNeeds = Needs::kContext>
+Row RowAs(std::string_view name) {
+  return {name, [](Runtime& runtime, const Call& call, const Arguments& arguments) {
+            return runtime.Serve(
+                kNeeds, [&] { return AnswerAs<Signature, kHandler>(runtime, call, arguments); });
+          }};
+}
 
-// The runtime that the calls work on: one in a process.
-void InstallRuntime(Runtime* runtime);
+// The row of a call that every toolkit's header declares alike. The handler may be followed by
+// what the call needs.
+#define CUDACHECK_QUERY(name, ...) RowAs<decltype(::name), __VA_ARGS__>(#name)
 
-cudaError_t& LastError();
-cudaError_t RememberError(cudaError_t status);
-// Of the runtime that the program called, such as 12080.
-int ToolkitVersion();
+template <typename... Values>
+auto SignatureOf(cudaError_t (*)(Runtime&, Values...)) -> cudaError_t (*)(Values...);
+template <typename... Values>
+auto SignatureOf(cudaError_t (*)(Runtime&, const Call&, Values...)) -> cudaError_t (*)(Values...);
 
-struct ApiRow {
-  std::string_view name;
-  void* function = nullptr;         // null if the real runtime's serves, since it needs no driver
-  int since = 0, before = INT_MAX;  // toolkit versions
+// The row of a call that some toolkits lack or declare differently. It has its handler's types.
+template <auto kHandler, Needs kNeeds = Needs::kContext>
+Row Versioned(std::string_view name) {
+  return RowAs<std::remove_pointer_t<decltype(SignatureOf(kHandler))>, kHandler, kNeeds>(name);
+}
 
-  ApiRow Since(int version) const { return {name, function, version, before}; }
-  ApiRow Before(int version) const { return {name, function, since, version}; }
-};
+template <auto kHandler>
+struct StreamFinder;
 
-template <auto kFunction, Needs kNeeds>
-struct Wrapped;
-
-template <typename... Arguments, cudaError_t (*kFunction)(Runtime&, Arguments...), Needs kNeeds>
-struct Wrapped<kFunction, kNeeds> {
-  static cudaError_t Enter(Arguments... arguments) {
-    ApiScope scope(kNeeds);
-    if (scope.refusal() != cudaSuccess) return RememberError(scope.refusal());
-    return RememberError(kFunction(scope.runtime(), arguments...));
+template <typename... Values, cudaError_t (*kHandler)(Runtime&, Stream&, Values...)>
+struct StreamFinder<kHandler> {
+  static cudaError_t Answer(Runtime& runtime, const Call& call, cudaStream_t handle,
+                            Values... values) {
+    const std::shared_ptr<Stream> stream = runtime.streams.Find(call.entry.Resolve(handle));
+    return stream != nullptr ? kHandler(runtime, *stream, values...)
+                             : cudaErrorInvalidResourceHandle;
   }
 };
 
-template <auto kFunction, Needs kNeeds = Needs::kContext>
-ApiRow Row(std::string_view name) {
-  return {name, reinterpret_cast<void*>(&Wrapped<kFunction, kNeeds>::Enter)};
-}
+// Makes a handler of one whose first argument is the stream itself.
+template <auto kHandler>
+inline constexpr auto kOnStream = &StreamFinder<kHandler>::Answer;
 
-// For a call that handles the last error itself, or has none.
-template <typename Function>
-ApiRow BareRow(std::string_view name, Function* function) {
-  return {name, reinterpret_cast<void*>(function)};
-}
+// For a hint that changes nothing on a CPU.
+inline constexpr auto kIgnore = [](Runtime&, auto...) { return cudaSuccess; };
 
-// Null if the CPU device does not implement the entry point.
-void* FindImplementation(const EntryPoint& entry);
-
-std::vector<ApiRow> CaptureCalls();
-std::vector<ApiRow> CopyCalls();
-std::vector<ApiRow> DeviceCalls();
-std::vector<ApiRow> ErrorCalls();
-std::vector<ApiRow> EventCalls();
-std::vector<ApiRow> FunctionCalls();
-std::vector<ApiRow> GraphCalls();
-std::vector<ApiRow> GraphLaunchCalls();
-std::vector<ApiRow> GraphNodeCalls();
-std::vector<ApiRow> LaunchCalls();
-std::vector<ApiRow> ManagedCalls();
-std::vector<ApiRow> MemoryCalls();
-std::vector<ApiRow> PoolCalls();
-std::vector<ApiRow> StreamCalls();
+std::vector<Row> CaptureCalls();
+std::vector<Row> DeviceCalls();
+std::vector<Row> EventCalls();
+std::vector<Row> FunctionCalls();
+std::vector<Row> GraphCalls();
+std::vector<Row> GraphLaunchCalls();
+std::vector<Row> GraphNodeCalls();
+std::vector<Row> ManagedCalls();
+std::vector<Row> MemoryCalls();
+std::vector<Row> PoolCalls();
+std::vector<Row> StreamCalls();
 
 // Stores a call's result.
 template <typename Result, typename Value>
@@ -104,12 +97,6 @@ cudaError_t Give(Result* result, Value value) {
 // There is one device.
 inline cudaError_t CheckDevice(int device) {
   return device == 0 ? cudaSuccess : cudaErrorInvalidDevice;
-}
-
-// For a hint that changes nothing on a CPU.
-template <typename... Arguments>
-cudaError_t Ignore(Runtime&, Arguments...) {
-  return cudaSuccess;
 }
 
 }  // namespace cudacheck::cpu::cudart

@@ -3,7 +3,6 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "device/cpu/api/api.h"
-#include "device/cpu/api/on_stream.h"
 
 namespace cudacheck::cpu::cudart {
 namespace {
@@ -134,20 +133,21 @@ cudaError_t ExchangeMode(Runtime&, cudaStreamCaptureMode* mode) {
 
 }  // namespace
 
-std::vector<ApiRow> CaptureCalls() {
+std::vector<Row> CaptureCalls() {
   return {
-      StreamRow<Begin>("cudaStreamBeginCapture"),
-      StreamRow<BeginInto>("cudaStreamBeginCaptureToGraph"),
-      StreamRow<End>("cudaStreamEndCapture"),
-      StreamRow<IsCapturing>("cudaStreamIsCapturing"),
-      StreamRow<GetId>("cudaStreamGetCaptureInfo").Before(13000),
-      StreamRow<GetInfo>("cudaStreamGetCaptureInfo_v2"),
-      StreamRow<GetInfoWithEdges>("cudaStreamGetCaptureInfo_v3"),
-      StreamRow<GetInfoWithEdges>("cudaStreamGetCaptureInfo").Since(13000),
-      StreamRow<UpdateTails>("cudaStreamUpdateCaptureDependencies").Before(13000),
-      StreamRow<UpdateTailsWithEdges>("cudaStreamUpdateCaptureDependencies_v2"),
-      StreamRow<UpdateTailsWithEdges>("cudaStreamUpdateCaptureDependencies").Since(13000),
-      Row<ExchangeMode, Needs::kNothing>("cudaThreadExchangeStreamCaptureMode"),
+      CUDACHECK_QUERY(cudaStreamBeginCapture, kOnStream<Begin>),
+      Versioned<kOnStream<BeginInto>>("cudaStreamBeginCaptureToGraph"),
+      CUDACHECK_QUERY(cudaStreamEndCapture, kOnStream<End>),
+      CUDACHECK_QUERY(cudaStreamIsCapturing, kOnStream<IsCapturing>),
+      Versioned<kOnStream<GetId>>("cudaStreamGetCaptureInfo").Before(13000),
+      Versioned<kOnStream<GetInfo>>("cudaStreamGetCaptureInfo_v2"),
+      Versioned<kOnStream<GetInfoWithEdges>>("cudaStreamGetCaptureInfo_v3"),
+      Versioned<kOnStream<GetInfoWithEdges>>("cudaStreamGetCaptureInfo").Since(13000),
+      Versioned<kOnStream<UpdateTails>>("cudaStreamUpdateCaptureDependencies").Before(13000),
+      Versioned<kOnStream<UpdateTailsWithEdges>>("cudaStreamUpdateCaptureDependencies_v2"),
+      Versioned<kOnStream<UpdateTailsWithEdges>>("cudaStreamUpdateCaptureDependencies")
+          .Since(13000),
+      CUDACHECK_QUERY(cudaThreadExchangeStreamCaptureMode, ExchangeMode, Needs::kNothing),
   };
 }
 

@@ -1,4 +1,4 @@
-// Choosing, describing, configuring, synchronising and resetting the device.
+// Choosing, describing and configuring the device, and the last error.
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
@@ -10,12 +10,15 @@ namespace cudacheck::cpu::cudart {
 namespace {
 
 constexpr size_t kMaxStackBytes = 512 << 10;
+constexpr size_t kStackAlignment = 16;
 
 cudaError_t GetDeviceCount(Runtime&, int* count) { return Give(count, 1); }
 
 cudaError_t SetDevice(Runtime&, int device) { return CheckDevice(device); }
 cudaError_t ChooseDevice(Runtime&, int* device, const void*) { return Give(device, 0); }
-cudaError_t GetVersion(Runtime&, int* version) { return Give(version, ToolkitVersion()); }
+cudaError_t GetVersion(Runtime&, const Call& call, int* version) {
+  return Give(version, call.entry.library->RuntimeVersion());
+}
 
 cudaError_t GetDevice(Runtime&, int* device) {
   return Executor::InHostFunction() ? cudaErrorNotPermitted : Give(device, 0);
@@ -73,9 +76,9 @@ cudaError_t CanAccessPeer(Runtime&, int* can, int device, int peer) {
 }
 
 // A device is not its own peer.
-cudaError_t NoSuchPeer(Runtime&) { return cudaErrorInvalidDevice; }
+cudaError_t NoSuchPeer(Runtime&, int*, int, int, int) { return cudaErrorInvalidDevice; }
 
-cudaError_t EnablePeerAccess(Runtime&, int peer) {
+cudaError_t EnablePeerAccess(Runtime&, int peer, unsigned /*flags*/) {
   return peer == 0 ? cudaErrorPeerAccessUnsupported : cudaErrorInvalidDevice;
 }
 
@@ -85,9 +88,14 @@ cudaError_t DisablePeerAccess(Runtime&, int peer) {
 
 // Null for a limit that the card does not have.
 size_t* LimitOf(Runtime& runtime, unsigned limit) {
-  if (limit == cudaLimitStackSize) return &runtime.engine->limits().stack_bytes;
-  if (limit == cudaLimitMallocHeapSize) return &runtime.engine->limits().heap_bytes;
-  return limit < runtime.settings.limits.size() ? &runtime.settings.limits.at(limit) : nullptr;
+  engine::EngineLimits& of_engine = runtime.engine->limits();
+  Settings& settings = runtime.settings;
+  // In the order of cudaLimit.
+  const std::array limits{&of_engine.stack_bytes,          &settings.printf_bytes,
+                          &of_engine.heap_bytes,           &settings.sync_depth,
+                          &of_engine.pending_launches,     &settings.fetch_granularity,
+                          &settings.persisting_cache_bytes};
+  return limit < limits.size() ? limits.at(limit) : nullptr;
 }
 
 cudaError_t GetLimit(Runtime& runtime, size_t* value, unsigned limit) {
@@ -101,9 +109,12 @@ cudaError_t SetLimit(Runtime& runtime, unsigned limit, size_t value) {
   if (place == nullptr) return cudaErrorInvalidValue;
   if (limit == cudaLimitStackSize) {
     if (value > kMaxStackBytes) return cudaErrorInvalidValue;
-    value = (value + 15) / 16 * 16;
+    value = RoundUp(value, kStackAlignment);
   }
-  if (limit == cudaLimitMallocHeapSize) value = std::min(value, card::kMemoryBytes);
+  if (limit == cudaLimitMallocHeapSize) {
+    if (runtime.engine->HeapWasUsed()) return cudaErrorInvalidValue;
+    value = std::min(value, card::kMemoryBytes);
+  }
   if (limit == cudaLimitPersistingL2CacheSize) value = std::min(value, card::kPersistingCacheBytes);
   return Give(place, value);
 }
@@ -117,65 +128,59 @@ cudaError_t SetCacheConfig(Runtime& runtime, unsigned config) {
   return Give(&runtime.settings.cache_config, config);
 }
 
-cudaError_t GetSharedMemConfig(Runtime&, int* config) {
-  constexpr int kFourByteBanks = 1;
-  return Give(config, kFourByteBanks);
+cudaError_t GetSharedMemConfig(Runtime&, cudaSharedMemConfig* config) {
+  return Give(config, cudaSharedMemBankSizeFourByte);
 }
 
-cudaError_t Synchronize(Runtime& runtime) {
-  if (cudaError_t status = runtime.streams.CheckDeviceWideWait()) return status;
-  return runtime.AwaitDevice();
+cudaError_t PeekAtLastError(Runtime&, const Call&, const Arguments&) {
+  return Runtime::LastError();
 }
 
-cudaError_t Reset(Runtime& runtime) {
-  if (Executor::InHostFunction()) return cudaErrorNotPermitted;
-  runtime.Reset();
-  return cudaSuccess;
+// This clears a sticky error too, until the next call repeats it.
+cudaError_t GetLastError(Runtime&, const Call&, const Arguments&) {
+  return std::exchange(Runtime::LastError(), cudaSuccess);
 }
 
 }  // namespace
 
-std::vector<ApiRow> DeviceCalls() {
+std::vector<Row> DeviceCalls() {
   using enum Needs;
   return {
-      Row<GetDeviceCount, kNothing>("cudaGetDeviceCount"),
-      Row<GetDevice, kNothing>("cudaGetDevice"),
-      Row<SetDevice, kNothing>("cudaSetDevice"),
-      Row<ChooseDevice, kNothing>("cudaChooseDevice"),
-      Row<SetValidDevices, kNothing>("cudaSetValidDevices"),
-      Row<InitDevice, kNothing>("cudaInitDevice"),
-      Row<SetDeviceFlags, kNothing>("cudaSetDeviceFlags"),
-      Row<GetDeviceFlags, kNothing>("cudaGetDeviceFlags"),
-      Row<GetVersion, kNothing>("cudaRuntimeGetVersion"),
-      Row<GetVersion, kNothing>("cudaDriverGetVersion"),
-      Row<GetProperties<11>, kNothing>("cudaGetDeviceProperties").Before(13000),
-      Row<GetProperties<12>, kNothing>("cudaGetDeviceProperties_v2"),
-      Row<GetProperties<13>, kNothing>("cudaGetDeviceProperties").Since(13000),
-      Row<GetAttribute, kNothing>("cudaDeviceGetAttribute"),
-      Row<GetBusId, kNothing>("cudaDeviceGetPCIBusId"),
-      Row<GetByBusId, kNothing>("cudaDeviceGetByPCIBusId"),
-      Row<CanAccessPeer, kNothing>("cudaDeviceCanAccessPeer"),
-      Row<NoSuchPeer, kNothing>("cudaDeviceGetP2PAttribute"),
-      Row<EnablePeerAccess>("cudaDeviceEnablePeerAccess"),
-      Row<DisablePeerAccess>("cudaDeviceDisablePeerAccess"),
-      Row<GetLimit>("cudaDeviceGetLimit"),
-      Row<GetLimit>("cudaThreadGetLimit"),
-      Row<SetLimit>("cudaDeviceSetLimit"),
-      Row<SetLimit>("cudaThreadSetLimit"),
-      Row<GetCacheConfig>("cudaDeviceGetCacheConfig"),
-      Row<GetCacheConfig>("cudaThreadGetCacheConfig"),
-      Row<SetCacheConfig>("cudaDeviceSetCacheConfig"),
-      Row<SetCacheConfig>("cudaThreadSetCacheConfig"),
-      Row<GetSharedMemConfig>("cudaDeviceGetSharedMemConfig"),
-      Row<Ignore<>>("cudaDeviceSetSharedMemConfig"),
-      Row<Ignore<>>("cudaCtxResetPersistingL2Cache"),
-      Row<Ignore<>>("cudaProfilerStart"),
-      Row<Ignore<>>("cudaProfilerStop"),
-      Row<Synchronize>("cudaDeviceSynchronize"),
-      Row<Synchronize>("cudaThreadSynchronize"),
-      Row<Reset, kNothing>("cudaDeviceReset"),
-      Row<Reset, kNothing>("cudaThreadExit"),
-      {"cudaCreateChannelDesc"},
+      CUDACHECK_QUERY(cudaGetDeviceCount, GetDeviceCount, kNothing),
+      CUDACHECK_QUERY(cudaGetDevice, GetDevice, kNothing),
+      CUDACHECK_QUERY(cudaSetDevice, SetDevice, kNothing),
+      CUDACHECK_QUERY(cudaChooseDevice, ChooseDevice, kNothing),
+      CUDACHECK_QUERY(cudaSetValidDevices, SetValidDevices, kNothing),
+      Versioned<InitDevice, kNothing>("cudaInitDevice"),
+      CUDACHECK_QUERY(cudaSetDeviceFlags, SetDeviceFlags, kNothing),
+      CUDACHECK_QUERY(cudaGetDeviceFlags, GetDeviceFlags, kNothing),
+      CUDACHECK_QUERY(cudaRuntimeGetVersion, GetVersion, kNothing),
+      CUDACHECK_QUERY(cudaDriverGetVersion, GetVersion, kNothing),
+      Versioned<GetProperties<11>, kNothing>("cudaGetDeviceProperties").Before(13000),
+      Versioned<GetProperties<12>, kNothing>("cudaGetDeviceProperties_v2"),
+      Versioned<GetProperties<13>, kNothing>("cudaGetDeviceProperties").Since(13000),
+      CUDACHECK_QUERY(cudaDeviceGetAttribute, GetAttribute, kNothing),
+      CUDACHECK_QUERY(cudaDeviceGetPCIBusId, GetBusId, kNothing),
+      CUDACHECK_QUERY(cudaDeviceGetByPCIBusId, GetByBusId, kNothing),
+      CUDACHECK_QUERY(cudaDeviceCanAccessPeer, CanAccessPeer, kNothing),
+      CUDACHECK_QUERY(cudaDeviceGetP2PAttribute, NoSuchPeer, kNothing),
+      CUDACHECK_QUERY(cudaDeviceEnablePeerAccess, EnablePeerAccess),
+      CUDACHECK_QUERY(cudaDeviceDisablePeerAccess, DisablePeerAccess),
+      CUDACHECK_QUERY(cudaDeviceGetLimit, GetLimit),
+      Versioned<GetLimit>("cudaThreadGetLimit"),
+      CUDACHECK_QUERY(cudaDeviceSetLimit, SetLimit),
+      Versioned<SetLimit>("cudaThreadSetLimit"),
+      CUDACHECK_QUERY(cudaDeviceGetCacheConfig, GetCacheConfig),
+      Versioned<GetCacheConfig>("cudaThreadGetCacheConfig"),
+      CUDACHECK_QUERY(cudaDeviceSetCacheConfig, SetCacheConfig),
+      Versioned<SetCacheConfig>("cudaThreadSetCacheConfig"),
+      CUDACHECK_QUERY(cudaDeviceGetSharedMemConfig, GetSharedMemConfig),
+      CUDACHECK_QUERY(cudaDeviceSetSharedMemConfig, kIgnore),
+      CUDACHECK_QUERY(cudaCtxResetPersistingL2Cache, kIgnore),
+      RowAs<cudaError_t(), kIgnore>("cudaProfilerStart"),
+      RowAs<cudaError_t(), kIgnore>("cudaProfilerStop"),
+      {"cudaPeekAtLastError", PeekAtLastError},
+      {"cudaGetLastError", GetLastError},
   };
 }
 

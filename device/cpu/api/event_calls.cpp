@@ -1,6 +1,5 @@
 // Events.
 #include "device/cpu/api/api.h"
-#include "device/cpu/api/on_stream.h"
 
 namespace cudacheck::cpu::cudart {
 namespace {
@@ -24,38 +23,12 @@ cudaError_t DestroyEvent(Runtime& runtime, cudaEvent_t event) {
   return runtime.events.Remove(event) ? cudaSuccess : cudaErrorInvalidResourceHandle;
 }
 
-cudaError_t RecordWithFlags(Runtime& runtime, cudaEvent_t handle, cudaStream_t stream_handle,
-                            unsigned flags) {
-  std::shared_ptr<Event> event = runtime.events.Find(handle);
-  std::shared_ptr<Stream> stream = runtime.streams.Find(stream_handle);
-  if (event == nullptr || stream == nullptr) return cudaErrorInvalidResourceHandle;
-  if (flags == cudaEventRecordDefault) return runtime.RecordEvent(*event, *stream);
-  if (flags != cudaEventRecordExternal) return cudaErrorInvalidValue;
-  if (stream->point.capture == nullptr) return cudaErrorIllegalState;
-  runtime.Capture(*stream, EventRecord{handle});
-  return cudaSuccess;
-}
-
-cudaError_t Record(Runtime& runtime, cudaEvent_t event, cudaStream_t stream) {
-  return RecordWithFlags(runtime, event, stream, cudaEventRecordDefault);
-}
-
 // An event that was last recorded during a capture stands for no work that could finish.
 cudaError_t CheckNotCaptured(const Event& event) {
   const std::shared_ptr<Capture>& capture = event.point.capture;
   if (capture == nullptr) return cudaSuccess;
   return capture->streams.empty() ? cudaErrorInvalidValue
                                   : capture->Invalidate(cudaErrorCapturedEvent);
-}
-
-template <bool kOnlyAsks>
-cudaError_t SynchronizeEvent(Runtime& runtime, cudaEvent_t handle) {
-  std::shared_ptr<Event> event = runtime.events.Find(handle);
-  if (event == nullptr) return cudaErrorInvalidResourceHandle;
-  if (cudaError_t status = CheckNotCaptured(*event)) return status;
-  if (cudaError_t status = runtime.streams.CheckUnsafeCall()) return status;
-  if (kOnlyAsks && !runtime.scheduler.HasRun(event->frontier)) return cudaErrorNotReady;
-  return runtime.Await(event->frontier);
 }
 
 cudaError_t ElapsedTime(Runtime& runtime, float* milliseconds, cudaEvent_t first,
@@ -94,39 +67,53 @@ cudaError_t JoinCapture(Runtime& runtime, Stream& stream, const CapturePoint& po
   return cudaSuccess;
 }
 
-cudaError_t StreamWait(Runtime& runtime, Stream& stream, cudaEvent_t handle, unsigned flags) {
-  std::shared_ptr<Event> event = runtime.events.Find(handle);
-  if (event == nullptr) return cudaErrorInvalidResourceHandle;
-  if (flags > cudaEventWaitExternal) return cudaErrorInvalidValue;
-  if (cudaError_t status = runtime.streams.CheckUse(stream)) return status;
-  const std::shared_ptr<Capture>& capture = stream.point.capture;
-  if (flags == cudaEventWaitExternal) {
-    if (capture == nullptr) return cudaErrorIllegalState;
-    runtime.Capture(stream, EventWait{handle});
-  } else if (event->point.capture != nullptr) {
-    return JoinCapture(runtime, stream, event->point);
-  } else if (capture == nullptr) {
-    runtime.scheduler.Join(runtime.streams.Order(stream), event->frontier);
+}  // namespace
+
+cudaError_t Perform(Runtime& runtime, Operation& operation, const RecordEvent& record) {
+  const std::shared_ptr<Event> event = runtime.events.Find(record.event);
+  const std::shared_ptr<Stream> stream = runtime.streams.Find(operation.stream);
+  if (event == nullptr || stream == nullptr) return cudaErrorInvalidResourceHandle;
+  if (record.flags == cudaEventRecordDefault) return runtime.Record(*event, *stream);
+  if (record.flags != cudaEventRecordExternal) return cudaErrorInvalidValue;
+  return stream->point.capture != nullptr ? runtime.Submit(*stream, {record})
+                                          : cudaErrorIllegalState;
+}
+
+cudaError_t Perform(Runtime& runtime, Operation& operation, const AwaitEvent& await) {
+  const std::shared_ptr<Event> event = runtime.events.Find(await.event);
+  const std::shared_ptr<Stream> stream = runtime.streams.Find(operation.stream);
+  if (event == nullptr || stream == nullptr) return cudaErrorInvalidResourceHandle;
+  if (await.flags > cudaEventWaitExternal) return cudaErrorInvalidValue;
+  if (cudaError_t status = runtime.streams.CheckUse(*stream)) return status;
+  const std::shared_ptr<Capture>& capture = stream->point.capture;
+  if (await.flags == cudaEventWaitExternal) {
+    return capture != nullptr ? runtime.Submit(*stream, {await}) : cudaErrorIllegalState;
+  }
+  if (event->point.capture != nullptr) return JoinCapture(runtime, *stream, event->point);
+  if (capture == nullptr) {
+    runtime.scheduler.Join(runtime.streams.Order(*stream), event->frontier);
   } else if (event->time != nullptr) {
     return capture->Invalidate(cudaErrorStreamCaptureIsolation);
   }
   return cudaSuccess;
 }
 
-}  // namespace
+cudaError_t AwaitEventOnHost(Runtime& runtime, const HostWait& wait) {
+  const std::shared_ptr<Event> event = runtime.events.Find(wait.event);
+  if (event == nullptr) return cudaErrorInvalidResourceHandle;
+  if (cudaError_t status = CheckNotCaptured(*event)) return status;
+  if (cudaError_t status = runtime.streams.CheckUnsafeCall()) return status;
+  if (wait.only_asks && !runtime.scheduler.HasRun(event->frontier)) return cudaErrorNotReady;
+  return runtime.Await(event->frontier);
+}
 
-std::vector<ApiRow> EventCalls() {
+std::vector<Row> EventCalls() {
   return {
-      Row<CreateEvent>("cudaEventCreate"),
-      Row<CreateEventWithFlags>("cudaEventCreateWithFlags"),
-      Row<DestroyEvent>("cudaEventDestroy"),
-      Row<Record>("cudaEventRecord"),
-      Row<RecordWithFlags>("cudaEventRecordWithFlags"),
-      Row<SynchronizeEvent<false>>("cudaEventSynchronize"),
-      Row<SynchronizeEvent<true>>("cudaEventQuery"),
-      Row<ElapsedTime>("cudaEventElapsedTime"),
-      Row<ElapsedTime>("cudaEventElapsedTime_v2"),
-      StreamRow<StreamWait>("cudaStreamWaitEvent"),
+      CUDACHECK_QUERY(cudaEventCreate, CreateEvent),
+      CUDACHECK_QUERY(cudaEventCreateWithFlags, CreateEventWithFlags),
+      CUDACHECK_QUERY(cudaEventDestroy, DestroyEvent),
+      CUDACHECK_QUERY(cudaEventElapsedTime, ElapsedTime),
+      Versioned<ElapsedTime>("cudaEventElapsedTime_v2"),
   };
 }
 

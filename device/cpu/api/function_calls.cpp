@@ -9,24 +9,33 @@ namespace cudacheck::cpu::cudart {
 namespace {
 
 // For a call whose subject is a kernel.
-template <auto kBody, typename... Arguments>
-cudaError_t OnKernel(Runtime& runtime, const void* kernel, Arguments... arguments) {
+template <auto kBody, typename... Values>
+cudaError_t OnKernel(Runtime& runtime, const Call& call, const void* kernel, Values... values) {
   Function* function = nullptr;
-  if (cudaError_t status = runtime.modules.FindFunction(kernel, function)) return status;
-  return kBody(*function, arguments...);
+  const int version = call.entry.library->RuntimeVersion();
+  if (cudaError_t status = runtime.modules.FindFunction(kernel, version, function)) return status;
+  return kBody(*function, values...);
 }
 
 // The same, where the result comes first.
-template <auto kBody, typename Result, typename... Arguments>
-cudaError_t AskKernel(Runtime& runtime, Result result, const void* kernel, Arguments... arguments) {
-  return OnKernel<kBody>(runtime, kernel, result, arguments...);
+template <auto kBody, typename Result, typename... Values>
+cudaError_t AskKernel(Runtime& runtime, const Call& call, Result result, const void* kernel,
+                      Values... values) {
+  return OnKernel<kBody>(runtime, call, kernel, result, values...);
 }
 
-cudaError_t GetAttributes(const Function& function, cudaFuncAttributes* attributes) {
+// A kernel's handle is its stub.
+cudaError_t GetKernel(Runtime& runtime, const void** handle, const void* stub) {
+  return runtime.context.modules.FindKernel(stub) != nullptr ? Give(handle, stub)
+                                                             : cudaErrorInvalidDeviceFunction;
+}
+
+cudaError_t WriteAttributes(const Function& function, cudaFuncAttributes* attributes) {
   if (attributes == nullptr) return cudaErrorInvalidValue;
   // The struct of 11.8 ends after the carve-out; later ones go on with 22 ints.
   constexpr size_t kSizeBefore12 = 56, kSize = 144;
-  std::memset(static_cast<void*>(attributes), 0, ToolkitVersion() >= 12000 ? kSize : kSizeBefore12);
+  std::memset(static_cast<void*>(attributes), 0,
+              function.known->module->runtime->RuntimeVersion() >= 12000 ? kSize : kSizeBefore12);
   const engine::KernelFacts& facts = function.facts;
   attributes->sharedSizeBytes = facts.static_shared_bytes;
   attributes->localSizeBytes = facts.local_bytes;
@@ -39,9 +48,11 @@ cudaError_t GetAttributes(const Function& function, cudaFuncAttributes* attribut
   return cudaSuccess;
 }
 
-cudaError_t SetAttribute(Runtime& runtime, const void* kernel, int attribute, int value) {
+cudaError_t SetAttribute(Runtime& runtime, const Call& call, const void* kernel, int attribute,
+                         int value) {
   Function* function = nullptr;
-  if (cudaError_t status = runtime.modules.FindFunction(kernel, function)) return status;
+  const int version = call.entry.library->RuntimeVersion();
+  if (cudaError_t status = runtime.modules.FindFunction(kernel, version, function)) return status;
   switch (attribute) {
     case cudaFuncAttributeMaxDynamicSharedMemorySize:
       if (value < 0 || value + function->facts.static_shared_bytes > card::kOptInSharedBytes) {
@@ -58,10 +69,10 @@ cudaError_t SetAttribute(Runtime& runtime, const void* kernel, int attribute, in
   }
 }
 
-cudaError_t SetAttributeForDevice(Runtime& runtime, const void* kernel, int attribute, int value,
-                                  int device) {
+cudaError_t SetAttributeForDevice(Runtime& runtime, const Call& call, const void* kernel,
+                                  int attribute, int value, int device) {
   if (cudaError_t status = CheckDevice(device)) return status;
-  return SetAttribute(runtime, kernel, attribute, value);
+  return SetAttribute(runtime, call, kernel, attribute, value);
 }
 
 cudaError_t SetPreference(const Function&, unsigned preference) {
@@ -69,7 +80,7 @@ cudaError_t SetPreference(const Function&, unsigned preference) {
 }
 
 cudaError_t GetName(const Function& function, const char** name) {
-  return Give(name, function.facts.info.name.c_str());
+  return Give(name, function.known->info.name.c_str());
 }
 
 cudaError_t GetParameter(const Function& function, size_t index, size_t* offset, size_t* size) {
@@ -87,8 +98,10 @@ int ActiveBlocks(const Function& function, int threads, size_t shared_bytes) {
   return card::ResidentBlocks(threads, function.facts.static_shared_bytes + shared_bytes);
 }
 
-cudaError_t GetActiveBlocks(const Function& function, int* blocks, int threads,
-                            size_t shared_bytes) {
+// No flag changes the answer.
+template <typename... Flags>
+cudaError_t GetActiveBlocks(const Function& function, int* blocks, int threads, size_t shared_bytes,
+                            Flags...) {
   if (threads <= 0) return cudaErrorInvalidValue;
   return Give(blocks, ActiveBlocks(function, threads, shared_bytes));
 }
@@ -107,20 +120,24 @@ cudaError_t GetAvailableShared(const Function& function, size_t* bytes, int bloc
 
 }  // namespace
 
-std::vector<ApiRow> FunctionCalls() {
-  constexpr auto kActiveBlocks = AskKernel<GetActiveBlocks, int*, int, size_t>;
+std::vector<Row> FunctionCalls() {
   return {
-      Row<AskKernel<GetAttributes, cudaFuncAttributes*>>("cudaFuncGetAttributes"),
-      Row<SetAttribute>("cudaFuncSetAttribute"),
-      Row<SetAttributeForDevice>("cudaKernelSetAttributeForDevice"),
-      Row<OnKernel<SetPreference, unsigned>>("cudaFuncSetCacheConfig"),
-      Row<OnKernel<SetPreference, unsigned>>("cudaFuncSetSharedMemConfig"),
-      Row<AskKernel<GetName, const char**>>("cudaFuncGetName"),
-      Row<OnKernel<GetParameter, size_t, size_t*, size_t*>>("cudaFuncGetParamInfo"),
-      Row<kActiveBlocks>("cudaOccupancyMaxActiveBlocksPerMultiprocessor"),
-      Row<kActiveBlocks>("cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags"),
-      Row<AskKernel<GetAvailableShared, size_t*, int, int>>(
-          "cudaOccupancyAvailableDynamicSMemPerBlock"),
+      Versioned<GetKernel, Needs::kNothing>("__cudaGetKernel"),
+      Versioned<GetKernel>("cudaGetKernel"),
+      Versioned<GetKernel>("cudaGetFuncBySymbol"),
+      CUDACHECK_QUERY(cudaFuncGetAttributes, AskKernel<WriteAttributes, cudaFuncAttributes*>),
+      CUDACHECK_QUERY(cudaFuncSetAttribute, SetAttribute),
+      Versioned<SetAttributeForDevice>("cudaKernelSetAttributeForDevice"),
+      CUDACHECK_QUERY(cudaFuncSetCacheConfig, OnKernel<SetPreference, unsigned>),
+      CUDACHECK_QUERY(cudaFuncSetSharedMemConfig, OnKernel<SetPreference, unsigned>),
+      Versioned<AskKernel<GetName, const char**>>("cudaFuncGetName"),
+      Versioned<OnKernel<GetParameter, size_t, size_t*, size_t*>>("cudaFuncGetParamInfo"),
+      CUDACHECK_QUERY(cudaOccupancyMaxActiveBlocksPerMultiprocessor,
+                      AskKernel<GetActiveBlocks<>, int*, int, size_t>),
+      CUDACHECK_QUERY(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
+                      AskKernel<GetActiveBlocks<unsigned>, int*, int, size_t, unsigned>),
+      CUDACHECK_QUERY(cudaOccupancyAvailableDynamicSMemPerBlock,
+                      AskKernel<GetAvailableShared, size_t*, int, int>),
   };
 }
 

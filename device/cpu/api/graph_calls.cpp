@@ -7,8 +7,6 @@
 namespace cudacheck::cpu::cudart {
 namespace {
 
-using Nodes = std::vector<cudaGraphNode_t>;
-
 cudaError_t CreateGraph(Runtime& runtime, cudaGraph_t* graph, unsigned flags) {
   if (graph == nullptr || flags != 0) return cudaErrorInvalidValue;
   return Give(graph, runtime.graphs.Create());
@@ -130,17 +128,17 @@ using WithData = Edges<EdgeData*>;
 
 // The shape alone, whatever details the flags ask for.
 cudaError_t PrintDot(Runtime& runtime, cudaGraph_t handle, const char* path, unsigned /*flags*/) {
-  constexpr const char* kLabels[] = {"EMPTY",     "KERNEL",  "MEMCPY",       "MEMSET",
-                                     "HOST",      "GRAPH",   "EVENT_RECORD", "EVENT_WAIT",
-                                     "MEM_ALLOC", "MEM_FREE"};
-  static_assert(std::size(kLabels) == std::variant_size_v<Action>);
+  // In the order of cudaGraphNodeType.
+  constexpr std::array kLabels{"KERNEL", "MEMCPY", "MEMSET",     "HOST",
+                               "GRAPH",  "EMPTY",  "EVENT_WAIT", "EVENT_RECORD",
+                               "SIGNAL", "WAIT",   "MEM_ALLOC",  "MEM_FREE"};
   const Graph* graph = runtime.graphs.Find(handle);
   if (graph == nullptr || path == nullptr) return cudaErrorInvalidValue;
   std::ofstream file(path);
   file << "digraph dot {\n";
   for (cudaGraphNode_t id : graph->nodes) {
     const Node& node = *runtime.graphs.Find(id);
-    file << "n" << id << " [label=" << kLabels[node.action.index()] << "];\n";
+    file << "n" << id << " [label=" << kLabels.at(NodeTypeOf(node.work)) << "];\n";
     for (cudaGraphNode_t before : node.dependencies)
       file << "n" << before << " -> n" << id << ";\n";
   }
@@ -149,31 +147,31 @@ cudaError_t PrintDot(Runtime& runtime, cudaGraph_t handle, const char* path, uns
 
 }  // namespace
 
-std::vector<ApiRow> GraphCalls() {
+std::vector<Row> GraphCalls() {
   return {
-      Row<CreateGraph>("cudaGraphCreate"),
-      Row<Clone>("cudaGraphClone"),
-      Row<DestroyGraph>("cudaGraphDestroy"),
-      Row<PrintDot>("cudaGraphDebugDotPrint"),
-      Row<DestroyNode>("cudaGraphDestroyNode"),
-      Row<FindInClone>("cudaGraphNodeFindInClone"),
-      Row<GetNodes<false>>("cudaGraphGetNodes"),
-      Row<GetNodes<true>>("cudaGraphGetRootNodes"),
-      Row<Plain::Get>("cudaGraphGetEdges").Before(13000),
-      Row<WithData::Get>("cudaGraphGetEdges").Since(13000),
-      Row<WithData::Get>("cudaGraphGetEdges_v2"),
-      Row<Plain::Before>("cudaGraphNodeGetDependencies").Before(13000),
-      Row<WithData::Before>("cudaGraphNodeGetDependencies").Since(13000),
-      Row<WithData::Before>("cudaGraphNodeGetDependencies_v2"),
-      Row<Plain::After>("cudaGraphNodeGetDependentNodes").Before(13000),
-      Row<WithData::After>("cudaGraphNodeGetDependentNodes").Since(13000),
-      Row<WithData::After>("cudaGraphNodeGetDependentNodes_v2"),
-      Row<Plain::Change<true>>("cudaGraphAddDependencies").Before(13000),
-      Row<WithData::Change<true>>("cudaGraphAddDependencies").Since(13000),
-      Row<WithData::Change<true>>("cudaGraphAddDependencies_v2"),
-      Row<Plain::Change<false>>("cudaGraphRemoveDependencies").Before(13000),
-      Row<WithData::Change<false>>("cudaGraphRemoveDependencies").Since(13000),
-      Row<WithData::Change<false>>("cudaGraphRemoveDependencies_v2"),
+      CUDACHECK_QUERY(cudaGraphCreate, CreateGraph),
+      CUDACHECK_QUERY(cudaGraphClone, Clone),
+      CUDACHECK_QUERY(cudaGraphDestroy, DestroyGraph),
+      CUDACHECK_QUERY(cudaGraphDebugDotPrint, PrintDot),
+      CUDACHECK_QUERY(cudaGraphDestroyNode, DestroyNode),
+      CUDACHECK_QUERY(cudaGraphNodeFindInClone, FindInClone),
+      CUDACHECK_QUERY(cudaGraphGetNodes, GetNodes<false>),
+      CUDACHECK_QUERY(cudaGraphGetRootNodes, GetNodes<true>),
+      Versioned<Plain::Get>("cudaGraphGetEdges").Before(13000),
+      Versioned<WithData::Get>("cudaGraphGetEdges").Since(13000),
+      Versioned<WithData::Get>("cudaGraphGetEdges_v2"),
+      Versioned<Plain::Before>("cudaGraphNodeGetDependencies").Before(13000),
+      Versioned<WithData::Before>("cudaGraphNodeGetDependencies").Since(13000),
+      Versioned<WithData::Before>("cudaGraphNodeGetDependencies_v2"),
+      Versioned<Plain::After>("cudaGraphNodeGetDependentNodes").Before(13000),
+      Versioned<WithData::After>("cudaGraphNodeGetDependentNodes").Since(13000),
+      Versioned<WithData::After>("cudaGraphNodeGetDependentNodes_v2"),
+      Versioned<Plain::Change<true>>("cudaGraphAddDependencies").Before(13000),
+      Versioned<WithData::Change<true>>("cudaGraphAddDependencies").Since(13000),
+      Versioned<WithData::Change<true>>("cudaGraphAddDependencies_v2"),
+      Versioned<Plain::Change<false>>("cudaGraphRemoveDependencies").Before(13000),
+      Versioned<WithData::Change<false>>("cudaGraphRemoveDependencies").Since(13000),
+      Versioned<WithData::Change<false>>("cudaGraphRemoveDependencies_v2"),
   };
 }
 

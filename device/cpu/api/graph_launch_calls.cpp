@@ -10,7 +10,7 @@ cudaError_t InstantiateWithFlags(Runtime& runtime, cudaGraphExec_t* executable, 
                                  uint64_t flags) {
   constexpr uint64_t kDeviceLaunch = 4;  // not in every toolkit's header
   if (executable == nullptr || runtime.graphs.Find(graph) == nullptr ||
-      !runtime.graphs.Flatten(graph)) {
+      !runtime.graphs.InOrder(graph)) {
     return cudaErrorInvalidValue;
   }
   if ((flags & kDeviceLaunch) != 0) return runtime.Unsupported("launching graphs from kernels");
@@ -48,6 +48,10 @@ cudaError_t CheckExecutable(Runtime& runtime, cudaGraphExec_t executable) {
   return runtime.graphs.Find(executable) != nullptr ? cudaSuccess : cudaErrorInvalidValue;
 }
 
+cudaError_t Upload(Runtime& runtime, cudaGraphExec_t executable, cudaStream_t /*stream*/) {
+  return CheckExecutable(runtime, executable);
+}
+
 cudaError_t DestroyExecutable(Runtime& runtime, cudaGraphExec_t executable) {
   if (cudaError_t status = CheckExecutable(runtime, executable)) return status;
   runtime.DestroyGraph(AsGraph(executable));
@@ -82,7 +86,8 @@ cudaGraphExecUpdateResult Compare(Graphs& graphs, const Graph& old, const Graph&
                             [&](cudaGraphNode_t before) { return partner.at(before); })) {
       return cudaGraphExecUpdateErrorTopologyChanged;
     }
-    if (node.action.index() != other.action.index()) return cudaGraphExecUpdateErrorNodeTypeChanged;
+    if (NodeTypeOf(node.work) != NodeTypeOf(other.work))
+      return cudaGraphExecUpdateErrorNodeTypeChanged;
   }
   return cudaGraphExecUpdateSuccess;
 }
@@ -94,7 +99,7 @@ cudaError_t Update(Runtime& runtime, cudaGraphExec_t executable, cudaGraph_t gra
   if (error_node != nullptr) *error_node = nullptr;
   *result = Compare(runtime.graphs, *old, *changed);
   if (*result != cudaGraphExecUpdateSuccess) return cudaErrorGraphExecUpdateFailure;
-  runtime.graphs.CopyActions(AsGraph(executable), graph);
+  runtime.graphs.CopyWork(AsGraph(executable), graph);
   return cudaSuccess;
 }
 
@@ -111,77 +116,77 @@ cudaError_t UpdateWithInfo(Runtime& runtime, cudaGraphExec_t executable, cudaGra
   return Update(runtime, executable, graph, &info->error_node, &info->result);
 }
 
-// Gives one node's action to the stream.
-struct Performer {
-  Runtime& runtime;
-  cudaStream_t handle;
-  Stream& stream;
+// Null unless the work allocates or frees memory that still has its object.
+Allocation* MemoryOf(Runtime& runtime, const Work& work) {
+  const auto* allocate = work.As<Allocate>();
+  const auto* free = work.As<Free>();
+  if (allocate == nullptr && free == nullptr) return nullptr;
+  return runtime.allocations.StartingAt(allocate != nullptr ? allocate->range.begin
+                                                            : free->pointer);
+}
 
-  cudaError_t operator()(KernelWork& work) const {
-    // The module may have been reset or unloaded since.
-    if (cudaError_t status = runtime.modules.Refresh(*work.function)) return status;
-    return runtime.Submit(handle, std::move(work));
-  }
-  cudaError_t operator()(CopyWork& work) const { return runtime.Submit(handle, std::move(work)); }
-  cudaError_t operator()(const SetWork& work) const { return runtime.Submit(handle, work); }
-  cudaError_t operator()(const HostWork& work) const { return runtime.Submit(handle, work); }
-
-  cudaError_t operator()(const EventRecord& use) const {
-    std::shared_ptr<Event> event = runtime.events.Find(use.event);
-    return event == nullptr ? cudaErrorInvalidValue : runtime.RecordEvent(*event, stream);
-  }
-  cudaError_t operator()(const EventWait& use) const {
-    std::shared_ptr<Event> event = runtime.events.Find(use.event);
+cudaError_t SubmitNode(Runtime& runtime, Stream& stream, Work work) {
+  const auto* record = work.As<RecordEvent>();
+  if (const auto* await = work.As<AwaitEvent>(); await != nullptr || record != nullptr) {
+    const std::shared_ptr<Event> event = runtime.events.Find(await ? await->event : record->event);
     if (event == nullptr) return cudaErrorInvalidValue;
+    if (record != nullptr) return runtime.Record(*event, stream);
     runtime.scheduler.Join(runtime.streams.Order(stream), event->frontier);
     return cudaSuccess;
   }
-  cudaError_t operator()(const GraphAllocation& allocation) const {
-    if (runtime.allocations.StartingAt(allocation.base) != nullptr) return cudaSuccess;
-    return runtime.Unsupported("launching a graph again after its memory was freed outside it");
+  if (work.As<Nothing>() != nullptr) return cudaSuccess;
+  // The module may have been reset or unloaded since.
+  if (cudaError_t status = work.function ? runtime.modules.Refresh(*work.function) : cudaSuccess) {
+    return status;
   }
+  if (Allocation* memory = MemoryOf(runtime, work)) memory->mapped = work.As<Allocate>() != nullptr;
+  return runtime.Submit(stream, std::move(work));
+}
 
-  cudaError_t operator()(const NoAction&) const { return cudaSuccess; }
-  cudaError_t operator()(const ChildGraph&) const { return cudaSuccess; }
-  cudaError_t operator()(const GraphFree&) const { return cudaSuccess; }
-};
+}  // namespace
 
-cudaError_t LaunchGraph(Runtime& runtime, cudaGraphExec_t executable, cudaStream_t handle) {
+cudaError_t Perform(Runtime& runtime, Operation& operation, const LaunchGraph& launch) {
+  cudaGraphExec_t executable = launch.executable;
   if (cudaError_t status = CheckExecutable(runtime, executable)) return status;
-  std::shared_ptr<Stream> stream = runtime.streams.Find(handle);
+  const std::shared_ptr<Stream> stream = runtime.streams.Find(operation.stream);
   if (stream == nullptr) return cudaErrorInvalidResourceHandle;
   if (cudaError_t status = runtime.streams.CheckUse(*stream)) return status;
   if (stream->point.capture != nullptr) {
     return stream->point.capture->Invalidate(cudaErrorStreamCaptureUnsupported);
   }
-  std::optional<std::vector<Action>> actions = runtime.graphs.Flatten(AsGraph(executable));
-  if (!actions) return cudaErrorInvalidValue;
-  // The launches of one graph follow each other, whatever their streams.
-  runtime.scheduler.Join(runtime.streams.Order(*stream),
-                         runtime.graphs.Find(executable)->last_launch);
-  for (Action& action : *actions) {
-    if (cudaError_t status = std::visit(Performer{runtime, handle, *stream}, action)) return status;
+  const Graph& graph = *runtime.graphs.Find(executable);
+  const std::optional<Nodes> order = runtime.graphs.InOrder(AsGraph(executable));
+  if (!order) return cudaErrorInvalidValue;
+  const bool frees_first = (graph.flags & cudaGraphInstantiateFlagAutoFreeOnLaunch) != 0;
+  std::vector<Work> all;  // a copy, since submitting may release the lock
+  for (cudaGraphNode_t handle : *order) {
+    const Node& node = *runtime.graphs.Find(handle);
+    const Allocation* memory = node.work.As<Allocate>() ? MemoryOf(runtime, node.work) : nullptr;
+    if (memory != nullptr && memory->mapped && !frees_first) return cudaErrorInvalidValue;
+    if (node.enabled) all.push_back(node.work);
   }
-  if (Graph* graph = runtime.graphs.Find(executable)) graph->last_launch = stream->frontier;
+  // The launches of one graph follow each other, whatever their streams.
+  runtime.scheduler.Join(runtime.streams.Order(*stream), graph.last_launch);
+  for (Work& work : all) {
+    if (cudaError_t status = SubmitNode(runtime, *stream, std::move(work))) return status;
+  }
+  if (Graph* still = runtime.graphs.Find(executable)) still->last_launch = stream->frontier;
   return cudaSuccess;
 }
 
-}  // namespace
-
-std::vector<ApiRow> GraphLaunchCalls() {
+std::vector<Row> GraphLaunchCalls() {
   return {
-      Row<InstantiateWithLog>("cudaGraphInstantiate").Before(12000),
-      Row<InstantiateWithFlags>("cudaGraphInstantiate").Since(12000),
-      Row<InstantiateWithFlags>("cudaGraphInstantiateWithFlags"),
-      Row<InstantiateWithParameters>("cudaGraphInstantiateWithParams"),
-      Row<DestroyExecutable>("cudaGraphExecDestroy"),
-      Row<GetFlags>("cudaGraphExecGetFlags"),
-      Row<SetEnabled>("cudaGraphNodeSetEnabled"),
-      Row<GetEnabled>("cudaGraphNodeGetEnabled"),
-      Row<Update>("cudaGraphExecUpdate").Before(12000),
-      Row<UpdateWithInfo>("cudaGraphExecUpdate").Since(12000),
-      Row<CheckExecutable>("cudaGraphUpload"),
-      Row<LaunchGraph>("cudaGraphLaunch"),
+      Versioned<InstantiateWithLog>("cudaGraphInstantiate").Before(12000),
+      Versioned<InstantiateWithFlags>("cudaGraphInstantiate").Since(12000),
+      CUDACHECK_QUERY(cudaGraphInstantiateWithFlags, InstantiateWithFlags),
+      Versioned<InstantiateWithParameters>("cudaGraphInstantiateWithParams"),
+      CUDACHECK_QUERY(cudaGraphExecDestroy, DestroyExecutable),
+      Versioned<GetFlags>("cudaGraphExecGetFlags"),
+      CUDACHECK_QUERY(cudaGraphNodeSetEnabled, SetEnabled),
+      CUDACHECK_QUERY(cudaGraphNodeGetEnabled, GetEnabled),
+      Versioned<Update>("cudaGraphExecUpdate").Before(12000),
+      Versioned<UpdateWithInfo>("cudaGraphExecUpdate").Since(12000),
+      CUDACHECK_QUERY(cudaGraphUpload, Upload),
   };
 }
 

@@ -1,166 +1,158 @@
 #include "device/cpu/api/make_work.h"
 
-#include <cstring>
-
 #include "device/cpu/api/api.h"
 #include "device/cpu/runtime/card.h"
 
 namespace cudacheck::cpu::cudart {
 namespace {
 
-// Pageable memory can be neither checked nor called device memory.
-bool Fits(Runtime& runtime, const Rows& rows, const BoxSize& extent, bool said_device) {
-  if (rows.base == 0) return false;
-  Range span = rows.Span(extent);
-  std::optional<engine::ObjectView> object = runtime.memory->Find(span.begin);
-  if (!object) return !said_device && span.end() > span.begin;
-  return !object->freed && span.size <= object->range.end() - span.begin;
-}
+class WorkMaker {
+ public:
+  WorkMaker(Runtime& runtime, Operation& operation, Work& work)
+      : runtime_(runtime), operation_(operation), work_(work) {}
 
-bool IsKind(cudaMemcpyKind kind) { return static_cast<unsigned>(kind) <= cudaMemcpyDefault; }
-
-cudaError_t SymbolPart(Runtime& runtime, const void* symbol, size_t size, size_t offset,
-                       void*& part) {
-  Range variable;
-  if (cudaError_t status = runtime.modules.FindVariable(symbol, variable)) return status;
-  if (offset > variable.size || size > variable.size - offset) return cudaErrorInvalidValue;
-  return Give(&part, PointerTo(variable.begin + offset));
-}
-
-bool PitchesHold(const cudaPitchedPtr& memory, const cudaExtent& extent) {
-  return (extent.depth == 1 || extent.height <= memory.ysize) &&
-         ((extent.height == 1 && extent.depth == 1) || extent.width <= memory.pitch);
-}
-
-// A pitch that is not needed may be left 0.
-bool PlaceBox(Runtime& runtime, const cudaPitchedPtr& memory, const cudaPos& at,
-              const cudaExtent& extent, Rows& rows) {
-  size_t pitch = memory.pitch != 0 ? memory.pitch : extent.width;
-  size_t height = memory.ysize != 0 ? memory.ysize : extent.height;
-  rows = {AddressOf(memory.ptr), pitch, pitch * height};
-  rows.base = rows.At(at.y, at.z) + at.x;
-  bool has_slices = memory.ysize != 0 || at.z != 0;
-  std::optional<engine::ObjectView> object = runtime.allocations.ObjectAt(AddressOf(memory.ptr));
-  return memory.ptr != nullptr && at.x + extent.width <= pitch &&
-         (!has_slices || at.y + extent.height <= height) &&
-         (!object || object->range.Contains(rows.base));
-}
-
-bool IsWithin(const Dim3& size, const Dim3& limit) {
-  return size.x - 1 < limit.x && size.y - 1 < limit.y && size.z - 1 < limit.z;
-}
-
-cudaError_t CheckShape(const Function& function, const Launch& launch, bool cooperative) {
-  LaunchLimits limits = function.Limits();
-  if (!IsWithin(launch.grid, limits.grid) || !IsWithin(launch.block, limits.block) ||
-      launch.block.Volume() > limits.device_threads_per_block) {
-    return ToolkitVersion() >= 13000 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration;
+  cudaError_t operator()(Copy& copy) const {
+    if (copy.box().empty()) return operation_.malformed;
+    if (cudaError_t status =
+            ResolveSymbol(copy.destination, NamesDeviceDestination(copy.kind), copy))
+      return status;
+    if (cudaError_t status = ResolveSymbol(copy.source, NamesDeviceSource(copy.kind), copy))
+      return status;
+    if (copy.peers != std::array{0, 0}) return cudaErrorInvalidDevice;
+    if (operation_.malformed != cudaSuccess) return operation_.malformed;
+    for (const Region* side : {&copy.destination, &copy.source}) {
+      if (side->base == Region::Base::kArray) return runtime_.Unsupported("arrays");
+      const std::optional<engine::ObjectView> object = runtime_.memory->Find(side->object);
+      const bool named_device =
+          side == &copy.source ? NamesDeviceSource(copy.kind) : NamesDeviceDestination(copy.kind);
+      // Pageable memory can be neither checked nor called device memory.
+      const bool fits =
+          object ? object->kind != MemoryKind::kDeviceHeap && Holds(*object, *side)
+                 : side->object != 0 && !named_device && side->Bytes().end() > side->Bytes().begin;
+      if (!fits) return cudaErrorInvalidValue;
+    }
+    return cudaSuccess;
   }
-  if (launch.block.Volume() > limits.kernel_threads_per_block ||
-      launch.dynamic_shared_bytes > limits.dynamic_shared_bytes) {
-    return cudaErrorInvalidValue;
+
+  cudaError_t operator()(const Fill& fill) const {
+    const Region& region = fill.destination;
+    if (region.box.empty() || operation_.malformed != cudaSuccess) return operation_.malformed;
+    const std::optional<engine::ObjectView> object = runtime_.memory->Find(region.object);
+    return object && Holds(*object, region) ? cudaSuccess : cudaErrorInvalidValue;
   }
-  if (!cooperative) return cudaSuccess;
-  uint64_t resident = card::ResidentBlocks(
-      launch.block.Volume(), limits.static_shared_bytes + launch.dynamic_shared_bytes);
-  return launch.grid.Volume() > resident * card::kMultiprocessors
-             ? cudaErrorCooperativeLaunchTooLarge
-             : cudaSuccess;
-}
+
+  cudaError_t operator()(LaunchKernel& launch) const {
+    if (launch.has_extra) return runtime_.Unsupported("kernel arguments packed in `extra`");
+    for (const cudaLaunchAttribute& attribute : launch.attributes) {
+      if (cudaError_t status = CheckAttribute(attribute)) return status;
+    }
+    const int version = operation_.call.runtime_version;
+    if (cudaError_t status =
+            runtime_.modules.FindFunction(launch.function, version, work_.function))
+      return status;
+    const LaunchLimits limits = work_.function->Limits();
+    const BrokenLimit broken = FirstBrokenLimit(launch.launch, limits);
+    if (broken != BrokenLimit::kNone) {
+      const bool is_kernels =
+          broken == BrokenLimit::kKernelThreads || broken == BrokenLimit::kSharedMemory;
+      return is_kernels || version >= 13000 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration;
+    }
+    const uint64_t resident =
+        card::ResidentBlocks(launch.launch.block.Volume(),
+                             limits.static_shared_bytes + launch.launch.dynamic_shared_bytes);
+    if (launch.cooperative && launch.launch.grid.Volume() > resident * card::kMultiprocessors) {
+      return cudaErrorCooperativeLaunchTooLarge;
+    }
+    launch.SaveArguments();
+    return launch.HasAllArguments() ? cudaSuccess : cudaErrorInvalidValue;
+  }
+
+  cudaError_t operator()(Allocate& allocate) const {
+    if (allocate.result == nullptr || allocate.range.size == 0) return cudaErrorInvalidValue;
+    runtime_.scheduler.AwaitEngine();
+    work_.keeps = std::make_shared<std::monostate>();
+    const std::optional<Address> base = runtime_.allocations.Allocate({.size = allocate.range.size,
+                                                                       .owner = Owner::kGraph,
+                                                                       .mapped = false,
+                                                                       .nodes = work_.keeps});
+    if (!base) return cudaErrorMemoryAllocation;
+    operation_.As<Allocate>()->range.begin = allocate.range.begin = *base;
+    return Give(allocate.result, PointerTo(*base));
+  }
+
+  cudaError_t operator()(const Free& free) const {
+    Allocation* allocation = runtime_.allocations.StartingAt(free.pointer);
+    if (allocation == nullptr || allocation->owner != Owner::kGraph || !CanUse(*allocation)) {
+      return cudaErrorInvalidValue;
+    }
+    allocation->freed_in = operation_.edit.graph;
+    return cudaSuccess;
+  }
+
+  cudaError_t operator()(const ChildGraph& child) const {
+    return runtime_.graphs.Find(child.graph) != nullptr ? cudaSuccess : cudaErrorInvalidValue;
+  }
+  cudaError_t operator()(const RecordEvent& record) const { return CheckEvent(record.event); }
+  cudaError_t operator()(const AwaitEvent& await) const { return CheckEvent(await.event); }
+  cudaError_t operator()(const Undecoded&) const {
+    return runtime_.Unsupported("conditional and semaphore nodes in graphs");
+  }
+  cudaError_t operator()(const auto&) const { return operation_.malformed; }
+
+ private:
+  cudaError_t ResolveSymbol(Region& side, bool named_device, const Copy& copy) const {
+    if (side.base != Region::Base::kSymbol) return cudaSuccess;
+    Range variable;
+    if (cudaError_t status = runtime_.modules.FindVariable(PointerTo(side.object), variable))
+      return status;
+    side.object = variable.begin;
+    side.base = Region::Base::kPointer;
+    if (!Range{0, variable.size}.Contains(Range{side.offset, side.box.width})) {
+      return cudaErrorInvalidValue;
+    }
+    return named_device || copy.kind == CopyKind::kDefault ? cudaSuccess
+                                                           : cudaErrorInvalidMemcpyDirection;
+  }
+
+  // A node may use a graph's memory before any launch, but not behind the node that frees it.
+  bool CanUse(const Allocation& allocation) const {
+    if (!operation_.is_node()) return allocation.mapped;
+    return allocation.freed_in == nullptr || allocation.freed_in != operation_.edit.graph;
+  }
+
+  bool Holds(const engine::ObjectView& object, const Region& region) const {
+    const Allocation* allocation = runtime_.allocations.StartingAt(object.range.begin);
+    return !object.freed && object.range.Contains(region.Bytes()) &&
+           (allocation == nullptr || CanUse(*allocation));
+  }
+
+  // The attributes that pass are hints, or allow an overlap that need not happen.
+  cudaError_t CheckAttribute(const cudaLaunchAttribute& attribute) const {
+    constexpr int kCompletionEvent = 12;  // not in every toolkit's header
+    const auto& cluster = attribute.val.clusterDim;
+    const int id = attribute.id;
+    if (id == cudaLaunchAttributeClusterDimension && cluster.x * cluster.y * cluster.z > 1) {
+      return runtime_.Unsupported("thread block clusters");
+    }
+    return id == cudaLaunchAttributeProgrammaticEvent || id == kCompletionEvent
+               ? runtime_.Unsupported("events as launch attributes")
+               : cudaSuccess;
+  }
+
+  cudaError_t CheckEvent(cudaEvent_t event) const {
+    return runtime_.events.Find(event) != nullptr ? cudaSuccess : cudaErrorInvalidValue;
+  }
+
+  Runtime& runtime_;
+  Operation& operation_;
+  Work& work_;
+};
 
 }  // namespace
 
-cudaError_t CheckCopy(Runtime& runtime, CopyWork& work) {
-  cudaMemcpyKind kind = work.kind;
-  if (work.extent.IsEmpty()) return cudaSuccess;
-  if (!IsKind(kind)) return cudaErrorInvalidMemcpyDirection;
-  bool both = kind == cudaMemcpyDeviceToDevice;
-  if (!Fits(runtime, work.destination, work.extent, both || kind == cudaMemcpyHostToDevice) ||
-      !Fits(runtime, work.source, work.extent, both || kind == cudaMemcpyDeviceToHost)) {
-    return cudaErrorInvalidValue;
-  }
-  work.stack = Call::Current()->Stack();
-  return cudaSuccess;
-}
-
-cudaError_t MakeCopy(Runtime& runtime, void* destination, const void* source, size_t size,
-                     cudaMemcpyKind kind, CopyWork& work) {
-  work = {{AddressOf(destination)}, {AddressOf(source)}, {size}, kind};
-  return CheckCopy(runtime, work);
-}
-
-cudaError_t MakeCopy3D(Runtime& runtime, const cudaMemcpy3DParms* box, CopyWork& work) {
-  if (box == nullptr) return cudaErrorInvalidValue;
-  if (box->srcArray != nullptr || box->dstArray != nullptr) return runtime.Unsupported("arrays");
-  work = {.extent = {box->extent.width, box->extent.height, box->extent.depth}, .kind = box->kind};
-  if (work.extent.IsEmpty()) return cudaSuccess;
-  if (!IsKind(box->kind)) return cudaErrorInvalidMemcpyDirection;
-  if (!PitchesHold(box->srcPtr, box->extent) || !PitchesHold(box->dstPtr, box->extent)) {
-    return cudaErrorInvalidPitchValue;
-  }
-  if (!PlaceBox(runtime, box->srcPtr, box->srcPos, box->extent, work.source) ||
-      !PlaceBox(runtime, box->dstPtr, box->dstPos, box->extent, work.destination)) {
-    return cudaErrorInvalidValue;
-  }
-  return CheckCopy(runtime, work);
-}
-
-cudaError_t MakeCopyToSymbol(Runtime& runtime, const void* symbol, const void* source, size_t size,
-                             size_t offset, cudaMemcpyKind kind, CopyWork& work) {
-  if (size == 0) return cudaSuccess;
-  void* part = nullptr;
-  if (cudaError_t status = SymbolPart(runtime, symbol, size, offset, part)) return status;
-  if (kind == cudaMemcpyHostToHost || kind == cudaMemcpyDeviceToHost) {
-    return cudaErrorInvalidMemcpyDirection;
-  }
-  return MakeCopy(runtime, part, source, size, kind, work);
-}
-
-cudaError_t MakeCopyFromSymbol(Runtime& runtime, void* destination, const void* symbol, size_t size,
-                               size_t offset, cudaMemcpyKind kind, CopyWork& work) {
-  if (size == 0) return cudaSuccess;
-  void* part = nullptr;
-  if (cudaError_t status = SymbolPart(runtime, symbol, size, offset, part)) return status;
-  if (kind == cudaMemcpyHostToHost || kind == cudaMemcpyHostToDevice) {
-    return cudaErrorInvalidMemcpyDirection;
-  }
-  return MakeCopy(runtime, destination, part, size, kind, work);
-}
-
-cudaError_t CheckSet(Runtime& runtime, SetWork& work) {
-  const BoxSize& extent = work.extent;
-  if (extent.IsEmpty()) return cudaSuccess;
-  const Rows& rows = work.destination;
-  if (((extent.height > 1 || extent.depth > 1) && extent.width > rows.pitch) ||
-
-      !Fits(runtime, rows, extent, /*said_device=*/true)) {
-    return cudaErrorInvalidValue;
-  }
-  work.stack = Call::Current()->Stack();
-  return cudaSuccess;
-}
-
-cudaError_t MakeLaunch(Runtime& runtime, const void* kernel, const LaunchShape& shape,
-                       void** arguments, KernelWork& work) {
-  if (cudaError_t status = runtime.modules.FindFunction(kernel, work.function)) return status;
-  const KernelInfo& info = work.function->facts.info;
-  work.cooperative = shape.cooperative;
-  work.launch = {info.name,
-                 {shape.grid.x, shape.grid.y, shape.grid.z},
-                 {shape.block.x, shape.block.y, shape.block.z},
-                 shape.shared_bytes,
-                 Call::Current()->Stack()};
-  if (cudaError_t status = CheckShape(*work.function, work.launch, shape.cooperative))
-    return status;
-  if (info.parameters.empty()) return cudaSuccess;
-  if (arguments == nullptr) return cudaErrorInvalidValue;
-  work.parameters.resize(info.parameters.back().offset + info.parameters.back().size);
-  for (const KernelParameter& parameter : info.parameters) {
-    const void* argument = *arguments++;
-    if (argument == nullptr) return cudaErrorInvalidValue;
-    std::memcpy(&work.parameters[parameter.offset], argument, parameter.size);
-  }
-  return cudaSuccess;
+cudaError_t MakeWork(Runtime& runtime, Operation& operation, Work& work) {
+  work = {operation.action, operation.call.stack};
+  return std::visit(WorkMaker(runtime, operation, work), work.action);
 }
 
 }  // namespace cudacheck::cpu::cudart

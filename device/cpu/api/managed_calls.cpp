@@ -7,42 +7,18 @@ namespace cudacheck::cpu::cudart {
 namespace {
 
 // Null unless the range lies in one managed object.
-Advice* AdviceFor(Runtime& runtime, const void* pointer, size_t size) {
-  Address begin = AddressOf(pointer);
-  std::optional<engine::ObjectView> object = runtime.allocations.ObjectAt(begin);
-  if (!object || object->kind != MemoryKind::kManaged || size == 0 ||
-      size > object->range.end() - begin) {
+Advice* AdviceFor(Runtime& runtime, Range range) {
+  std::optional<engine::ObjectView> object = runtime.allocations.ObjectAt(range.begin);
+  if (!object || object->kind != MemoryKind::kManaged || range.size == 0 ||
+      !object->range.Contains(range)) {
     return nullptr;
   }
   return &runtime.allocations.AdviceFor(object->range.begin);
 }
 
-int DeviceAt(cudaMemLocation location) {
-  if (location.type == cudaMemLocationTypeInvalid) return cudaInvalidDeviceId;
-  return location.type == cudaMemLocationTypeDevice ? location.id : cudaCpuDeviceId;
-}
-
 bool IsProcessor(int device) { return device == 0 || device == cudaCpuDeviceId; }
 
-cudaError_t Prefetch(Runtime& runtime, const void* pointer, size_t size, int device,
-                     cudaStream_t stream) {
-  if (runtime.streams.Find(stream) == nullptr) return cudaErrorInvalidResourceHandle;
-  Advice* advice = AdviceFor(runtime, pointer, size);
-  if (advice == nullptr) return cudaErrorInvalidValue;
-  if (!IsProcessor(device)) return cudaErrorInvalidDevice;
-  advice->last_prefetch = device;
-  return cudaSuccess;
-}
-
-cudaError_t PrefetchTo(Runtime& runtime, const void* pointer, size_t size, cudaMemLocation location,
-                       unsigned flags, cudaStream_t stream) {
-  if (flags != 0 || location.type == cudaMemLocationTypeInvalid) return cudaErrorInvalidValue;
-  return Prefetch(runtime, pointer, size, DeviceAt(location), stream);
-}
-
-cudaError_t Advise(Runtime& runtime, const void* pointer, size_t size, int kind, int device) {
-  Advice* advice = AdviceFor(runtime, pointer, size);
-  if (advice == nullptr) return cudaErrorInvalidValue;
+cudaError_t Advise(Advice* advice, int kind, int device) {
   switch (kind) {
     case cudaMemAdviseSetReadMostly:
     case cudaMemAdviseUnsetReadMostly:
@@ -62,15 +38,10 @@ cudaError_t Advise(Runtime& runtime, const void* pointer, size_t size, int kind,
   }
 }
 
-cudaError_t AdviseFor(Runtime& runtime, const void* pointer, size_t size, int kind,
-                      cudaMemLocation location) {
-  cudaError_t status = Advise(runtime, pointer, size, kind, DeviceAt(location));
-  return status == cudaErrorInvalidDevice ? cudaErrorInvalidValue : status;
-}
-
-cudaError_t RangeGetAttribute(Runtime& runtime, int* data, size_t data_size, int attribute,
+cudaError_t RangeGetAttribute(Runtime& runtime, void* result, size_t data_size, int attribute,
                               const void* pointer, size_t size) {
-  const Advice* advice = AdviceFor(runtime, pointer, size);
+  const Advice* advice = AdviceFor(runtime, {AddressOf(pointer), size});
+  int* data = static_cast<int*>(result);
   if (advice == nullptr || data == nullptr || data_size == 0 || data_size % sizeof(int) != 0) {
     return cudaErrorInvalidValue;
   }
@@ -95,9 +66,9 @@ cudaError_t RangeGetAttribute(Runtime& runtime, int* data, size_t data_size, int
   }
 }
 
-cudaError_t RangeGetAttributes(Runtime& runtime, int** data, const size_t* data_sizes,
-                               const int* attributes, size_t count, const void* pointer,
-                               size_t size) {
+cudaError_t RangeGetAttributes(Runtime& runtime, void** data, const size_t* data_sizes,
+                               const cudaMemRangeAttribute* attributes, size_t count,
+                               const void* pointer, size_t size) {
   if (data == nullptr || data_sizes == nullptr || attributes == nullptr) {
     return cudaErrorInvalidValue;
   }
@@ -108,29 +79,41 @@ cudaError_t RangeGetAttributes(Runtime& runtime, int** data, const size_t* data_
   return status;
 }
 
-cudaError_t AttachToStream(Runtime& runtime, cudaStream_t stream, void* pointer, size_t size,
-                           unsigned flags) {
-  if (runtime.streams.Find(stream) == nullptr) return cudaErrorInvalidResourceHandle;
-  bool known =
+cudaError_t Attach(Runtime& runtime, Range range, unsigned flags) {
+  const std::optional<engine::ObjectView> object = runtime.allocations.ObjectAt(range.begin);
+  const bool is_whole = object && object->range.begin == range.begin &&
+                        (range.size == 0 || range.size == object->range.size);
+  const bool knows_flags =
       flags == cudaMemAttachGlobal || flags == cudaMemAttachHost || flags == cudaMemAttachSingle;
-  return known && AdviceFor(runtime, pointer, std::max<size_t>(size, 1)) != nullptr
-             ? cudaSuccess
-             : cudaErrorInvalidValue;
+  return is_whole && knows_flags && object->kind == MemoryKind::kManaged ? cudaSuccess
+                                                                         : cudaErrorInvalidValue;
 }
 
 }  // namespace
 
-std::vector<ApiRow> ManagedCalls() {
+cudaError_t Perform(Runtime& runtime, Operation& operation, const PlaceManaged& placement) {
+  using enum PlaceManaged::Kind;
+  if (operation.malformed != cudaSuccess) return operation.malformed;
+  const std::shared_ptr<Stream> stream = runtime.streams.Find(operation.stream);
+  if (stream == nullptr) return cudaErrorInvalidResourceHandle;
+  // Unlike a prefetch, an attach does not make its stream wait for the legacy one.
+  if (placement.kind == kAttach) return Attach(runtime, placement.range, placement.choice);
+  Advice* advice = AdviceFor(runtime, placement.range);
+  if (advice == nullptr) return cudaErrorInvalidValue;
+  if (placement.kind == kAdvise) {
+    const cudaError_t status = Advise(advice, placement.choice, placement.device);
+    return status != cudaSuccess && placement.names_location ? cudaErrorInvalidValue : status;
+  }
+  if (!IsProcessor(placement.device)) return cudaErrorInvalidDevice;
+  advice->last_prefetch = placement.device;
+  if (!operation.is_node()) runtime.streams.Order(*stream);
+  return cudaSuccess;
+}
+
+std::vector<Row> ManagedCalls() {
   return {
-      Row<Prefetch>("cudaMemPrefetchAsync").Before(13000),
-      Row<PrefetchTo>("cudaMemPrefetchAsync").Since(13000),
-      Row<PrefetchTo>("cudaMemPrefetchAsync_v2"),
-      Row<Advise>("cudaMemAdvise").Before(13000),
-      Row<AdviseFor>("cudaMemAdvise").Since(13000),
-      Row<AdviseFor>("cudaMemAdvise_v2"),
-      Row<RangeGetAttribute>("cudaMemRangeGetAttribute"),
-      Row<RangeGetAttributes>("cudaMemRangeGetAttributes"),
-      Row<AttachToStream>("cudaStreamAttachMemAsync"),
+      CUDACHECK_QUERY(cudaMemRangeGetAttribute, RangeGetAttribute),
+      CUDACHECK_QUERY(cudaMemRangeGetAttributes, RangeGetAttributes),
   };
 }
 

@@ -5,74 +5,37 @@
 namespace cudacheck::cpu::cudart {
 namespace {
 
-cudaError_t Allocate(Runtime& runtime, void** pointer, const Allocation& allocation) {
-  if (pointer == nullptr) return cudaErrorInvalidValue;
-  if (allocation.size == 0) return Give(pointer, nullptr);
-  runtime.scheduler.AwaitEngine();
-  std::optional<Address> base = runtime.allocations.Allocate(allocation);
-  *pointer = PointerTo(base.value_or(0));
-  return base ? cudaSuccess : cudaErrorMemoryAllocation;
-}
-
-cudaError_t Malloc(Runtime& runtime, void** pointer, size_t size) {
-  return Allocate(runtime, pointer, {size, MemoryKind::kDevice});
-}
-
-cudaError_t MallocPitch(Runtime& runtime, void** pointer, size_t* pitch, size_t width,
-                        size_t height) {
-  if (pointer == nullptr || pitch == nullptr) return cudaErrorInvalidValue;
-  if (width > card::kMemoryBytes) return cudaErrorMemoryAllocation;
-  size_t row = (width + card::kPitchAlignment - 1) / card::kPitchAlignment * card::kPitchAlignment;
-  size_t size = 0;
-  if (__builtin_mul_overflow(row, height, &size)) return cudaErrorMemoryAllocation;
-  if (cudaError_t status = Malloc(runtime, pointer, size)) return status;
-  return Give(pitch, size == 0 ? 0 : row);
-}
-
-cudaError_t Malloc3D(Runtime& runtime, cudaPitchedPtr* result, cudaExtent extent) {
-  if (result == nullptr) return cudaErrorInvalidValue;
-  size_t rows = 0;
-  if (__builtin_mul_overflow(extent.height, extent.depth, &rows)) return cudaErrorMemoryAllocation;
-  result->xsize = extent.width;
-  result->ysize = extent.height;
-  return MallocPitch(runtime, &result->ptr, &result->pitch, extent.width, rows);
-}
-
-cudaError_t MallocManaged(Runtime& runtime, void** pointer, size_t size, unsigned flags) {
-  if (size != 0 && flags != cudaMemAttachGlobal && flags != cudaMemAttachHost) {
-    return cudaErrorInvalidValue;
-  }
-  return Allocate(runtime, pointer, {size, MemoryKind::kManaged});
-}
-
-cudaError_t HostAlloc(Runtime& runtime, void** pointer, size_t size, unsigned flags) {
-  constexpr unsigned kKnown =
+cudaError_t AllocateRows(Runtime& runtime, Allocate& allocate) {
+  constexpr unsigned kHostFlags =
       cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined;
-  if (size != 0 && (flags & ~kKnown) != 0) return cudaErrorInvalidValue;
-  return Allocate(runtime, pointer, {size, MemoryKind::kPinned, flags});
+  if (allocate.result == nullptr || allocate.pitch_result == nullptr) return cudaErrorInvalidValue;
+  uint64_t size = allocate.range.size;
+  const uint64_t pitch = size == 0 ? 0 : RoundUp(allocate.layout.width, card::kPitchAlignment);
+  if (allocate.pitch_result) {
+    if (allocate.layout.width > card::kMemoryBytes) return cudaErrorMemoryAllocation;
+    size = SaturatedMultiplyAdd(pitch, allocate.layout.rows);
+  }
+  std::optional<Address> base = 0;
+  if (size != 0) {
+    const unsigned flags = allocate.flags;
+    const bool knows_flags = allocate.kind == MemoryKind::kManaged
+                                 ? flags == cudaMemAttachGlobal || flags == cudaMemAttachHost
+                                 : (flags & ~kHostFlags) == 0;
+    if (!knows_flags) return cudaErrorInvalidValue;
+    runtime.scheduler.AwaitEngine();
+    base = runtime.allocations.Allocate({size, allocate.kind, flags});
+  }
+  *allocate.result = PointerTo(base.value_or(0));
+  if (!base) return cudaErrorMemoryAllocation;
+  if (allocate.pitch_result) **allocate.pitch_result = pitch;
+  allocate.ReadResults();
+  return cudaSuccess;
 }
 
-cudaError_t MallocHost(Runtime& runtime, void** pointer, size_t size) {
-  return HostAlloc(runtime, pointer, size, cudaHostAllocDefault);
-}
-
-// Freeing waits for the whole device.
-template <MemoryKind... kKinds>
-cudaError_t Free(Runtime& runtime, void* pointer) {
-  if (pointer == nullptr) return cudaSuccess;
-  const Allocation* allocation = runtime.allocations.StartingAt(AddressOf(pointer));
-  if (allocation == nullptr || ((allocation->kind != kKinds) && ...)) return cudaErrorInvalidValue;
-  cudaError_t status = runtime.AwaitDevice();
-  runtime.scheduler.AwaitEngine();
-  runtime.allocations.Free(AddressOf(pointer));
-  return status;
-}
-
-cudaError_t HostRegister(Runtime& runtime, void* pointer, size_t size, unsigned flags) {
+cudaError_t Register(Runtime& runtime, Range range, unsigned flags) {
   constexpr unsigned kKnown = cudaHostRegisterPortable | cudaHostRegisterMapped |
                               cudaHostRegisterIoMemory | cudaHostRegisterReadOnly;
-  Range range{AddressOf(pointer), size};
-  if (pointer == nullptr || range.end() <= range.begin || (flags & ~kKnown) != 0) {
+  if (range.begin == 0 || range.end() <= range.begin || (flags & ~kKnown) != 0) {
     return cudaErrorInvalidValue;
   }
   runtime.scheduler.AwaitEngine();
@@ -82,14 +45,11 @@ cudaError_t HostRegister(Runtime& runtime, void* pointer, size_t size, unsigned 
                                                     : cudaErrorHostMemoryAlreadyRegistered;
 }
 
-cudaError_t HostUnregister(Runtime& runtime, void* pointer) {
-  if (pointer == nullptr) return cudaErrorInvalidValue;
-  if (!runtime.allocations.ObjectAt(AddressOf(pointer))) return cudaErrorHostMemoryNotRegistered;
-  return Free<MemoryKind::kRegistered>(runtime, pointer);
-}
-
-bool IsPageLocked(MemoryKind kind) {
-  return kind == MemoryKind::kPinned || kind == MemoryKind::kRegistered;
+bool CanFree(Free::Family family, const Allocation& allocation) {
+  if (family == Free::Family::kRegistered) return allocation.kind == MemoryKind::kRegistered;
+  const bool on_host = IsPageLocked(allocation.kind) && allocation.owner == Owner::kContext;
+  if (family == Free::Family::kHost) return on_host && allocation.kind == MemoryKind::kPinned;
+  return !on_host && allocation.mapped;
 }
 
 cudaError_t HostGetDevicePointer(Runtime& runtime, void** alias, void* pointer, unsigned flags) {
@@ -107,28 +67,18 @@ cudaError_t HostGetFlags(Runtime& runtime, unsigned* flags, void* pointer) {
               runtime.allocations.StartingAt(object->range.begin)->flags | cudaHostAllocMapped);
 }
 
-// The part of cudaPointerAttributes that every toolkit has.
-struct PointerAttributes {
-  cudaMemoryType type;
-  int device;
-  const void* device_pointer;
-  const void* host_pointer;
-};
-
-cudaError_t PointerGetAttributes(Runtime& runtime, PointerAttributes* attributes,
+// It sets only the members that every toolkit has.
+cudaError_t PointerGetAttributes(Runtime& runtime, cudaPointerAttributes* attributes,
                                  const void* pointer) {
+  if (attributes == nullptr) return cudaErrorInvalidValue;
   std::optional<engine::ObjectView> object = runtime.allocations.ObjectAt(AddressOf(pointer));
-  PointerAttributes result{cudaMemoryTypeDevice, 0, pointer, pointer};
-  if (!object) {
-    result = {cudaMemoryTypeUnregistered, cudaInvalidDeviceId, nullptr, pointer};
-  } else if (object->kind == MemoryKind::kManaged) {
-    result.type = cudaMemoryTypeManaged;
-  } else if (IsPageLocked(object->kind)) {
-    result.type = cudaMemoryTypeHost;
-  } else {
-    result.host_pointer = nullptr;
-  }
-  return Give(attributes, result);
+  cudaMemoryType& type = attributes->type = cudaMemoryTypeUnregistered;
+  if (object) type = IsPageLocked(object->kind) ? cudaMemoryTypeHost : cudaMemoryTypeDevice;
+  if (object && object->kind == MemoryKind::kManaged) type = cudaMemoryTypeManaged;
+  attributes->device = object ? 0 : cudaInvalidDeviceId;
+  attributes->devicePointer = object ? const_cast<void*>(pointer) : nullptr;
+  attributes->hostPointer = type != cudaMemoryTypeDevice ? const_cast<void*>(pointer) : nullptr;
+  return cudaSuccess;
 }
 
 cudaError_t MemGetInfo(Runtime& runtime, size_t* free, size_t* total) {
@@ -151,25 +101,43 @@ cudaError_t GetSymbolSize(Runtime& runtime, size_t* size, const void* symbol) {
 
 }  // namespace
 
-std::vector<ApiRow> MemoryCalls() {
+cudaError_t Perform(Runtime& runtime, Operation& operation, Allocate& allocate) {
+  if (!operation.synchronous) return AllocateInStream(runtime, operation, allocate);
+  return allocate.HasResult() ? AllocateRows(runtime, allocate)
+                              : Register(runtime, allocate.range, allocate.flags);
+}
+
+cudaError_t Perform(Runtime& runtime, Operation& operation, const Free& free) {
+  if (!operation.synchronous) return FreeInStream(runtime, operation, free.pointer);
+  const bool unregisters = free.family == Free::Family::kRegistered;
+  if (free.pointer == 0) return unregisters ? cudaErrorInvalidValue : cudaSuccess;
+  if (unregisters && !runtime.allocations.ObjectAt(free.pointer)) {
+    return cudaErrorHostMemoryNotRegistered;
+  }
+  Allocation* allocation = runtime.allocations.StartingAt(free.pointer);
+  if (allocation == nullptr || !CanFree(free.family, *allocation)) return cudaErrorInvalidValue;
+  if (allocation->owner != Owner::kContext) {
+    // Stream-ordered memory is freed without any wait, so it goes behind no other work.
+    allocation->mapped = false;
+    Frontier nothing;
+    runtime.scheduler.Submit(nothing, {free});
+    return cudaSuccess;
+  }
+  const cudaError_t status = runtime.AwaitDevice();
+  runtime.scheduler.AwaitEngine();
+  runtime.allocations.Free(free.pointer);
+  return status;
+}
+
+std::vector<Row> MemoryCalls() {
   using enum Needs;
   return {
-      Row<Malloc, kNoCapture>("cudaMalloc"),
-      Row<MallocPitch, kNoCapture>("cudaMallocPitch"),
-      Row<Malloc3D, kNoCapture>("cudaMalloc3D"),
-      Row<MallocManaged, kNoCapture>("cudaMallocManaged"),
-      Row<HostAlloc, kNoCapture>("cudaHostAlloc"),
-      Row<MallocHost, kNoCapture>("cudaMallocHost"),
-      Row<Free<MemoryKind::kDevice, MemoryKind::kManaged>, kNoCapture>("cudaFree"),
-      Row<Free<MemoryKind::kPinned>, kNoCapture>("cudaFreeHost"),
-      Row<HostRegister, kNoCapture>("cudaHostRegister"),
-      Row<HostUnregister, kNoCapture>("cudaHostUnregister"),
-      Row<HostGetDevicePointer>("cudaHostGetDevicePointer"),
-      Row<HostGetFlags>("cudaHostGetFlags"),
-      Row<PointerGetAttributes, kNothing>("cudaPointerGetAttributes"),
-      Row<MemGetInfo>("cudaMemGetInfo"),
-      Row<GetSymbolAddress>("cudaGetSymbolAddress"),
-      Row<GetSymbolSize>("cudaGetSymbolSize"),
+      CUDACHECK_QUERY(cudaHostGetDevicePointer, HostGetDevicePointer),
+      CUDACHECK_QUERY(cudaHostGetFlags, HostGetFlags),
+      CUDACHECK_QUERY(cudaPointerGetAttributes, PointerGetAttributes, kNothing),
+      CUDACHECK_QUERY(cudaMemGetInfo, MemGetInfo),
+      CUDACHECK_QUERY(cudaGetSymbolAddress, GetSymbolAddress),
+      CUDACHECK_QUERY(cudaGetSymbolSize, GetSymbolSize),
   };
 }
 

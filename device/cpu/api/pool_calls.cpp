@@ -1,58 +1,26 @@
 // Stream-ordered allocation and its pools. A pool only keeps count: reusing memory would hide
 // stale pointers.
 #include "device/cpu/api/api.h"
+#include "device/cpu/api/make_work.h"
 
 namespace cudacheck::cpu::cudart {
 namespace {
 
-cudaError_t MallocFromPool(Runtime& runtime, void** pointer, size_t size, cudaMemPool_t pool,
-                           cudaStream_t handle) {
-  runtime.scheduler.AwaitEngine();
-  std::shared_ptr<Stream> stream = runtime.streams.Find(handle);
-  Allocation allocation{.size = size, .pool = runtime.pools.table.Find(pool)};
-  if (stream == nullptr) return cudaErrorInvalidResourceHandle;
-  if (pointer == nullptr || allocation.pool == nullptr) return cudaErrorInvalidValue;
-  if (cudaError_t status = runtime.streams.CheckUse(*stream)) return status;
-  if (size == 0) return Give(pointer, nullptr);
-  allocation.from_graph = stream->point.capture != nullptr;
-  std::optional<Address> base = runtime.allocations.Allocate(allocation);
-  if (!base) return cudaErrorMemoryAllocation;
-  if (allocation.from_graph) runtime.Capture(*stream, GraphAllocation{*base});
-  return Give(pointer, PointerTo(*base));
-}
-
-cudaError_t MallocAsync(Runtime& runtime, void** pointer, size_t size, cudaStream_t stream) {
-  return MallocFromPool(runtime, pointer, size, runtime.pools.current, stream);
-}
-
-cudaError_t FreeAsync(Runtime& runtime, void* pointer, cudaStream_t handle) {
-  std::shared_ptr<Stream> stream = runtime.streams.Find(handle);
-  if (stream == nullptr) return cudaErrorInvalidResourceHandle;
-  if (pointer == nullptr) return cudaSuccess;
-  Address base = AddressOf(pointer);
-  const Allocation* allocation = runtime.allocations.StartingAt(base);
-  if (allocation == nullptr) return cudaErrorInvalidValue;
-  if (allocation->kind == MemoryKind::kManaged) return cudaErrorNotSupported;
-  if (allocation->kind != MemoryKind::kDevice) return cudaErrorInvalidValue;
-  if (stream->point.capture == nullptr) return runtime.Submit(handle, FreeWork{base});
-  if (cudaError_t status = runtime.streams.CheckUse(*stream)) return status;
-  if (!allocation->from_graph) return cudaErrorInvalidValue;
-  runtime.Capture(*stream, runtime.graphs.FreeWithLastGraph(base));
-  return cudaSuccess;
-}
-
 cudaError_t CreatePool(Runtime& runtime, cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
+  // Only managed memory can do without a location.
   if (pool == nullptr || properties == nullptr ||
       properties->allocType == cudaMemAllocationTypeInvalid ||
-      properties->location.type == cudaMemLocationTypeInvalid) {
+      (properties->location.type == cudaMemLocationTypeInvalid &&
+       properties->allocType == cudaMemAllocationTypePinned)) {
     return cudaErrorInvalidValue;
   }
-  if (properties->allocType != cudaMemAllocationTypePinned ||
-      properties->location.type != cudaMemLocationTypeDevice) {
-    return runtime.Unsupported("pools of host or managed memory");
-  }
   if (properties->location.id != 0) return cudaErrorInvalidValue;
-  return Give(pool, runtime.pools.table.Add(std::make_shared<Pool>()));
+  MemoryKind kind = MemoryKind::kManaged;
+  if (properties->allocType == cudaMemAllocationTypePinned) {
+    const bool on_device = properties->location.type == cudaMemLocationTypeDevice;
+    kind = on_device ? MemoryKind::kDevice : MemoryKind::kPinned;
+  }
+  return Give(pool, runtime.pools.table.Add(std::make_shared<Pool>(Pool{kind})));
 }
 
 cudaError_t DestroyPool(Runtime& runtime, cudaMemPool_t pool) {
@@ -70,6 +38,10 @@ cudaError_t GetPool(Runtime& runtime, cudaMemPool_t* pool, int device) {
 
 cudaError_t CheckPool(Runtime& runtime, cudaMemPool_t pool) {
   return runtime.pools.table.Find(pool) != nullptr ? cudaSuccess : cudaErrorInvalidValue;
+}
+
+cudaError_t Trim(Runtime& runtime, cudaMemPool_t pool, size_t /*keep*/) {
+  return CheckPool(runtime, pool);
 }
 
 cudaError_t SetCurrentPool(Runtime& runtime, int device, cudaMemPool_t pool) {
@@ -129,22 +101,60 @@ cudaError_t SetAccess(Runtime& runtime, cudaMemPool_t pool, const cudaMemAccessD
 
 }  // namespace
 
-std::vector<ApiRow> PoolCalls() {
+cudaError_t AllocateInStream(Runtime& runtime, Operation& operation, Allocate& allocate) {
+  runtime.scheduler.AwaitEngine();
+  const std::shared_ptr<Stream> stream = runtime.streams.Find(operation.stream);
+  const std::shared_ptr<Pool> pool =
+      runtime.pools.table.Find(allocate.pool.value_or(runtime.pools.current));
+  if (stream == nullptr) return cudaErrorInvalidResourceHandle;
+  if (allocate.result == nullptr || pool == nullptr) return cudaErrorInvalidValue;
+  if (cudaError_t status = runtime.streams.CheckUse(*stream)) return status;
+  if (allocate.range.size == 0) return Give(allocate.result, nullptr);
+  if (Work work; operation.is_node()) {
+    if (cudaError_t status = MakeWork(runtime, operation, work)) return status;
+    return runtime.Submit(*stream, std::move(work));
+  }
+  const std::optional<Address> base = runtime.allocations.Allocate(
+      {.size = allocate.range.size, .kind = pool->kind, .pool = pool, .owner = Owner::kPool});
+  if (!base) return cudaErrorMemoryAllocation;
+  runtime.streams.Order(*stream);
+  allocate.kind = pool->kind;
+  allocate.range.begin = *base;
+  return Give(allocate.result, PointerTo(*base));
+}
+
+cudaError_t FreeInStream(Runtime& runtime, Operation& operation, Address base) {
+  const std::shared_ptr<Stream> stream = runtime.streams.Find(operation.stream);
+  if (stream == nullptr) return cudaErrorInvalidResourceHandle;
+  if (base == 0) return cudaSuccess;
+  Allocation* allocation = runtime.allocations.StartingAt(base);
+  if (allocation == nullptr) return cudaErrorInvalidValue;
+  if (allocation->owner == Owner::kContext && allocation->kind != MemoryKind::kDevice) {
+    return allocation->kind == MemoryKind::kManaged ? cudaErrorNotSupported : cudaErrorInvalidValue;
+  }
+  if (cudaError_t status = runtime.streams.CheckUse(*stream)) return status;
+  Work work{operation.action};
+  if (operation.is_node()) {
+    if (cudaError_t status = MakeWork(runtime, operation, work)) return status;
+  } else if (!std::exchange(allocation->mapped, false)) {
+    return cudaErrorInvalidValue;
+  }
+  return runtime.Submit(*stream, std::move(work));
+}
+
+std::vector<Row> PoolCalls() {
   return {
-      Row<MallocAsync>("cudaMallocAsync"),
-      Row<MallocFromPool>("cudaMallocFromPoolAsync"),
-      Row<FreeAsync>("cudaFreeAsync"),
-      Row<CreatePool>("cudaMemPoolCreate"),
-      Row<DestroyPool>("cudaMemPoolDestroy"),
-      Row<GetPool<&Pools::default_pool>>("cudaDeviceGetDefaultMemPool"),
-      Row<GetPool<&Pools::current>>("cudaDeviceGetMemPool"),
-      Row<SetCurrentPool>("cudaDeviceSetMemPool"),
-      Row<GetPoolAttribute>("cudaMemPoolGetAttribute"),
-      Row<SetPoolAttribute>("cudaMemPoolSetAttribute"),
-      Row<GetAccess>("cudaMemPoolGetAccess"),
-      Row<SetAccess>("cudaMemPoolSetAccess"),
-      Row<CheckPool>("cudaMemPoolTrimTo"),
-      Row<Ignore<>>("cudaDeviceGraphMemTrim"),
+      CUDACHECK_QUERY(cudaMemPoolCreate, CreatePool),
+      CUDACHECK_QUERY(cudaMemPoolDestroy, DestroyPool),
+      CUDACHECK_QUERY(cudaDeviceGetDefaultMemPool, GetPool<&Pools::default_pool>),
+      CUDACHECK_QUERY(cudaDeviceGetMemPool, GetPool<&Pools::current>),
+      CUDACHECK_QUERY(cudaDeviceSetMemPool, SetCurrentPool),
+      CUDACHECK_QUERY(cudaMemPoolGetAttribute, GetPoolAttribute),
+      CUDACHECK_QUERY(cudaMemPoolSetAttribute, SetPoolAttribute),
+      CUDACHECK_QUERY(cudaMemPoolGetAccess, GetAccess),
+      CUDACHECK_QUERY(cudaMemPoolSetAccess, SetAccess),
+      CUDACHECK_QUERY(cudaMemPoolTrimTo, Trim),
+      CUDACHECK_QUERY(cudaDeviceGraphMemTrim, kIgnore),
   };
 }
 

@@ -1,9 +1,8 @@
-// Streams, and the host functions that run in them.
+// Streams, and the host's waits.
 #include <algorithm>
 #include <cstring>
 
 #include "device/cpu/api/api.h"
-#include "device/cpu/api/on_stream.h"
 #include "device/cpu/runtime/card.h"
 
 namespace cudacheck::cpu::cudart {
@@ -62,64 +61,50 @@ cudaError_t GetStreamAttribute(Runtime&, Stream& stream, int attribute, void* va
   return cudaSuccess;
 }
 
-cudaError_t CopyAttributes(Runtime& runtime, Stream& stream, cudaStream_t handle) {
-  std::shared_ptr<Stream> source = runtime.streams.Find(handle);
-  if (source == nullptr) return cudaErrorInvalidResourceHandle;
-  stream.attributes = source->attributes;
+cudaError_t CopyAttributes(Runtime& runtime, const Call& call, cudaStream_t to, cudaStream_t from) {
+  const std::shared_ptr<Stream> stream = runtime.streams.Find(call.entry.Resolve(to));
+  const std::shared_ptr<Stream> source = runtime.streams.Find(call.entry.Resolve(from));
+  if (stream == nullptr || source == nullptr) return cudaErrorInvalidResourceHandle;
+  stream->attributes = source->attributes;
   return cudaSuccess;
-}
-
-// A query that succeeds tells the program as much as waiting does.
-template <bool kOnlyAsks>
-cudaError_t SynchronizeStream(Runtime& runtime, Stream& stream) {
-  if (stream.point.capture != nullptr) {
-    return stream.point.capture->Invalidate(cudaErrorStreamCaptureUnsupported);
-  }
-  if (cudaError_t status = runtime.streams.CheckUse(stream)) return status;
-  if (cudaError_t status = runtime.streams.CheckUnsafeCall()) return status;
-  // A blocking stream waits for the legacy one only once it is given work.
-  const Frontier& frontier =
-      runtime.streams.IsLegacy(stream) ? runtime.streams.Order(stream) : stream.frontier;
-  if (kOnlyAsks && !runtime.scheduler.HasRun(frontier)) return cudaErrorNotReady;
-  return runtime.Await(frontier);
-}
-
-cudaError_t LaunchHostFunction(Runtime& runtime, cudaStream_t stream, cudaHostFn_t function,
-                               void* data) {
-  if (function == nullptr) return cudaErrorInvalidValue;
-  return runtime.Submit(stream, HostWork{function, data});
-}
-
-cudaError_t AddCallback(Runtime& runtime, cudaStream_t handle, cudaStreamCallback_t callback,
-                        void* data, unsigned flags) {
-  if (callback == nullptr || flags != 0) return cudaErrorInvalidValue;
-  std::shared_ptr<Stream> stream = runtime.streams.Find(handle);
-  if (stream != nullptr && stream->point.capture != nullptr) {
-    return stream->point.capture->Invalidate(cudaErrorStreamCaptureUnsupported);
-  }
-  return runtime.Submit(handle, HostWork{nullptr, data, callback, handle});
 }
 
 }  // namespace
 
-std::vector<ApiRow> StreamCalls() {
+cudaError_t Perform(Runtime& runtime, Operation& operation, const HostWait& wait) {
+  if (wait.target == HostWait::Target::kEvent) return AwaitEventOnHost(runtime, wait);
+  if (wait.target == HostWait::Target::kDevice) {
+    if (cudaError_t status = runtime.streams.CheckDeviceWideWait()) return status;
+    return runtime.AwaitDevice();
+  }
+  const std::shared_ptr<Stream> stream = runtime.streams.Find(operation.stream);
+  if (stream == nullptr) return cudaErrorInvalidResourceHandle;
+  if (stream->point.capture != nullptr) {
+    return stream->point.capture->Invalidate(cudaErrorStreamCaptureUnsupported);
+  }
+  if (cudaError_t status = runtime.streams.CheckUse(*stream)) return status;
+  if (cudaError_t status = runtime.streams.CheckUnsafeCall()) return status;
+  // A blocking stream waits for the legacy one only once it is given work.
+  const Frontier& frontier =
+      runtime.streams.IsLegacy(*stream) ? runtime.streams.Order(*stream) : stream->frontier;
+  if (wait.only_asks && !runtime.scheduler.HasRun(frontier)) return cudaErrorNotReady;
+  return runtime.Await(frontier);
+}
+
+std::vector<Row> StreamCalls() {
   return {
-      Row<CreateStream>("cudaStreamCreate"),
-      Row<CreateStreamWithFlags>("cudaStreamCreateWithFlags"),
-      Row<CreateWithPriority>("cudaStreamCreateWithPriority"),
-      Row<DestroyStream>("cudaStreamDestroy"),
-      Row<GetPriorityRange>("cudaDeviceGetStreamPriorityRange"),
-      StreamRow<GetStreamFlags>("cudaStreamGetFlags"),
-      StreamRow<GetPriority>("cudaStreamGetPriority"),
-      StreamRow<GetStreamId>("cudaStreamGetId"),
-      StreamRow<GetStreamDevice>("cudaStreamGetDevice"),
-      StreamRow<SetStreamAttribute>("cudaStreamSetAttribute"),
-      StreamRow<GetStreamAttribute>("cudaStreamGetAttribute"),
-      StreamRow<CopyAttributes>("cudaStreamCopyAttributes"),
-      StreamRow<SynchronizeStream<false>>("cudaStreamSynchronize"),
-      StreamRow<SynchronizeStream<true>>("cudaStreamQuery"),
-      Row<LaunchHostFunction>("cudaLaunchHostFunc"),
-      Row<AddCallback>("cudaStreamAddCallback"),
+      CUDACHECK_QUERY(cudaStreamCreate, CreateStream),
+      CUDACHECK_QUERY(cudaStreamCreateWithFlags, CreateStreamWithFlags),
+      CUDACHECK_QUERY(cudaStreamCreateWithPriority, CreateWithPriority),
+      CUDACHECK_QUERY(cudaStreamDestroy, DestroyStream),
+      CUDACHECK_QUERY(cudaDeviceGetStreamPriorityRange, GetPriorityRange),
+      CUDACHECK_QUERY(cudaStreamGetFlags, kOnStream<GetStreamFlags>),
+      CUDACHECK_QUERY(cudaStreamGetPriority, kOnStream<GetPriority>),
+      Versioned<kOnStream<GetStreamId>>("cudaStreamGetId"),
+      Versioned<kOnStream<GetStreamDevice>>("cudaStreamGetDevice"),
+      CUDACHECK_QUERY(cudaStreamSetAttribute, kOnStream<SetStreamAttribute>),
+      CUDACHECK_QUERY(cudaStreamGetAttribute, kOnStream<GetStreamAttribute>),
+      CUDACHECK_QUERY(cudaStreamCopyAttributes, CopyAttributes),
   };
 }
 

@@ -51,6 +51,7 @@ std::optional<Address> Allocations::Allocate(Allocation allocation) {
     std::ranges::fill(RestOfLastPage(memory_, {*base, allocation.size}), kUntouched);
   }
   if (allocation.pool) SetUse(*allocation.pool, UseOf(*allocation.pool) + allocation.size);
+  if (allocation.owner == Owner::kGraph) of_graphs_.insert(*base);
   live_[*base] = std::move(allocation);
   return base;
 }
@@ -60,15 +61,19 @@ bool Allocations::Register(Range range, unsigned flags) {
   if (next != registered_.begin() && std::prev(next)->second > range.begin) return false;
   registered_.emplace(range.begin, range.end());
   // It shares its pages with the program's other data, so it is never watched.
-  memory_.Attach(range);
+  const bool read_only = (flags & cudaHostRegisterReadOnly) != 0;
+  memory_.Attach(range, read_only ? engine::Protection::kReadOnly : engine::Protection::kReadWrite);
   live_.emplace(range.begin, Allocation{range.size, MemoryKind::kRegistered, flags});
   ++host_visible_;
   return true;
 }
 
 void Allocations::Free(Address base) {
-  auto entry = live_.extract(base);
-  if (entry.empty()) return;
+  const Allocation* known = StartingAt(base);
+  if (known == nullptr) return;
+  if (!known->nodes.expired()) return memory_.RemovePoolBlock(base);
+  of_graphs_.erase(base);
+  const auto entry = live_.extract(base);
   const Allocation& allocation = entry.mapped();
   if (allocation.pool) SetUse(*allocation.pool, UseOf(*allocation.pool) - allocation.size);
   if (allocation.kind == MemoryKind::kDevice) {
@@ -86,15 +91,24 @@ void Allocations::Free(Address base) {
   }
 }
 
-void Allocations::FreeAll() {
+void Allocations::FreeContextsMemory() {
   std::vector<Address> bases;
-  bases.reserve(live_.size());
-  for (const auto& [base, allocation] : live_) bases.push_back(base);
+  for (const auto& [base, allocation] : live_) {
+    if (allocation.owner == Owner::kContext) bases.push_back(base);
+  }
   std::ranges::sort(bases);  // the order decides what the quarantine keeps
   for (Address base : bases) Free(base);
 }
 
-const Allocation* Allocations::StartingAt(Address base) const {
+std::vector<Address> Allocations::UnusedGraphMemory() const {
+  std::vector<Address> unused;
+  for (Address base : of_graphs_) {
+    if (!live_.at(base).mapped && live_.at(base).nodes.expired()) unused.push_back(base);
+  }
+  return unused;
+}
+
+Allocation* Allocations::StartingAt(Address base) {
   auto found = live_.find(base);
   return found == live_.end() ? nullptr : &found->second;
 }

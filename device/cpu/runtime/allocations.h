@@ -7,6 +7,8 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "device/cpu/runtime/sync_watch.h"
@@ -15,8 +17,9 @@
 namespace cudacheck::cpu::cudart {
 
 struct Pool {
-  // Indexed by cudaMemPoolAttr.
-  uint64_t attributes[9] = {0, 1, 1, 1};
+  MemoryKind kind = MemoryKind::kDevice;
+  // Indexed by cudaMemPoolAttr. The three that allow the reuse of memory start switched on.
+  uint64_t attributes[cudaMemPoolAttrUsedMemHigh + 1] = {0, 1, 1, 1};
 };
 
 struct Allocation {
@@ -24,7 +27,13 @@ struct Allocation {
   MemoryKind kind = MemoryKind::kDevice;
   unsigned flags = 0;  // of cudaHostAlloc or cudaHostRegister
   std::shared_ptr<Pool> pool;
-  bool from_graph = false;
+  Owner owner = Owner::kContext;
+
+  // A graph's memory keeps its object while a node can allocate it again. To the engine it is one
+  // pool block, which is marked freed in between.
+  bool mapped = true;  // as of the latest call; the work that changes it may still be queued
+  std::weak_ptr<void> nodes;
+  cudaGraph_t freed_in = nullptr;  // the latest graph to get a node that frees it
 };
 
 // What cudaMemAdvise and cudaMemPrefetchAsync said, kept for a managed allocation as a whole.
@@ -45,9 +54,11 @@ class Allocations {
   bool Register(Range range, unsigned flags);
   // Also unregisters. Does nothing if no allocation starts at `base`.
   void Free(Address base);
-  void FreeAll();
+  void FreeContextsMemory();
+  // What is not mapped, and has no node left to map it.
+  std::vector<Address> UnusedGraphMemory() const;
 
-  const Allocation* StartingAt(Address base) const;
+  Allocation* StartingAt(Address base);
   Advice& AdviceFor(Address base) { return advice_[base]; }
 
   // The live object that holds the byte, variables included; empty for pageable memory.
@@ -69,6 +80,7 @@ class Allocations {
   absl::flat_hash_map<Address, Allocation> live_;
   absl::flat_hash_map<Address, Advice> advice_;
   std::map<Address, Address> registered_;  // begin to end
+  std::set<Address> of_graphs_;
   uint64_t device_bytes_ = 0;
   uint64_t host_visible_ = 0;
 };

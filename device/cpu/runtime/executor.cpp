@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/assertion.h"
 #include "device/cpu/runtime/modules.h"
 
 namespace cudacheck::cpu::cudart {
@@ -16,8 +17,6 @@ cudaError_t StatusOf(engine::Outcome outcome) {
     case engine::Outcome::kIllegalAddress:
     case engine::Outcome::kStackOverflow:
       return cudaErrorIllegalAddress;
-    case engine::Outcome::kMisalignedAddress:
-      return cudaErrorMisalignedAddress;
     case engine::Outcome::kAssert:
       return cudaErrorAssert;
     case engine::Outcome::kTrap:
@@ -31,110 +30,103 @@ cudaError_t StatusOf(engine::Outcome outcome) {
   return cudaErrorNotSupported;
 }
 
-template <typename Visit>
-void ForEachRow(const BoxSize& extent, Visit visit) {
-  for (uint64_t z = 0; z < extent.depth; ++z) {
-    for (uint64_t y = 0; y < extent.height; ++y) visit(y, z);
-  }
-}
-
 }  // namespace
 
 bool Executor::InHostFunction() { return in_host_function; }
 
 Effect Executor::Run(const Work& work) {
-  return std::visit([this](const auto& kind) { return Perform(kind); }, work);
+  Effect effect{.stack = work.stack};
+  if (const auto* launch = work.As<LaunchKernel>()) {
+    if (fault_ == cudaSuccess) effect = RunKernel(*launch, *work.function);
+  } else if (const auto* copy = work.As<Copy>()) {
+    if (fault_ == cudaSuccess && !copy->box().empty()) effect.footprint = RunCopy(*copy);
+  } else if (const auto* fill = work.As<Fill>()) {
+    if (fault_ == cudaSuccess) effect.footprint = RunFill(*fill);
+  } else if (const auto* host = work.As<HostFunction>()) {
+    RunHostFunction(*host);
+  } else if (const auto* allocate = work.As<Allocate>()) {
+    memory_.AddPoolBlock(allocate->range);
+  } else if (const auto* free = work.As<Free>()) {
+    allocations_.Free(free->pointer);
+  } else {
+    CHECK(work.time != nullptr);
+    *work.time = std::chrono::steady_clock::now();
+  }
+  return effect;
 }
 
-Effect Executor::Perform(const KernelWork& work) {
-  if (fault_ != cudaSuccess) return {};
+Effect Executor::RunKernel(const LaunchKernel& launch, const Function& function) {
+  CHECK(function.kernel != nullptr);
   engine::RunResult result =
-      engine_.Run(*work.function->kernel, work.launch, work.parameters, work.cooperative);
+      engine_.Run(*function.kernel, launch.launch, launch.parameters, launch.cooperative);
   if (result.outcome != engine::Outcome::kDone) {
     fault_ = StatusOf(result.outcome);
     return {};
   }
   // Such a kernel can hand data over by flags, and then the host need not wait for its end.
-  if (work.function->facts.host_contact == ptx::HostContact::kLikely) return {};
-  return {std::move(result.footprint), work.launch.kernel, work.launch.stack};
+  if (function.facts.host_contact == ptx::HostContact::kLikely) return {};
+  return {std::move(result.footprint), launch.launch.kernel, launch.launch.stack};
 }
 
-bool Executor::Touch(const Rows& rows, const BoxSize& extent, std::vector<Range>& footprint) {
-  std::optional<engine::ObjectView> object = memory_.Find(rows.base);
+bool Executor::Touch(const Region& region, std::vector<Range>& footprint) {
+  std::optional<engine::ObjectView> object = memory_.Find(region.object);
   if (!object) return true;
   if (object->freed) {
     fault_ = cudaErrorIllegalAddress;
     return false;
   }
   if (object->kind != MemoryKind::kManaged && object->kind != MemoryKind::kPinned) return true;
-  ForEachRow(extent, [&](uint64_t y, uint64_t z) {
-    Address begin = rows.At(y, z);
-    if (footprint.empty() || footprint.back().end() < begin) {
-      footprint.push_back({begin, extent.width});
-    } else if (begin + extent.width > footprint.back().end()) {
-      footprint.back().size = begin + extent.width - footprint.back().begin;
+  region.box.ForEachRow([&](uint64_t y, uint64_t z) {
+    const Range row{region.Row(y, z), region.box.width};
+    if (footprint.empty() || footprint.back().end() < row.begin) {
+      footprint.push_back(row);
+    } else if (row.end() > footprint.back().end()) {
+      footprint.back().size = row.end() - footprint.back().begin;
     }
   });
   return true;
 }
 
-Effect Executor::Perform(const CopyWork& work) {
-  Effect effect{.stack = work.stack};
-  if (fault_ != cudaSuccess || work.extent.IsEmpty() ||
-      !Touch(work.source, work.extent, effect.footprint.read) ||
-      !Touch(work.destination, work.extent, effect.footprint.written)) {
-    return {};
-  }
-  ForEachRow(work.extent, [&](uint64_t y, uint64_t z) {
-    memory_.Copy(work.destination.At(y, z), work.source.At(y, z), work.extent.width);
+engine::Footprint Executor::RunCopy(const Copy& copy) {
+  engine::Footprint footprint;
+  if (!Touch(copy.source, footprint.read) || !Touch(copy.destination, footprint.written)) return {};
+  copy.box().ForEachRow([&](uint64_t y, uint64_t z) {
+    memory_.Copy(copy.destination.Row(y, z), copy.source.Row(y, z), copy.box().width);
   });
-  return effect;
+  return footprint;
 }
 
-Effect Executor::Perform(const SetWork& work) {
-  Effect effect{.stack = work.stack};
-  if (fault_ != cudaSuccess || work.extent.IsEmpty() ||
-      !Touch(work.destination, work.extent, effect.footprint.written)) {
-    return {};
-  }
-  if (work.element_size == 1) {
-    ForEachRow(work.extent, [&](uint64_t y, uint64_t z) {
-      memory_.Set(work.destination.At(y, z), work.value, work.extent.width);
+engine::Footprint Executor::RunFill(const Fill& fill) {
+  const Region& region = fill.destination;
+  engine::Footprint footprint;
+  if (!Touch(region, footprint.written)) return {};
+  if (fill.element_size == 1) {
+    region.box.ForEachRow([&](uint64_t y, uint64_t z) {
+      memory_.Set(region.Row(y, z), fill.value, region.box.width);
     });
-    return effect;
+    return footprint;
   }
   std::byte pattern[4096];
-  for (size_t at = 0; at < sizeof pattern; at += work.element_size) {
-    std::memcpy(pattern + at, &work.value, work.element_size);
+  for (size_t at = 0; at < sizeof pattern; at += fill.element_size) {
+    std::memcpy(pattern + at, &fill.value, fill.element_size);
   }
-  ForEachRow(work.extent, [&](uint64_t y, uint64_t z) {
-    for (uint64_t x = 0; x < work.extent.width; x += sizeof pattern) {
-      memory_.Copy(work.destination.At(y, z) + x, AddressOf(pattern),
-                   std::min<uint64_t>(sizeof pattern, work.extent.width - x));
+  region.box.ForEachRow([&](uint64_t y, uint64_t z) {
+    for (uint64_t x = 0; x < region.box.width; x += sizeof pattern) {
+      memory_.Copy(region.Row(y, z) + x, AddressOf(pattern),
+                   std::min<uint64_t>(sizeof pattern, region.box.width - x));
     }
   });
-  return effect;
+  return footprint;
 }
 
-Effect Executor::Perform(const HostWork& work) {
+void Executor::RunHostFunction(const HostFunction& host) {
   in_host_function = true;
-  if (work.callback != nullptr) {
-    work.callback(work.stream, fault_, work.data);
+  if (host.callback != nullptr) {
+    host.callback(host.stream_for_callback, fault_, host.data);
   } else if (fault_ == cudaSuccess) {
-    work.function(work.data);
+    host.function(host.data);
   }
   in_host_function = false;
-  return {};
-}
-
-Effect Executor::Perform(const FreeWork& work) {
-  allocations_.Free(work.base);
-  return {};
-}
-
-Effect Executor::Perform(const StampWork& work) {
-  *work.time = std::chrono::steady_clock::now();
-  return {};
 }
 
 }  // namespace cudacheck::cpu::cudart

@@ -37,15 +37,14 @@ class Executor {
   static bool InHostFunction();
 
  private:
-  Effect Perform(const KernelWork& work);
-  Effect Perform(const CopyWork& work);
-  Effect Perform(const SetWork& work);
-  Effect Perform(const HostWork& work);
-  Effect Perform(const FreeWork& work);
-  Effect Perform(const StampWork& work);
+  Effect RunKernel(const LaunchKernel& launch, const Function& function);
+  engine::Footprint RunCopy(const Copy& copy);
+  engine::Footprint RunFill(const Fill& fill);
+  void RunHostFunction(const HostFunction& host);
 
-  // False if the memory has been freed since the work was recorded.
-  bool Touch(const Rows& rows, const BoxSize& extent, std::vector<Range>& footprint);
+  // Adds the region to the footprint if the host can reach it. False if the memory has been freed
+  // since the work was recorded.
+  bool Touch(const Region& region, std::vector<Range>& footprint);
 
   engine::DeviceMemory& memory_;
   engine::Engine& engine_;

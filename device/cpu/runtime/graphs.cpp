@@ -19,7 +19,7 @@ cudaGraph_t Graphs::Clone(cudaGraph_t original) {
   Graph& clone = graphs_.at(handle);
   for (cudaGraphNode_t node : graphs_.at(original).nodes) {
     const Node& source = nodes_.at(node);
-    clone.copies[node] = AddNode(handle, source.dependencies, source.action);
+    clone.copies[node] = AddNode(handle, source.dependencies, source.work);
   }
   for (cudaGraphNode_t node : clone.nodes) {
     for (cudaGraphNode_t& before : nodes_.at(node).dependencies) before = clone.copies.at(before);
@@ -31,16 +31,16 @@ void Graphs::Destroy(cudaGraph_t graph) {
   auto entry = graphs_.extract(graph);
   if (entry.empty()) return;
   for (cudaGraphNode_t node : entry.mapped().nodes) {
-    SetAction(nodes_.at(node), NoAction{});
+    SetWork(nodes_.at(node), {});
     nodes_.erase(node);
   }
 }
 
-void Graphs::CopyActions(cudaGraph_t graph, cudaGraph_t source) {
+void Graphs::CopyWork(cudaGraph_t graph, cudaGraph_t source) {
   const std::vector<cudaGraphNode_t>& targets = graphs_.at(graph).nodes;
   const std::vector<cudaGraphNode_t>& sources = graphs_.at(source).nodes;
   for (size_t i = 0; i < targets.size(); ++i) {
-    SetAction(nodes_.at(targets[i]), nodes_.at(sources[i]).action);
+    SetWork(nodes_.at(targets[i]), nodes_.at(sources[i]).work);
   }
 }
 
@@ -74,40 +74,40 @@ bool Graphs::Holds(cudaGraph_t graph, const cudaGraphNode_t* nodes, size_t count
 }
 
 cudaGraphNode_t Graphs::AddNode(cudaGraph_t graph, std::span<const cudaGraphNode_t> dependencies,
-                                Action action) {
-  Node node{graph, NoAction{}, {dependencies.begin(), dependencies.end()}};
-  SetAction(node, std::move(action));
+                                Work work) {
+  Node node{graph, {}, {dependencies.begin(), dependencies.end()}};
+  SetWork(node, std::move(work));
   auto handle = reinterpret_cast<cudaGraphNode_t>(NextHandleValue());
   nodes_.emplace(handle, std::move(node));
   graphs_.at(graph).nodes.push_back(handle);
   return handle;
 }
 
-void Graphs::SetAction(Node& node, Action action) {
-  if (auto* child = std::get_if<ChildGraph>(&action)) {
+void Graphs::SetWork(Node& node, Work work) {
+  if (auto* child = std::get_if<ChildGraph>(&work.action)) {
     child->graph = Clone(child->graph);
     graphs_.at(child->graph).is_child = true;
   }
-  if (auto* child = std::get_if<ChildGraph>(&node.action)) Destroy(child->graph);
-  node.action = std::move(action);
+  if (auto* child = std::get_if<ChildGraph>(&node.work.action)) Destroy(child->graph);
+  node.work = std::move(work);
 }
 
 void Graphs::DestroyNode(cudaGraphNode_t node) {
   Graph& graph = graphs_.at(nodes_.at(node).graph);
-  SetAction(nodes_.at(node), NoAction{});
+  SetWork(nodes_.at(node), {});
   nodes_.erase(node);
   std::erase(graph.nodes, node);
   for (cudaGraphNode_t other : graph.nodes) std::erase(nodes_.at(other).dependencies, node);
 }
 
-std::optional<std::vector<Action>> Graphs::Flatten(cudaGraph_t graph) {
-  std::vector<Action> actions;
-  if (!AppendActions(graph, actions)) return std::nullopt;
-  return actions;
+std::optional<Nodes> Graphs::InOrder(cudaGraph_t graph) {
+  Nodes order;
+  if (!graphs_.contains(graph) || !AppendInOrder(graph, order)) return std::nullopt;
+  return order;
 }
 
 // Of the nodes that are ready, the oldest goes first: a captured graph runs in the captured order.
-bool Graphs::AppendActions(cudaGraph_t graph, std::vector<Action>& actions) {
+bool Graphs::AppendInOrder(cudaGraph_t graph, Nodes& order) {
   struct Links {
     size_t blockers = 0;
     std::vector<cudaGraphNode_t> blocked;
@@ -126,23 +126,16 @@ bool Graphs::AppendActions(cudaGraph_t graph, std::vector<Action>& actions) {
     cudaGraphNode_t handle = ready.top();
     ready.pop();
     const Node& node = nodes_.at(handle);
-    if (const auto* child = std::get_if<ChildGraph>(&node.action)) {
-      if (!AppendActions(child->graph, actions)) return false;
-    } else if (node.enabled) {
-      actions.push_back(node.action);
+    if (const auto* child = std::get_if<ChildGraph>(&node.work.action)) {
+      if (!AppendInOrder(child->graph, order)) return false;
+    } else {
+      order.push_back(handle);
     }
     for (cudaGraphNode_t next : links.at(handle).blocked) {
       if (--links.at(next).blockers == 0) ready.push(next);
     }
   }
   return done == nodes.size();
-}
-
-GraphFree Graphs::FreeWithLastGraph(Address base) {
-  return {{new Address(base), [this](const Address* address) {
-             released_.push_back(*address);
-             delete address;
-           }}};
 }
 
 }  // namespace cudacheck::cpu::cudart

@@ -3,10 +3,8 @@
 
 #include <cuda_runtime_api.h>
 
-#include <memory>
 #include <optional>
 #include <span>
-#include <variant>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -19,31 +17,11 @@ namespace cudacheck::cpu::cudart {
 // A cudaGraphEdgeData, which older toolkits lack. Zero is a plain dependency.
 using EdgeData = uint64_t;
 
-struct NoAction {};
-struct ChildGraph {
-  cudaGraph_t graph = nullptr;  // the node's own copy
-};
-struct EventRecord {
-  cudaEvent_t event = nullptr;
-};
-struct EventWait {
-  cudaEvent_t event = nullptr;
-};
-// Memory that is allocated during a capture exists from then on, until the last graph that would
-// free it is destroyed.
-struct GraphAllocation {
-  Address base = 0;
-};
-struct GraphFree {
-  std::shared_ptr<const Address> base;
-};
-
-using Action = std::variant<NoAction, KernelWork, CopyWork, SetWork, HostWork, ChildGraph,
-                            EventRecord, EventWait, GraphAllocation, GraphFree>;
+using Nodes = std::vector<cudaGraphNode_t>;
 
 struct Node {
   cudaGraph_t graph = nullptr;
-  Action action;
+  Work work;  // a ChildGraph is the node's own copy
   std::vector<cudaGraphNode_t> dependencies;
   bool enabled = true;
   std::vector<void*> arguments;  // lent out by cudaGraphKernelNodeGetParams
@@ -68,8 +46,8 @@ class Graphs {
   cudaGraph_t Create();
   cudaGraph_t Clone(cudaGraph_t original);
   void Destroy(cudaGraph_t graph);
-  // Gives the nodes of `graph` the actions of `source`, which has the same shape.
-  void CopyActions(cudaGraph_t graph, cudaGraph_t source);
+  // Gives the nodes of `graph` the work of `source`, which has the same shape.
+  void CopyWork(cudaGraph_t graph, cudaGraph_t source);
 
   Graph* Find(cudaGraph_t graph);
   Graph* Find(cudaGraphExec_t executable);
@@ -81,21 +59,17 @@ class Graphs {
 
   // These copy a child graph.
   cudaGraphNode_t AddNode(cudaGraph_t graph, std::span<const cudaGraphNode_t> dependencies,
-                          Action action);
-  void SetAction(Node& node, Action action);
+                          Work work);
+  void SetWork(Node& node, Work work);
   void DestroyNode(cudaGraphNode_t node);
 
-  // What to do for a launch, children included, each after what it depends on. Empty on a cycle.
-  std::optional<std::vector<Action>> Flatten(cudaGraph_t graph);
-
-  GraphFree FreeWithLastGraph(Address base);
-  // The memory whose last graph has gone.
-  std::vector<Address> TakeReleased() { return std::exchange(released_, {}); }
+  // The nodes, with those of a child graph in its place, each after what it depends on. Empty on a
+  // cycle.
+  std::optional<Nodes> InOrder(cudaGraph_t graph);
 
  private:
-  bool AppendActions(cudaGraph_t graph, std::vector<Action>& actions);
+  bool AppendInOrder(cudaGraph_t graph, Nodes& order);
 
-  std::vector<Address> released_;  // outlives the nodes, which add to it
   absl::node_hash_map<cudaGraph_t, Graph> graphs_;
   absl::node_hash_map<cudaGraphNode_t, Node> nodes_;
 };

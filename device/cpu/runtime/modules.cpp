@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "device/cpu/runtime/card.h"
-#include "device/cpu/runtime/work.h"
 #include "ptx/fatbinary.h"
 
 namespace cudacheck::cpu::cudart {
@@ -19,17 +18,9 @@ Gap GapFor(const absl::Status& status, const std::string& path) {
   } else {
     gap.cause =
         "the device code of " + path + " cannot be loaded: " + std::string(status.message());
-    gap.way_out = "run this program on a GPU, with device=gpu.";
+    gap.way_out = kRunOnGpu;
   }
-  if (Call* call = Call::Current()) gap.traces.push_back({Role::kHere, call->Stack()});
   return gap;
-}
-
-// Newer runtimes take an unknown address for a cudaKernel_t.
-cudaError_t NotAKernel(const void* stub) {
-  return stub != nullptr && Call::Current()->entry().library->RuntimeVersion() >= 12080
-             ? cudaErrorInvalidResourceHandle
-             : cudaErrorInvalidDeviceFunction;
 }
 
 }  // namespace
@@ -50,134 +41,96 @@ Modules::Modules(const DeviceContext& context, engine::Engine& engine, Allocatio
       allocations_(allocations),
       await_engine_(std::move(await_engine)) {}
 
-void Modules::Add(const Registration& registration) {
-  unindexed_.push_back(&modules_.emplace_back(Module{&registration}));
-}
-
-void Modules::Remove(const Registration& registration, bool unload) {
-  auto module = std::ranges::find(modules_, &registration, &Module::registration);
-  if (module == modules_.end()) return;
-  // Destructors that run later may still use a managed variable.
-  if (unload && !module->has_managed) {
-    Unload(*module);
-  } else {
-    kept_programs_.push_back(std::move(module->program));
+cudaError_t Modules::FindFunction(const void* stub, int runtime_version, Function*& function) {
+  KnownKernel* known = context_.modules.FindKernel(stub);
+  if (known == nullptr) {
+    // Newer runtimes take an unknown address for a cudaKernel_t.
+    return stub != nullptr && runtime_version >= 12080 ? cudaErrorInvalidResourceHandle
+                                                       : cudaErrorInvalidDeviceFunction;
   }
-  absl::erase_if(symbols_, [&](const auto& entry) { return entry.second.module == &*module; });
-  modules_.erase(module);
-  // A template's stub is registered by every module that instantiates it; another now takes over.
-  unindexed_.clear();
-  for (Module& other : modules_) unindexed_.push_back(&other);
-}
-
-Modules::Symbol* Modules::Find(const void* symbol, bool is_kernel) {
-  for (Module* module : unindexed_) {
-    for (const RegisteredKernel& kernel : module->registration->kernels) {
-      symbols_.try_emplace(kernel.stub, Symbol{module, kernel.name, true});
-    }
-    for (const RegisteredVariable& variable : module->registration->variables) {
-      symbols_.try_emplace(variable.stand_in, Symbol{module, variable.name});
-    }
-  }
-  unindexed_.clear();
-  auto found = symbols_.find(symbol);
-  return found == symbols_.end() || found->second.is_kernel != is_kernel ? nullptr : &found->second;
-}
-
-bool Modules::IsKernel(const void* stub) { return Find(stub, true) != nullptr; }
-
-cudaError_t Modules::FindFunction(const void* stub, Function*& function) {
-  Symbol* symbol = Find(stub, true);
-  if (symbol == nullptr) return NotAKernel(stub);
-  if (symbol->function == nullptr || symbol->function->kernel == nullptr) {
-    Module& module = *symbol->module;
-    if (cudaError_t status = Load(module)) return status;
-    symbol = Find(stub, true);  // loading may have waited, and the table grown meanwhile
-    engine::Kernel* kernel = module.program->FindKernel(symbol->name);
+  Function& found = functions_[known];
+  if (found.kernel == nullptr) {
+    Module& module = modules_[known->module];
+    if (cudaError_t status = Load(*known->module, module)) return status;
+    engine::Kernel* kernel = module.program->FindKernel(known->info.name);
     if (kernel == nullptr) {
-      context_.sink.ReportGap(GapFor(absl::NotFoundError(""), module.registration->module_path));
+      context_.sink.ReportGap(GapFor(absl::NotFoundError(""), known->module->binary));
       return cudaErrorNoKernelImageForDevice;
     }
-    if (symbol->function == nullptr) {
-      symbol->function = &functions_.emplace_back(Function{stub, kernel->facts()});
-      module.functions.push_back(symbol->function);
-    }
-    Function& found = *symbol->function;
-    found.kernel = kernel;
-    found.dynamic_shared_limit =
-        card::kSharedBytes - std::min(card::kSharedBytes, found.facts.static_shared_bytes);
-    found.carveout = -1;
+    if (!known->described.exchange(true)) known->info = kernel->facts().info;
+    const uint64_t static_bytes = std::min(card::kSharedBytes, kernel->facts().static_shared_bytes);
+    found = {known, kernel->facts(), kernel, card::kSharedBytes - static_bytes};
+    module.functions.push_back(&found);
   }
-  function = symbol->function;
+  function = &found;
   return cudaSuccess;
+}
+
+const Function* Modules::FunctionOf(const KnownKernel* kernel) const {
+  const auto found = functions_.find(kernel);
+  return found != functions_.end() && found->second.known != nullptr ? &found->second : nullptr;
 }
 
 cudaError_t Modules::Refresh(const Function& function) {
   if (function.kernel != nullptr) return cudaSuccess;
   Function* current = nullptr;
-  if (cudaError_t status = FindFunction(function.stub, current)) return status;
+  if (cudaError_t status = FindFunction(function.known->stub, 0, current)) return status;
   return current == &function ? cudaSuccess : cudaErrorInvalidDeviceFunction;
 }
 
 cudaError_t Modules::FindVariable(const void* stand_in, Range& range) {
-  Symbol* symbol = Find(stand_in, false);
-  if (symbol == nullptr) return cudaErrorInvalidSymbol;
-  Module& module = *symbol->module;
-  if (cudaError_t status = Load(module)) return status;
-  auto variable = module.variables.find(stand_in);
-  if (variable == module.variables.end()) return cudaErrorInvalidSymbol;
+  const absl::flat_hash_map<const void*, Range>* variables = &managed_variables_;
+  if (const Registration* owner = context_.modules.FindVariable(stand_in).module) {
+    Module& module = modules_[owner];
+    if (cudaError_t status = Load(*owner, module)) return status;
+    variables = &module.variables;
+  }
+  const auto variable = variables->find(stand_in);
+  if (variable == variables->end()) return cudaErrorInvalidSymbol;
   range = variable->second;
   return cudaSuccess;
 }
 
-cudaError_t Modules::Initialize(void** handle) {
-  for (Module& module : modules_) {
-    if (module.registration->handle != handle) continue;
-    bool needed = std::ranges::any_of(module.registration->variables, &RegisteredVariable::managed);
-    return needed ? Load(module) : cudaSuccess;
-  }
-  return cudaErrorInvalidResourceHandle;
+cudaError_t Modules::Initialize(const Registration& registration) {
+  const bool needed = std::ranges::count(registration.variables, MemoryKind::kManaged,
+                                         &RegisteredVariable::kind) > 0;
+  return needed ? Load(registration, modules_[&registration]) : cudaSuccess;
 }
 
-cudaError_t Modules::Load(Module& module) {
+cudaError_t Modules::Load(const Registration& registration, Module& module) {
   if (module.program == nullptr) await_engine_();
   if (module.program != nullptr || module.failure != cudaSuccess) return module.failure;
-  if (absl::Status status = Build(module); !status.ok()) {
-    context_.sink.ReportGap(GapFor(status, module.registration->module_path));
-    module.failure =
-        absl::IsNotFound(status) ? cudaErrorNoKernelImageForDevice : cudaErrorNotSupported;
-    return module.failure;
+  absl::StatusOr<ptx::DeviceCode> code =
+      ptx::ReadDeviceCode(registration.wrapper, card::kArchitecture, ptx::PtxChoice::kNearest);
+  absl::Status status = code.status();
+  if (code.ok()) {
+    auto program = engine_.Load(std::move(code->modules), registration.binary);
+    if (program.ok()) {
+      module.program = *std::move(program);
+      PublishVariables(registration, module);
+      return cudaSuccess;
+    }
+    status = absl::InvalidArgumentError(program.status().message());
   }
-  PublishVariables(module);
-  return cudaSuccess;
+  context_.sink.ReportGap(GapFor(status, registration.binary));
+  return module.failure =
+             absl::IsNotFound(status) ? cudaErrorNoKernelImageForDevice : cudaErrorNotSupported;
 }
 
-absl::Status Modules::Build(Module& module) {
-  absl::StatusOr<ptx::DeviceCode> code = ptx::ReadDeviceCode(
-      module.registration->wrapper, card::kArchitecture, ptx::PtxChoice::kNearest);
-  if (!code.ok()) return code.status();
-  auto program = engine_.Load(std::move(code->modules), module.registration->module_path);
-  if (!program.ok()) return absl::InvalidArgumentError(program.status().message());
-  module.program = *std::move(program);
-  return absl::OkStatus();
-}
-
-void Modules::PublishVariables(Module& module) {
+void Modules::PublishVariables(const Registration& registration, Module& module) {
   absl::flat_hash_map<std::string, const RegisteredVariable*> registered;
-  for (const RegisteredVariable& variable : module.registration->variables) {
+  for (const RegisteredVariable& variable : registration.variables) {
     registered.emplace(variable.name, &variable);
   }
   for (const engine::ProgramVariable& variable : module.program->variables()) {
     auto found = registered.find(variable.name);
     void* stand_in = found == registered.end() ? nullptr : found->second->stand_in;
     if (stand_in != nullptr) module.variables.emplace(stand_in, variable.range);
-    if (stand_in != nullptr && found->second->managed) {
-      // The program names a managed variable by its own address.
+    if (stand_in != nullptr && found->second->kind == MemoryKind::kManaged) {
       void* address = PointerTo(variable.range.begin);
       *static_cast<void**>(stand_in) = address;
       stand_in = address;
-      symbols_.try_emplace(address, Symbol{&module, found->second->name});
-      module.variables.emplace(address, variable.range);
+      managed_variables_.emplace(address, variable.range);
       module.has_managed = true;
       allocations_.AddManagedVariable(variable.range);
     }
@@ -186,17 +139,18 @@ void Modules::PublishVariables(Module& module) {
   }
 }
 
-void Modules::Unload(Module& module) {
-  for (Function* function : module.functions) function->kernel = nullptr;
+void Modules::Unload(const Registration& registration) {
+  const auto found = modules_.find(&registration);
+  // The host asks for a managed variable's address only once, and late destructors may use it.
+  if (found == modules_.end() || found->second.has_managed) return;
+  Module& module = found->second;
+  for (Function* function : std::exchange(module.functions, {})) function->kernel = nullptr;
   module.variables.clear();
   module.program.reset();
 }
 
 void Modules::Reset() {
-  for (Module& module : modules_) {
-    // The host asks for a managed variable's address only once.
-    if (!module.has_managed) Unload(module);
-  }
+  for (const auto& [registration, module] : modules_) Unload(*registration);
 }
 
 }  // namespace cudacheck::cpu::cudart

@@ -1,82 +1,69 @@
 #include "device/cpu/runtime/runtime.h"
 
-#include <type_traits>
-
 namespace cudacheck::cpu::cudart {
-namespace {
 
-Action ActionFor(Work work) {
-  return std::visit(
-      []<typename Kind>(Kind& kind) -> Action {
-        if constexpr (std::is_constructible_v<Action, Kind>) {
-          return std::move(kind);
-        } else {
-          return NoAction{};
-        }
-      },
-      work);
+engine::EngineSettings EngineSettingsFrom(const Options& options) {
+  return {options.detect_races, options.detect_uninitialized, options.pedantic,
+          options.instruction_budget, options.cpu_threads};
 }
-
-}  // namespace
 
 Runtime::Runtime(const DeviceContext& context, std::unique_ptr<engine::DeviceMemory> memory)
     : context(context),
       memory(std::move(memory)),
-      engine(
-          engine::Engine::Create({context.options.detect_races,
-                                  context.options.detect_uninitialized, context.options.pedantic,
-                                  context.options.instruction_budget, context.options.cpu_threads},
-                                 *this->memory, context.stacks, context.observer, context.sink)),
+      engine(engine::Engine::Create(EngineSettingsFrom(context.options), *this->memory,
+                                    context.stacks, context.observer, context.sink)),
       allocations(*this->memory, watch),
       modules(context, *engine, allocations, [this] { scheduler.AwaitEngine(); }),
       executor(*this->memory, *engine, allocations),
       scheduler(mutex, executor, allocations, watch, context.sink),
       streams(scheduler) {}
 
-cudaError_t Runtime::Submit(cudaStream_t handle, Work work) {
-  std::shared_ptr<Stream> stream = streams.Find(handle);
-  if (stream == nullptr) return cudaErrorInvalidResourceHandle;
-  if (cudaError_t status = streams.CheckUse(*stream)) return status;
-  if (auto* kernel = std::get_if<KernelWork>(&work)) {
-    kernel->launch.may_overlap = streams.CanOverlap(*stream);
-  }
-  if (stream->point.capture != nullptr) {
-    Capture(*stream, ActionFor(std::move(work)));
-  } else {
-    scheduler.Submit(streams.Order(*stream), std::move(work));
-  }
-  return cudaSuccess;
+cudaError_t& Runtime::LastError() {
+  static constinit thread_local cudaError_t last = cudaSuccess;
+  return last;
 }
 
-cudaError_t Runtime::SubmitAndWait(cudaStream_t handle, Work work) {
-  std::shared_ptr<Stream> stream = streams.Find(handle);
-  if (stream == nullptr || stream->point.capture != nullptr) return Submit(handle, std::move(work));
-  if (cudaError_t status = streams.CheckUse(*stream)) return status;
-  scheduler.Submit(streams.Order(*stream), std::move(work), /*watched=*/false);
-  return Await(stream->frontier);
+cudaError_t Runtime::Serve(Needs needs, absl::FunctionRef<cudaError_t()> call) {
+  const MutexLock lock(mutex);
+  cudaError_t status = cudaSuccess;
+  if (needs != Needs::kNothing) {
+    status = Executor::InHostFunction() ? cudaErrorNotPermitted : StickyError();
+  }
+  if (status == cudaSuccess && needs == Needs::kNoCapture) status = streams.CheckUnsafeCall();
+  if (status == cudaSuccess) status = call();
+  if (status != cudaSuccess && status != cudaErrorNotReady) LastError() = status;
+  return status;
 }
 
-void Runtime::Capture(Stream& stream, Action action) {
-  CapturePoint& point = stream.point;
-  point.tails = {graphs.AddNode(point.capture->graph, point.tails, std::move(action))};
+cudaError_t Runtime::Submit(Stream& stream, Work work, Host host) {
+  if (cudaError_t status = streams.CheckUse(stream)) return status;
+  if (CapturePoint& point = stream.point; point.capture != nullptr) {
+    point.tails = {graphs.AddNode(point.capture->graph, point.tails, std::move(work))};
+    return cudaSuccess;
+  }
+  if (auto* kernel = std::get_if<LaunchKernel>(&work.action)) {
+    kernel->launch.may_overlap = streams.CanOverlap(stream);
+    kernel->launch.id = ++launches;
+  }
+  scheduler.Submit(streams.Order(stream), std::move(work), host);
+  return host == Host::kWaits ? Await(stream.frontier) : cudaSuccess;
 }
 
 void Runtime::DestroyGraph(cudaGraph_t graph) {
   graphs.Destroy(graph);
-  for (Address base : graphs.TakeReleased()) {
+  for (Address base : allocations.UnusedGraphMemory()) {
     if (!scheduler.IsIdle()) scheduler.AwaitAll();
     scheduler.AwaitEngine();
-    const Allocation* allocation = allocations.StartingAt(base);
-    if (allocation != nullptr && allocation->from_graph) allocations.Free(base);
+    allocations.Free(base);
   }
 }
 
-cudaError_t Runtime::RecordEvent(Event& event, Stream& stream) {
+cudaError_t Runtime::Record(Event& event, Stream& stream) {
   if (cudaError_t status = streams.CheckUse(stream)) return status;
   event.point = stream.point;
   if (stream.point.capture != nullptr) return cudaSuccess;
   event.time = std::make_shared<std::chrono::steady_clock::time_point>();
-  scheduler.Submit(streams.Order(stream), StampWork{event.time});
+  scheduler.Submit(streams.Order(stream), {.action = RecordEvent{}, .time = event.time});
   event.frontier = stream.frontier;
   return cudaSuccess;
 }
@@ -92,26 +79,26 @@ cudaError_t Runtime::AwaitDevice() {
   return Await({});
 }
 
-void Runtime::Reset() {
+// Pools and their memory outlive the context.
+cudaError_t Runtime::Reset() {
+  if (Executor::InHostFunction()) return cudaErrorNotPermitted;
   do {
     scheduler.AwaitAll();
   } while (!scheduler.IsIdle());
   streams.DestroyAll();
   events.Clear();
-  allocations.FreeAll();
+  allocations.FreeContextsMemory();
   modules.Reset();
   engine->Reset();
   engine->limits() = {};
-  pools = {};
   settings = {};
   executor.ClearFault();
   fault_seen = false;
+  return cudaSuccess;
 }
 
 cudaError_t Runtime::Unsupported(const std::string& feature) {
-  context.sink.ReportGap({"the CPU device does not support " + feature,
-                          "run this program on a GPU, with device=gpu.",
-                          {{Role::kHere, Call::Current()->Stack()}}});
+  context.sink.ReportGap({"the CPU device does not support " + feature, std::string(kRunOnGpu)});
   return cudaErrorNotSupported;
 }
 

@@ -3,11 +3,10 @@
 
 #include <cuda_runtime_api.h>
 
-#include <array>
 #include <memory>
-#include <mutex>
 #include <string>
 
+#include "base/mutex.h"
 #include "device/cpu/runtime/allocations.h"
 #include "device/cpu/runtime/executor.h"
 #include "device/cpu/runtime/graphs.h"
@@ -25,7 +24,10 @@ namespace cudacheck::cpu::cudart {
 struct Settings {
   unsigned flags = cudaDeviceMapHost;
   cudaFuncCache cache_config = cudaFuncCachePreferNone;
-  std::array<size_t, 7> limits{0, 8650752, 0, 2, 2048, 64, 0};  // by cudaLimit
+  size_t printf_bytes = 8650752;
+  size_t sync_depth = 2;
+  size_t fetch_granularity = 64;
+  size_t persisting_cache_bytes = 0;
 };
 
 struct Pools {
@@ -34,21 +36,32 @@ struct Pools {
   cudaMemPool_t current = default_pool;
 };
 
+// What a call needs in order to work.
+enum class Needs : uint8_t {
+  kNothing,    // it works after a kernel has failed, and in a host function
+  kContext,    // it does neither
+  kNoCapture,  // nor may it be made while a stream is being captured
+};
+
+engine::EngineSettings EngineSettingsFrom(const Options& options);
+
 // Lock order: `mutex`, then the device's memory, then the observer and the sink. `watch` and
-// `memory` have locks of their own; all else needs `mutex`.
+// `memory` have locks of their own; all else needs `mutex`, which Serve takes.
 struct Runtime {
   Runtime(const DeviceContext& context, std::unique_ptr<engine::DeviceMemory> memory);
 
+  // Wraps one call of the program in what all calls share: the lock, sticky errors and the thread's
+  // last error.
+  cudaError_t Serve(Needs needs, absl::FunctionRef<cudaError_t()> call) ABSL_LOCKS_EXCLUDED(mutex);
+  static cudaError_t& LastError();
+
   // Runs the work in the stream's order, or records it if the stream is being captured.
-  cudaError_t Submit(cudaStream_t stream, Work work);
-  // The same, for a call that returns only when the work is done.
-  cudaError_t SubmitAndWait(cudaStream_t stream, Work work);
-  void Capture(Stream& stream, Action action);
+  cudaError_t Submit(Stream& stream, Work work, Host host = Host::kGoesOn);
 
   // Also frees the memory that only this graph could still use.
   void DestroyGraph(cudaGraph_t graph);
 
-  cudaError_t RecordEvent(Event& event, Stream& stream);
+  cudaError_t Record(Event& event, Stream& stream);
 
   // Waiting is also how the program learns that a kernel has failed.
   cudaError_t Await(const Frontier& frontier);
@@ -56,13 +69,13 @@ struct Runtime {
   // A kernel's failure that the program has been told of. Every later call repeats it.
   cudaError_t StickyError() const { return fault_seen ? executor.fault() : cudaSuccess; }
 
-  void Reset();
+  cudaError_t Reset();
 
   // Reports that `feature` cannot be run here, and gives the status for the program.
   cudaError_t Unsupported(const std::string& feature);
 
   const DeviceContext context;
-  std::mutex mutex;
+  Mutex mutex;
   const std::unique_ptr<engine::DeviceMemory> memory;
   const std::unique_ptr<engine::Engine> engine;
   SyncWatch watch;
@@ -75,6 +88,7 @@ struct Runtime {
   Pools pools;
   Graphs graphs;
   Settings settings;
+  uint64_t launches = 0;
   bool fault_seen = false;
 };
 

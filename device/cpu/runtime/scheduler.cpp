@@ -4,6 +4,7 @@
 #include <csignal>
 #include <thread>
 
+#include "base/assertion.h"
 #include "device/cpu/runtime/modules.h"
 
 namespace cudacheck::cpu::cudart {
@@ -21,9 +22,8 @@ constexpr auto kPatience = 100ms;
 constexpr auto kLongWait = 4s;
 
 const void* IdentityOf(const Work& work) {
-  if (const auto* kernel = std::get_if<KernelWork>(&work)) return kernel->function;
-  const auto* host = std::get_if<HostWork>(&work);
-  if (host == nullptr) return nullptr;
+  const auto* host = work.As<HostFunction>();
+  if (host == nullptr) return work.function;
   return host->function != nullptr ? reinterpret_cast<const void*>(host->function)
                                    : reinterpret_cast<const void*>(host->callback);
 }
@@ -40,28 +40,26 @@ void StartThread(std::function<void()> main) {
 
 }  // namespace
 
-Scheduler::Scheduler(std::mutex& mutex, Executor& executor, const Allocations& allocations,
+Scheduler::Scheduler(Mutex& mutex, Executor& executor, const Allocations& allocations,
                      SyncWatch& watch, GapSink& sink)
     : mutex_(mutex), executor_(executor), allocations_(allocations), watch_(watch), sink_(sink) {}
 
 Scheduler::~Scheduler() {
-  std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   stopping_ = true;
   wanted_.notify_all();
   finished_.wait(mutex_, [&] { return helpers_ == 0; });
 }
 
 bool Scheduler::MayWaitForCaller(const Work& work) const {
-  if (const auto* kernel = std::get_if<KernelWork>(&work)) {
-    return kernel->function->facts.host_contact != ptx::HostContact::kNone &&
-           allocations_.HostSharesMemory();
-  }
-  return std::holds_alternative<HostWork>(work);
+  if (work.function == nullptr) return work.As<HostFunction>() != nullptr;
+  return work.function->facts.host_contact != ptx::HostContact::kNone &&
+         allocations_.HostSharesMemory();
 }
 
 bool Scheduler::CanStart(const Work& work) const {
   return running_kernel_ == nullptr ||
-         !(std::holds_alternative<KernelWork>(work) || std::holds_alternative<FreeWork>(work));
+         !(work.As<LaunchKernel>() || work.As<Allocate>() || work.As<Free>());
 }
 
 bool Scheduler::HasRun(const Frontier& frontier) const {
@@ -77,23 +75,25 @@ void Scheduler::Join(Frontier& frontier, const Frontier& other) const {
   frontier.erase(end, frontier.end());
 }
 
-void Scheduler::Submit(Frontier& frontier, Work work, bool watched) {
+void Scheduler::Submit(Frontier& frontier, Work work, Host host) {
   if (!HasRun(frontier) || !CanStart(work) || MayWaitForCaller(work)) {
-    Enqueue(frontier, std::move(work), watched);
+    Enqueue(frontier, std::move(work), host);
     return;
   }
   Effect effect = executor_.Run(work);
-  if (!watched || !watch_.Add(next_id_, effect.footprint, effect.kernel, effect.stack)) return;
+  if (host == Host::kWaits || !watch_.Add(next_id_, effect.footprint, effect.kernel, effect.stack))
+    return;
   TaskId id = next_id_++;
   tasks_.emplace(id, Task{std::exchange(frontier, {id})});
   ran_.insert(id);
   ForgetOldest();
 }
 
-void Scheduler::Enqueue(Frontier& frontier, Work work, bool watched) {
+void Scheduler::Enqueue(Frontier& frontier, Work work, Host host) {
   TaskId id = next_id_++;
   bool can_start = CanStart(work);
-  Task& task = tasks_[id] = Task{std::exchange(frontier, {id}), std::move(work), watched};
+  Task& task = tasks_[id] =
+      Task{std::exchange(frontier, {id}), std::move(work), host == Host::kGoesOn};
   for (TaskId before : task.after) {
     if (!unfinished_.contains(before)) continue;
     tasks_.at(before).blocked.push_back(id);
@@ -112,9 +112,8 @@ void Scheduler::Enqueue(Frontier& frontier, Work work, bool watched) {
 void Scheduler::AwaitPatiently(TaskId id) {
   const std::optional<Work>& work = tasks_.at(id).work;
   const void* identity = work ? IdentityOf(*work) : nullptr;
-  const auto* kernel = work ? std::get_if<KernelWork>(&*work) : nullptr;
-  const bool unlikely =
-      kernel != nullptr && kernel->function->facts.host_contact == ptx::HostContact::kUnlikely;
+  const bool unlikely = work && work->function != nullptr &&
+                        work->function->facts.host_contact == ptx::HostContact::kUnlikely;
   const auto finished = [&] { return !unfinished_.contains(id); };
   if (unlikely) {
     // Such a kernel is most likely just slow, and leaving it would make the verdict depend on load.
@@ -131,17 +130,17 @@ void Scheduler::AwaitPatiently(TaskId id) {
 }
 
 template <typename Done>
-void Scheduler::WaitUntil(Done done, bool needs_engine) {
+void Scheduler::WaitUntil(Done done, Awaited awaited) {
   while (!done() && !finished_.wait_for(mutex_, kLongWait, done)) {
     if (running_kernel_ == nullptr) {
       if (std::exchange(noted_long_wait_, true)) continue;
       sink_.Note("still waiting for a host function or stream callback to return");
-    } else if ((needs_engine || !ready_.empty()) && executor_.KernelWaitsForHost()) {
+    } else if ((awaited == Awaited::kEngine || !ready_.empty()) && executor_.KernelWaitsForHost()) {
       // On a GPU, what waits here would run beside the kernel, and might be what releases it.
       sink_.ReportGap(
           {"a kernel keeps polling memory while another kernel or an allocation waits "
            "for it to end: the CPU device runs one kernel at a time",
-           "run this program on a GPU, with device=gpu.",
+           std::string(kRunOnGpu),
            {{Role::kLaunched, running_kernel_->launch.stack}}});
     }
   }
@@ -161,7 +160,7 @@ void Scheduler::AwaitAll() {
 }
 
 void Scheduler::AwaitEngine() {
-  WaitUntil([&] { return running_kernel_ == nullptr; }, /*needs_engine=*/true);
+  WaitUntil([&] { return running_kernel_ == nullptr; }, Awaited::kEngine);
 }
 
 bool Scheduler::AwaitIdle(std::chrono::milliseconds patience) {
@@ -173,6 +172,7 @@ void Scheduler::Retire(Frontier frontier) {
     auto task = tasks_.extract(frontier.back());
     frontier.pop_back();
     if (task.empty()) continue;
+    CHECK(!unfinished_.contains(task.key()));
     ran_.erase(task.key());
     watch_.Remove(task.key());
     frontier.insert(frontier.end(), task.mapped().after.begin(), task.mapped().after.end());
@@ -193,7 +193,7 @@ void Scheduler::WakeHelper() {
 }
 
 void Scheduler::HelperMain() {
-  std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   while (!stopping_) {
     auto next = std::ranges::find_if(ready_, [&](TaskId id) {
       const std::optional<Work>& work = tasks_.at(id).work;
@@ -210,15 +210,16 @@ void Scheduler::HelperMain() {
 }
 
 void Scheduler::RunTask(TaskId id) {
+  mutex_.AssumeHeld();
   Task& task = tasks_.at(id);
-  if (!task.work) return;
+  CHECK(task.work.has_value() && task.blockers == 0 && CanStart(*task.work));
   const Work& work = *task.work;
   Effect effect;
   if (MayWaitForCaller(work)) {
-    const auto* kernel = std::get_if<KernelWork>(&work);
+    const auto* kernel = work.As<LaunchKernel>();
     if (kernel != nullptr) running_kernel_ = kernel;
     // The host may learn from this work that what came before it is done.
-    if (kernel == nullptr || kernel->function->facts.host_contact == ptx::HostContact::kLikely)
+    if (kernel == nullptr || work.function->facts.host_contact == ptx::HostContact::kLikely)
       Retire(task.after);
     ++busy_helpers_;
     WakeHelper();

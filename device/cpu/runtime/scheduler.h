@@ -1,21 +1,32 @@
 // Decides when and on which thread work runs, and knows what the host has waited for.
 //
-// Work runs at once, inside the call that asks for it, which keeps reports deterministic. It then
-// stays "pending" until the program synchronises with it. Only work that may wait for the caller
-// (a host function, or a kernel that can poll host memory) goes to a helper thread. If that does
-// not end soon, the caller goes on, and what depends on it queues up.
+// The model. A task is one piece of work. It is *unfinished* until it has run, and then *pending*
+// until the host has waited for it or for a task that comes after it; only then is it retired and
+// forgotten. While a task is pending, the watch keeps the host away from the bytes that it used.
+// Happens-before is kept as frontiers: each stream and event lists the latest tasks before it, and
+// each task the frontier that it was submitted behind.
+//
+// Work runs at once, inside the call that asks for it, which keeps reports deterministic. Only work
+// that may wait for the caller goes to a helper thread: a host function, or a kernel that can poll
+// host memory. If that does not end soon, the caller goes on, and what depends on it queues up.
+//
+// Invariants:
+// - Ids grow in the order of submission, so a task comes only after tasks with lower ids.
+// - Every task is in exactly one of `unfinished_` and `ran_`. `ready_` holds the unfinished tasks
+//   that wait for no other and have not started.
+// - At most one kernel runs, and no allocation changes meanwhile.
+// - The lock is released only to wait, and while a helper runs work that may wait for the caller.
 #pragma once
 
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "base/mutex.h"
 #include "device/cpu/runtime/executor.h"
 #include "device/cpu/runtime/sync_watch.h"
 #include "operations/gap.h"
@@ -28,13 +39,12 @@ using Frontier = std::vector<TaskId>;
 // The caller holds `mutex`. Submit and the Await methods may release it for a time.
 class Scheduler {
  public:
-  Scheduler(std::mutex& mutex, Executor& executor, const Allocations& allocations, SyncWatch& watch,
+  Scheduler(Mutex& mutex, Executor& executor, const Allocations& allocations, SyncWatch& watch,
             GapSink& sink);
   ~Scheduler();  // without the lock
 
-  // Runs `work` behind `frontier`, and moves that past it. Unless `watched`, the caller is going to
-  // wait for the work.
-  void Submit(Frontier& frontier, Work work, bool watched = true);
+  // Runs `work` behind `frontier`, and moves that past it.
+  void Submit(Frontier& frontier, Work work, Host host = Host::kGoesOn);
   void Join(Frontier& frontier, const Frontier& other) const;
 
   bool HasRun(const Frontier& frontier) const;
@@ -61,18 +71,19 @@ class Scheduler {
 
   bool MayWaitForCaller(const Work& work) const;
   bool CanStart(const Work& work) const;
-  void Enqueue(Frontier& frontier, Work work, bool watched);
+  void Enqueue(Frontier& frontier, Work work, Host host);
   void AwaitPatiently(TaskId id);
   void Retire(Frontier frontier);
   void ForgetOldest();
+  enum class Awaited : uint8_t { kTasks, kEngine };
   template <typename Done>
-  void WaitUntil(Done done, bool needs_engine = false);
+  void WaitUntil(Done done, Awaited awaited = Awaited::kTasks);
 
   void WakeHelper();
   void HelperMain();
   void RunTask(TaskId id);
 
-  std::mutex& mutex_;
+  Mutex& mutex_;
   Executor& executor_;
   const Allocations& allocations_;
   SyncWatch& watch_;
@@ -82,11 +93,11 @@ class Scheduler {
   std::map<TaskId, Task> tasks_;
   std::set<TaskId> unfinished_, ready_, ran_;
   std::atomic<size_t> unfinished_count_ = 0;
-  const KernelWork* running_kernel_ = nullptr;      // on a helper
+  const LaunchKernel* running_kernel_ = nullptr;    // on a helper
   absl::flat_hash_set<const void*> known_waiters_;  // work that outlasted the caller's patience
   bool noted_long_wait_ = false;
 
-  std::condition_variable_any finished_, wanted_;
+  ConditionVariable finished_, wanted_;
   int helpers_ = 0, busy_helpers_ = 0;
   bool stopping_ = false;
 };

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "device/call.h"
-
 namespace cudacheck::cpu::cudart {
 namespace {
 
@@ -53,11 +51,6 @@ void Streams::DestroyAll() {
 }
 
 std::shared_ptr<Stream> Streams::Find(cudaStream_t handle) {
-  if (handle == nullptr) {
-    const Call* call = Call::Current();
-    handle =
-        call != nullptr && call->entry().per_thread_stream ? cudaStreamPerThread : cudaStreamLegacy;
-  }
   if (handle == cudaStreamLegacy) return legacy_;
   if (handle != cudaStreamPerThread) return created_.Find(handle);
   std::shared_ptr<Stream>& own = per_thread_[std::this_thread::get_id()];

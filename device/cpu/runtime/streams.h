@@ -71,7 +71,7 @@ class Streams {
   bool Destroy(cudaStream_t handle);
   void DestroyAll();
 
-  // Null for a bad handle. Stream 0 means what it does to the current entry point.
+  // Null for a bad handle. Stream 0 must have been resolved.
   std::shared_ptr<Stream> Find(cudaStream_t handle);
   bool IsLegacy(const Stream& stream) const { return &stream == legacy_.get(); }
   // Whether another stream may have work that runs beside this one's.

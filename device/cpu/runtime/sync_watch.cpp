@@ -51,29 +51,29 @@ std::optional<Address> FirstOverlap(std::span<const Range> ranges, Range access)
 SyncWatch::SyncWatch() : step_credit_(kMaxStepCredit), can_step_(!IsTraced()) {}
 
 void SyncWatch::Track(Range allocation) {
-  std::lock_guard lock(mutex_);
-  regions_.emplace(allocation.begin, Region{WatchedPages(allocation), {}});
+  const MutexLock lock(mutex_);
+  regions_.emplace(allocation.begin, WatchedAllocation{WatchedPages(allocation), {}});
   lowest_ = std::min(lowest_.load(), allocation.begin);
   highest_ = std::max(highest_.load(), allocation.end());
 }
 
 void SyncWatch::Forget(Address base) {
-  std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   auto region = regions_.find(base);
   if (region == regions_.end()) return;
   DropUses(region->second);
   regions_.erase(region);
 }
 
-SyncWatch::Region* SyncWatch::RegionAt(Address address) {
+SyncWatch::WatchedAllocation* SyncWatch::RegionAt(Address address) {
   auto next = regions_.upper_bound(address);
   if (next != regions_.end() && next->second.pages.Covers(address)) return &next->second;
   if (next == regions_.begin()) return nullptr;
-  Region& region = std::prev(next)->second;
+  WatchedAllocation& region = std::prev(next)->second;
   return region.pages.Covers(address) ? &region : nullptr;
 }
 
-void SyncWatch::Count(Region& region, const Use& use, int change) {
+void SyncWatch::Count(WatchedAllocation& region, const Use& use, int change) {
   for (bool written : {false, true}) {
     const std::vector<Range>& ranges = written ? use.bytes.written : use.bytes.read;
     region.pages.Count(ranges, written, change);
@@ -83,7 +83,7 @@ void SyncWatch::Count(Region& region, const Use& use, int change) {
   ++changes_;
 }
 
-void SyncWatch::DropUses(Region& region) {
+void SyncWatch::DropUses(WatchedAllocation& region) {
   for (const auto& [task, use] : region.uses) Count(region, use, -1);
   region.uses.clear();
   region.pages.Apply();
@@ -92,7 +92,7 @@ void SyncWatch::DropUses(Region& region) {
 bool SyncWatch::Add(TaskId task, const engine::Footprint& footprint, std::string_view kernel,
                     StackId stack) {
   if (footprint.read.empty() && footprint.written.empty()) return false;
-  std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<Address> bases;
   for (bool written : {false, true}) {
     std::span<const Range> ranges = written ? footprint.written : footprint.read;
@@ -102,7 +102,7 @@ bool SyncWatch::Add(TaskId task, const engine::Footprint& footprint, std::string
       ranges = ranges.first(ranges.size() / 2);
     }
     for (const Range& range : ranges) {
-      Region* region = RegionAt(range.begin);
+      WatchedAllocation* region = RegionAt(range.begin);
       if (region == nullptr) continue;
       const Range& allocation = region->pages.allocation();
       if (!allocation.Contains(range.begin)) continue;
@@ -115,7 +115,7 @@ bool SyncWatch::Add(TaskId task, const engine::Footprint& footprint, std::string
   }
   if (bases.empty()) return false;
   for (Address base : bases) {
-    Region& region = regions_.at(base);
+    WatchedAllocation& region = regions_.at(base);
     Count(region, region.uses.at(task), 1);
     region.pages.Apply();
   }
@@ -125,7 +125,7 @@ bool SyncWatch::Add(TaskId task, const engine::Footprint& footprint, std::string
 }
 
 void SyncWatch::Remove(TaskId task) {
-  std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   RemoveLocked(task);
 }
 
@@ -133,7 +133,7 @@ void SyncWatch::RemoveLocked(TaskId task) {
   auto bases = regions_of_task_.extract(task);
   if (bases.empty()) return;
   for (Address base : bases.mapped()) {
-    Region* region = RegionAt(base);
+    WatchedAllocation* region = RegionAt(base);
     if (region == nullptr) continue;
     auto use = region->uses.extract(task);
     if (use.empty()) continue;
@@ -143,28 +143,30 @@ void SyncWatch::RemoveLocked(TaskId task) {
 }
 
 bool SyncWatch::IsFull() const {
-  std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return ranges_ > kMaxRanges || stretches_ > kMaxStretches;
 }
 
 // Names the latest work, since waiting for that one is the fix.
-std::optional<SyncWatch::Conflict> SyncWatch::FindConflict(const Region& region, Range access,
-                                                           bool is_write) {
+std::optional<SyncWatch::Conflict> SyncWatch::FindConflict(const WatchedAllocation& region,
+                                                           const HostAccess& access) {
   for (auto entry = region.uses.rbegin(); entry != region.uses.rend(); ++entry) {
     const Use& use = entry->second;
-    std::optional<Address> address = FirstOverlap(use.bytes.written, access);
+    std::optional<Address> address = FirstOverlap(use.bytes.written, access.bytes);
     bool work_writes = address.has_value();
-    if (!address && is_write) address = FirstOverlap(use.bytes.read, access);
+    if (!address && access.is_write) address = FirstOverlap(use.bytes.read, access.bytes);
     if (address) {
-      return Conflict{entry->first, {*address, is_write, work_writes, use.kernel, use.stack}};
+      return Conflict{entry->first,
+                      {*address, access.is_write, work_writes, use.kernel, use.stack}};
     }
   }
   return std::nullopt;
 }
 
-PageFault SyncWatch::OnPageFault(Address address, bool is_write, ucontext_t& context) {
-  std::lock_guard lock(mutex_);
-  Region* region = RegionAt(address);
+PageFault SyncWatch::OnPageFault(const HostAccess& access, ucontext_t& context) {
+  const Address address = access.bytes.begin;
+  const MutexLock lock(mutex_);
+  WatchedAllocation* region = RegionAt(address);
   if (region == nullptr) return {};
   if (!region->pages.IsProtected(address)) {
     // Either another thread has just opened the page, or the program protected it itself.
@@ -174,9 +176,8 @@ PageFault SyncWatch::OnPageFault(Address address, bool is_write, ucontext_t& con
     return {.handled = !again};
   }
   ++changes_;
-  bool by_program = Call::Current() == nullptr;
-  if (auto conflict = by_program ? FindConflict(*region, {address, 1}, is_write) : std::nullopt) {
-    if (is_write || !IsPolling(context, address)) {
+  if (auto conflict = access.by_program ? FindConflict(*region, access) : std::nullopt) {
+    if (access.is_write || !IsPolling(context, address)) {
       DropUses(*region);  // further accesses would be the same mistake
       return {true, conflict->access};
     }
@@ -200,21 +201,22 @@ PageFault SyncWatch::OnPageFault(Address address, bool is_write, ucontext_t& con
 
 bool SyncWatch::OnTrap(ucontext_t& context) {
   if (steps.open_count == 0) return false;
-  std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (Address address : std::span(steps.open, steps.open_count)) {
-    if (Region* region = RegionAt(address)) region->pages.EndStep(address);
+    if (WatchedAllocation* region = RegionAt(address)) region->pages.EndStep(address);
   }
   steps.open_count = 0;
   SetSingleStep(context, false);
   return true;
 }
 
-std::optional<UnsyncedAccess> SyncWatch::OnSystemCall(Range buffer, bool is_write) {
+std::optional<UnsyncedAccess> SyncWatch::OnSystemCall(const HostAccess& access) {
+  const Range& buffer = access.bytes;
   if (buffer.size == 0 || buffer.begin < lowest_ || buffer.begin >= highest_) return std::nullopt;
-  std::lock_guard lock(mutex_);
-  Region* region = RegionAt(buffer.begin);
+  const MutexLock lock(mutex_);
+  WatchedAllocation* region = RegionAt(buffer.begin);
   if (region == nullptr) return std::nullopt;
-  std::optional<Conflict> conflict = FindConflict(*region, buffer, is_write);
+  std::optional<Conflict> conflict = FindConflict(*region, access);
   if (conflict) DropUses(*region);
   // For good, since another thread may queue work while the system call is under way.
   if (!region->pages.spares_shared_pages()) {

@@ -4,11 +4,11 @@
 #include <atomic>
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string_view>
 #include <vector>
 
+#include "base/mutex.h"
 #include "device/cpu/runtime/watched_pages.h"
 #include "device/device.h"
 #include "engine/engine.h"
@@ -20,7 +20,7 @@ using TaskId = uint64_t;
 // Pages are protected; an access to other bytes of such a page is let through by single-stepping.
 // Thread-safe. Its lock is a leaf, and is never held while the program's memory is touched, so the
 // handler of a page fault may take it.
-class SyncWatch {
+class SyncWatch final : public HostWatch {
  public:
   SyncWatch();
 
@@ -34,10 +34,9 @@ class SyncWatch {
   // Whether so much is watched that the oldest work should go.
   bool IsFull() const;
 
-  // As in Device.
-  PageFault OnPageFault(Address address, bool is_write, ucontext_t& context);
-  bool OnTrap(ucontext_t& context);
-  std::optional<UnsyncedAccess> OnSystemCall(Range buffer, bool is_write);
+  PageFault OnPageFault(const HostAccess& access, ucontext_t& context) override;
+  bool OnTrap(ucontext_t& context) override;
+  std::optional<UnsyncedAccess> OnSystemCall(const HostAccess& access) override;
 
  private:
   struct Use {
@@ -45,7 +44,7 @@ class SyncWatch {
     std::string_view kernel;
     StackId stack = StackId::kNone;
   };
-  struct Region {
+  struct WatchedAllocation {
     WatchedPages pages;
     std::map<TaskId, Use> uses;
   };
@@ -55,19 +54,21 @@ class SyncWatch {
     UnsyncedAccess access;
   };
 
-  Region* RegionAt(Address address);
-  void Count(Region& region, const Use& use, int change);
-  void DropUses(Region& region);
-  void RemoveLocked(TaskId task);
-  static std::optional<Conflict> FindConflict(const Region& region, Range access, bool is_write);
+  WatchedAllocation* RegionAt(Address address) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Count(WatchedAllocation& region, const Use& use, int change)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void DropUses(WatchedAllocation& region) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void RemoveLocked(TaskId task) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  static std::optional<Conflict> FindConflict(const WatchedAllocation& region,
+                                              const HostAccess& access);
 
-  mutable std::mutex mutex_;
-  std::map<Address, Region> regions_;
-  std::map<TaskId, std::vector<Address>> regions_of_task_;
-  int64_t ranges_ = 0, stretches_ = 0;
-  int64_t step_credit_;
+  mutable Mutex mutex_;
+  std::map<Address, WatchedAllocation> regions_ ABSL_GUARDED_BY(mutex_);
+  std::map<TaskId, std::vector<Address>> regions_of_task_ ABSL_GUARDED_BY(mutex_);
+  int64_t ranges_ ABSL_GUARDED_BY(mutex_) = 0, stretches_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t step_credit_ ABSL_GUARDED_BY(mutex_);
   const bool can_step_;
-  uint64_t changes_ = 0;  // grows whenever a page may have been opened
+  uint64_t changes_ ABSL_GUARDED_BY(mutex_) = 0;  // grows whenever a page may have been opened
   // Around everything ever tracked, so that most system calls take no lock.
   std::atomic<Address> lowest_ = ~Address{0}, highest_ = 0;
 };

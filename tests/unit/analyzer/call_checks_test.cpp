@@ -6,9 +6,10 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using Action = Verdict::Action;
+using enum Verdict::Action;
 using Direction = AnalyzerTest;
 using Extent = AnalyzerTest;
+using Graphs = AnalyzerTest;
 using Frees = AnalyzerTest;
 using Unwritten = AnalyzerTest;
 using Statuses = AnalyzerTest;
@@ -60,21 +61,21 @@ TEST_F(Direction, ManagedMappedAndForeignMemoryFit) {
 
 TEST_F(Direction, TheAddressOfAPointerIsNamedBeforeTheKind) {
   host_words[kHost + 64] = Allocate(64);
-  EXPECT_EQ(Upload(kHost + 64, 8).action, Action::kReject);
+  EXPECT_EQ(Upload(kHost + 64, 8).action, kReject);
   EXPECT_THAT(Taken(), ElementsAre("address-of-pointer"));
 }
 
 TEST_F(Extent, TheLastByteFitsAndTheNextDoesNot) {
   const Address buffer = Allocate(100);
-  EXPECT_EQ(Upload(buffer + 99, 1).action, Action::kProceed);
-  EXPECT_EQ(Upload(buffer + 100, 0).action, Action::kProceed);
+  EXPECT_EQ(Upload(buffer + 99, 1).action, kProceed);
+  EXPECT_EQ(Upload(buffer + 100, 0).action, kProceed);
   EXPECT_THAT(Taken(), IsEmpty());
   for (const Range range : {Range{buffer + 99, 2},
                             {buffer + 100, 1},
                             {buffer - 4, 4},
                             {buffer + 4000, 4},
                             {buffer + 1, ~uint64_t{0}}}) {
-    EXPECT_EQ(Upload(range.begin, range.size).action, Action::kReject);
+    EXPECT_EQ(Upload(range.begin, range.size).action, kReject);
     EXPECT_THAT(Taken(), ElementsAre("out-of-bounds"));
   }
 }
@@ -90,55 +91,55 @@ TEST_F(Extent, AMissingSizeofIsReportedOnce) {
 TEST_F(Extent, AHostOverrunIsCutShort) {
   heap_block = {kHost - 16, 56};
   const Verdict verdict = Upload(Allocate(100), 44);
-  EXPECT_EQ(verdict.action, Action::kShorten);
+  EXPECT_EQ(verdict.action, kShorten);
   EXPECT_EQ(verdict.safe_bytes, 40);
   EXPECT_THAT(Taken(), ElementsAre("host-out-of-bounds"));
 }
 
 TEST_F(Extent, Pitches) {
   const Address rows = Allocate(512 * 8, MemoryKind::kDevice, {512, 100, 8});
-  Copy({rows, 0, 512}, {kHost, 0, 100}, {100, 8}, CopyKind::kHostToDevice);
-  Copy({rows, 0, 1024}, {kHost, 0, 100}, {100, 4}, CopyKind::kHostToDevice);
+  Copy({rows, 512}, {kHost, 100}, {100, 8}, CopyKind::kHostToDevice);
+  Copy({rows, 1024}, {kHost, 100}, {100, 4}, CopyKind::kHostToDevice);
   Upload(rows, 512 * 8);
   EXPECT_THAT(Taken(), IsEmpty());
   Upload(rows, 800);
-  Copy({rows, 0, 100}, {kHost, 0, 100}, {100, 8}, CopyKind::kHostToDevice);
-  Copy({rows, 0, 512}, {kHost, 0, 25}, {100, 8}, CopyKind::kHostToDevice);
+  Copy({rows, 100}, {kHost, 100}, {100, 8}, CopyKind::kHostToDevice);
+  Copy({rows, 512}, {kHost, 25}, {100, 8}, CopyKind::kHostToDevice);
   heap_block = {kHost, 800};
-  Copy({rows, 0, 512}, {kHost, 0, 512}, {100, 8}, CopyKind::kHostToDevice);
+  Copy({rows, 512}, {kHost, 512}, {100, 8}, CopyKind::kHostToDevice);
   EXPECT_THAT(Taken(), ElementsAre("pitch-mismatch warning", "pitch-mismatch warning",
                                    "pitch-mismatch", "pitch-mismatch"));
 }
 
 TEST_F(Extent, ColumnsOfOneMatrixDoNotOverlap) {
   const Address matrix = Allocate(400);
-  Copy({matrix + 4, 0, 40}, {matrix, 0, 40}, {4, 10}, CopyKind::kDeviceToDevice);
+  Copy({matrix + 4, 40}, {matrix, 40}, {4, 10}, CopyKind::kDeviceToDevice);
   Copy({matrix + 200}, {matrix}, {200}, CopyKind::kDeviceToDevice);
   EXPECT_THAT(Taken(), IsEmpty());
-  Copy({matrix + 40, 0, 40}, {matrix, 0, 40}, {4, 9}, CopyKind::kDeviceToDevice);
+  Copy({matrix + 40, 40}, {matrix, 40}, {4, 9}, CopyKind::kDeviceToDevice);
   Copy({matrix + 199}, {matrix}, {200}, CopyKind::kDeviceToDevice);
   EXPECT_THAT(Taken(), ElementsAre("overlapping-copy", "overlapping-copy"));
 }
 
 TEST_F(Extent, PoolBlocksAreObjectsButTheWholePoolMayBeCleared) {
   const Address pool = Allocate(1024);
-  analyzer.OnAllocation({Site(), MemoryKind::kPoolBlock, {pool, 64}});
+  Run({cudacheck::Allocate{MemoryKind::kPoolBlock, {pool, 64}}});
   Upload(pool, 1024);
   Upload(pool, 64);
   EXPECT_THAT(Taken(), IsEmpty());
   Upload(pool, 68);
-  EXPECT_TRUE(analyzer.OnPoolFree({Site(), FreeEvent::Family::kDevice, pool}));
+  EXPECT_EQ(Free(pool, Free::Family::kPoolBlock).action, kProceed);
   Upload(pool, 64);
-  EXPECT_FALSE(analyzer.OnPoolFree({Site(), FreeEvent::Family::kDevice, pool}));
+  EXPECT_EQ(Free(pool, Free::Family::kPoolBlock).action, kReject);
   EXPECT_THAT(Taken(), ElementsAre("out-of-bounds", "use-after-free", "double-free"));
 }
 
 TEST_F(Frees, EachMistakeHasItsNameAndNoLeakFollows) {
   const Address twice = Allocate(64), inside = Allocate(64),
                 pinned = Allocate(64, MemoryKind::kPinned);
-  EXPECT_EQ(Free(twice).action, Action::kProceed);
-  EXPECT_EQ(Free(0).action, Action::kProceed);
-  EXPECT_EQ(Free(twice).action, Action::kReject);
+  EXPECT_EQ(Free(twice).action, kProceed);
+  EXPECT_EQ(Free(0).action, kProceed);
+  EXPECT_EQ(Free(twice).action, kReject);
   Free(inside + 4);
   Free(pinned);
   analyzer.OnExit(0);
@@ -146,12 +147,39 @@ TEST_F(Frees, EachMistakeHasItsNameAndNoLeakFollows) {
 }
 
 TEST_F(Frees, MemoryWhoseFreeWasRefusedIsStillLive) {
-  const FreeEvent free{Site("cudaFree"), FreeEvent::Family::kDevice, Allocate(64)};
-  analyzer.BeforeFree(free);
-  analyzer.OnRefusedFree(free, {900});
-  Upload(free.pointer, 64);
-  EXPECT_EQ(Free(free.pointer).action, Action::kProceed);
+  const Address buffer = Allocate(64);
+  Run({cudacheck::Free{.pointer = buffer}}, cudaErrorStreamCaptureUnsupported);
+  EXPECT_THAT(Taken(), ElementsAre("api-error"));
+  Upload(buffer, 64);
+  EXPECT_EQ(Free(buffer).action, kProceed);
   EXPECT_THAT(Taken(), IsEmpty());
+}
+
+TEST_F(Frees, AnExcusedBadFreeDoesNotHideItsLeak) {
+  fate = Fate::kExcused;
+  Free(Allocate(64) + 4);
+  analyzer.OnExit(0);
+  EXPECT_THAT(Taken(), ElementsAre("invalid-free", "leak"));
+}
+
+TEST_F(Frees, TheRepeatsOfACauseAreStillCounted) {
+  const Address buffer = Allocate(64);
+  Free(buffer);
+  const CallSite in_loop = Site();
+  for (int turn = 0; turn < 2; ++turn) {
+    Copy({buffer}, {kHost}, {64}, CopyKind::kHostToDevice, in_loop);
+    Download(buffer, 64);
+  }
+  EXPECT_THAT(Taken(), ElementsAre("use-after-free", "use-after-free"));
+  EXPECT_EQ(dropped, 2);
+}
+
+TEST_F(Frees, AnArrayCanLeak) {
+  Free(Allocate(64, MemoryKind::kArray), Free::Family::kArray);
+  Allocate(4096, MemoryKind::kArray);
+  analyzer.OnExit(0);
+  EXPECT_THAT(Taken(), ElementsAre("leak"));
+  EXPECT_THAT(LastText(), HasSubstr("cudaFreeArray"));
 }
 
 TEST_F(Frees, AReleasedAddressMayBelongToALibraryNow) {
@@ -168,10 +196,11 @@ TEST_F(Frees, AReleasedAddressMayBelongToALibraryNow) {
 
 TEST_F(Frees, WhatIsLeftToAResetIsAWarningAfterTheLeaks) {
   Allocate(1000);
-  analyzer.OnReset(Site("cudaDeviceReset"), 0);
+  Run({EndContext{EndContext::Which::kPrimary}});
   Allocate(10);
-  analyzer.OnAllocation(
-      {{"cudaMalloc", StackId{99}, true}, MemoryKind::kDevice, {0x6000'0000'0000, 8}, kHost});
+  Operation by_library = Allocating(8);
+  by_library.call.from_library = true;
+  Run(by_library);
   EXPECT_THAT(Taken(), IsEmpty());
   analyzer.OnExit(0);
   EXPECT_THAT(Taken(), ElementsAre("leak", "leak warning"));
@@ -179,7 +208,7 @@ TEST_F(Frees, WhatIsLeftToAResetIsAWarningAfterTheLeaks) {
 
 TEST_F(Frees, AProgramThatGivesUpAtAnErrorHasNoLeaks) {
   Allocate(10);
-  analyzer.OnFailure(Site("cudaSetDevice"), {101}, false);
+  analyzer.OnFailedQuery(Site("cudaSetDevice"), {cudaErrorInvalidDevice});
   analyzer.OnExit(1);
   EXPECT_THAT(Taken(), ElementsAre("api-error"));
 }
@@ -204,8 +233,7 @@ TEST_F(Unwritten, AnyLaunchMayHaveWrittenIt) {
 }
 
 TEST_F(Statuses, OutOfMemoryIsAFindingOnlyOnceItsResultIsUsed) {
-  analyzer.OnFailedAllocation({Site("cudaMalloc"), MemoryKind::kDevice, {0, 1 << 30}, kHost + 8},
-                              {2});
+  Run({cudacheck::Allocate{.range = {0, 1 << 30}, .result = &result}}, cudaErrorMemoryAllocation);
   EXPECT_THAT(Taken(), IsEmpty());
   Upload(0, 4);
   Download(0, 4);
@@ -213,15 +241,15 @@ TEST_F(Statuses, OutOfMemoryIsAFindingOnlyOnceItsResultIsUsed) {
 }
 
 TEST_F(Statuses, AStickyErrorIsReportedOnce) {
-  analyzer.OnFailure(Site(), {700}, true);
-  analyzer.OnFailure(Site(), {700}, false);
+  analyzer.OnFailedProbe(Site(), {cudaErrorIllegalAddress});
+  analyzer.OnFailedQuery(Site(), {cudaErrorIllegalAddress});
   EXPECT_THAT(Taken(), ElementsAre("api-error"));
 }
 
 TEST_F(Statuses, AFaultOnAnotherGpusMemoryNamesTheArgument) {
   LaunchWith(Allocate(64), PointerUse::kUnknown, /*device=*/1);
   EXPECT_THAT(Taken(), IsEmpty());
-  analyzer.OnFailure(Site(), {700}, false);
+  analyzer.OnFailedQuery(Site(), {cudaErrorIllegalAddress});
   EXPECT_THAT(LastText(), HasSubstr("ran on GPU 1, but its argument 1 is memory of GPU 0"));
 }
 
@@ -235,7 +263,7 @@ TEST_F(Statuses, ANullIsOneMistakeUntilTheNextAllocation) {
 }
 
 TEST_F(Statuses, ANullAfterAnAllocationOfNoBytesPointsThere) {
-  analyzer.OnAllocation({.call = Site("cudaMalloc"), .result_slot = kHost});
+  Run(Allocating(0));
   Upload(0, 64);
   EXPECT_THAT(LastText(), HasSubstr("An earlier cudaMalloc asked for 0 bytes"));
 }
@@ -267,6 +295,72 @@ TEST_F(Extent, ATableOfRowsIsNotTakenForAMissingSizeof) {
   host_words[kHost] = other_heap_block.begin;
   Upload(Allocate(256), 256);
   EXPECT_THAT(LastText(), HasSubstr("pointers to rows"));
+}
+
+TEST_F(Statuses, OnAGpuOnlyTheRuntimeCanTellThatADevicePointerIsWild) {
+  constexpr Address kUnknown = 0x6000'0000'0000;
+  const Operation download = Copying({kHost}, {kUnknown}, {8}, CopyKind::kDeviceToHost);
+  Run(download);
+  EXPECT_THAT(Taken(), IsEmpty());
+  Run(download, cudaErrorInvalidValue);
+  EXPECT_THAT(Taken(), ElementsAre("invalid-pointer"));
+  EXPECT_THAT(LastText(), HasSubstr("malloc or new in a kernel"));
+}
+
+TEST_F(Unwritten, AFailedUploadExplainsTheCopiesOfItsBuffer) {
+  const Address first = Allocate(64), second = Allocate(64);
+  Upload(first, 68);
+  Download(first, 64);
+  EXPECT_THAT(Taken(), ElementsAre("out-of-bounds"));
+  Download(second, 64);
+  EXPECT_THAT(Taken(), ElementsAre("uninitialized-read"));
+}
+
+const auto kExecutable = static_cast<cudaGraphExec_t>(PointerTo(8));
+const auto kNode = static_cast<cudaGraphNode_t>(PointerTo(16));
+
+TEST_F(Graphs, ALaunchIsRefusedWhileAnEnabledNodesMemoryIsFreed) {
+  const Address old = Allocate(64), fresh = Allocate(64);
+  nodes = {{kNode, Copying({old}, {kHost}, {64}, CopyKind::kHostToDevice)}};
+  analyzer.OnInstantiated(kExecutable, nullptr);
+  const auto launch = [&] { return Run({LaunchGraph{kExecutable}}).action; };
+  EXPECT_EQ(launch(), kProceed);
+  Free(old);
+  EXPECT_EQ(launch(), kReject);
+  analyzer.OnNodeEnabled(kExecutable, kNode, false);
+  EXPECT_EQ(launch(), kProceed);
+  analyzer.OnNodeEnabled(kExecutable, kNode, true);
+  EXPECT_EQ(launch(), kReject);
+  Operation set = Copying({fresh}, {kHost}, {64}, CopyKind::kHostToDevice);
+  set.edit = {NodeEdit::Kind::kSetInExecutable, kNode, kExecutable};
+  Run(set);
+  EXPECT_EQ(launch(), kProceed);
+  EXPECT_THAT(Taken(), ElementsAre("use-after-free"));
+}
+
+TEST_F(Graphs, AKernelsFreedArgumentIsAWarningUnlessTheDeviceSeesItsAccesses) {
+  const Address buffer = Allocate(64);
+  nodes = {{kNode, Launching(buffer)}};
+  analyzer.OnInstantiated(kExecutable, nullptr);
+  Free(buffer);
+  EXPECT_EQ(Run({LaunchGraph{kExecutable}}).action, kProceed);
+  EXPECT_THAT(Taken(), ElementsAre("use-after-free warning"));
+  sees_every_access = true;
+  Run({LaunchGraph{kExecutable}});
+  EXPECT_THAT(Taken(), IsEmpty());
+}
+
+TEST_F(Graphs, ItsMemoryCanLeakOnlyOnceItHasRun) {
+  for (const bool launched : {false, true}) {
+    Operation node = Allocating(64);
+    node.edit.kind = NodeEdit::Kind::kAdd;
+    Run(node);
+    nodes = {{kNode, node}};
+    analyzer.OnInstantiated(kExecutable, nullptr);
+    if (launched) Run({LaunchGraph{kExecutable}});
+  }
+  analyzer.OnExit(0);
+  EXPECT_THAT(Taken(), ElementsAre("leak"));
 }
 
 class Advice : public AnalyzerTest {

@@ -12,9 +12,11 @@ using Origin = PointerOrigin::Kind;
 class Kernels : public AnalyzerTest {
  protected:
   KernelSite InKernel() {
-    return {
-        .launch = {"_Z4fillPi", {4}, {256}, 0, Site().stack}, .stack = Site().stack, .threads = 24};
+    return {.launch = {"_Z4fillPi", {4}, {256}, 0, Site().stack, false, ++launches},
+            .stack = Site().stack,
+            .threads = 24};
   }
+  uint64_t launches = 0;
   BadAccess Access(Address pointer, int64_t offset, Origin origin = Origin::kArgument) {
     return {
         .site = InKernel(), .address = pointer + offset, .size = 4, .origin = {origin, pointer}};
@@ -24,11 +26,11 @@ class Kernels : public AnalyzerTest {
 TEST_F(Kernels, APointerIsNamedByWhereItCameFrom) {
   const Address freed = Allocate(64);
   Free(freed);
-  analyzer.OnStandIn({{kHost + 4096, 64}, "table"});
+  analyzer.OnModuleRegistered({.variables = {{PointerTo(kHost + 4096), "table", 64}}});
   for (const BadAccess& access :
        {Access(0, 8), Access(0xdead0000beef, 0), Access(kHost, 0),
         Access(kHost, 0, Origin::kLoaded), Access(kHost + 4096, 4), Access(freed, 4)}) {
-    analyzer.OnKernelFault(access);
+    Fault(access);
   }
   EXPECT_THAT(Taken(), ElementsAre("invalid-pointer", "invalid-pointer", "host-pointer-in-kernel",
                                    "shallow-copy", "symbol-misuse", "use-after-free"));
@@ -36,20 +38,20 @@ TEST_F(Kernels, APointerIsNamedByWhereItCameFrom) {
 
 TEST_F(Kernels, LandingInANeighbourBlamesThePointersOwnObject) {
   const Address small = Allocate(800), neighbour = Allocate(4000);
-  analyzer.OnKernelFault(Access(small, static_cast<int64_t>(neighbour - small)));
+  Fault(Access(small, static_cast<int64_t>(neighbour - small)));
   EXPECT_THAT(Taken(), ElementsAre("out-of-bounds"));
   EXPECT_THAT(LastText(), HasSubstr("an 800-byte device allocation"));
 }
 
 TEST_F(Kernels, TheNumbersShowTheCause) {
-  analyzer.OnKernelFault(Access(Allocate(4000), 4000));
+  Fault(Access(Allocate(4000), 4000));
   EXPECT_THAT(LastText(), HasSubstr("1024 threads were launched for 1000 elements"));
   EXPECT_THAT(LastText(), HasSubstr("fill<<<4, 256>>>, thread 0 of block 0 and 23 other threads"));
-  analyzer.OnKernelFault(Access(Allocate(1000), 1000));
+  Fault(Access(Allocate(1000), 1000));
   EXPECT_THAT(LastText(), HasSubstr("multiply it by sizeof"));
   BadAccess one = Access(Allocate(4000), 4000);
   one.site.threads = 1;
-  analyzer.OnKernelFault(one);
+  Fault(one);
   EXPECT_THAT(LastText(), HasSubstr("off by one"));
 }
 
@@ -60,46 +62,66 @@ TEST_F(Kernels, AShallowCopyPointsAtTheCopyThatBroughtThePointer) {
   Upload(nodes + 32, 32);
   BadAccess access = Access(kHost, 0, Origin::kLoaded);
   access.origin.loaded_from = nodes + 8;
-  analyzer.OnKernelFault(access);
+  Fault(access);
   EXPECT_EQ(findings.at(0).traces.back().role, Role::kCopied);
   EXPECT_EQ(findings.at(0).traces.back().stack, first_upload);
 }
 
 TEST_F(Kernels, TheStickyErrorAfterAFaultIsNoNews) {
-  analyzer.OnKernelFault(Access(0, 0));
+  Fault(Access(0, 0));
   Taken();
-  analyzer.OnFailure(Site(), {700}, false);
+  analyzer.OnFailedQuery(Site(), {cudaErrorIllegalAddress});
   EXPECT_THAT(Taken(), IsEmpty());
 }
 
 TEST_F(Kernels, RacesHaveTheirSeverities) {
-  analyzer.OnKernelFault(DataRace{.site = InKernel(), .space = Space::kShared});
-  analyzer.OnKernelFault(
-      DataRace{.site = InKernel(), .space = Space::kShared, .warp_synchronous = true});
-  analyzer.OnKernelFault(DataRace{.site = InKernel(), .lost_update = true});
-  analyzer.OnKernelFault(DataRace{.site = InKernel()});
+  Fault(DataRace{.site = InKernel(), .space = Space::kShared});
+  Fault(DataRace{.site = InKernel(), .space = Space::kShared, .warp_synchronous = true});
+  Fault(DataRace{.site = InKernel(), .lost_update = true});
+  Fault(DataRace{.site = InKernel()});
   EXPECT_THAT(Taken(),
               ElementsAre("data-race", "data-race warning", "data-race", "data-race warning"));
 }
 
-TEST_F(Kernels, AnOverrunHidesNoOtherFaultButADivergedBarrierDoes) {
-  const BadAccess overrun{.site = InKernel(),
-                          .kind = AccessKind::kWrite,
-                          .address = 64,
-                          .size = 4,
-                          .object = KernelObject{"tile", {0, 64}}};
-  const DataRace race{.site = overrun.site, .space = Space::kShared};
-  analyzer.OnKernelFault(overrun);
-  analyzer.OnKernelFault(UndefinedUse{.site = overrun.site, .origin = {overrun.site}});
-  analyzer.OnKernelFault(race);
-  analyzer.OnKernelFault(BarrierDivergence{.site = overrun.site});
-  analyzer.OnKernelFault(race);
-  EXPECT_THAT(Taken(), ElementsAre("out-of-bounds", "uninitialized-read", "data-race",
-                                   "barrier-divergence"));
+TEST_F(Kernels, ADivergedBarrierExplainsTheRacesOfItsLaunchWhicheverCameFirst) {
+  const KernelSite site = InKernel();
+  const std::vector<KernelFault> faults{DataRace{.site = site, .space = Space::kShared},
+                                        BarrierDivergence{.site = site}};
+  analyzer.OnKernelFaults(faults);
+  EXPECT_THAT(Taken(), ElementsAre("barrier-divergence"));
+  Fault(DataRace{.site = InKernel(), .space = Space::kShared});
+  EXPECT_THAT(Taken(), ElementsAre("data-race"));
+}
+
+TEST_F(Kernels, OfTheRacesOnOneObjectTheLostUpdateIsReported) {
+  const KernelSite site = InKernel();
+  const std::vector<KernelFault> faults{
+      DataRace{.site = site, .object_base = 64},
+      DataRace{.site = site, .lost_update = true, .object_base = 64},
+      DataRace{.site = site, .object_base = 128}, DataRace{.site = site, .object_base = 128}};
+  analyzer.OnKernelFaults(faults);
+  EXPECT_THAT(Taken(), ElementsAre("data-race", "data-race warning"));
+}
+
+TEST_F(Kernels, OnlyAnErrorThatCountsExplainsAnUnwrittenRead) {
+  const auto race_and_read = [&](Space space) {
+    const KernelSite site = InKernel();
+    Fault(DataRace{.site = site, .space = space});
+    Fault(UndefinedUse{.site = site, .origin = {.site = site, .id = last_stack}});
+    return Taken();
+  };
+  EXPECT_THAT(race_and_read(Space::kShared), ElementsAre("data-race"));
+  EXPECT_EQ(dropped, 1);
+  EXPECT_THAT(race_and_read(Space::kGlobal),
+              ElementsAre("data-race warning", "uninitialized-read"));
+  fate = Fate::kExcused;
+  EXPECT_THAT(race_and_read(Space::kShared), ElementsAre("data-race", "uninitialized-read"));
+  fate = Fate::kExcusedWithConsequences;
+  EXPECT_THAT(race_and_read(Space::kShared), ElementsAre("data-race"));
 }
 
 TEST_F(Kernels, ASpentBudgetIsAGapAndNoFinding) {
-  analyzer.OnKernelFault(KernelAbort{KernelAbort::Kind::kBudget, InKernel()});
+  Fault(KernelAbort{KernelAbort::Kind::kBudget, InKernel()});
   EXPECT_THAT(Taken(), IsEmpty());
   EXPECT_EQ(gaps, 1);
 }

@@ -34,15 +34,15 @@ TEST(Card, PropertiesStayInsideTheShortestStruct) {
 class GraphsTest : public testing::Test {
  protected:
   cudaGraphNode_t Add(cudaGraph_t graph, uint32_t label) {
-    return graphs_.AddNode(graph, {}, SetWork{.value = label});
+    return graphs_.AddNode(graph, {}, {Fill{.value = label}});
   }
   void Link(cudaGraphNode_t from, cudaGraphNode_t to) {
     graphs_.Find(to)->dependencies.push_back(from);
   }
   std::vector<uint32_t> Order(cudaGraph_t graph) {
     std::vector<uint32_t> labels;
-    for (const Action& action : graphs_.Flatten(graph).value_or(std::vector<Action>{})) {
-      labels.push_back(std::get<SetWork>(action).value);
+    for (cudaGraphNode_t node : graphs_.InOrder(graph).value_or(Nodes())) {
+      labels.push_back(graphs_.Find(node)->work.As<Fill>()->value);
     }
     return labels;
   }
@@ -55,7 +55,7 @@ TEST_F(GraphsTest, RunsInDependencyOrderWithACopyOfEachChild) {
   cudaGraph_t child = graphs_.Create();
   Add(child, 2);
   cudaGraphNode_t last = Add(graph_, 3), first = Add(graph_, 1);
-  Link(graphs_.AddNode(graph_, {&first, 1}, ChildGraph{child}), last);
+  Link(graphs_.AddNode(graph_, {&first, 1}, {ChildGraph{child}}), last);
   graphs_.Destroy(child);
   cudaGraph_t clone = graphs_.Clone(graph_);
   graphs_.Destroy(graph_);
@@ -67,16 +67,18 @@ TEST_F(GraphsTest, RefusesACycle) {
   cudaGraphNode_t one = Add(graph_, 1), other = Add(graph_, 2);
   Link(one, other);
   Link(other, one);
-  EXPECT_FALSE(graphs_.Flatten(graph_));
+  EXPECT_FALSE(graphs_.InOrder(graph_));
 }
 
-TEST_F(GraphsTest, ReleasesMemoryWithTheLastGraphThatFreesIt) {
-  graphs_.AddNode(graph_, {}, graphs_.FreeWithLastGraph(4096));
+TEST_F(GraphsTest, KeepsItsMemoryUntilTheLastCloneIsGone) {
+  auto token = std::make_shared<int>();
+  const std::weak_ptr<int> memory = token;
+  graphs_.AddNode(graph_, {}, {.action = Allocate{}, .keeps = std::move(token)});
   cudaGraph_t clone = graphs_.Clone(graph_);
   graphs_.Destroy(graph_);
-  EXPECT_THAT(graphs_.TakeReleased(), ElementsAre());
+  EXPECT_FALSE(memory.expired());
   graphs_.Destroy(clone);
-  EXPECT_THAT(graphs_.TakeReleased(), ElementsAre(4096));
+  EXPECT_TRUE(memory.expired());
 }
 
 }  // namespace

@@ -6,7 +6,6 @@
 
 #include <semaphore>
 
-#include "analyzer/finding.h"
 #include "device/cpu/runtime/runtime.h"
 
 namespace cudacheck::cpu::cudart {
@@ -14,15 +13,13 @@ namespace {
 
 using testing::ElementsAre;
 
-class Silence final : public DeviceObserver, public FindingSink {
-  void OnKernelFault(const KernelFault&) override {}
+class Silence final : public DeviceObserver, public GapSink {
+  void OnKernelFaults(std::span<const KernelFault>) override {}
   void OnVariable(std::string_view, MemoryKind, Range, Address, int) override {}
   void OnHeapAllocation(const KernelSite&, Range) override {}
   void OnHeapFree(const HeapFree&) override {}
   void OnAddressReleased(Address) override {}
-  void Report(const Finding&) override {}
   void ReportGap(const Gap&) override {}
-  void Record(const TimelineEvent&) override {}
   void Note(std::string_view) override {}
 };
 
@@ -31,11 +28,12 @@ class SchedulerTest : public testing::Test {
   // Holds a stream up until the gate opens.
   void Block(cudaStream_t stream) {
     auto wait = [](void* gate) { static_cast<std::binary_semaphore*>(gate)->acquire(); };
-    runtime_.Submit(stream, HostWork{wait, &gate_});
+    runtime_.Submit(*runtime_.streams.Find(stream), {HostFunction{wait, &gate_}});
   }
-  void Mark(cudaStream_t stream, size_t index) {
-    runtime_.Submit(stream, SetWork{{AddressOf(&marks_.at(index))}, {1}, 1});
+  void Set(cudaStream_t stream, Address byte) {
+    runtime_.Submit(*runtime_.streams.Find(stream), {Fill{{byte, {1}}, 1}});
   }
+  void Mark(cudaStream_t stream, size_t index) { Set(stream, AddressOf(&marks_.at(index))); }
   void OpenGate() {
     gate_.release();
     runtime_.AwaitDevice();
@@ -43,7 +41,7 @@ class SchedulerTest : public testing::Test {
 
   // Whether the host may write the byte without having waited for something.
   bool IsPending(Address address) {
-    return runtime_.watch.OnSystemCall({address, 1}, true).has_value();
+    return runtime_.watch.OnSystemCall({.bytes = {address, 1}, .is_write = true}).has_value();
   }
   Address Pinned() { return runtime_.allocations.Allocate({1, MemoryKind::kPinned}).value_or(0); }
   void Await(cudaStream_t stream) {
@@ -52,12 +50,13 @@ class SchedulerTest : public testing::Test {
 
   Options options_;
   StackDepot stacks_;
+  ModuleRegistry modules_;
   Silence silence_;
   std::binary_semaphore gate_{0};
   std::array<char, 3> marks_{};
-  Runtime runtime_{{options_, stacks_, silence_, silence_},
+  Runtime runtime_{{options_, stacks_, modules_, silence_, silence_},
                    engine::DeviceMemory::Create({}, silence_).value()};
-  std::lock_guard<std::mutex> lock_{runtime_.mutex};
+  std::lock_guard<Mutex> lock_{runtime_.mutex};
   cudaStream_t blocking_ = runtime_.streams.Create(cudaStreamDefault, 0);
   cudaStream_t other_ = runtime_.streams.Create(cudaStreamDefault, 0);
   cudaStream_t non_blocking_ = runtime_.streams.Create(cudaStreamNonBlocking, 0);
@@ -85,8 +84,8 @@ TEST_F(SchedulerTest, BlockingStreamsDoNotWaitForEachOther) {
 
 TEST_F(SchedulerTest, WorkIsPendingUntilItsOwnStreamIsAwaited) {
   Address awaited = Pinned(), forgotten = Pinned();
-  runtime_.Submit(blocking_, SetWork{{awaited}, {1}});
-  runtime_.Submit(other_, SetWork{{forgotten}, {1}});
+  Set(blocking_, awaited);
+  Set(other_, forgotten);
   Await(blocking_);
   EXPECT_FALSE(IsPending(awaited));
   EXPECT_TRUE(IsPending(forgotten));
@@ -94,8 +93,8 @@ TEST_F(SchedulerTest, WorkIsPendingUntilItsOwnStreamIsAwaited) {
 
 TEST_F(SchedulerTest, OnlyTheLatestWorkStaysPending) {
   Address oldest = Pinned(), latest = Pinned();
-  runtime_.Submit(other_, SetWork{{oldest}, {1}});
-  for (int i = 0; i < 2000; ++i) runtime_.Submit(blocking_, SetWork{{latest}, {1}});
+  Set(other_, oldest);
+  for (int i = 0; i < 2000; ++i) Set(blocking_, latest);
   EXPECT_FALSE(IsPending(oldest));
   EXPECT_TRUE(IsPending(latest));
 }

@@ -75,8 +75,7 @@ class SyncWatchTest : public testing::Test {
       return;
     }
     bool is_write = (context.uc_mcontext.gregs[REG_ERR] & 2) != 0;
-    PageFault fault =
-        self_->watch_.OnPageFault(reinterpret_cast<Address>(info->si_addr), is_write, context);
+    PageFault fault = self_->watch_.OnPageFault({{AddressOf(info->si_addr), 1}, is_write}, context);
     if (!fault.handled) abort();
     ++self_->faults_;
     if (fault.unsynced) self_->found_ = fault.unsynced->address;
@@ -145,10 +144,10 @@ TEST_F(SyncWatchTest, GivesUpOnAPageThatTheHostKeepsUsing) {
 TEST_F(SyncWatchTest, LetsSystemCallsReachOtherBytes) {
   Add(1, {}, {{At(100), kSize - 100}});
   int zeros = open("/dev/zero", O_RDONLY);
-  EXPECT_FALSE(watch_.OnSystemCall({At(0), 100}, true));
+  EXPECT_FALSE(watch_.OnSystemCall({{At(0), 100}, true}));
   Add(2, {}, {{At(100), kSize - 100}});
   EXPECT_EQ(read(zeros, memory_, 100), 100);
-  EXPECT_TRUE(watch_.OnSystemCall({At(0), 101}, true));
+  EXPECT_TRUE(watch_.OnSystemCall({{At(0), 101}, true}));
   EXPECT_EQ(read(zeros, memory_, kSize), kSize);
   close(zeros);
 }
@@ -157,9 +156,9 @@ TEST_F(SyncWatchTest, LetsSystemCallsReachOtherBytes) {
 
 TEST_F(SyncWatchTest, LeavesAProtectionOfTheProgramsOwnToIt) {
   ucontext_t context{};
-  EXPECT_TRUE(watch_.OnPageFault(At(1), true, context).handled) << "it may have been ours";
-  EXPECT_FALSE(watch_.OnPageFault(At(1), true, context).handled);
-  EXPECT_FALSE(watch_.OnPageFault(At(kSize), true, context).handled);
+  EXPECT_TRUE(watch_.OnPageFault({{At(1), 1}, true}, context).handled) << "it may have been ours";
+  EXPECT_FALSE(watch_.OnPageFault({{At(1), 1}, true}, context).handled);
+  EXPECT_FALSE(watch_.OnPageFault({{At(kSize), 1}, true}, context).handled);
   EXPECT_FALSE(Add(1, {{At(kSize), 8}}, {}));
 }
 

@@ -8,11 +8,11 @@ namespace {
 TEST_F(EngineTest, MultiplyingAnUnwrittenValueComputesButShiftingOnlyMovesIt) {
   EXPECT_TRUE(
       IsClean("ld.global.u32 x, [bt]; shl.b32 y, x, 8; or.b32 z, y, 1; st.global.u32 [at], z;"));
-  EXPECT_FALSE(rig.memory->DefinednessOf({zeros, 256}).computed_from);
+  EXPECT_FALSE(rig.DefinednessOf({zeros, 256}).computed_from);
   EXPECT_TRUE(IsClean("ld.global.u32 x, [bt]; shl.b32 y, x, 1; st.global.u32 [at], y;"));
-  EXPECT_FALSE(rig.memory->DefinednessOf({zeros, 256}).computed_from);
+  EXPECT_FALSE(rig.DefinednessOf({zeros, 256}).computed_from);
   EXPECT_TRUE(IsClean("ld.global.u32 x, [bt]; mul.lo.u32 y, x, 3; st.global.u32 [at], y;"));
-  EXPECT_TRUE(rig.memory->DefinednessOf({zeros, 256}).computed_from);
+  EXPECT_TRUE(rig.DefinednessOf({zeros, 256}).computed_from);
 }
 
 TEST_F(EngineTest, AnUnwrittenHalfLeavesTheOtherDefined) {
@@ -121,16 +121,47 @@ TEST_F(EngineTest, AnUndefinedValueIsAnErrorOnlyOnceItDecides) {
   EXPECT_TRUE(IsClean(load + "and.b32 x, x, 0xF0; or.b32 x, x, 5; and.b32 x, x, 7;" + decide));
   EXPECT_TRUE(IsClean(load + "setp.lt.u32 p, t, 99; selp.b32 x, t, x, p;" + decide));
   EXPECT_TRUE(IsClean(load + "st.global.u32 [at], x;"));
-  EXPECT_FALSE(rig.memory->DefinednessOf({zeros, 256}).computed_from);
+  EXPECT_FALSE(rig.DefinednessOf({zeros, 256}).computed_from);
   EXPECT_TRUE(IsClean(load + "add.u32 x, x, 1; st.global.u32 [at], x;"));
-  EXPECT_TRUE(rig.memory->DefinednessOf({zeros, 256}).computed_from);
+  EXPECT_TRUE(rig.DefinednessOf({zeros, 256}).computed_from);
   EXPECT_EQ(OnlyFault<UndefinedUse>("ld.global.u32 x, [at];" + decide).origin.address, unwritten);
+}
+
+TEST_F(EngineTest, ACauseAndItsConsequencesArriveTogetherInOrder) {
+  Run("st.global.u32 [bt+4000], t; ld.global.u32 x, [bt]; setp.eq.u32 p, x, 1; @p ret;"
+      "st.global.u32 [a+8], t; setp.lt.u32 p, t, 40; @p bar.sync 0; bar.sync 0;");
+  EXPECT_EQ(rig.batches, 1u);
+  ASSERT_EQ(rig.faults.size(), 4u);
+  EXPECT_EQ(std::get<BadAccess>(rig.faults[0]).site.launch.id, rig.launches);
+  EXPECT_EQ(std::get<UndefinedUse>(rig.faults[1]).origin.last_launch, rig.launches);
+  EXPECT_EQ(std::get<DataRace>(rig.faults[2]).object_base, zeros);
+  EXPECT_TRUE(std::holds_alternative<BarrierDivergence>(rig.faults[3]));
+}
+
+TEST_F(EngineTest, AnOriginKeepsItsIdAndOnlyTheCallerExcusesIt) {
+  const auto program = *rig.engine->Load(
+      {*ptx::Parse(KernelWith("ld.global.u32 x, [bt]; add.u32 x, x, 1; st.global.u32 [at], x;"
+                              "setp.eq.u32 p, x, 0; @p ret;"))},
+      "test");
+  const std::array arguments{zeros, unwritten};
+  for (const uint64_t id : {7, 8}) {
+    rig.engine->Run(*program->FindKernel("k"), {.kernel = "k", .id = id},
+                    std::as_bytes(std::span(arguments)), /*cooperative=*/false);
+  }
+  ASSERT_EQ(rig.faults.size(), 2u);
+  const UndefinedOrigin& again = std::get<UndefinedUse>(rig.faults[1]).origin;
+  EXPECT_EQ(again.id, std::get<UndefinedUse>(rig.faults[0]).origin.id);
+  EXPECT_EQ(again.site.launch.id, 7u);
+  EXPECT_EQ(again.last_launch, 8u);
+  EXPECT_TRUE(rig.DefinednessOf({zeros, 4}).computed_from);
+  const auto is_excused = [&](const UndefinedOrigin& origin) { return origin.id == again.id; };
+  EXPECT_FALSE(rig.memory->DefinednessOf({zeros, 4}, is_excused).computed_from);
 }
 
 TEST_F(EngineTest, SharedRacesNeedABarrier) {
   const std::string write = "st.shared.u32 [st], t;",
                     read = "xor.b32 y, st, 128; ld.shared.u32 x, [y];";
-  EXPECT_EQ(OnlyFault<DataRace>(write + read).space, Space::kShared);
+  EXPECT_EQ(LastRace(write + read).space, Space::kShared);
   EXPECT_TRUE(IsClean(write + "bar.sync 0;" + read));
   EXPECT_TRUE(IsClean("st.shared.u32 [s], 7; ld.shared.u32 x, [s];"));
 }
@@ -144,7 +175,7 @@ TEST_F(EngineTest, VolatileCodeWithinAWarpIsToldApart) {
 
 TEST_F(EngineTest, GlobalRaces) {
   const std::string increment = "ld.global.u32 x, [a]; add.u32 x, x, 1; st.global.u32 [a], x;";
-  EXPECT_TRUE(OnlyFault<DataRace>(increment, 2, 1).lost_update);
+  EXPECT_TRUE(LastRace(increment, 2, 1).lost_update);
   EXPECT_FALSE(OnlyFault<DataRace>("st.global.u32 [a], t;").lost_update);
   EXPECT_TRUE(IsClean("st.global.u32 [a], 0;", 3));
   EXPECT_TRUE(IsClean("cvt.u64.u32 q, t; add.s64 q, b, q; st.global.u8 [q], t;", 3));

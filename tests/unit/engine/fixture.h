@@ -47,6 +47,15 @@ class EngineTest : public testing::Test {
     EXPECT_NE(fault, nullptr) << rig.faults.size() << " faults in " << body;
     return fault != nullptr ? *fault : Fault{};
   }
+  // The race that is met last, for code in which several instructions race and nothing else is
+  // wrong.
+  DataRace LastRace(const std::string& body, uint32_t blocks = 1, uint32_t threads = 64) {
+    Run(body, blocks, threads);
+    EXPECT_FALSE(rig.faults.empty()) << body;
+    DataRace last;
+    for (const KernelFault& fault : rig.faults) last = std::get<DataRace>(fault);
+    return last;
+  }
 
   Rig rig{{.instruction_budget = 50'000'000, .cpu_threads = 1}};
   const Address zeros = rig.Zeros(1000), unwritten = rig.Allocate(1000);

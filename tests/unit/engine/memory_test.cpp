@@ -41,8 +41,7 @@ TEST(DeviceMemory, UnwrittenStretchesTravelWithAnOverlappingCopy) {
   rig.memory->Set(base, 0, 100);
   rig.memory->Set(base + 200, 0, 200);
   rig.memory->Copy(base + 50, base, 300);
-  EXPECT_EQ(rig.memory->DefinednessOf({base, 400}).never_written,
-            (std::vector<Range>{{base + 150, 100}}));
+  EXPECT_EQ(rig.DefinednessOf({base, 400}).never_written, (std::vector<Range>{{base + 150, 100}}));
 }
 
 class RegisteredMemory : public testing::Test {

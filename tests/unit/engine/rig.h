@@ -42,12 +42,20 @@ class Rig : public DeviceObserver, public GapSink {
     if (!module.ok()) return Outcome::kUnsupported;
     const std::unique_ptr<Program> program = *engine->Load({*module}, "test");
     return engine
-        ->Run(*program->FindKernel(kernel), {kernel, {blocks}, {threads}},
+        ->Run(*program->FindKernel(kernel),
+              {.kernel = kernel, .grid = {blocks}, .block = {threads}, .id = ++launches},
               std::as_bytes(std::span(arguments)), false)
         .outcome;
   }
 
-  void OnKernelFault(const KernelFault& fault) override { faults.push_back(fault); }
+  Definedness DefinednessOf(Range range) const {
+    return memory->DefinednessOf(range, [](const UndefinedOrigin&) { return false; });
+  }
+
+  void OnKernelFaults(std::span<const KernelFault> met) override {
+    faults.insert(faults.end(), met.begin(), met.end());
+    ++batches;
+  }
   void OnVariable(std::string_view, MemoryKind, Range, Address, int) override {}
   void OnHeapAllocation(const KernelSite&, Range range) override { on_malloc(range); }
   void OnHeapFree(const HeapFree&) override {}
@@ -57,6 +65,7 @@ class Rig : public DeviceObserver, public GapSink {
 
   std::function<void(Range)> on_malloc = [](Range) {};
   std::vector<KernelFault> faults;
+  uint64_t launches = 0, batches = 0;
   std::vector<std::string> gaps, notes;
   std::vector<Address> released;
   EngineSettings settings;

@@ -8,7 +8,7 @@ __global__ void waitFor(volatile int* flags) {
   }
 }
 __global__ void raiseFlag(int** flags) { flags[0][1] = 1; }
-__global__ void fill(int* values) { values[threadIdx.x] = 1; }
+__global__ void fill(int* values) { values[threadIdx.x] = 1; }  // expect: out-of-bounds
 
 int main() {
   int *flags, **holder, *scratch;
@@ -36,7 +36,7 @@ int main() {
 
   fill<<<1, 16, 0, working>>>(scratch);
 #ifndef FIXED
-  fill<<<1, 17, 0, working>>>(scratch);  // expect: out-of-bounds
+  fill<<<1, 17, 0, working>>>(scratch);
 #endif
   fill<<<1, 16, 0, working>>>(scratch);
   CUDA(cudaFreeAsync(scratch, working));

@@ -1,0 +1,170 @@
+// The analyzer's handling of executable graphs. A node is judged like any other operation when it
+// is added. What is left for a launch is whether the node's memory still exists.
+#include <algorithm>
+
+#include "analyzer/analyzer.h"
+#include "analyzer/checks/pointer_checks.h"
+#include "analyzer/checks/status_checks.h"
+
+namespace cudacheck {
+namespace {
+
+template <typename Visit>
+void ForEachOperand(const Operation& node, Visit visit) {
+  const auto visit_region = [&](const Region& region) {
+    if (region.base == Region::Base::kPointer && !region.box.empty()) visit(region.object);
+  };
+  if (const auto* copy = node.As<Copy>()) {
+    visit_region(copy->destination);
+    visit_region(copy->source);
+  } else if (const auto* fill = node.As<Fill>()) {
+    visit_region(fill->destination);
+  } else if (const auto* launch = node.As<LaunchKernel>()) {
+    launch->ForEachPointer([&](const PointerInArgument& pointer) {
+      if (pointer.use != PointerUse::kUnused) visit(pointer.value);
+    });
+  }
+}
+
+bool IsMemoryNode(const GraphNode& node) {
+  return node.operation.As<Allocate>() != nullptr || node.operation.As<Free>() != nullptr;
+}
+
+bool IsUndecoded(const GraphNode& node) { return node.operation.As<Undecoded>() != nullptr; }
+
+}  // namespace
+
+std::shared_ptr<Analyzer::ExecutableGraph> Analyzer::FindExecutable(cudaGraphExec_t executable) {
+  const MutexLock lock(graphs_mutex_);
+  const auto found = graphs_.find(executable);
+  return found != graphs_.end() ? found->second : nullptr;
+}
+
+void Analyzer::ForgetExecutable(cudaGraphExec_t executable) {
+  const MutexLock lock(graphs_mutex_);
+  graphs_.erase(executable);
+}
+
+void Analyzer::KeepNode(Operation& node) {
+  if (auto* launch = node.As<LaunchKernel>()) launch->SaveArguments();
+  ForEachOperand(node, [&](Address pointer) {
+    map_.Visit(pointer, [](Allocation&, History& history) { history.is_graph_operand = true; });
+  });
+}
+
+void Analyzer::OnInstantiated(cudaGraphExec_t executable, cudaGraph_t graph) {
+  auto known = std::make_shared<ExecutableGraph>(ExecutableGraph{device_->NodesOf(graph)});
+  // A conditional node, for one, may allocate and free unseen.
+  if (std::ranges::any_of(known->nodes, IsUndecoded)) {
+    return ForgetExecutable(executable);
+  }
+  std::erase_if(known->nodes,
+                [](const GraphNode& node) { return !node.operation.TouchesMemory(); });
+  known->has_memory_nodes = std::ranges::any_of(known->nodes, IsMemoryNode);
+  for (GraphNode& node : known->nodes) KeepNode(node.operation);
+  const MutexLock lock(graphs_mutex_);
+  graphs_[executable] = std::move(known);
+}
+
+// Disabled nodes stay so, but which of the new graph's nodes take their places is not known.
+void Analyzer::OnUpdated(cudaGraphExec_t executable, cudaGraph_t graph) {
+  const std::shared_ptr<ExecutableGraph> old = FindExecutable(executable);
+  if (old != nullptr && std::ranges::all_of(old->nodes, &GraphNode::enabled)) {
+    OnInstantiated(executable, graph);
+  } else {
+    ForgetExecutable(executable);
+  }
+}
+
+void Analyzer::OnNodeEnabled(cudaGraphExec_t executable, cudaGraphNode_t node, bool enabled) {
+  const std::shared_ptr<ExecutableGraph> graph = FindExecutable(executable);
+  if (graph == nullptr) return;
+  const auto found = std::ranges::find(graph->nodes, node, &GraphNode::handle);
+  if (found == graph->nodes.end()) return ForgetExecutable(executable);
+  found->enabled = enabled;
+  graph->sound_at.reset();
+}
+
+void Analyzer::OnExecutableNodeSet(const Operation& node) {
+  const std::shared_ptr<ExecutableGraph> graph = FindExecutable(node.edit.executable);
+  if (graph == nullptr || (!node.TouchesMemory() && node.As<ChildGraph>() == nullptr)) return;
+  const auto found = std::ranges::find(graph->nodes, node.edit.node, &GraphNode::handle);
+  if (found == graph->nodes.end()) return ForgetExecutable(node.edit.executable);
+  KeepNode(found->operation = node);
+  graph->sound_at.reset();
+}
+
+void Analyzer::BeforeReplay(const CallSite& call, const LaunchGraph& launch, Verdict& verdict) {
+  OnUnseenWrite();
+  const std::shared_ptr<ExecutableGraph> graph = FindExecutable(launch.executable);
+  const uint64_t frees = frees_of_operands_;
+  if (graph == nullptr || failures_.context_lost) return;
+  if (graph->sound_at == frees && !graph->has_memory_nodes) return;
+  std::optional<Diagnosis> stale;
+  for (const auto& [handle, node, enabled] : graph->nodes) {
+    if (const auto* allocate = node.As<Allocate>()) {
+      const std::optional<Allocation> last = map_.Find(allocate->range.begin);
+      if (last && last->live() && !last->awaits_launch) {
+        verdict.if_refused = std::make_unique<Diagnosis>(Diagnosis{
+            ExplainUnfreedGraphMemory(call, *last), {}, {{Damage::Kind::kNotFreed, last->id}}});
+      }
+    }
+    // A kernel need not follow its pointers, and a device that sees its accesses knows better.
+    const bool is_kernel = node.As<LaunchKernel>() != nullptr;
+    if (!enabled || (is_kernel && (stale || device_->SeesEveryAccess()))) continue;
+    ForEachOperand(node, [&, &node = node](Address pointer) {
+      const Place place = locator().LocateInMap(pointer);
+      if (!place.known() || place.allocation.live()) return;
+      if (place.allocation.owner == Owner::kGraph && graph->has_memory_nodes) return;
+      stale = About(place, ExplainStaleNode(call, node, place));
+      if (!is_kernel) verdict = {.action = Verdict::Action::kReject, .explained = true};
+    });
+    if (verdict.explained) break;
+  }
+  graph->sound_at = stale ? std::nullopt : std::optional(frees);
+  if (stale) consequences_.Report(*stale);
+}
+
+void Analyzer::AfterReplay(const CallSite& call, const LaunchGraph& launch) {
+  const std::shared_ptr<ExecutableGraph> graph = FindExecutable(launch.executable);
+  if (graph == nullptr) {
+    // It may have allocated or freed any graph's memory.
+    if (!has_graph_memory_.exchange(false)) return;
+    return ForgetAll(
+        [](const Allocation& allocation) { return allocation.owner == Owner::kGraph; });
+  }
+  if (device_->SeesEveryAccess()) CheckLastDownloads(*graph);
+  if (!graph->has_memory_nodes) return;
+  for (const GraphNode& node : graph->nodes) {
+    if (const auto* allocate = node.operation.As<Allocate>()) {
+      map_.Visit(allocate->range.begin, [](Allocation& allocation, History&) {
+        if (allocation.owner != Owner::kGraph) return;
+        allocation.lifetime = Lifetime::kLive;
+        allocation.freed = StackId::kNone;
+        allocation.released = allocation.awaits_launch = false;
+      });
+    } else if (const auto* free = node.operation.As<Free>()) {
+      CallSite site = call;
+      map_.Visit(free->pointer, [&](Allocation&, History& history) {
+        if (history.free_node != StackId::kNone) site.stack = history.free_node;
+      });
+      TryFree(site, *free);
+    }
+  }
+}
+
+// The device shows its memory as the whole graph has left it. Only the downloads that nothing else
+// follows saw it that way.
+void Analyzer::CheckLastDownloads(const ExecutableGraph& graph) {
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (!node->enabled || IsMemoryNode(*node)) continue;
+    const Copy* copy = node->operation.As<Copy>();
+    if (copy == nullptr) return;
+    const Side source = Locate({.region = copy->source});
+    if (Locate({.region = copy->destination}).OnDevice() || !source.OnDevice()) return;
+    const CallSite call{"a graph's copy", node->operation.call.stack};
+    if (!copy->box().empty()) CheckDownloaded(call, source);
+  }
+}
+
+}  // namespace cudacheck

@@ -1,0 +1,208 @@
+// The analyzer's handling of launches, and of what devices see in kernels.
+#include <algorithm>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/hash/hash.h"
+#include "analyzer/analyzer.h"
+#include "analyzer/checks/kernel_access_checks.h"
+#include "analyzer/checks/kernel_flow_checks.h"
+#include "analyzer/checks/launch_checks.h"
+#include "analyzer/checks/unwritten_checks.h"
+#include "analyzer/wording.h"
+#include "base/overloaded.h"
+
+namespace cudacheck {
+namespace {
+
+// For a pointer whose place in memory the device has lost, as on a GPU under -G: the one copy that
+// filled the launch's arguments, if there is just one.
+StackId OnlyUploadFor(StackId launch, ShadowMap& map) {
+  StackId upload = StackId::kNone;
+  size_t uploads = 0;
+  map.VisitAll([&](Allocation&, History& history) {
+    if (history.last_launch != launch || history.arrivals.empty()) return;
+    uploads += history.arrivals.size();
+    upload = history.arrivals.back().stack;
+  });
+  return uploads == 1 ? upload : StackId::kNone;
+}
+
+Damage LostWrites(const Launch& launch) {
+  return {Damage::Kind::kLostWrites, static_cast<uint64_t>(launch.stack)};
+}
+Damage Disorder(const Launch& launch) { return {Damage::Kind::kDisorder, launch.id}; }
+Damage Divergence(const Launch& launch) { return {Damage::Kind::kDivergence, launch.id}; }
+
+// Of the races on one object, a lost update says the most and a warp-synchronous one the least.
+bool IsOutranked(const DataRace& race, std::span<const KernelFault> faults) {
+  const auto rank = [](const DataRace& one) {
+    return std::pair(one.lost_update, !one.warp_synchronous);
+  };
+  return std::ranges::any_of(faults, [&](const KernelFault& fault) {
+    const auto* other = std::get_if<DataRace>(&fault);
+    return other != nullptr && other->object_base == race.object_base && rank(*other) > rank(race);
+  });
+}
+
+}  // namespace
+
+void Analyzer::BeforeLaunch(const Operation& operation, const LaunchKernel& launch) {
+  const StackId here = operation.call.stack;
+  const bool writes_are_known = launch.kernel != nullptr && launch.kernel->info.parameters_known &&
+                                launch.kernel->info.writes_only_through_arguments;
+  absl::InlinedVector<Address, 8> pointers;
+  launch.ForEachPointer([&](const PointerInArgument& found) { pointers.push_back(found.value); });
+  if (pointers.size() > 1) map_.Prefetch(pointers);
+  absl::InlinedVector<std::pair<size_t, Allocation>, 1> unwritten_inputs;
+  std::optional<StrayArgument> stray;
+  launch.ForEachPointer([&](const PointerInArgument& pointer) {
+    const bool may_write = pointer.use == PointerUse::kUnknown;
+    uint64_t id = 0;
+    map_.Visit(pointer.value, [&](Allocation& allocation, History& history) {
+      id = allocation.id;
+      history.last_launch = here;
+      history.used_as_device_memory = true;
+      history.changed_on_device |= may_write;
+      if (allocation.kind != MemoryKind::kDevice || pointer.use == PointerUse::kUnused) return;
+      if (allocation.device != operation.device) {
+        stray = {here, operation.device, pointer.argument, allocation};
+      }
+      if (!may_write && allocation.live() && !allocation.library_owned && history.written.empty() &&
+          !MayBeWrittenUnseen(history)) {
+        unwritten_inputs.emplace_back(pointer.argument, allocation);
+      }
+    });
+    if (advisor_) advisor_->OnUse(id, may_write ? AccessKind::kWrite : AccessKind::kRead);
+  });
+  if (stray) failures_.OnStrayArgument(*stray);
+  // A node's input may be written before its graph runs. A device that sees every access will name
+  // the very load.
+  if (!unwritten_inputs.empty() && writes_are_known && settings_.detect_uninitialized &&
+      !operation.is_node() && !device_->SeesEveryAccess()) {
+    for (const auto& [argument, allocation] : unwritten_inputs) {
+      // Another argument may lead to the same buffer, and write it.
+      bool also_output = false;
+      map_.Visit(allocation.range.begin,
+                 [&](Allocation&, History& history) { also_output = history.changed_on_device; });
+      if (also_output) continue;
+      consequences_.Report({ExplainUnwrittenArgument(launch.launch, argument, allocation),
+                            {{Damage::Kind::kNotWritten, allocation.id}}});
+    }
+  }
+  unseen_writes_.fetch_add(1, std::memory_order_relaxed);
+  last_launch_.store(here, std::memory_order_relaxed);
+  if (advisor_ && !writes_are_known) advisor_->OnUnknownChange();
+  if (settings_.timeline) Record("launch", DescribeLaunch(launch.launch), 0, 0, here);
+}
+
+std::optional<Finding> Analyzer::OnFailedLaunch(const LaunchKernel& launch, Damages& causes) {
+  if (failures_.context_lost) return std::nullopt;
+  launch.ForEachPointer([&](const PointerInArgument& pointer) {
+    if (const std::optional<Allocation> allocation = map_.Find(pointer.value)) {
+      causes.push_back({Damage::Kind::kNotWritten, allocation->id});
+    }
+  });
+  return CheckLaunch(launch.launch, device_->LimitsOf(launch.kernel));
+}
+
+void Analyzer::OnKernelFaults(std::span<const KernelFault> faults) {
+  std::vector<Diagnosis> diagnoses;
+  std::vector<Gap> gaps;
+  const auto diagnose = Overloaded{
+      [&](const BadAccess& access) { diagnoses.push_back(Diagnose(access)); },
+      [&](const UndefinedUse& use) {
+        diagnoses.push_back({Judge(use, map_.Find(use.origin.address)),
+                             DamagesBehind(use.origin),
+                             {{Damage::Kind::kUndefinedLoad, use.origin.id}}});
+      },
+      [&](const DataRace& race) {
+        if (IsOutranked(race, faults)) return;
+        const Launch& launch = race.site.launch;
+        // Threads that passed different barriers race as a matter of course.
+        diagnoses.push_back({Judge(race, map_.Find(race.address)),
+                             {Divergence(launch)},
+                             {Disorder(launch), LostWrites(launch)},
+                             Damage{Damage::Kind::kRace,
+                                    absl::HashOf(launch.id, launch.child_grid, race.object_base)}});
+      },
+      [&](const BarrierDivergence& divergence) {
+        const Launch& launch = divergence.site.launch;
+        diagnoses.push_back(
+            {Judge(divergence), {}, {Divergence(launch), Disorder(launch), LostWrites(launch)}});
+      },
+      [&](const KernelAbort& abort) {
+        failures_.has_kernel_fault = true;
+        if (abort.kind == KernelAbort::Kind::kBudget) return gaps.push_back(ExplainBudget(abort));
+        if (abort.kind == KernelAbort::Kind::kDeadlock && abort.site.launch.may_overlap) {
+          return gaps.push_back(ExplainWaitForOtherStream(abort));
+        }
+        diagnoses.push_back({Judge(abort), {}, {LostWrites(abort.site.launch)}});
+      },
+      [&](const BadChildLaunch& child) {
+        diagnoses.push_back({Judge(child), {}, {LostWrites(child.site.launch)}});
+      },
+      [&](const DivisionByZero& division) { diagnoses.push_back({Judge(division)}); },
+  };
+  for (const KernelFault& fault : faults) std::visit(diagnose, fault);
+  // A stray shuffle is often harmless, so it should not be the first thing that the user reads.
+  std::stable_partition(diagnoses.begin(), diagnoses.end(), [](const Diagnosis& diagnosis) {
+    return diagnosis.finding.check != Check::kBarrierDivergence ||
+           diagnosis.finding.severity == Severity::kError;
+  });
+  consequences_.Report(std::move(diagnoses));
+  // A gap ends the run on the CPU device, so the findings go first.
+  for (const Gap& gap : gaps) sink_.ReportGap(gap);
+}
+
+Diagnosis Analyzer::Diagnose(const BadAccess& access) {
+  const Launch& launch = access.site.launch;
+  if (!access.went_ahead) failures_.has_kernel_fault = true;
+  AccessContext context;
+  Place& pointer = context.pointer;
+  if (!access.object) {
+    const Locator locator = fault_locator();
+    const bool has_origin = access.origin.kind != PointerOrigin::Kind::kUnknown;
+    pointer = locator.NarrowToPoolBlock(
+        locator.Locate(has_origin ? access.origin.value : access.address));
+    if (pointer.kind == Place::Kind::kHost)
+      context.stored = locator.LocateStoredAt(pointer.address);
+  }
+  // The map learns of a graph's frees only after the launch in which the access was made.
+  if (pointer.allocation.owner == Owner::kGraph &&
+      pointer.allocation.range.Contains(Range{access.address, access.size})) {
+    map_.Visit(pointer.address, [&](Allocation&, History& history) {
+      if (access.misaligned || !pointer.allocation.live()) return;
+      pointer.allocation.lifetime = Lifetime::kFreed;
+      pointer.allocation.freed = history.free_node;
+    });
+  }
+  if (const Address slot = access.origin.loaded_from; slot != 0) {
+    context.holder = map_.FindStandInOf(slot);
+    map_.Visit(slot, [&](Allocation&, History& history) {
+      for (const History::Arrival& arrival : history.arrivals) {
+        if (arrival.range.Contains(slot)) context.copied = arrival.stack;
+      }
+    });
+  }
+  if (context.copied == StackId::kNone && access.origin.kind == PointerOrigin::Kind::kLoaded &&
+      pointer.kind == Place::Kind::kHost) {
+    context.copied = OnlyUploadFor(launch.stack, map_);
+  }
+  Diagnosis diagnosis = About(pointer, Judge(access, context));
+  if (access.kind != AccessKind::kRead && !access.went_ahead) {
+    diagnosis.causes.insert(diagnosis.causes.end(), {LostWrites(launch), Disorder(launch)});
+  }
+  return diagnosis;
+}
+
+Damages Analyzer::DamagesBehind(const UndefinedOrigin& origin) const {
+  Damages damages{{Damage::Kind::kUndefinedLoad, origin.id},
+                  Disorder(origin.site.launch),
+                  {Damage::Kind::kDisorder, origin.last_launch}};
+  if (const auto allocation = origin.object ? std::nullopt : map_.Find(origin.address)) {
+    damages.push_back({Damage::Kind::kNotWritten, allocation->id});
+  }
+  return damages;
+}
+
+}  // namespace cudacheck

@@ -1,0 +1,268 @@
+// The analyzer's handling of what makes and ends memory.
+#include "analyzer/analyzer.h"
+#include "analyzer/checks/free_checks.h"
+#include "analyzer/checks/host_access_checks.h"
+#include "analyzer/wording.h"
+
+namespace cudacheck {
+namespace {
+
+bool HasPagesToItself(const Allocation& allocation) {
+  return !allocation.is_variable() &&
+         (allocation.kind == MemoryKind::kManaged || allocation.kind == MemoryKind::kPinned);
+}
+
+}  // namespace
+
+void Analyzer::OnAllocation(const Operation& operation, const Allocate& allocate) {
+  const CallSite& call = operation.call;
+  failures_.OnAllocation(call, allocate);
+  if (allocate.range.size == 0) return;
+  if (std::optional<StandIn> symbol = map_.FindStandIn(AddressOf(allocate.result))) {
+    symbol->allocated_into = call.stack;
+    map_.AddStandIn(*symbol);
+  }
+  Allocation allocation{.range = allocate.range,
+                        .layout = allocate.layout,
+                        .allocated = call.stack,
+                        .device = static_cast<int16_t>(operation.device),
+                        .kind = allocate.kind,
+                        .owner = operation.is_node() ? Owner::kGraph : allocate.owner,
+                        .library_owned = call.from_library,
+                        .from_driver = call.from_driver,
+                        .awaits_launch = operation.is_node()};
+  allocation.id = map_.Insert(allocation, unseen_writes_);
+  if (allocate.kind == MemoryKind::kPoolBlock) {
+    has_pool_blocks_ = true;
+  } else if (operation.is_node()) {
+    has_graph_memory_ = true;
+  } else {
+    const bool is_buffer =
+        allocate.kind != MemoryKind::kRegistered && allocate.kind != MemoryKind::kArray;
+    if (advisor_ && is_buffer) advisor_->OnAllocation(allocation);
+    Record("allocate", call.name, allocate.range.size, allocation.id, call.stack);
+  }
+}
+
+// A proper free counts as done at once, before another thread can be given the address.
+void Analyzer::BeforeFree(const Operation& operation, const Free& free, Verdict& verdict) {
+  const CallSite& call = operation.call;
+  if (free.pointer == 0 || operation.is_node() || free.family == Free::Family::kRegistered) return;
+  if (free.family == Free::Family::kPoolBlock) return BeforePoolFree(call, free, verdict);
+  if (free.family == Free::Family::kArray) return map_.EraseArray(free.pointer);
+  // A runtime frees its own memory through the driver as it shuts down.
+  if (TryFree(call, free) || (call.from_driver && !Knows(free.pointer))) return;
+  const std::optional<Diagnosis> diagnosis = DiagnoseFree(call, free, locator());
+  if (!diagnosis) return;
+  consequences_.Report(*diagnosis);
+  verdict.action = Verdict::Action::kReject;
+  verdict.explained = true;
+}
+
+void Analyzer::BeforePoolFree(const CallSite& call, const Free& free, Verdict& verdict) {
+  verdict = {.action = Verdict::Action::kReject, .explained = true};
+  std::optional<Allocation> block;
+  map_.VisitPoolBlock(free.pointer, [&](Allocation& allocation, History&) {
+    block = allocation;
+    if (!IsProperFree(free, allocation)) return;
+    allocation.lifetime = Lifetime::kFreed;
+    allocation.freed = call.stack;
+    verdict.action = Verdict::Action::kProceed;
+  });
+  // A block of no bytes was never marked.
+  if (!block || verdict.action == Verdict::Action::kProceed) return;
+  const Place place{Place::Kind::kAllocation, free.pointer, *block};
+  if (const std::optional<Finding> finding = ExplainBadFree(call, free, {place})) {
+    consequences_.Report({*finding});
+  }
+}
+
+void Analyzer::AfterFree(const Operation& operation, const Free& free) {
+  if (free.family == Free::Family::kRegistered) map_.Erase(free.pointer);
+  if (!operation.is_node()) return;
+  map_.Visit(free.pointer,
+             [&](Allocation&, History& history) { history.free_node = operation.call.stack; });
+}
+
+bool Analyzer::TryFree(const CallSite& call, const Free& free) {
+  std::optional<Allocation> freed;
+  map_.Visit(free.pointer, [&](Allocation& allocation, History& history) {
+    if (!IsProperFree(free, allocation)) return;
+    allocation.lifetime = Lifetime::kFreed;
+    allocation.freed = call.stack;
+    if (history.is_graph_operand) ++frees_of_operands_;
+    freed = allocation;
+  });
+  if (!freed) return false;
+  CheckBytesBehind(*freed);
+  // No device holds these back.
+  if (call.from_driver || freed->owner == Owner::kGraph) map_.Release(free.pointer);
+  if (free.family == Free::Family::kKernel) return true;
+  failures_.failure_is_last.store(false, std::memory_order_relaxed);
+  if (advisor_) advisor_->OnFree(freed->id);
+  if (freed->owner != Owner::kGraph) {
+    Record("free", call.name, freed->range.size, freed->id, call.stack);
+  }
+  return true;
+}
+
+Damages Analyzer::UndoFree(const CallSite& call, const Free& free) {
+  Damages damages;
+  map_.Visit(free.pointer, [&](Allocation& allocation, History& history) {
+    if (allocation.range.begin != free.pointer || allocation.freed != call.stack) return;
+    allocation.lifetime = Lifetime::kLive;
+    allocation.freed = StackId::kNone;
+    allocation.released = false;
+    history.free_failed = true;
+    damages = {{Damage::Kind::kNotFreed, allocation.id}};
+  });
+  return damages;
+}
+
+std::optional<Diagnosis> Analyzer::DiagnoseFree(const CallSite& call, const Free& free,
+                                                Locator locator) {
+  FreedPointer pointer{.place = locator.Locate(free.pointer)};
+  if (pointer.place.kind == Place::Kind::kHost) {
+    pointer.stored = locator.LocateStoredAt(free.pointer);
+    pointer.object = surroundings_.FindHostObject({free.pointer, 1});
+  }
+  const std::optional<Finding> finding = ExplainBadFree(call, free, pointer);
+  if (!finding) return std::nullopt;
+  Diagnosis diagnosis = About(pointer.place, *finding);
+  const Place& meant = finding->check == Check::kAddressOfPointer ? pointer.stored : pointer.place;
+  if (meant.known() && meant.allocation.live()) {
+    map_.Visit(meant.allocation.range.begin,
+               [](Allocation&, History& history) { history.free_failed = true; });
+    diagnosis.causes.push_back({Damage::Kind::kNotFreed, meant.allocation.id});
+  }
+  return diagnosis;
+}
+
+void Analyzer::CheckBytesBehind(const Allocation& allocation) {
+  if (!HasPagesToItself(allocation)) return;
+  if (const std::optional<Range> written = device_->WrittenBehind(allocation.range)) {
+    consequences_.Report({ExplainWriteBehind(allocation, *written)});
+  }
+}
+
+void Analyzer::ForgetAll(absl::FunctionRef<bool(const Allocation&)> which) {
+  std::vector<Allocation> gone;
+  map_.VisitAll([&](Allocation& allocation, History&) {
+    if (which(allocation)) gone.push_back(allocation);
+  });
+  for (const Allocation& allocation : gone) {
+    const Address base = allocation.range.begin;
+    allocation.kind == MemoryKind::kArray ? map_.EraseArray(base) : map_.Erase(base);
+  }
+}
+
+void Analyzer::OnContextEnd(const Operation& operation, const EndContext& end) {
+  if (end.which == EndContext::Which::kGiven) {
+    // Which allocations belonged to the context is not known, so none of the driver's is blamed.
+    return ForgetAll([](const Allocation& allocation) { return allocation.from_driver; });
+  }
+  if (end.which != EndContext::Which::kPrimary) return;
+  std::vector<Allocation> gone;
+  map_.VisitAll([&](Allocation& allocation, History& history) {
+    if (allocation.device != operation.device || allocation.released) return;
+    if (allocation.live()) {
+      if (allocation.owner != Owner::kContext) return;
+      allocation.lifetime = Lifetime::kReset;
+      allocation.freed = operation.call.stack;
+      if (!failures_.context_lost) leaks_.Add(allocation, history);
+    }
+    gone.push_back(allocation);
+  });
+  for (const Allocation& allocation : gone) {
+    if (advisor_) advisor_->OnFree(allocation.id);
+    if (allocation.kind != MemoryKind::kArray) map_.Release(allocation.range.begin);
+  }
+  ForgetAll([](const Allocation& allocation) {
+    return !allocation.live() &&
+           (allocation.kind == MemoryKind::kRegistered || allocation.kind == MemoryKind::kArray);
+  });
+  failures_.context_lost = false;
+}
+
+void Analyzer::OnExit(int program_status) {
+  std::vector<Allocation> shared_with_host;
+  const bool finds_leaks =
+      settings_.detect_leaks && (program_status == 0 || !failures_.failure_is_last);
+  map_.VisitAll([&](Allocation& allocation, History& history) {
+    if (!allocation.live()) return;
+    if (HasPagesToItself(allocation)) shared_with_host.push_back(allocation);
+    if (finds_leaks) leaks_.Add(allocation, history);
+  });
+  for (const Allocation& allocation : shared_with_host) CheckBytesBehind(allocation);
+  if (finds_leaks) {
+    for (const Diagnosis& leak : leaks_.Diagnoses()) consequences_.Report(leak);
+  }
+  if (advisor_) {
+    for (const Finding& finding : advisor_->Findings()) consequences_.Report({finding});
+  }
+}
+
+std::optional<Allocation> Analyzer::FindForLibc(Address pointer) const {
+  if (map_.HeldByThisThread()) return std::nullopt;
+  std::optional<Allocation> allocation = map_.Find(pointer);
+  if (!allocation || allocation->released || !allocation->range.Contains(pointer))
+    return std::nullopt;
+  return allocation;
+}
+
+void Analyzer::OnDevicePointerTaken(Address host) {
+  map_.Visit(host, [](Allocation&, History& history) { history.used_as_device_memory = true; });
+}
+
+void Analyzer::OnModuleRegistered(const Registration& module) {
+  for (const RegisteredVariable& variable : module.variables) {
+    // The host names a managed variable by its real address.
+    if (variable.kind == MemoryKind::kManaged) continue;
+    map_.AddStandIn({{AddressOf(variable.stand_in), variable.size}, variable.name, variable.kind});
+  }
+}
+
+void Analyzer::OnModuleUnregistered(const Registration& module) {
+  for (const RegisteredVariable& variable : module.variables) {
+    map_.EraseStandIn(AddressOf(variable.stand_in));
+  }
+}
+
+void Analyzer::OnVariable(std::string_view name, MemoryKind kind, Range range, Address stand_in,
+                          int device) {
+  if (range.size == 0) return;
+  const std::optional<Allocation> known = map_.Find(range.begin);
+  if (!known || !known->live() || known->range != range) {
+    map_.Insert(
+        {.range = range, .name = name, .device = static_cast<int16_t>(device), .kind = kind},
+        unseen_writes_);
+  }
+  if (std::optional<StandIn> symbol = map_.FindStandIn(stand_in)) {
+    symbol->device_address = range.begin;
+    map_.AddStandIn(*symbol);
+  }
+}
+
+void Analyzer::OnHeapAllocation(const KernelSite& site, Range range) {
+  if (range.size == 0) return;
+  map_.Insert({.range = range,
+               .allocated = site.stack,
+               .launched = site.launch.stack,
+               .kind = MemoryKind::kDeviceHeap},
+              unseen_writes_);
+}
+
+void Analyzer::OnHeapFree(const HeapFree& heap_free) {
+  const CallSite call{"free", heap_free.site.stack};
+  const Free free{Free::Family::kKernel, heap_free.address};
+  if (free.pointer == 0 || TryFree(call, free)) return;
+  std::optional<Diagnosis> diagnosis = DiagnoseFree(call, free, fault_locator());
+  if (!diagnosis) return;
+  Finding& finding = diagnosis->finding;
+  const Finding site = KernelFinding(finding.check, heap_free.site, {});
+  finding.details.push_back(site.details.front());
+  finding.traces.insert(finding.traces.begin() + 1, site.traces.back());
+  consequences_.Report(*diagnosis);
+}
+
+}  // namespace cudacheck

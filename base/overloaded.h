@@ -1,0 +1,13 @@
+// Joins lambdas into one visitor for std::visit.
+#pragma once
+
+namespace cudacheck {
+
+template <typename... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <typename... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+}  // namespace cudacheck

@@ -1,0 +1,32 @@
+// What the GPU device is made of.
+#pragma once
+
+#include <vector>
+
+#include "device/gpu/allocator.h"
+#include "device/gpu/driver.h"
+#include "device/gpu/launcher.h"
+#include "device/gpu/object_table.h"
+#include "device/query_table.h"
+
+namespace cudacheck::gpu {
+
+struct Parts {
+  Parts(Driver opened, const DeviceContext& context)
+      : driver(std::move(opened)),
+        allocator(driver, table, context),
+        launcher(driver, context, table) {}
+
+  const Driver driver;
+  ObjectTable table;
+  Allocator allocator;
+  Launcher launcher;
+};
+
+// The calls that are no operations, and whose answers the checks would change or must know of.
+std::vector<QueryRow<Parts>> Queries();
+
+// Reads the nodes from the driver, so that it does not matter who added them.
+void AppendNodes(Parts& parts, CUgraph graph, std::vector<GraphNode>& nodes);
+
+}  // namespace cudacheck::gpu

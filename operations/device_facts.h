@@ -1,0 +1,40 @@
+// What the analyzer may ask a device. No answer changes anything.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "operations/operation.h"
+
+namespace cudacheck {
+
+struct GraphNode {
+  cudaGraphNode_t handle = nullptr;
+  Operation operation;
+  bool enabled = true;
+};
+
+// Thread-safe. The analyzer holds no lock while it asks.
+class DeviceFacts {
+ public:
+  virtual ~DeviceFacts() = default;
+
+  // For a pointer that the shadow map does not know; empty unless it is CUDA's.
+  virtual std::optional<MemoryKind> Classify(Address address) = 0;
+  // `kernel` may be null.
+  virtual LaunchLimits LimitsOf(const KnownKernel* kernel) = 0;
+  // With the nodes of child graphs in place of those. An allocation comes before its uses and its
+  // free; nothing else is promised of the order.
+  virtual std::vector<GraphNode> NodesOf(cudaGraph_t graph) = 0;
+
+  // Whether every access of every kernel is checked against the memory as it is at that moment.
+  virtual bool SeesEveryAccess() const { return false; }
+  // Empty if the device does not follow single bytes, or cannot tell yet.
+  virtual std::optional<Definedness> DefinednessOf(Range /*range*/, IsExcused /*is_excused*/) {
+    return std::nullopt;
+  }
+  // The bytes behind a live managed or pinned allocation that the host is known to have changed.
+  virtual std::optional<Range> WrittenBehind(Range /*allocation*/) { return std::nullopt; }
+};
+
+}  // namespace cudacheck

@@ -1,0 +1,268 @@
+// An Operation is a CUDA call that touches memory or orders work, decoded once. The analyzer judges
+// it and a device carries it out, whichever API it came from. A graph's node is one too.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "base/box.h"
+#include "operations/device_events.h"
+#include "operations/module_registry.h"
+
+namespace cudacheck {
+
+struct CallSite {
+  std::string_view name;  // "cudaMemcpy"
+  // kNone for a call that only orders work, unless it fails: capturing a stack is costly.
+  StackId stack = StackId::kNone;
+  bool from_library = false;  // NVIDIA's or a framework's code made the call
+  bool from_driver = false;   // it is a call of the driver API
+  int runtime_version = 0;    // some statuses depend on it
+};
+
+// The bytes that one side of a copy or fill covers.
+struct Region {
+  enum class Base : uint8_t { kPointer, kSymbol, kArray };
+
+  Address object = 0;  // the pointer, symbol or array, as the program gave it
+  Box box;
+  uint64_t pitch = 0;  // 0 in a call without pitches
+  uint64_t slice_pitch = 0;
+  uint64_t offset = 0;  // from the object to the first byte
+  Base base = Base::kPointer;
+
+  // The distance from the first byte to just past the last. It saturates.
+  uint64_t Span() const;
+  // For a region that is based on a pointer.
+  Range Bytes() const { return {object + offset, Span()}; }
+  Address Row(uint64_t y, uint64_t z) const {
+    return object + offset + y * pitch + z * slice_pitch;
+  }
+};
+
+// What ends an allocation, besides a free.
+enum class Owner : uint8_t {
+  kContext,  // it goes with cudaDeviceReset
+  kPool,     // stream-ordered memory, which outlives its context
+  kGraph,    // it exists from a launch of its graph until it is freed, and again in each launch
+};
+
+struct PitchedLayout {
+  uint64_t pitch = 0;  // 0 if the allocation is flat
+  uint64_t width = 0;
+  uint64_t rows = 0;
+
+  bool HasPaddedRows() const { return pitch > width && rows > 1; }
+};
+
+// The device fills in the address, the pitch, and the kind of a pool's memory. Registered memory
+// and pool blocks come with their address, and an array's handle takes the place of one.
+struct Allocate {
+  MemoryKind kind = MemoryKind::kDevice;
+  Range range;
+  void** result = nullptr;  // where the program has the pointer stored
+  unsigned flags = 0;
+  Owner owner = Owner::kContext;
+  std::optional<cudaMemPool_t> pool;  // empty for the device's current one
+  PitchedLayout layout;
+  std::optional<size_t*> pitch_result;  // empty if the allocation is flat
+
+  // Takes the address and the pitch from where a call that succeeded has stored them.
+  void ReadResults();
+  bool HasResult() const { return kind != MemoryKind::kRegistered; }
+};
+
+struct Free {
+  // Who may be given which memory.
+  enum class Family : uint8_t { kDevice, kHost, kRegistered, kArray, kPoolBlock, kLibc, kKernel };
+
+  Family family = Family::kDevice;
+  Address pointer = 0;
+};
+
+// The values of cudaMemcpyKind. A program may pass any other.
+enum class CopyKind : int { kHostToHost, kHostToDevice, kDeviceToHost, kDeviceToDevice, kDefault };
+bool IsValid(CopyKind kind);
+bool NamesDeviceDestination(CopyKind kind);
+bool NamesDeviceSource(CopyKind kind);
+CopyKind KindBetween(bool source_on_device, bool destination_on_device);
+
+// Both regions have the same box.
+struct Copy {
+  Region destination, source;
+  CopyKind kind = CopyKind::kDefault;
+  std::array<int, 2> peers{};         // the devices that a peer copy names
+  bool reads_source_in_call = false;  // the program may change it as soon as the call returns
+  bool width_in_elements = false;     // of an array, until the device has converted it to bytes
+
+  const Box& box() const { return source.box; }
+  // The symbol that one of the sides names, or 0.
+  Address Symbol() const;
+  void SetWidth(uint64_t width) { destination.box.width = source.box.width = width; }
+};
+
+struct Fill {
+  Region destination;
+  uint32_t value = 0;
+  uint32_t element_size = 1;
+};
+
+// An aligned word of a kernel's arguments whose value may be a pointer.
+struct PointerInArgument {
+  size_t argument = 0;
+  Address value = 0;
+  PointerUse use = PointerUse::kUnknown;
+};
+
+struct LaunchKernel {
+  const void* function = nullptr;  // a stub or a cudaKernel_t
+  Launch launch;
+  bool cooperative = false;
+  // These are the program's, and valid only during its call.
+  void** arguments = nullptr;
+  std::span<const cudaLaunchAttribute> attributes;
+  bool has_extra = false;  // the arguments are packed in the driver's manner
+
+  const KnownKernel* kernel = nullptr;  // null if the function is none
+  std::vector<std::byte> parameters;    // the arguments once they are saved, as the kernel has them
+
+  void Bind(const KnownKernel* found);
+  // Whether there is a kernel, and a value for each of its parameters.
+  bool HasAllArguments() const;
+  // For a launch that outlives its call.
+  void SaveArguments();
+  void ForEachPointer(absl::FunctionRef<void(const PointerInArgument&)> visit) const;
+};
+
+// Says where managed memory should lie. It moves no data that the program could see.
+struct PlaceManaged {
+  enum class Kind : uint8_t { kPrefetch, kAdvise, kAttach };
+
+  Kind kind = Kind::kPrefetch;
+  Range range;                  // kAttach: a size of 0 stands for the whole allocation
+  int device = 0;               // or cudaCpuDeviceId
+  int choice = 0;               // the advice, or the flags of an attach
+  bool names_location = false;  // the call took a cudaMemLocation, not a device's number
+};
+
+struct RecordEvent {
+  cudaEvent_t event = nullptr;
+  unsigned flags = 0;
+};
+
+// Makes the stream wait.
+struct AwaitEvent {
+  cudaEvent_t event = nullptr;
+  unsigned flags = 0;
+};
+
+struct HostWait {
+  enum class Target : uint8_t { kDevice, kStream, kEvent };
+
+  Target target = Target::kDevice;
+  cudaEvent_t event = nullptr;
+  bool only_asks = false;  // a query, which tells as much as a wait if it succeeds
+};
+
+// One of the two functions is set.
+struct HostFunction {
+  cudaHostFn_t function = nullptr;
+  void* data = nullptr;
+  cudaStreamCallback_t callback = nullptr;
+  cudaStream_t stream_for_callback = nullptr;
+};
+
+struct LaunchGraph {
+  cudaGraphExec_t executable = nullptr;
+};
+
+struct ChildGraph {
+  cudaGraph_t graph = nullptr;
+};
+
+// Start-up code asks for this before the first use of a managed variable.
+struct LoadModule {
+  const Registration* module = nullptr;
+};
+
+struct UnloadModule {
+  const Registration* module = nullptr;
+};
+
+struct EndContext {
+  enum class Which : uint8_t {
+    kCurrent,  // cudaDeviceReset; the device turns it into kPrimary or kRuntimeState
+    kPrimary,  // of the operation's device
+    kGiven,
+    kRuntimeState,  // a context of the program's own is current, and its memory stays
+  };
+
+  Which which = Which::kCurrent;
+  void* context = nullptr;  // kGiven: the CUcontext
+};
+
+// A call that may touch memory and has no decoder.
+struct Undecoded {};
+
+// An empty node, or a call whose arguments are too broken to describe.
+struct Nothing {};
+
+using Action = std::variant<Nothing, Allocate, Free, Copy, Fill, LaunchKernel, PlaceManaged,
+                            RecordEvent, AwaitEvent, HostWait, HostFunction, LaunchGraph,
+                            ChildGraph, LoadModule, UnloadModule, EndContext, Undecoded>;
+
+// Says that an operation is put into a graph, and does not run now.
+struct NodeEdit {
+  enum class Kind : uint8_t { kNone, kCapture, kAdd, kSet, kSetInExecutable };
+
+  Kind kind = Kind::kNone;
+  cudaGraphNode_t node = nullptr;        // kSet and kSetInExecutable
+  cudaGraphExec_t executable = nullptr;  // kSetInExecutable
+  cudaGraph_t graph = nullptr;           // kAdd, and kCapture on the CPU
+  // These are for kAdd, and valid only during the call.
+  cudaGraphNode_t* result = nullptr;
+  const cudaGraphNode_t* dependencies = nullptr;
+  size_t dependency_count = 0;
+};
+
+struct Operation {
+  Action action;
+  // The status for arguments that are wrong whatever the state of the device is.
+  cudaError_t malformed = cudaSuccess;
+  // The argument of the pending call that holds the operation's size, if there is one. Changing it
+  // changes what is forwarded: that is how allocations get their padding.
+  size_t* size_argument = nullptr;
+
+  CallSite call;
+  cudaStream_t stream = nullptr;  // the pipeline replaces stream 0 by what it means to the call
+  bool synchronous = true;        // the call takes no stream, so the host may wait for the work
+  int device = 0;
+  NodeEdit edit;
+
+  bool is_node() const { return edit.kind != NodeEdit::Kind::kNone; }
+  template <typename Kind>
+  Kind* As() {
+    return std::get_if<Kind>(&action);
+  }
+  template <typename Kind>
+  const Kind* As() const {
+    return std::get_if<Kind>(&action);
+  }
+  // Whether it makes, ends or uses memory, and not only orders work.
+  bool TouchesMemory() const;
+  // Whether it matters to the analyzer if the stream is being captured. The legacy stream never is.
+  bool MayBeCaptured() const {
+    return !synchronous && !is_node() && stream != cudaStreamLegacy && TouchesMemory();
+  }
+};
+
+}  // namespace cudacheck

@@ -1,0 +1,179 @@
+// The runtime's calls that add and change a graph's nodes, and those that make a graph executable.
+#include "preload/decoders/common.h"
+
+namespace cudacheck {
+namespace {
+
+Operation EmptyNode() { return {}; }
+
+Operation KernelNode(const cudaKernelNodeParams* given) {
+  if (given == nullptr) return Malformed();
+  Operation operation = Kernel(given->func, given->gridDim, given->blockDim, given->kernelParams,
+                               given->sharedMemBytes);
+  operation.As<LaunchKernel>()->has_extra = given->extra != nullptr;
+  return operation;
+}
+
+Operation FillNode(const cudaMemsetParams* given) {
+  if (given == nullptr) return Malformed();
+  const Fill fill = DescribeFillNode(*given);
+  const Region& region = fill.destination;
+  const uint32_t size = fill.element_size;
+  const bool valid = (size == 1 || size == 2 || size == 4) && region.object % size == 0 &&
+                     !region.box.empty() && (region.box.flat() || region.box.width <= region.pitch);
+  return {fill, valid ? cudaSuccess : cudaErrorInvalidValue};
+}
+
+Operation HostNode(const cudaHostNodeParams* given) {
+  if (given == nullptr || given->fn == nullptr) return Malformed();
+  return {HostFunction{given->fn, given->userData}};
+}
+
+Operation AllocationNode(cudaMemAllocNodeParams* given) {
+  return given != nullptr ? MallocInStream(&given->dptr, given->bytesize) : Malformed();
+}
+
+Operation ChildNode(cudaGraph_t graph) { return {ChildGraph{graph}}; }
+Operation RecordNode(cudaEvent_t event) { return {RecordEvent{event}}; }
+Operation WaitNode(cudaEvent_t event) { return {AwaitEvent{event}}; }
+
+// The start of cudaGraphNodeParams, which came with CUDA 12.2.
+struct NodeParameters {
+  cudaGraphNodeType type;
+  int reserved[3];
+  union {
+    cudaKernelNodeParams kernel;
+    struct {
+      int flags, reserved[3];
+      cudaMemcpy3DParms volume;
+    } copy;
+    cudaMemsetParams fill;
+    cudaHostNodeParams host;
+    cudaGraph_t child;
+    cudaEvent_t event;
+    cudaMemAllocNodeParams allocation;
+    void* freed;
+  };
+};
+
+Operation AnyNode(NodeParameters* given) {
+  if (given == nullptr) return Malformed();
+  switch (given->type) {
+    case cudaGraphNodeTypeEmpty:
+      return EmptyNode();
+    case cudaGraphNodeTypeKernel:
+      return KernelNode(&given->kernel);
+    case cudaGraphNodeTypeMemcpy:
+      return Memcpy3D(&given->copy.volume);
+    case cudaGraphNodeTypeMemset:
+      return FillNode(&given->fill);
+    case cudaGraphNodeTypeHost:
+      return HostNode(&given->host);
+    case cudaGraphNodeTypeGraph:
+      return ChildNode(given->child);
+    case cudaGraphNodeTypeEventRecord:
+      return RecordNode(given->event);
+    case cudaGraphNodeTypeWaitEvent:
+      return WaitNode(given->event);
+    case cudaGraphNodeTypeMemAlloc:
+      return AllocationNode(&given->allocation);
+    case cudaGraphNodeTypeMemFree:
+      return FreeOf<Free::Family::kDevice>(given->freed);
+    default:
+      return {Undecoded{}};
+  }
+}
+
+// Newer forms of the call have data for each edge, which only allows work to overlap.
+template <typename... EdgeData>
+using AddNodeCall = cudaError_t(cudaGraphNode_t*, cudaGraph_t, const cudaGraphNode_t*, EdgeData...,
+                                size_t, NodeParameters*);
+
+cudaError_t AddNodeWithEdges(HookedCall& call, cudaGraphNode_t* result, cudaGraph_t graph,
+                             const cudaGraphNode_t* after, const void* /*edge_data*/, size_t count,
+                             NodeParameters* given) {
+  return kAddNode<AnyNode>(call, result, graph, after, count, given);
+}
+
+// The toolkits agree only on the first two arguments of these two.
+
+cudaError_t Instantiate(HookedCall& call, cudaGraphExec_t* result, cudaGraph_t graph, Word third,
+                        Word fourth, Word fifth) {
+  const cudaError_t status = call.Query(Arguments(result, graph, third, fourth, fifth));
+  if (status == cudaSuccess) call.session().analyzer().OnInstantiated(*result, graph);
+  return status;
+}
+
+cudaError_t Update(HookedCall& call, cudaGraphExec_t executable, cudaGraph_t graph, Word third,
+                   Word fourth) {
+  const cudaError_t status = call.Query(Arguments(executable, graph, third, fourth));
+  if (status == cudaSuccess) call.session().analyzer().OnUpdated(executable, graph);
+  return status;
+}
+
+cudaError_t SetEnabled(HookedCall& call, cudaGraphExec_t executable, cudaGraphNode_t node,
+                       unsigned enabled) {
+  const cudaError_t status = call.Query(Arguments(executable, node, enabled));
+  if (status == cudaSuccess)
+    call.session().analyzer().OnNodeEnabled(executable, node, enabled != 0);
+  return status;
+}
+
+}  // namespace
+
+HookRows GraphHooks() {
+  return {
+      CUDACHECK_ROW(cudaGraphAddEmptyNode, kAddNode<EmptyNode>),
+      CUDACHECK_ROW(cudaGraphAddKernelNode, kAddNode<KernelNode>),
+      CUDACHECK_ROW(cudaGraphAddMemcpyNode, kAddNode<Memcpy3D>),
+      CUDACHECK_ROW(cudaGraphAddMemcpyNode1D, kAddNode<Memcpy>),
+      CUDACHECK_ROW(cudaGraphAddMemcpyNodeToSymbol, kAddNode<MemcpyToSymbol>),
+      CUDACHECK_ROW(cudaGraphAddMemcpyNodeFromSymbol, kAddNode<MemcpyFromSymbol>),
+      CUDACHECK_ROW(cudaGraphAddMemsetNode, kAddNode<FillNode>),
+      CUDACHECK_ROW(cudaGraphAddHostNode, kAddNode<HostNode>),
+      CUDACHECK_ROW(cudaGraphAddChildGraphNode, kAddNode<ChildNode>),
+      CUDACHECK_ROW(cudaGraphAddEventRecordNode, kAddNode<RecordNode>),
+      CUDACHECK_ROW(cudaGraphAddEventWaitNode, kAddNode<WaitNode>),
+      CUDACHECK_ROW(cudaGraphAddMemAllocNode, kAddNode<AllocationNode>),
+      CUDACHECK_ROW(cudaGraphAddMemFreeNode, kAddNode<FreeOf<Free::Family::kDevice>>),
+      RowAs<AnySignature, kByVersion<HookAs<AddNodeCall<>, kAddNode<AnyNode>>,
+                                     HookAs<AddNodeCall<const void*>, AddNodeWithEdges>>>(
+          "cudaGraphAddNode"),
+      RowAs<AddNodeCall<const void*>, AddNodeWithEdges>("cudaGraphAddNode_v2"),
+
+      CUDACHECK_ROW(cudaGraphKernelNodeSetParams, kSetNode<KernelNode>),
+      CUDACHECK_ROW(cudaGraphMemcpyNodeSetParams, kSetNode<Memcpy3D>),
+      CUDACHECK_ROW(cudaGraphMemcpyNodeSetParams1D, kSetNode<Memcpy>),
+      CUDACHECK_ROW(cudaGraphMemcpyNodeSetParamsToSymbol, kSetNode<MemcpyToSymbol>),
+      CUDACHECK_ROW(cudaGraphMemcpyNodeSetParamsFromSymbol, kSetNode<MemcpyFromSymbol>),
+      CUDACHECK_ROW(cudaGraphMemsetNodeSetParams, kSetNode<FillNode>),
+      CUDACHECK_ROW(cudaGraphHostNodeSetParams, kSetNode<HostNode>),
+      CUDACHECK_ROW(cudaGraphEventRecordNodeSetEvent, kSetNode<RecordNode>),
+      CUDACHECK_ROW(cudaGraphEventWaitNodeSetEvent, kSetNode<WaitNode>),
+      RowAs<cudaError_t(cudaGraphNode_t, NodeParameters*), kSetNode<AnyNode>>(
+          "cudaGraphNodeSetParams"),
+
+      CUDACHECK_ROW(cudaGraphExecKernelNodeSetParams, kSetExecutableNode<KernelNode>),
+      CUDACHECK_ROW(cudaGraphExecMemcpyNodeSetParams, kSetExecutableNode<Memcpy3D>),
+      CUDACHECK_ROW(cudaGraphExecMemcpyNodeSetParams1D, kSetExecutableNode<Memcpy>),
+      CUDACHECK_ROW(cudaGraphExecMemcpyNodeSetParamsToSymbol, kSetExecutableNode<MemcpyToSymbol>),
+      CUDACHECK_ROW(cudaGraphExecMemcpyNodeSetParamsFromSymbol,
+                    kSetExecutableNode<MemcpyFromSymbol>),
+      CUDACHECK_ROW(cudaGraphExecMemsetNodeSetParams, kSetExecutableNode<FillNode>),
+      CUDACHECK_ROW(cudaGraphExecHostNodeSetParams, kSetExecutableNode<HostNode>),
+      CUDACHECK_ROW(cudaGraphExecChildGraphNodeSetParams, kSetExecutableNode<ChildNode>),
+      CUDACHECK_ROW(cudaGraphExecEventRecordNodeSetEvent, kSetExecutableNode<RecordNode>),
+      CUDACHECK_ROW(cudaGraphExecEventWaitNodeSetEvent, kSetExecutableNode<WaitNode>),
+      RowAs<cudaError_t(cudaGraphExec_t, cudaGraphNode_t, NodeParameters*),
+            kSetExecutableNode<AnyNode>>("cudaGraphExecNodeSetParams"),
+
+      RowAs<cudaError_t(cudaGraphExec_t*, cudaGraph_t, Word, Word, Word), Instantiate>(
+          "cudaGraphInstantiate*"),
+      RowAs<cudaError_t(cudaGraphExec_t, cudaGraph_t, Word, Word), Update>("cudaGraphExecUpdate")
+          .With(Trait::kProbe),
+      CUDACHECK_ROW(cudaGraphNodeSetEnabled, SetEnabled),
+      CUDACHECK_ROW(cudaGraphExecDestroy, kForgetExecutable).With(Trait::kCleanUp),
+  };
+}
+
+}  // namespace cudacheck

@@ -1,0 +1,79 @@
+// The rest of the runtime. Calls that touch no memory and order no work are listed, and are judged
+// by their status alone. Any other call is counted as undecoded.
+#include "preload/decoders/forms.h"
+
+namespace cudacheck {
+namespace {
+
+// These need no driver, and no device has anything to add to them.
+constexpr std::string_view kLeftAlone = "cudaGetErrorName,cudaGetErrorString,cudaCreateChannelDesc";
+
+constexpr std::string_view kProbes =
+    "cudaGetLastError,cudaPeekAtLastError,cudaGetDevice*,cudaDeviceGet*,cudaDeviceCanAccessPeer,"
+    "cudaPointerGetAttributes,cudaHostGetFlags,cudaMemRangeGet*,cudaFuncGet*,"
+    "cudaGetDriverEntryPoint*,cudaStreamIsCapturing,cudaStreamGetCaptureInfo*";
+
+constexpr std::string_view kDestructors =
+    "cudaStreamDestroy,cudaEventDestroy,cudaGraphDestroy*,cudaMemPoolDestroy,cudaDestroy*Object";
+
+constexpr std::string_view kOtherQueries =
+    // Devices, versions and tools.
+    "cudaChooseDevice,cudaInitDevice,cudaSetDevice*,cudaSetValidDevices,cudaDeviceSet*,"
+    "cudaDevice*ablePeerAccess,cudaDeviceGraphMemTrim,cudaDevice*Notification,cudaThreadGet*,"
+    "cudaThreadSet*,cudaCtxResetPersistingL2Cache,cuda*GetVersion,cudaProfiler*,cudaLogs*,"
+    "cudaGetExportTable,cudaSetDoubleFor*,"
+    // Kernels.
+    "cudaFuncSet*,cudaKernelSetAttributeForDevice,cudaOccupancy*,cudaGetFuncBySymbol,cudaLibrary*,"
+    // Streams and events.
+    "cudaStreamCreate*,cudaStreamGet*,cudaStreamSetAttribute,cudaStreamCopyAttributes,"
+    "cudaStream*Capture*,cudaThreadExchangeStreamCaptureMode,cudaEventCreate*,"
+    "cudaEventElapsedTime*,cudaIpc*EventHandle,"
+    // Pools, arrays and textures.
+    "cudaMemGet*,cudaMemSetMemPool,cudaMemPoolCreate,cudaMemPoolGet*,cudaMemPoolSet*,"
+    "cudaMemPoolTrimTo,cudaMemPool*ShareableHandle,cuda*ArrayGet*,cudaGetChannelDesc,"
+    "cudaGetMipmappedArrayLevel,cudaCreate*Object,cudaGet*ObjectResource*,"
+    "cudaGetTextureObjectTextureDesc,"
+    // The shape of graphs.
+    "cudaGraphCreate,cudaGraphClone,cudaGraphUpload,cudaGraphDebugDotPrint,cudaGraphGet*,"
+    "cudaGraph*NodeGet*,cudaGraphExecGetFlags,cudaGraph*Dependencies*,cudaGraphNodeFindInClone,"
+    "cudaGraphKernelNode*Attribute*,cudaGraph*UserObject,cudaUserObject*,"
+    "cudaGraphConditionalHandleCreate";
+
+cudaError_t AskAboutSymbol(HookedCall& call, void* result, const void* symbol) {
+  return call.Query(Arguments(result, symbol), symbol);
+}
+
+// Another process may write the memory from now on.
+cudaError_t ShareMemory(HookedCall& call, void* handle, void* pointer) {
+  Session::NoteUnseenWriter();
+  return call.Query(Arguments(handle, pointer));
+}
+
+}  // namespace
+
+HookRows QueryHooks() {
+  return {
+      CUDACHECK_ROW(cudaGetSymbolAddress, AskAboutSymbol),
+      CUDACHECK_ROW(cudaGetSymbolSize, AskAboutSymbol),
+      CUDACHECK_ROW(cudaIpcGetMemHandle, ShareMemory),
+      CUDACHECK_ROW(cudaMemPoolExportPointer, ShareMemory),
+      {kLeftAlone},
+      RowAs<AnySignature, kQuery>(kProbes).With(Trait::kProbe),
+      RowAs<AnySignature, kQuery>(kDestructors).With(Trait::kCleanUp),
+      RowAs<AnySignature, kQuery>(kOtherQueries),
+      RowAs<AnySignature, kUndecoded>("cudaFree*,cudaDestroy*,cuda*Unregister*")
+          .With(Trait::kCleanUp),
+      RowAs<AnySignature, kUndecoded>("cuda*"),
+  };
+}
+
+// The first call into each of NVIDIA's libraries. They need a GPU, which the CPU device must say.
+HookRows LibraryHooks() {
+  return {RowAs<AnySignature, kQuery>(
+              "cublasCreate_v2,cublasInit,cublasLtCreate,cufftCreate,cufftPlan*,"
+              "curandCreateGenerator,cusolverDnCreate,cusolverSpCreate,cusparseCreate,cudnnCreate,"
+              "cutensorCreate")
+              .With(Trait::kNoStatus)};
+}
+
+}  // namespace cudacheck
