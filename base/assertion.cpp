@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "absl/strings/str_format.h"
+#include "base/give_up.h"
 #include "base/text.h"
 
 namespace cudacheck {

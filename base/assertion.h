@@ -4,23 +4,26 @@
 
 #include <string_view>
 
+// Without the folder, two checkouts compile to the same objects and can share a compiler cache.
+#ifdef __FILE_NAME__
+#define CUDACHECK_FILE __FILE_NAME__
+#else
+#define CUDACHECK_FILE __FILE__
+#endif
+
 // CHECK states what must hold whatever the program under test does. Never use it on the program's
 // input: that gets a finding, a gap or a CUDA status.
-#define CHECK(condition)                       \
-  (__builtin_expect(!!(condition), 1) ? void() \
-                                      : ::cudacheck::FailCheck(#condition, __FILE__, __LINE__))
+#define CHECK(condition)              \
+  (__builtin_expect(!!(condition), 1) \
+       ? void()                       \
+       : ::cudacheck::FailCheck(#condition, CUDACHECK_FILE, __LINE__))
 
 namespace cudacheck {
 
 // The exit status of a run that the checker could not see through.
 inline constexpr int kIncompleteStatus = 125;
 
-// Writes the request for a bug report to stderr and ends the process with kIncompleteStatus.
-// Async-signal-safe, if the witness is.
+// Asks for a bug report, and ends the process with kIncompleteStatus (see give_up.h).
 [[noreturn]] void FailCheck(const char* condition, const char* file, int line);
-
-// The witness puts a broken invariant on record just before the process ends. The failing thread
-// may hold any lock, so a witness that has not returned after some seconds is abandoned.
-void SetCheckWitness(void (*witness)(std::string_view cause));
 
 }  // namespace cudacheck

@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "analyzer/checks/status_checks.h"
 #include "base/assertion.h"
+#include "base/give_up.h"
 #include "device/cpu/cpu_device.h"
 #include "device/gpu/gpu_device.h"
 #include "elf/loaded_modules.h"
