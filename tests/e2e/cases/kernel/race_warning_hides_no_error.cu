@@ -1,5 +1,6 @@
 // A stencil works in place, which is only a warning, and also uses weights that nobody uploaded.
 // devices: cpu
+// nvcc: -arch=sm_75
 #include "../gpu/parts/must.h"
 
 __global__ void smooth(const float* in, float* out, const float* weights) {
