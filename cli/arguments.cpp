@@ -50,7 +50,7 @@ replaced. It edits no file. Afterwards it says which programs a stale build left
 
 Merges recorded runs. A format without a file name goes to stdout; the default is --text.
 The exit status is that of the verdict: 0, 1 after an error, or 125 if anything is incomplete.)",
-     "baseline,suppressions,require_launch,exitcode,color"},
+     "baseline,suppressions,require_launch,strict,exitcode,color"},
     {"explain", Explain, R"(cudacheck explain [CHECK]
 
 Teaches a mistake with a wrong and a right example. Without a name, lists the checks.)",

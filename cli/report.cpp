@@ -51,8 +51,8 @@ int Report(const CommandLine& arguments) {
     const RunConfiguration configuration = Configure(arguments);
     AnnounceConfig(arguments, configuration);
     options = configuration.options;
-    const report::MergeRules rules{OrRefuse(report::Excuses::Read(options)),
-                                   options.require_launch};
+    const report::MergeRules rules{OrRefuse(report::Excuses::Read(options)), options.require_launch,
+                                   options.strict};
     for (const std::string& file : FilesNamedBy(arguments.operands))
       runs.push_back(ReadRun(file, rules));
   } catch (const Refusal& refusal) {

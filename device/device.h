@@ -29,6 +29,7 @@ struct DeviceContext {
 struct DeviceSummary {
   uint64_t unchecked_launches = 0;
   std::vector<Check> checks_not_run;
+  std::vector<Lapse> lapses;
 };
 
 struct HostAccess {

@@ -25,6 +25,13 @@ struct Gap {
   bool program_can_go_on = false;  // else its results would be wrong on the CPU device: it is ended
 };
 
+// A check that was off for a part of a run which goes on. The verdict line shows it as
+// "<check> was off <where>". Both texts are literals.
+struct Lapse {
+  std::string_view check;  // its public name
+  std::string_view where;
+};
+
 inline constexpr std::string_view kRunOnGpu = "run this program on a GPU, with device=gpu.";
 
 // Implementations are thread-safe, and never call back into a device or the analyzer.
@@ -32,6 +39,7 @@ class GapSink {
  public:
   virtual ~GapSink() = default;
   virtual void ReportGap(const Gap& gap) = 0;
+  virtual void ReportLapse(const Lapse& lapse) = 0;
   // One line for people that is no finding, such as a slow kernel's progress.
   virtual void Note(std::string_view text) = 0;
 };

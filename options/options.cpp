@@ -30,6 +30,7 @@ constexpr auto kOptions = std::to_array<Option>({
     {"json", &Options::json, kPath, "Append the findings to this file as JSON Lines"},
     {"log_path", &Options::log_path, kPath, "Append the text to this file instead of stderr"},
     {"exitcode", &Options::exitcode, kNumber, "The exit status after an error", kEverywhere, 255},
+    {"strict", &Options::strict, kSwitch, "Call a run incomplete if a part of it was not checked"},
     {"halt_on_error", &Options::halt_on_error, kSwitch, "End the program at the first error"},
     {"detect_leaks", &Options::detect_leaks, kSwitch, "Report memory that is never freed"},
     {"detect_races", &Options::detect_races, kSwitch, "Look for data races (CPU device)"},

@@ -21,6 +21,7 @@ struct Options {
   std::string json;
   std::string log_path;
   uint64_t exitcode = 1;
+  bool strict = false;
   bool halt_on_error = false;
   bool detect_leaks = true;
   std::string suppressions;

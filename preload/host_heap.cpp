@@ -74,6 +74,8 @@ void WatchHostHeap() {
   watching = true;
 }
 
+bool KnowsHeapBlocks() { return keeping_sizes; }
+
 void WatchCudaMemory(Range range) { cuda_memory.Add(range); }
 
 std::optional<Range> FindHeapBlock(Address address) { return heap_map.Find(address); }

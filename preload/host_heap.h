@@ -9,6 +9,8 @@ namespace cudacheck {
 
 // Until this is called, malloc and free only pass through.
 void WatchHostHeap();
+// False if the program has another allocator.
+bool KnowsHeapBlocks();
 
 // Call it for every allocation and registration: free and realloc ask the analyzer about addresses
 // in such ranges, and spare nearly all others its lock. Lock-free, and it does not allocate.

@@ -82,7 +82,7 @@ Session* Session::Prepare() {
     SetCheckWitness([](std::string_view cause) {
       Prepared()->reporter_->ReportGap(
           {std::string(cause), "please report this bug in cudacheck."});
-      Prepared()->OnImmediateExit(0);
+      Prepared()->FinishEarly(0);
     });
     pthread_atfork(LockModules, UnlockModules, [] {
       UnlockModules();
@@ -187,19 +187,27 @@ void Session::Refuse(const Gap& gap) {
 void Session::Stop() {
   ExitWithin(kIncompleteStatus);
   std::fflush(nullptr);
-  ExitNow(OnImmediateExit(0));
+  ExitNow(FinishEarly(0));
 }
 
 RunTotals Session::CountedTotals() const {
   return {counts_.calls, counts_.launches, counts_.unchecked_launches, counts_.undecoded_calls};
 }
 
-RunTotals Session::Totals() const {
+RunTotals Session::SumUp() {
   RunTotals totals = CountedTotals();
-  if (Session* session = Running()) {
-    DeviceSummary summary = session->device().Summary();
-    totals.unchecked_launches += summary.unchecked_launches;
-    totals.checks_not_run = std::move(summary.checks_not_run);
+  if (Running() == nullptr) return totals;
+  DeviceSummary summary = device().Summary();
+  totals.unchecked_launches += summary.unchecked_launches;
+  totals.checks_not_run = std::move(summary.checks_not_run);
+  for (const Lapse& lapse : summary.lapses) ReportLapse(lapse);
+  if (!KnowsHeapBlocks()) {
+    ReportLapse({NameOf(Check::kHostOutOfBounds),
+                 "for heap blocks, since the program has an allocator other than glibc's"});
+  }
+  if (has_unseen_writer_ && TheOptions().detect_uninitialized && !device().SeesEveryAccess()) {
+    ReportLapse({NameOf(Check::kUninitializedRead),
+                 "since a library or the driver may have written device memory unseen"});
   }
   return totals;
 }
@@ -216,11 +224,18 @@ int Session::OnExit(int program_status) {
          .way_out = "do not strip it (leave out -s), or link it with -cudart shared."});
     program_status = 0;  // without a GPU it failed for lack of the checker
   }
-  return reporter_->Finish(Totals(), unable_ ? 0 : program_status);
+  return reporter_->Finish(SumUp(), unable_ ? 0 : program_status);
 }
 
 int Session::OnImmediateExit(int program_status) {
-  RunTotals totals = Totals();
+  if (Running() != nullptr && TheOptions().detect_leaks) {
+    ReportLapse({NameOf(Check::kLeak), "since the program ended without its exit handlers"});
+  }
+  return FinishEarly(program_status);
+}
+
+int Session::FinishEarly(int program_status) {
+  RunTotals totals = SumUp();
   if (Running() != nullptr) totals.checks_not_run.push_back(Check::kLeak);
   return reporter_->Finish(totals, program_status);
 }

@@ -77,11 +77,15 @@ class Session final : private FindingSink {
   void Start(const Library& library);
   absl::Status Install(std::unique_ptr<Device> gpu);
   RunTotals CountedTotals() const;
-  RunTotals Totals() const;
+  // Also reports the lapses that lasted to the end.
+  RunTotals SumUp();
+  // Writes the summary without looking for leaks.
+  int FinishEarly(int program_status);
 
   Fate Report(const Finding& finding) override;
   void Drop(const Finding& finding) override { reporter_->Drop(finding); }
   void Record(const TimelineEvent& event) override { reporter_->Record(event); }
+  void ReportLapse(const Lapse& lapse) override { reporter_->ReportLapse(lapse); }
   void Note(std::string_view text) override { reporter_->Note(text); }
 
   static constinit std::atomic<Session*> instance_;

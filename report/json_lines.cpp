@@ -50,6 +50,11 @@ void Fields(SuppressionUse& use, auto io) {
   io.Required("rule", use.rule);
   io.Required("count", use.count);
 }
+void Fields(LapseRecord& lapse, auto io) {
+  io.Required("check", lapse.check);
+  io.Required("where", lapse.where);
+  io.Required("count", lapse.count);
+}
 void Fields(StartRecord& start, auto io) {
   io.Usual("program", start.program);
   io.Usual("device", start.device);
@@ -102,6 +107,7 @@ void Fields(SummaryRecord& summary, auto io) {
   io.Optional("signal", summary.signal);
   io.Optional("omitted_events", summary.omitted_events);
   io.Optional("checks_not_run", summary.checks_not_run);
+  io.Optional("lapses", summary.lapses);
   io.Optional("repeats", summary.repeats);
   io.Optional("suppressed", summary.suppressed);
 }

@@ -228,6 +228,10 @@ void ProcessReport::ReportGap(const Gap& gap) {
   WriteText(FormatGap(record, settings_.style));
 }
 
+void ProcessReport::ReportLapse(const Lapse& lapse) {
+  AddLapse({std::string(lapse.check), std::string(lapse.where), 1}, summary_);
+}
+
 void ProcessReport::Record(const TimelineEvent& event) {
   if (++events_ > kMostEvents) {
     ++summary_.omitted_events;
@@ -272,6 +276,10 @@ int ProcessReport::Finish(const RunTotals& totals, int program_status) {
     summary_.undecoded_calls = totals.undecoded_calls;
     for (const Check check : totals.checks_not_run) {
       summary_.checks_not_run.emplace_back(NameOf(check));
+    }
+    if (settings_.options.strict && !LeftOut(summary_).empty()) {
+      ReportGap({.cause = kNotStrictlyChecked,
+                 .way_out = "the summary says what was left out. Without strict=1 it passes."});
     }
     for (size_t i = 0; i < places_.size(); ++i) {
       if (places_[i].count > 1) summary_.repeats.push_back({i, places_[i].count});

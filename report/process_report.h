@@ -51,6 +51,7 @@ class ProcessReport {
   Reported Report(const Finding& finding);
   void Drop(const Finding& finding);
   void ReportGap(const Gap& gap);
+  void ReportLapse(const Lapse& lapse);
   void Record(const TimelineEvent& event);
   void Note(std::string_view text);
   int Finish(const RunTotals& totals, int program_status);

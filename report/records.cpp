@@ -38,6 +38,14 @@ void AddToTally(const FindingRecord& finding, SummaryRecord& summary) {
                                               : summary.advice);
 }
 
+void AddLapse(const LapseRecord& lapse, SummaryRecord& summary) {
+  const auto known = std::ranges::find_if(summary.lapses, [&](const LapseRecord& each) {
+    return each.check == lapse.check && each.where == lapse.where;
+  });
+  if (known == summary.lapses.end()) return summary.lapses.push_back(lapse);
+  known->count += lapse.count;
+}
+
 int ExitStatus(const Options& options, int program_status, const SummaryRecord& summary) {
   // Only the low byte of a status reaches the parent, so exit(256) is a success.
   if (static_cast<uint8_t>(program_status) != 0) return program_status;

@@ -84,6 +84,12 @@ struct SuppressionUse {
   uint64_t count = 0;
 };
 
+struct LapseRecord {
+  std::string check;
+  std::string where;
+  uint64_t count = 0;
+};
+
 struct SummaryRecord {
   std::string device;
   uint64_t errors = 0;
@@ -98,6 +104,7 @@ struct SummaryRecord {
   int signal = 0;  // that the process died of
   uint64_t omitted_events = 0;
   std::vector<std::string> checks_not_run;
+  std::vector<LapseRecord> lapses;
   std::vector<Repeat> repeats;
   std::vector<SuppressionUse> suppressed;
 };
@@ -131,6 +138,8 @@ bool EndsTheProgram(const FindingRecord& finding);
 
 // Counts the finding under its severity, or as part of the baseline.
 void AddToTally(const FindingRecord& finding, SummaryRecord& summary);
+
+void AddLapse(const LapseRecord& lapse, SummaryRecord& summary);
 
 // The program's own status if it failed, else that of errors, else that of an incomplete run.
 int ExitStatus(const Options& options, int program_status, const SummaryRecord& summary);

@@ -96,6 +96,8 @@ void Reporter::Drop(const Finding& finding) {
 
 void Reporter::ReportGap(const Gap& gap) { Locked(&ProcessReport::ReportGap, gap); }
 
+void Reporter::ReportLapse(const Lapse& lapse) { Locked(&ProcessReport::ReportLapse, lapse); }
+
 void Reporter::Record(const TimelineEvent& event) {
   if (settings_->options.timeline) Locked(&ProcessReport::Record, event);
 }

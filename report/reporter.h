@@ -58,6 +58,7 @@ class Reporter final : public GapSink {
   // nothing.
   void Drop(const Finding& finding);
   void ReportGap(const Gap& gap) override;
+  void ReportLapse(const Lapse& lapse) override;
   void Record(const TimelineEvent& event);
   void Note(std::string_view text) override;
 

@@ -134,15 +134,29 @@ std::string_view LabelOfRole(std::string_view role) {
   return "inside";
 }
 
-std::vector<std::string> UncheckedWork(const SummaryRecord& summary) {
+std::vector<std::string> LeftOut(const SummaryRecord& summary) {
   std::vector<std::string> phrases;
   if (summary.unchecked_launches > 0) {
-    phrases.push_back(Counted(summary.unchecked_launches, "launch", "launches") +
-                      " ran without checks inside the kernel");
+    // One launch of a graph may run many kernels.
+    const uint64_t all = std::max(summary.launches, summary.unchecked_launches);
+    phrases.push_back(absl::StrFormat("%d of %s ran without checks inside",
+                                      summary.unchecked_launches,
+                                      Counted(all, "launch", "launches")));
   }
   if (summary.undecoded_calls > 0)
     phrases.push_back(Counted(summary.undecoded_calls, "CUDA call") + " ran without checks");
+  for (const LapseRecord& lapse : summary.lapses) {
+    const std::string times = lapse.count > 1 ? " " + Counted(lapse.count, "time") : "";
+    phrases.push_back(Sentence(lapse.check + " was off" + times + " " + lapse.where));
+  }
   return phrases;
+}
+
+std::string Reservations(const SummaryRecord& summary) {
+  const std::vector<std::string> phrases = LeftOut(summary);
+  if (phrases.empty()) return "";
+  return (summary.errors == 0 && summary.complete ? ", but " : ", and ") +
+         absl::StrJoin(phrases, "; ");
 }
 
 std::string Tally(const SummaryRecord& summary) {
@@ -154,7 +168,6 @@ std::string Tally(const SummaryRecord& summary) {
     text += ", " + Counted(summary.advice, "piece of advice", "pieces of advice");
   if (summary.in_baseline > 0)
     absl::StrAppendFormat(&text, ", %d in the baseline", summary.in_baseline);
-  for (const std::string& phrase : UncheckedWork(summary)) text += "; " + phrase;
   return text;
 }
 
@@ -203,7 +216,8 @@ std::string FormatSummary(const SummaryRecord& summary, const TextStyle& style) 
                     : summary.complete ? Tone::kGood
                                        : Tone::kWarning;
   const std::string tally = (summary.complete ? "" : "incomplete: ") + Tally(summary);
-  std::string text = "cudacheck: " + Paint(tally, tone, style) + " (" + Activity(summary) + ")\n";
+  std::string text = "cudacheck: " + Paint(tally, tone, style) + Reservations(summary) + " (" +
+                     Activity(summary) + ")\n";
   for (const std::string& caveat : Caveats(summary)) text += "  " + caveat + "\n";
   return text;
 }

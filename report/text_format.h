@@ -32,10 +32,15 @@ std::string ShortPlace(const std::vector<StackRecord>& stacks);
 // "allocated at", "launched at", ...
 std::string_view LabelOfRole(std::string_view role);
 
-// The launches and calls that ran unchecked, a phrase for each count that is not 0.
-std::vector<std::string> UncheckedWork(const SummaryRecord& summary);
+// A phrase each for the launches and calls that ran unchecked, and for the checks that lapsed.
+// These are what `strict` forbids.
+std::vector<std::string> LeftOut(const SummaryRecord& summary);
+inline constexpr char kNotStrictlyChecked[] = "strict is on, and a part of the run was left out";
 
-// "2 errors, 1 warning", or "no memory errors found", followed by the unchecked work.
+// What follows a verdict: ", but 4 of 4 launches ran without checks inside". It may be empty.
+std::string Reservations(const SummaryRecord& summary);
+
+// "2 errors, 1 warning", or "no memory errors found".
 std::string Tally(const SummaryRecord& summary);
 
 // "12 CUDA calls and 2 launches on the GPU".

@@ -118,8 +118,14 @@ class GpuDevice final : public Device {
   void Drain() override { parts_.launcher.DrainAtExit(); }
 
   DeviceSummary Summary() const override {
-    return {parts_.launcher.unchecked(),
-            {Check::kMissingSync, Check::kDataRace, Check::kBarrierDivergence, Check::kDeadlock}};
+    DeviceSummary summary{
+        parts_.launcher.unchecked(),
+        {Check::kMissingSync, Check::kDataRace, Check::kBarrierDivergence, Check::kDeadlock}};
+    if (parts_.table.has_overflowed()) {
+      summary.lapses = {
+          {NameOf(Check::kOutOfBounds), "in kernels, for allocations past the first half million"}};
+    }
+    return summary;
   }
 
  private:

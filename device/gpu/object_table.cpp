@@ -150,7 +150,8 @@ std::vector<TableEntry> ObjectTable::Snapshot() const {
   const auto add = [&](const Map& map, Map::const_iterator object, Address from) {
     if (!entries.empty() && entries.back().from == from) entries.pop_back();
     // An entry for everything would also answer for the gap behind it.
-    if (object->second.unbounded || entries.size() == kMostEntries) return;
+    if (object->second.unbounded) return;
+    if (entries.size() == kMostEntries) return void(has_overflowed_ = true);
     entries.push_back({Describe(map, object), from, object->second.born, object->second.freed});
   };
   for (auto object = allocations_.begin(); object != allocations_.end(); ++object) {

@@ -55,6 +55,7 @@ class ObjectTable {
   // It changes whenever a snapshot would.
   uint64_t version() const { return version_.load(std::memory_order_acquire); }
   std::vector<TableEntry> Snapshot() const;
+  bool has_overflowed() const { return has_overflowed_; }
 
  private:
   using Map = absl::btree_map<Address, Object>;
@@ -65,6 +66,7 @@ class ObjectTable {
   void Reindex(const Map& map, Map::const_iterator object) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   std::optional<Object> MarkFreed(Map& map, Address base) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
+  mutable std::atomic<bool> has_overflowed_ = false;
   mutable Mutex mutex_;
   Map allocations_ ABSL_GUARDED_BY(mutex_), blocks_ ABSL_GUARDED_BY(mutex_);
   // Most arguments are an allocation's start, and a walk down the tree misses the cache at each

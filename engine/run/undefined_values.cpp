@@ -105,10 +105,15 @@ uint16_t NumberOfOrigin(Warp& warp, const Op& op, const AccessGroup& group, int 
                                launch.serial,
                                launch.config.id,
                                {warp.block->index(), warp.Thread(lane)}};
-  return launch.memory.origins().NumberOf(load, [&] {
+  const uint16_t number = launch.memory.origins().NumberOf(load, [&] {
     return UndefinedOrigin{launch.faults.SiteOf(warp, op, lane), group.space, group.AddressOf(lane),
                            DescribeObject(warp, *group.object, group.space)};
   });
+  if (number == 0) {
+    launch.services.sink.ReportLapse(
+        {"uninitialized-read", "for loads past the most that can be told apart"});
+  }
+  return number;
 }
 
 // Gives the lanes that used an unwritten value, as opposed to one from a shuffle.

@@ -105,7 +105,9 @@ std::string Header(const MergedRun& run) {
   std::ranges::move(Caveats(run.totals), std::back_inserter(notes));
   std::string html = "<header><h1>cudacheck " + VerdictBadge(run) + "</h1>";
   html += "<p>" + Element("code", run.name) + "</p>";
-  if (run.built) html += Element("p", Tally(run.totals) + " (" + Activity(run.totals) + ")");
+  if (run.built)
+    html += Element(
+        "p", Tally(run.totals) + Reservations(run.totals) + " (" + Activity(run.totals) + ")");
   html += List(notes) + "</header>";
   return run.build_log.empty() ? html : html + Element("pre", run.build_log, "log");
 }
@@ -114,7 +116,7 @@ std::string RunsTable(const std::vector<MergedRun>& runs) {
   std::string rows;
   for (const MergedRun& run : runs) {
     rows += "<tr>" + Element("td", run.name) + "<td>" + VerdictBadge(run) + "</td>" +
-            Element("td", run.built ? Tally(run.totals) : "") + "</tr>";
+            Element("td", run.built ? Tally(run.totals) + Reservations(run.totals) : "") + "</tr>";
   }
   return "<h2>Runs</h2><table>" + rows + "</table>";
 }

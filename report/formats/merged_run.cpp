@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "report/text_format.h"
 
 namespace cudacheck::report {
 namespace {
@@ -62,6 +63,8 @@ class Merger {
       run_.shortfalls.emplace_back(kNoCudaCall);
     } else if (!is_explained && rules_.require_launch && run_.totals.launches == 0) {
       run_.shortfalls.emplace_back(kNoLaunch);
+    } else if (!is_explained && rules_.strict && !LeftOut(run_.totals).empty()) {
+      run_.shortfalls.emplace_back(kNotStrictlyChecked);
     }
     // Such a shortfall may also have come with a run record, if the file holds several runs.
     const auto says_so = [](auto& reason) { return reason == kNoCudaCall || reason == kNoLaunch; };
@@ -119,6 +122,7 @@ class Merger {
     totals.unchecked_launches += summary.unchecked_launches;
     totals.undecoded_calls += summary.undecoded_calls;
     for (const std::string& check : summary.checks_not_run) AddOnce(totals.checks_not_run, check);
+    for (const LapseRecord& lapse : summary.lapses) AddLapse(lapse, totals);
     for (const SuppressionUse& use : summary.suppressed) Count(use);
   }
 

@@ -52,6 +52,7 @@ struct MergedRun {
 struct MergeRules {
   Excuses excuses;
   bool require_launch = false;
+  bool strict = false;
 };
 
 MergedRun Merge(std::string name, const std::vector<Record>& records, const MergeRules& rules);

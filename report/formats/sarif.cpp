@@ -119,7 +119,7 @@ std::string WriteSarif(const Document& document) {
   };
   for (const std::string& reason : all.ReasonsIncomplete()) notify("error", reason);
   if (!all.built) notify("error", std::string(NameOf(RunVerdict::kDidNotBuild)));
-  for (const std::string& phrase : UncheckedWork(all.totals)) notify("warning", phrase);
+  for (const std::string& phrase : LeftOut(all.totals)) notify("warning", phrase);
   for (const std::string& failure : all.failures) notify("warning", failure);
 
   Json run;

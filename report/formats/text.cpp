@@ -21,7 +21,8 @@ std::string FormatVerdict(const MergedRun& run, const TextStyle& style) {
   const Tone tone = verdict == RunVerdict::kClean        ? Tone::kGood
                     : verdict == RunVerdict::kIncomplete ? Tone::kWarning
                                                          : Tone::kError;
-  std::string text = "cudacheck: verdict: " + Paint(NameOf(verdict), tone, style);
+  std::string text =
+      "cudacheck: verdict: " + Paint(NameOf(verdict), tone, style) + Reservations(run.totals);
   if (run.totals.calls > 0 || !run.findings.empty()) {
     text += " (" + Tally(run.totals);
     text += run.processes > 1 ? "; " + Counted(run.processes, "process", "processes") + ")" : ")";
@@ -29,6 +30,7 @@ std::string FormatVerdict(const MergedRun& run, const TextStyle& style) {
   text += "\n";
   for (const std::string& reason : run.ReasonsIncomplete()) text += "  " + Printable(reason) + "\n";
   for (const std::string& failure : run.failures) text += "  " + Printable(failure) + "\n";
+  for (const std::string& caveat : Caveats(run.totals)) text += "  " + caveat + "\n";
   return text;
 }
 
@@ -38,7 +40,6 @@ std::string WriteText(const Document& document) {
   for (const MergedFinding& finding : run.findings) text += FormatMerged(finding, document.style);
   for (const GapRecord& gap : run.gaps) text += FormatGap(gap, document.style);
   text += FormatVerdict(run, document.style);
-  for (const std::string& caveat : Caveats(run.totals)) text += "  " + caveat + "\n";
   if (document.runs.size() == 1) return text;
   for (const MergedRun& one : document.runs) {
     if (one.verdict() == RunVerdict::kClean) continue;

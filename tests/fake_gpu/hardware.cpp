@@ -21,6 +21,7 @@ class Silence final : public DeviceObserver, public GapSink {
   void OnHeapFree(const HeapFree&) override {}
   void OnAddressReleased(Address) override {}
   void ReportGap(const Gap& gap) override { Lacks(gap.cause); }
+  void ReportLapse(const Lapse&) override {}
   void Note(std::string_view) override {}
 };
 

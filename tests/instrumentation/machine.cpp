@@ -120,6 +120,7 @@ class Machine final : DeviceObserver, GapSink {
   void OnHeapFree(const HeapFree&) override {}
   void OnAddressReleased(Address) override {}
   void ReportGap(const Gap& gap) override { gap_ = gap.cause; }
+  void ReportLapse(const Lapse&) override {}
   void Note(std::string_view) override {}
 
   const engine::EngineSettings options_{.detect_races = false, .detect_uninitialized = false};

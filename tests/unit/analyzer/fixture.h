@@ -132,6 +132,7 @@ class AnalyzerTest : public testing::Test,
   void Drop(const Finding& /*finding*/) override { ++dropped; }
   void ReportGap(const Gap& /*gap*/) override { ++gaps; }
   void Record(const TimelineEvent& /*event*/) override {}
+  void ReportLapse(const Lapse& /*lapse*/) override {}
   void Note(std::string_view /*text*/) override {}
 
   Analyzer analyzer;

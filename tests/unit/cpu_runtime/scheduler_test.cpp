@@ -20,6 +20,7 @@ class Silence final : public DeviceObserver, public GapSink {
   void OnHeapFree(const HeapFree&) override {}
   void OnAddressReleased(Address) override {}
   void ReportGap(const Gap&) override {}
+  void ReportLapse(const Lapse&) override {}
   void Note(std::string_view) override {}
 };
 

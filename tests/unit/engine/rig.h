@@ -61,6 +61,7 @@ class Rig : public DeviceObserver, public GapSink {
   void OnHeapFree(const HeapFree&) override {}
   void OnAddressReleased(Address base) override { released.push_back(base); }
   void ReportGap(const Gap& gap) override { gaps.push_back(gap.cause); }
+  void ReportLapse(const Lapse& lapse) override { notes.emplace_back(lapse.where); }
   void Note(std::string_view text) override { notes.emplace_back(text); }
 
   std::function<void(Range)> on_malloc = [](Range) {};

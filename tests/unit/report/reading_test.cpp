@@ -167,17 +167,25 @@ TEST(Merging, OnlyAWholeRecordIsClean) {
 TEST(Merging, EveryFormatSaysWhatRanUnchecked) {
   const std::string unchecked =
       R"({"type":"summary","schema":1,"errors":0,"calls":9,"launches":2,"unchecked_launches":1,)"
-      R"("undecoded_calls":3,"complete":true})"
+      R"("undecoded_calls":3,"lapses":[{"check":"leak","where":"at night","count":1}],)"
+      R"("complete":true})"
       "\n";
   const MergedRun run = Merge("run", ParseJsonLines(unchecked + kClean + unchecked).records, {});
-  EXPECT_EQ(FormatVerdict(run, {}),
-            "cudacheck: verdict: clean (no memory errors found; 2 launches ran without checks "
-            "inside the kernel; 6 CUDA calls ran without checks; 3 processes)\n");
+  EXPECT_EQ(
+      FormatVerdict(run, {}),
+      "cudacheck: verdict: clean, but 2 of 6 launches ran without checks inside; 6 CUDA calls "
+      "ran without checks; leak was off 2 times at night (no memory errors found; "
+      "3 processes)\n");
+  EXPECT_EQ(Merge("", ParseJsonLines(unchecked).records, {.strict = true}).verdict(),
+            RunVerdict::kIncomplete);
+  EXPECT_EQ(Merge("", ParseJsonLines(kClean).records, {.strict = true}).verdict(),
+            RunVerdict::kClean);
   const MergedRun checked = Merge("run", ParseJsonLines(kClean).records, {});
   for (const Format& format : Formats()) {
     SCOPED_TRACE(format.name);
     const std::string text = format.write({.runs = {run}, .all = run});
-    EXPECT_THAT(text, HasSubstr("2 launches ran without checks inside the kernel"));
+    EXPECT_THAT(text, HasSubstr("2 of 6 launches ran without checks inside"));
+    EXPECT_THAT(text, HasSubstr("leak was off 2 times at night"));
     EXPECT_THAT(text, HasSubstr("6 CUDA calls ran without checks"));
     EXPECT_THAT(format.write({.runs = {checked}, .all = checked}),
                 testing::Not(HasSubstr("without checks")));

@@ -211,7 +211,20 @@ TEST_F(ReporterTest, AGapMakesTheRunIncomplete) {
 TEST_F(ReporterTest, UndecodedCallsShowButLeaveTheStatusAlone) {
   EXPECT_EQ(Start().Finish({.calls = 5, .undecoded_calls = 1}, 0), 0);
   EXPECT_EQ(Records<report::SummaryRecord>().at(0).undecoded_calls, 1);
-  EXPECT_THAT(Read("log"), HasSubstr("no memory errors found; 1 CUDA call ran without checks ("));
+  EXPECT_THAT(Read("log"),
+              HasSubstr("no memory errors found, but 1 CUDA call ran without checks ("));
+}
+
+TEST_F(ReporterTest, ALapseIsCountedAndFailsOnlyAStrictRun) {
+  for (const bool strict : {false, true}) {
+    Start(strict ? "log_path=log:json=json:strict=1" : "log_path=log:json=json");
+    reporter_->ReportLapse({"leak", "at night"});
+    reporter_->ReportLapse({"leak", "at night"});
+    EXPECT_EQ(reporter_->Finish({.calls = 1}, 0), strict ? kIncompleteStatus : 0);
+    EXPECT_EQ(Records<report::SummaryRecord>().back().complete, !strict);
+    EXPECT_EQ(Records<report::SummaryRecord>().back().lapses.at(0).count, 2);
+  }
+  EXPECT_THAT(Read("log"), HasSubstr("no memory errors found, but leak was off 2 times at night"));
 }
 
 TEST_F(ReporterTest, WritesNothingUnlessStarted) {
