@@ -34,7 +34,9 @@ std::string_view NameOf(Type type) { return kTypeNames[static_cast<size_t>(type)
 uint32_t SizeOf(Type type) { return kTypeSizes[static_cast<size_t>(type)]; }
 
 std::optional<StateSpace> StateSpaceNamed(std::string_view name) {
-  return Named<StateSpace>(kSpaceNames, name.substr(0, name.find("::")));
+  if (name == "shared::cta" || name == "shared::cluster") return StateSpace::kShared;
+  if (name == "param::entry" || name == "param::func") return StateSpace::kParam;
+  return Named<StateSpace>(kSpaceNames, name);
 }
 std::string_view NameOf(StateSpace space) { return kSpaceNames[static_cast<size_t>(space)]; }
 

@@ -26,7 +26,7 @@ constexpr std::pair<OpcodeClass, std::string_view> kOpcodes[] = {
      "prefetch prefetchu pmevent griddepcontrol setmaxnreg applypriority discard"},
     {OpcodeClass::kTexture, "tex tld4 txq suld sust sured suq istypep"},
     {OpcodeClass::kTensorCore, "wmma mma wgmma ldmatrix stmatrix movmatrix tcgen05"},
-    {OpcodeClass::kCluster, "mapa getctarank clusterlaunchcontrol"},
+    {OpcodeClass::kCluster, "mapa getctarank"},
 };
 
 }  // namespace

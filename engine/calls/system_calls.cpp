@@ -1,5 +1,7 @@
 #include "engine/calls/system_calls.h"
 
+#include <bit>
+
 #include "engine/checks/bounds.h"
 #include "engine/run/launch_state.h"
 #include "engine/run/undefined_values.h"
@@ -8,6 +10,16 @@ namespace cudacheck::engine {
 namespace {
 
 void Malloc(const LaneCall& call) { call.Return(AllocateOnHeap(call, call.Argument(0))); }
+void AlignedMalloc(const LaneCall& call) {
+  constexpr uint64_t kBlockAlignment = 4096;  // every block starts a page
+  const uint64_t alignment = call.Argument(1);
+  if (!std::has_single_bit(alignment)) return call.Return(0);
+  if (alignment <= kBlockAlignment) return Malloc(call);
+  static const auto* const gap =
+      new Gap{"the CPU device cannot align a kernel's allocation to more than 4096 bytes",
+              "run this program on a GPU (device=gpu)"};
+  call.warp.launch->faults.Unsupported(call.at(), *gap);
+}
 void Free(const LaneCall& call) { FreeOnHeap(call, call.Argument(0)); }
 
 void ReportBadPointer(const LaneCall& call, Address address, AccessKind kind) {
@@ -38,8 +50,10 @@ void FreeOnHeap(const LaneCall& call, Address block) {
 
 SystemCall FindSystemCall(std::string_view name) {
   static constexpr std::pair<std::string_view, SystemCall> kCalls[] = {
-      {"vprintf", ForEachLane<Printf>}, {"__assertfail", ForEachLane<AssertFail>},
-      {"malloc", ForEachLane<Malloc>},  {"__nv_aligned_device_malloc_impl", ForEachLane<Malloc>},
+      {"vprintf", ForEachLane<Printf>},
+      {"__assertfail", ForEachLane<AssertFail>},
+      {"malloc", ForEachLane<Malloc>},
+      {"__cuda_syscall_aligned_malloc", ForEachLane<AlignedMalloc>},
       {"free", ForEachLane<Free>},
   };
   for (const auto& [known, call] : kCalls) {

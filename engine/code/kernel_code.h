@@ -68,6 +68,7 @@ struct PointerRoot {
 struct SharedVariable {
   std::string name;
   uint32_t size = 0;
+  bool is_reserved = false;  // the system's own, which counts as written from the start
 };
 
 struct KernelCode {

@@ -73,13 +73,16 @@ void Builder::LowerRefusal(std::string feature) {
 
 void Builder::Lower(const ptx::Instruction& instruction) {
   instruction_ = &instruction;
-  taken_ = 0;
+  taken_ = used_operands_ = 0;
   refusal_.reset();
   const bool guarded = !instruction.guard.empty();
   const Value guard =
       guarded ? Source({.name = instruction.guard.name}, Type::kPred) : Value::kNone;
+  // It promises that no lane diverges, which changes nothing here.
+  if (ptx::IsOneOf(instruction, {"bra", "brx", "call", "ret"})) Take("uni");
   if (instruction.opcode == "bra") {
     const uint32_t target = Label(operand(0).name);
+    RefuseLeftovers();
     if (!refusal_) return Branch(target, guard, instruction.guard.negated);
     EmitGap();
     return Continue(NewBlock());
@@ -89,13 +92,11 @@ void Builder::Lower(const ptx::Instruction& instruction) {
 
   const uint32_t block = block_;
   const size_t length = list_->size();
-  if (instruction.opcode != "vote")
-    Take("uni");  // it promises that no lane diverges, which changes nothing here
   decoder_.program().lowering()(*this);
   for (const Conversion& conversion : std::exchange(conversions_, {})) {
     EmitResize(*this, conversion.to, conversion.from, conversion.type);
   }
-  if (taken_ != LowBits(instruction.modifiers.size())) Refuse();
+  RefuseLeftovers();
   if (refusal_) {
     Continue(block);
     list_->resize(length);
@@ -105,6 +106,31 @@ void Builder::Lower(const ptx::Instruction& instruction) {
   if (guarded) {
     Branch(after);
     Continue(after);
+  }
+}
+
+void Builder::If(Value predicate, absl::FunctionRef<void()> then) {
+  const uint32_t after = NewBlock();
+  Branch(after, predicate, /*negated=*/true);
+  then();
+  Branch(after);
+  Continue(after);
+}
+
+void Builder::While(absl::FunctionRef<Value()> predicate, absl::FunctionRef<void()> body) {
+  const uint32_t head = NewBlock();
+  Branch(head);
+  Continue(head);
+  If(predicate(), [&] {
+    body();
+    Branch(head);
+  });
+}
+
+void Builder::RefuseLeftovers() {
+  if (taken_ != LowBits(instruction_->modifiers.size()) ||
+      used_operands_ != LowBits(operand_count())) {
+    Refuse();
   }
 }
 

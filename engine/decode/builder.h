@@ -11,6 +11,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/node_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "engine/decode/ir.h"
 #include "ptx/instructions.h"
 #include "ptx/linker.h"
@@ -40,9 +41,9 @@ struct Location {
   int64_t offset = 0;
 };
 
-// If a lowering leaves a modifier untaken or calls Refuse, all that it emitted is replaced by one
-// op that reports a gap. So methods return a harmless value when they refuse, and callers need not
-// test.
+// If a lowering leaves a modifier untaken or an operand unused, or calls Refuse, all that it
+// emitted is replaced by one op that reports a gap. So nothing is ignored by accident. Methods
+// return a harmless value when they refuse, and callers need not test.
 class Builder {
  public:
   Builder(Decoder& decoder, FunctionCode& function);
@@ -59,6 +60,8 @@ class Builder {
   // Takes the first of the modifiers that the instruction has, and gives its index, or -1.
   int TakeOneOf(std::initializer_list<std::string_view> modifiers);
   void TakeAllStartingWith(std::string_view prefix);
+  // For operands that change no result, such as hints.
+  void SkipOperandsFrom(size_t index);
   Type TakeType();
   Type PeekType() const { return ptx::ResultType(*instruction_).value_or(Type::kB32); }
   std::optional<ptx::StateSpace> TakeSpace();
@@ -72,6 +75,9 @@ class Builder {
   Value Extended(size_t index, Type type);
   Value Result(const ptx::Operand& operand, Type type);
   Value Result(size_t index, Type type) { return Result(operand(index), type); }
+  bool IsPredicate(const ptx::Operand& operand) const {
+    return symbol_.locals.TypeOf(operand.name) == Type::kPred;
+  }
   // The two halves of a 128-bit register.
   std::array<Value, 2> Halves(const ptx::Operand& operand);
   Location Locate(const ptx::Operand& address, std::optional<ptx::StateSpace> space,
@@ -107,6 +113,9 @@ class Builder {
   void BindResult(VirtualOp& instruction, int slot, Value value);
   // Jumps to the label, always or if the predicate holds. Emitting goes on in a new block.
   void Branch(uint32_t label, Value predicate = Value::kNone, bool negated = false);
+  // Control flow within one instruction, around the ops that the functions emit.
+  void If(Value predicate, absl::FunctionRef<void()> then);
+  void While(absl::FunctionRef<Value()> predicate, absl::FunctionRef<void()> body);
   // For passes after the lowering: what `emit` makes goes to the end of `list`.
   template <typename Emitter>
   void EmitInto(std::vector<VirtualOp>& list, Emitter emit) {
@@ -132,6 +141,7 @@ class Builder {
   FrameRange Declare(const ptx::Variable& variable);
   Name* Find(const std::string& name);
   void Lower(const ptx::Instruction& instruction);
+  void RefuseLeftovers();
   void EmitGap();
   uint32_t NewBlock();
   void Continue(uint32_t block);
@@ -150,7 +160,7 @@ class Builder {
   std::vector<VirtualOp>* list_ = nullptr;
   uint32_t block_ = 0, statement_ = 0;
   const ptx::Instruction* instruction_ = nullptr;
-  uint64_t taken_ = 0;  // a bit for each modifier
+  uint64_t taken_ = 0, used_operands_ = 0;  // a bit for each modifier, and for each operand
   std::optional<std::string> refusal_;
   struct Conversion {
     Value to, from;

@@ -120,15 +120,25 @@ std::optional<uint32_t> Decoder::SharedAddressOf(const ptx::Variable& variable) 
     if (kernel_.shared[0].name.empty()) kernel_.shared[0].name = variable.name;
     return SharedAddress(0);
   }
-  uint32_t& slot = shared_slots_[&variable];
-  if (slot == 0) {
-    if (kernel_.shared.size() == kSharedSlots || variable.Size() > SharedAddress(0)) {
-      return std::nullopt;
-    }
-    slot = kernel_.shared.size();
-    kernel_.shared.push_back({ptx::SourceName(variable.name), uint32_t(variable.Size())});
+  if (variable.Size() > SharedAddress(0)) return std::nullopt;
+  if (!shared_slots_.contains(&variable)) {
     uint64_t& total = kernel_.facts.static_shared_bytes;
     total = RoundUp(total, variable.Alignment()) + variable.Size();
+  }
+  return AddShared(&variable, {ptx::SourceName(variable.name), uint32_t(variable.Size())});
+}
+
+std::optional<uint32_t> Decoder::ReservedSharedAddress() {
+  constexpr uint32_t kScratchBytes = 288;  // what cooperative_groups/details/memory.h counts on
+  return AddShared(nullptr, {"the scratch space of cooperative groups", kScratchBytes, true});
+}
+
+std::optional<uint32_t> Decoder::AddShared(const ptx::Variable* key, SharedVariable variable) {
+  uint32_t& slot = shared_slots_[key];
+  if (slot == 0) {
+    if (kernel_.shared.size() == kSharedSlots) return std::nullopt;
+    slot = kernel_.shared.size();
+    kernel_.shared.push_back(std::move(variable));
   }
   return SharedAddress(slot);
 }

@@ -31,8 +31,11 @@ class Decoder {
   uint32_t RootIndex(const PointerRoot& root);
   // Empty if the variable is too large, or the kernel has too many shared variables.
   std::optional<uint32_t> SharedAddressOf(const ptx::Variable& variable);
+  // Of the scratch space that cooperative groups get from sm_80 on.
+  std::optional<uint32_t> ReservedSharedAddress();
 
  private:
+  std::optional<uint32_t> AddShared(const ptx::Variable* key, SharedVariable variable);
   void Decode(FunctionCode& function);
 
   const LoadedProgram& program_;

@@ -44,10 +44,17 @@ Builder::Name* Builder::Find(const std::string& name) {
 }
 
 const ptx::Operand& Builder::operand(size_t index) {
-  if (index < operand_count()) return instruction_->operands[index];
+  if (index < std::min<size_t>(operand_count(), 63)) {
+    used_operands_ |= uint64_t{1} << index;
+    return instruction_->operands[index];
+  }
   Refuse();
   static const auto* const missing = new ptx::Operand{.kind = Kind::kInteger};
   return *missing;
+}
+
+void Builder::SkipOperandsFrom(size_t index) {
+  for (; index < operand_count(); ++index) operand(index);
 }
 
 uint32_t Builder::Label(const std::string& name) {

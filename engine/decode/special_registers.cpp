@@ -34,6 +34,7 @@ constexpr std::pair<std::string_view, uint32_t> kConstants[] = {
 constexpr std::tuple<std::string_view, InputKind, uint32_t> kInputs[] = {
     {"%dynamic_smem_size", InputKind::kDynamicShared, 0},
     {"%total_smem_size", InputKind::kDynamicShared, 1},
+    {"%aggr_smem_size", InputKind::kDynamicShared, 1},
     {"%envreg1", InputKind::kWorkspace, 1},
     {"%envreg2", InputKind::kWorkspace, 0},
 };
@@ -59,6 +60,9 @@ Value SpecialRegister(Builder& b, const std::string& name) {
   }
   if (name == "%warpid")
     return b.Fixed({Bank::kThread, offsetof(ThreadRegisters, warp)}, Width::k32);
+  if (name == "%reserved_smem_offset_1") {
+    if (const auto address = b.decoder().ReservedSharedAddress()) return b.Constant(*address);
+  }
   for (const auto& [known, value_of] : kByLane) {
     if (name != known) continue;
     Row<uint32_t> row;

@@ -123,13 +123,15 @@ const Op* StoreTag(Warp& warp, const Op* op) {
   return op + 1;
 }
 
+constexpr int64_t kAllocaAlignment = 64;
+
 // A warp has one stack pointer, so every lane gets the largest size that any lane asks for.
 const Op* Alloca(Warp& warp, const Op* op) {
-  constexpr uint64_t kAlignment = 64, kTooBig = 1 << 30;
+  constexpr uint64_t kTooBig = 1 << 30;
   uint64_t size = 0;
   for (const int lane : Lanes(warp.active())) size = std::max(size, warp.Get(*op, 1, lane));
   const uint32_t start = warp.activation()->local_top;
-  if (!warp.GrowStack(RoundUp(start + std::min(size, kTooBig), kAlignment))) {
+  if (!warp.GrowStack(RoundUp(start + std::min(size, kTooBig), kAllocaAlignment))) {
     warp.launch->faults.Abort({warp, *op}, KernelAbort::Kind::kStackOverflow);
   }
   return Broadcast(warp, op, kLocalWindow + start);
@@ -232,6 +234,7 @@ void LowerStack(Builder& b) {
   // The tag is made from the size afterwards, so the result must not overwrite that.
   const Value size = b.Temporary(Width::k64);
   b.Copy(size, b.Source(1, type));
+  if (b.operand_count() > 2 && b.operand(2).value > kAllocaAlignment) b.Refuse();
   VirtualOp& allocation = b.Emit(Alloca, Spread::kDefines, b.Result(0, type), {size});
   allocation.pure = false;
   allocation.derivation = Derivation::kAlloca;

@@ -154,7 +154,7 @@ VirtualOp& EmitAtomic(Builder& b, const Location& location, Type type, LaneFunct
 void LowerAtomic(Builder& b) {
   TakeOrdering(b);
   b.Take("noftz");
-  b.TakeAllStartingWith("L2::");
+  TakeCacheHints(b);
   const auto* row =
       std::ranges::find_if(kOperations, [&](auto& each) { return b.Take(each.first); });
   const Type type = b.TakeType();

@@ -27,6 +27,7 @@ uint32_t SourceLane(int32_t lane, int32_t distance, int32_t bounds) {
   return (kMode == kUp ? wanted >= last : wanted <= last) ? wanted : lane + kLanes;
 }
 bool InRange(uint32_t source_lane) { return source_lane < kLanes; }
+uint32_t LowestLane(uint32_t lanes) { return std::countr_zero(lanes); }
 bool NotZero(uint32_t value) { return value != 0; }
 
 Value ExchangeRow(Builder& b, size_t offset, Width width = Width::k32) {
@@ -103,6 +104,18 @@ void LowerRedux(Builder& b) {
   mode.variant = kSum + operation;
   const Value result = EmitCollective(b, mode, b.Source(1, type), Members(b, 2));
   b.Copy(b.Result(0, type), result);
+}
+
+// PTX promises only the same leader each time. A GPU picks the lowest lane.
+void LowerElect(Builder& b) {
+  const std::vector<ptx::Operand>& targets = b.operand(0).parts;
+  if (targets.size() != 2) return b.Refuse();
+  const Value callers =
+      EmitCollective(b, {.bits = 32, .variant = kBallot}, b.Constant(1), Members(b, 1));
+  const Value leader = b.Compute(Lanewise<LowestLane>(), Spread::kCompute, Width::k32, {callers});
+  b.Emit(EqualHandler(), Spread::kCompute, b.Result(targets[1], Type::kPred),
+         {leader, SpecialRegister(b, "%laneid")});
+  b.Copy(b.Result(targets[0], Type::kB32), leader);
 }
 
 void LowerActiveMask(Builder& b) {

@@ -57,6 +57,7 @@ void LowerTrap(Builder& b) { b.EmitEffect(Trap, {}, Flow::kEnd); }
 
 void LowerSleep(Builder& b) {
   b.TakeType();
+  b.SkipOperandsFrom(0);
   b.EmitEffect(Sleep);
 }
 
@@ -86,6 +87,7 @@ void LowerCall(Builder& b) {
   const ptx::Symbol* symbol = b.GlobalSymbol(name);
   if (symbol == nullptr || symbol->function == nullptr) {
     b.decoder().AllowIndirectCalls();
+    b.SkipOperandsFrom(b.operand_count() - 1);  // the prototype, or the list of possible targets
     // The pause keeps the target in the frame, where lanes that come back find it.
     const Value pointer = b.Source(target, Type::kU64);
     b.EmitEffect([](Warp&, const Op* op) { return op + 1; }, {}, Flow::kPause);

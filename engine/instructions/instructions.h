@@ -8,10 +8,10 @@ namespace cudacheck::engine {
 void LowerInstruction(Builder& b);
 void EmitDivisorCheck(Builder& b, Value divisor, Type type);
 
-// integer.cpp
+// integer.cpp, packed.cpp
 void LowerAddOrSubtract(Builder&b), LowerMultiply(Builder&b), LowerMultiply24(Builder&b),
     LowerDivide(Builder&b), LowerMinOrMax(Builder&b), LowerAbsOrNeg(Builder&b), LowerSad(Builder&b),
-    LowerDotProduct(Builder&b);
+    LowerDotProduct(Builder&b), LowerPackedIntegers(Builder&b);
 // bits.cpp
 void LowerLogic(Builder&b), LowerNot(Builder&b), LowerShift(Builder&b), LowerFunnelShift(Builder&b),
     LowerLop3(Builder&b), LowerBitCount(Builder&b), LowerBitField(Builder&b),
@@ -24,12 +24,15 @@ void LowerCompare(Builder&b), LowerSelect(Builder&b), LowerSlct(Builder&b), Lowe
     LowerMove(Builder&b), LowerCvta(Builder&b), LowerIsSpace(Builder&b);
 // load_store.cpp, atomic.cpp, async_copy.cpp, mbarrier.cpp
 void LowerLoad(Builder&b), LowerStore(Builder&b), LowerAtomic(Builder&b), LowerFence(Builder&b),
-    LowerAsyncCopy(Builder&b), LowerMbarrier(Builder&b);
+    LowerAsyncCopy(Builder&b), LowerBulkStore(Builder&b), LowerLaunchControl(Builder&b),
+    LowerMbarrier(Builder&b);
+// hints.cpp
+void LowerHint(Builder&b), LowerCreatePolicy(Builder&b);
 // collective.cpp, barrier.cpp, control.cpp
 void LowerShuffle(Builder&b), LowerVote(Builder&b), LowerMatch(Builder&b), LowerRedux(Builder&b),
-    LowerActiveMask(Builder&b), LowerWarpBarrier(Builder&b), LowerBarrier(Builder&b),
-    LowerCall(Builder&b), LowerTrap(Builder&b), LowerIndexedBranch(Builder&b),
-    LowerSleep(Builder&b);
+    LowerActiveMask(Builder&b), LowerElect(Builder&b), LowerWarpBarrier(Builder&b),
+    LowerBarrier(Builder&b), LowerCall(Builder&b), LowerTrap(Builder&b),
+    LowerIndexedBranch(Builder&b), LowerSleep(Builder&b);
 
 // Pieces that several lowerings use.
 
@@ -41,6 +44,10 @@ void EmitLogic(Builder& b, Logic operation, Value result, Value first, Value sec
 void EmitSelect(Builder& b, Value result, Value if_true, Value if_false, Value predicate);
 // Subnormal single-precision values become zeros.
 Value EmitFlush(Builder& b, Value value);
+// True if the last operand is a cache policy, which it takes too.
+bool TakeCacheHints(Builder& b);
+// Tells an mbarrier in shared memory that a copy has delivered this many bytes.
+void EmitCompleteBytes(Builder& b, const ptx::Operand& barrier, Value bytes);
 
 // Takes the modifiers that order memory.
 Ordering TakeOrdering(Builder& b);

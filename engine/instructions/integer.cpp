@@ -158,6 +158,7 @@ void LowerWideMultiply(Builder& b, Type type, bool adds) {
 void LowerAddOrSubtract(Builder& b) {
   const Type type = b.TakeType();
   if (const auto array = b.LocalArray()) {
+    b.SkipOperandsFrom(1);
     return EmitLocalAddress(b, b.Result(0, type), *array, 0);
   }
   EmitSum(b, type, b.Source(1, type), b.Source(2, type));

@@ -167,8 +167,7 @@ void LowerAccess(Builder& b, AccessKind kind) {
   const Ordering ordering = TakeOrdering(b);
   b.Take("nc");
   b.TakeOneOf({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
-  b.TakeAllStartingWith("L1::");
-  b.TakeAllStartingWith("L2::");
+  TakeCacheHints(b);
   const size_t count = size_t{1} << (1 + b.TakeOneOf({"v2", "v4", "v8"}));
   Type type = b.TakeType();
   const Location start = b.Locate(b.operand(loads), b.TakeSpace(), count * ptx::SizeOf(type));

@@ -1,53 +1,98 @@
-// mbarrier, which cuda::barrier and cuda::pipeline use from sm_80 on, as atomics on its 64 bits:
-// the phase at the top, the expected count from bit 32, and the pending count below.
+// mbarrier, which cuda::barrier and cuda::pipeline use from sm_80 on, as atomics on its 64 bits.
 #include "engine/instructions/instructions.h"
 
 namespace cudacheck::engine {
 namespace {
 
-constexpr uint64_t kPhase = uint64_t{1} << 63, kCount = LowBits(20);
+// A phase ends when no arrival is pending and no bytes are outstanding. A copy may complete before
+// its bytes are expected, so their count wraps.
+struct MbarrierState {
+  uint64_t pending : 21, expected : 21, outstanding_bytes : 21, phase : 1;
+};
+static_assert(sizeof(MbarrierState) == sizeof(uint64_t));
 
-uint64_t Initial(const LaneOperands& in) { return (in.a & kCount) << 32 | (in.a & kCount); }
+MbarrierState StateOf(uint64_t bits) { return std::bit_cast<MbarrierState>(bits); }
+
+uint64_t Initial(const LaneOperands& in) {
+  return std::bit_cast<uint64_t>(MbarrierState{.pending = in.a, .expected = in.a});
+}
 uint64_t Unchanged(const LaneOperands& in) { return in.a; }
-uint64_t PendingCount(const LaneOperands& in) { return in.a & kCount; }
-uint64_t HasPassed(const LaneOperands& in) { return ((in.a ^ in.b) & kPhase) != 0; }
-uint64_t HasPassedParity(const LaneOperands& in) { return in.a >> 63 != (in.b & 1); }
+uint64_t PendingCount(const LaneOperands& in) { return StateOf(in.a).pending; }
+uint64_t HasPassed(const LaneOperands& in) { return StateOf(in.a).phase != StateOf(in.b).phase; }
+uint64_t HasPassedParity(const LaneOperands& in) { return StateOf(in.a).phase != (in.b & 1); }
 
-// b threads arrive, and c of them leave for good.
+// b threads arrive, and c more bytes are expected.
 uint64_t Arrive(const LaneOperands& in) {
-  const uint64_t expected = ((in.a >> 32) - in.c) & kCount, pending = (in.a - in.b) & kCount;
-  return ((pending == 0 ? ~in.a : in.a) & kPhase) | expected << 32 |
-         (pending == 0 ? expected : pending);
+  MbarrierState state = StateOf(in.a);
+  state.pending -= in.b;
+  state.outstanding_bytes += in.c;
+  if (state.pending == 0 && state.outstanding_bytes == 0) {
+    state.pending = state.expected;
+    state.phase ^= 1;
+  }
+  return std::bit_cast<uint64_t>(state);
+}
+
+uint64_t ArriveAndLeave(const LaneOperands& in) {
+  MbarrierState state = StateOf(in.a);
+  state.expected -= in.b;
+  return Arrive({std::bit_cast<uint64_t>(state), in.b, in.c});
+}
+
+uint64_t CompleteBytes(const LaneOperands& in) { return Arrive({in.a, 0, 0 - in.c}); }
+
+// Gives the state before. Both counts have 64 bits, or are left out.
+Value EmitUpdate(Builder& b, const Location& barrier, LaneFunction update,
+                 Value arrivals = Value::kNone, Value bytes = Value::kNone) {
+  const auto or_zero = [&](Value count) {
+    return count != Value::kNone ? count : b.Constant(0, Width::k64);
+  };
+  const Value old = b.Temporary(Width::k64);
+  EmitAtomic(b, barrier, Type::kB64, update, {old, or_zero(arrivals), or_zero(bytes)});
+  return old;
 }
 
 }  // namespace
+
+void EmitCompleteBytes(Builder& b, const ptx::Operand& barrier, Value bytes) {
+  const Value wide = b.Temporary(Width::k64);
+  EmitResize(b, wide, bytes, Type::kU32);
+  EmitUpdate(b, b.Locate(barrier, ptx::StateSpace::kShared, 8), CompleteBytes, Value::kNone, wide);
+}
 
 void LowerMbarrier(Builder& b) {
   TakeOrdering(b);
   b.TakeType();
   const auto space = b.TakeSpace();
   const auto locate = [&](size_t index) { return b.Locate(b.operand(index), space, 8); };
-  const Value old = b.Temporary(Width::k64), zero = b.Constant(0, Width::k64),
-              one = b.Constant(1, Width::k64);
+  const auto count = [&](size_t index) { return b.Source(index, Type::kU64); };
+  const Value one = b.Constant(1, Width::k64);
   if (b.opcode() == "cp") {
     // The copies are done already, so an arrival that first raises the count changes nothing.
     b.Take("arrive");
-    if (b.Take("noinc")) EmitAtomic(b, locate(0), Type::kB64, Arrive, {old, one, zero});
+    EmitUpdate(b, locate(0), Arrive, b.Take("noinc") ? one : Value::kNone);
   } else if (b.Take("init")) {
-    b.EmitPerLane(Initial, {}, old, {b.Source(1, Type::kU32)});
-    EmitStore(b, locate(0), Type::kB64, {&old, 1});
+    const Value state = b.Temporary(Width::k64);
+    b.EmitPerLane(Initial, {}, state, {b.Source(1, Type::kU32)});
+    EmitStore(b, locate(0), Type::kB64, {&state, 1});
   } else if (b.Take("pending_count")) {
     b.EmitPerLane(PendingCount, {}, b.Result(0, Type::kU32), {b.Source(1, Type::kB64)});
-  } else if (const int drops = b.TakeOneOf({"arrive", "arrive_drop"}); drops >= 0) {
+  } else if (const int leaves = b.TakeOneOf({"arrive", "arrive_drop"}); leaves >= 0) {
     b.Take("noComplete");
-    const Value count = b.operand_count() > 2 ? b.Source(2, Type::kU64) : one;
-    EmitAtomic(b, locate(1), Type::kB64, Arrive, {old, count, drops == 1 ? count : zero});
+    const LaneFunction arrive = leaves == 1 ? ArriveAndLeave : Arrive;
+    const Value old = b.Take("expect_tx") ? EmitUpdate(b, locate(1), arrive, one, count(2))
+                                          : EmitUpdate(b, locate(1), arrive,
+                                                       b.operand_count() > 2 ? count(2) : one);
     b.Copy(b.Result(0, Type::kB64), old);
+  } else if (const int completes = b.TakeOneOf({"expect_tx", "complete_tx"}); completes >= 0) {
+    EmitUpdate(b, locate(0), completes == 1 ? CompleteBytes : Arrive, Value::kNone, count(1));
   } else if (b.TakeOneOf({"test_wait", "try_wait"}) >= 0) {
-    EmitAtomic(b, locate(1), Type::kB64, Unchanged, {old, zero, zero});
+    b.SkipOperandsFrom(3);  // how long the thread may be suspended
     b.EmitPerLane(b.Take("parity") ? HasPassedParity : HasPassed, {}, b.Result(0, Type::kPred),
-                  {old, b.Source(2, Type::kB64)});
-  } else if (!b.Take("inval")) {
+                  {EmitUpdate(b, locate(1), Unchanged), b.Source(2, Type::kB64)});
+  } else if (b.Take("inval")) {
+    b.SkipOperandsFrom(0);
+  } else {
     b.Refuse();
   }
 }

@@ -63,6 +63,9 @@ constexpr Entry kInstructions[] = {
     {"brx ", LowerIndexedBranch},
     {"nanosleep ", LowerSleep},
     {"mbarrier ", LowerMbarrier},
+    {"elect ", LowerElect},
+    {"createpolicy ", LowerCreatePolicy},
+    {"clusterlaunchcontrol ", LowerLaunchControl},
 };
 
 bool Lists(std::string_view opcodes, std::string_view opcode) {
@@ -77,10 +80,12 @@ bool Lists(std::string_view opcodes, std::string_view opcode) {
 
 void LowerInstruction(Builder& b) {
   const ptx::OpcodeClass opcode = ptx::ClassOf(b.opcode());
-  if (opcode == ptx::OpcodeClass::kHint) return b.TakeAllStartingWith("");
+  if (opcode == ptx::OpcodeClass::kHint) return LowerHint(b);
   if (opcode == ptx::OpcodeClass::kTexture) return b.Refuse("textures and surfaces");
   if (opcode == ptx::OpcodeClass::kTensorCore) return b.Refuse("tensor cores");
   if (opcode == ptx::OpcodeClass::kCluster) return b.Refuse("thread block clusters");
+  if (b.Has("u16x2") || b.Has("s16x2")) return LowerPackedIntegers(b);
+  if (b.opcode() == "st" && b.Take("bulk")) return LowerBulkStore(b);
   const Entry* entry = std::ranges::find_if(
       kInstructions, [&](const Entry& each) { return Lists(each.opcodes, b.opcode()); });
   if (entry == std::end(kInstructions)) return b.Refuse();

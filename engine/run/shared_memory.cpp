@@ -25,8 +25,8 @@ void SharedMemory::LayOut(const LaunchState& launch) {
     object.range = {SharedAddress(slot), size_of(slot)};
     object.serial = slot;
     object.data = reinterpret_cast<std::byte*>(rows_.data()) + offset;
-    object.defined =
-        launch.settings.detect_uninitialized ? ByteSet(&defined_[offset / 64]) : ByteSet();
+    const bool tracked = launch.settings.detect_uninitialized && !variables[slot].is_reserved;
+    object.defined = tracked ? ByteSet(&defined_[offset / 64]) : ByteSet();
     object.defined_prefix = object.range.size;
     offset += RoundUp(object.range.size, kAlignment);
   }

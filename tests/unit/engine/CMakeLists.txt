@@ -1,2 +1,2 @@
-cudacheck_unit_test(engine SOURCES calls_test.cpp engine_test.cpp memory_test.cpp
+cudacheck_unit_test(engine SOURCES calls_test.cpp instructions_test.cpp engine_test.cpp memory_test.cpp
                     USES cudacheck_engine)
