@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "elf/in_memory.h"
 
 namespace cudacheck {
 namespace {
@@ -32,9 +33,6 @@ constexpr std::pair<LibraryKind, std::string_view> kLibraries[] = {
      "libtorchtrt, libtorchvision, libc10, libc10_cuda, libtensorflow, libtensorflow_cc,"
      "libtensorflow_framework, libonnxruntime, libonnxruntime_providers_*"},
 };
-
-// Every runtime has it, and no user gives a function this name.
-constexpr char kRuntimeAnchor[] = "cudaRuntimeGetVersion";
 
 // Wheels put a dash or a dot, and eight hexadecimal digits, behind a library's name.
 std::string_view WithoutWheelHash(std::string_view name) {
@@ -87,7 +85,7 @@ RuntimeLinkage FindRuntime(const ElfFile& file) {
     return {kShared};
   }
   // Device code is registered through a runtime, so there must be one inside.
-  return {file.Section(".nv_fatbin").empty() ? kNone : kStaticButStripped};
+  return {file.Section(kDeviceCodeSection).empty() ? kNone : kStaticButStripped};
 }
 
 }  // namespace cudacheck

@@ -9,11 +9,9 @@
 #include <vector>
 
 #include "base/range.h"
+#include "elf/in_memory.h"
 
 namespace cudacheck {
-
-// Opens the executable even after it was deleted.
-inline constexpr char kExecutableLink[] = "/proc/self/exe";
 
 // Where this process's executable is, or was before it was deleted.
 std::string ExecutablePath();

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/assertion.h"
+#include "base/exhaustion.h"
 #include "engine/decode/loaded_program.h"
 #include "engine/instructions/instructions.h"
 #include "engine/run/launch_state.h"
@@ -45,8 +46,7 @@ class WarpEngine final : public Engine {
  private:
   [[noreturn]] void DieOfExhaustion() {
     const MutexLock lock(dying_);  // workers tend to run out together, and only one should speak
-    Gap gap{"the CPU device ran out of memory",
-            "try a smaller input, detect_races=0, which saves the most memory, or a GPU."};
+    Gap gap{"the CPU device ran out of memory", std::string(WayOutOfShortage(Resource::kMemory))};
     if (LaunchState* launch = running_) {
       launch->faults.ReportSoFar();
       gap.traces = {{Role::kLaunched, launch->config.stack}};

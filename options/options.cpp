@@ -18,59 +18,6 @@ namespace {
 
 using enum OptionScope;
 
-constexpr std::string_view kSwitch = "0|1", kNumber = "N", kPath = "PATH", kPatterns = "PATTERNS";
-
-// In pairs of off and on.
-constexpr auto kSwitchWords =
-    std::to_array<std::string_view>({"0", "1", "false", "true", "no", "yes", "off", "on"});
-
-constexpr auto kOptions = std::to_array<Option>({
-    {"device", &Options::device, "auto|gpu|cpu",
-     "Where the program runs; auto takes the GPU if there is one"},
-    {"json", &Options::json, kPath, "Append the findings to this file as JSON Lines"},
-    {"log_path", &Options::log_path, kPath, "Append the text to this file instead of stderr"},
-    {"exitcode", &Options::exitcode, kNumber, "The exit status after an error", kEverywhere, 255},
-    {"strict", &Options::strict, kSwitch, "Call a run incomplete if a part of it was not checked"},
-    {"halt_on_error", &Options::halt_on_error, kSwitch, "End the program at the first error"},
-    {"detect_leaks", &Options::detect_leaks, kSwitch, "Report memory that is never freed"},
-    {"detect_races", &Options::detect_races, kSwitch, "Look for data races (CPU device)"},
-    {"detect_uninitialized", &Options::detect_uninitialized, kSwitch,
-     "Look for uses of unwritten memory"},
-    {"pedantic", &Options::pedantic, kSwitch,
-     "Also warn of what is legal but suspect in kernels (CPU device)"},
-    {"advice", &Options::advice, kSwitch, "Also point out wasteful copies and allocations"},
-    {"suppressions", &Options::suppressions, kPath, "Hide the findings that this file matches"},
-    {"print_suppressions", &Options::print_suppressions, kSwitch,
-     "Print a ready suppression with each finding"},
-    {"baseline", &Options::baseline, kPath,
-     "List, but do not count, the findings that this JSON Lines file has too"},
-    {"color", &Options::color, "auto|always|never", "Colour the text"},
-    {"max_reports", &Options::max_reports, kNumber,
-     "Print at most this many findings of each severity; 0 is all", kEverywhere, UINT32_MAX},
-    {"timeline", &Options::timeline, kSwitch,
-     "Add allocations, copies and launches to the JSON Lines"},
-    {"programs", &Options::programs, kPatterns, "Check only the programs with these names"},
-    {"skip_programs", &Options::skip_programs, kPatterns, "Leave these programs unchecked"},
-    {"quarantine_mb", &Options::quarantine_mb, kNumber,
-     "Hold back this much freed memory, to catch its later use (GPU)", kEverywhere, 1 << 20},
-    {"instruction_budget", &Options::instruction_budget, kNumber,
-     "End a kernel after this many instructions of one warp; 0 is no limit (CPU device)",
-     kEverywhere, UINT64_MAX},
-    {"cpu_threads", &Options::cpu_threads, kNumber,
-     "Run kernels on this many cores; 0 is all (CPU device)", kEverywhere, 1024},
-    {"instrument", &Options::instrument, kSwitch, "Check the accesses inside kernels (GPU)"},
-    {"kernels", &Options::kernels, kPatterns, "Check inside these kernels only (GPU)"},
-    {"skip_kernels", &Options::skip_kernels, kPatterns, "Do not check inside these kernels (GPU)"},
-    {"timeout", &Options::timeout, kNumber, "End the run after this many seconds; 0 is no limit",
-     kCommand, 1 << 30},
-    {"require_launch", &Options::require_launch, kSwitch,
-     "Call a run incomplete unless it launches a kernel", kCommand},
-    {"help", &Options::help, kSwitch, "List the options"},
-    {"verdict_json", &Options::verdict_json, kPath, "The command's copy of the JSON Lines",
-     kInternal},
-    {"break_on_error", &Options::break_on_error, kSwitch, "Stop in gdb at each error", kInternal},
-});
-
 std::vector<std::string_view> ChoicesOf(const Option& option) {
   std::vector<std::string_view> choices;
   for (std::string_view rest = option.values; !rest.empty();)

@@ -1,9 +1,10 @@
 # What can be tested without being preloaded.
 cudacheck_component(preload_parts
-  SOURCES heap_map.cpp x86_64/patcher.cpp
+  SOURCES front/own_heap.cpp front/plain_options.cpp heap_map.cpp x86_64/patcher.cpp
   USES cudacheck_base absl::statusor ${CUDACHECK_ZYDIS_LIBRARY})
 
-add_library(cudacheck_preload SHARED
+# The checker itself, which front/ loads into a process that has CUDA.
+add_library(cudacheck_core MODULE
   decoders/allocations.cpp
   decoders/driver.cpp
   decoders/graphs.cpp
@@ -21,14 +22,18 @@ add_library(cudacheck_preload SHARED
   pool_marks.cpp
   process_surroundings.cpp
   session.cpp
+  signal_masks.cpp
   signals.cpp
   stack_capture.cpp
   system_calls.cpp)
-set_target_properties(cudacheck_preload PROPERTIES
-  OUTPUT_NAME cudacheck LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(cudacheck_core PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cudacheck
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # libunwind exports _Unwind_* too. Behind libgcc_s it cannot take over the program's exceptions.
-target_link_libraries(cudacheck_preload PRIVATE
+target_link_libraries(cudacheck_core PRIVATE
   gcc_s cudacheck_preload_parts cudacheck_report cudacheck_options cudacheck_device cudacheck_cpu cudacheck_gpu
   PkgConfig::CUDACHECK_UNWIND ${CMAKE_DL_LIBS})
-target_link_options(cudacheck_preload PRIVATE
+target_link_options(cudacheck_core PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,defs LINKER:-z,nodelete)
+
+add_subdirectory(front)

@@ -1,25 +1,23 @@
 #include "preload/heap_map.h"
 
-#include <sys/mman.h>
-
-#include <cerrno>
-
 namespace cudacheck {
 
 HeapMap::Leaf* HeapMap::MapLeaf(Address address) {
   if (address >= kUserAddressLimit) return nullptr;
+  void* mapped = MapApart(sizeof(Leaf));
+  if (mapped == nullptr) {
+    has_missed_blocks_ = true;
+    return nullptr;
+  }
   const int programs_errno = errno;
-  void* mapped = mmap(nullptr, sizeof(Leaf), PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (mapped != MAP_FAILED) madvise(mapped, sizeof(Leaf), MADV_NOHUGEPAGE);
+  madvise(mapped, sizeof(Leaf), MADV_NOHUGEPAGE);
   errno = programs_errno;
-  if (mapped == MAP_FAILED) return nullptr;
   Leaf* winner = nullptr;
   if (std::atomic_ref(leaves_[address / kLeafSpan])
           .compare_exchange_strong(winner, static_cast<Leaf*>(mapped))) {
     return static_cast<Leaf*>(mapped);
   }
-  munmap(mapped, sizeof(Leaf));
+  Unmap({AddressOf(mapped), sizeof(Leaf)});
   return winner;
 }
 

@@ -7,8 +7,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "base/range.h"
-#include "preload/x86_64/abi.h"
+#include "base/address_space.h"
 
 namespace cudacheck {
 
@@ -41,10 +40,12 @@ class HeapMap {
 
   // The block that holds the byte, or that it is just past.
   std::optional<Range> Find(Address address) const;
+  // Whether there was no memory to mark some block.
+  bool has_missed_blocks() const { return has_missed_blocks_; }
 
  private:
   static constexpr uint64_t kSmallStep = 16, kPageStep = 1 << 12, kHugeStep = 1 << 20;
-  static constexpr uint64_t kLeafSpan = 1 << 28;
+  static constexpr uint64_t kLeafSpan = 1 << 27;
   static_assert(alignof(std::max_align_t) % kSmallStep == 0, "malloc's blocks start at a slot");
 
   struct Leaf {
@@ -81,6 +82,7 @@ class HeapMap {
   // Accessed atomically. They are plain pointers because the constant initialisation of so many
   // std::atomics exceeds the compilers' limits.
   std::array<Leaf*, kUserAddressLimit / kLeafSpan> leaves_{};
+  std::atomic<bool> has_missed_blocks_ = false;
 };
 
 }  // namespace cudacheck

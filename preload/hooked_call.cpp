@@ -3,11 +3,14 @@
 #include <cuda.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/container/inlined_vector.h"
 #include "base/assertion.h"
+#include "base/exhaustion.h"
 #include "preload/host_heap.h"
 #include "preload/modules.h"
+#include "preload/signal_masks.h"
 #include "preload/stack_capture.h"
 
 namespace cudacheck {
@@ -18,6 +21,7 @@ namespace cudacheck {
 bool HookedCall::IsCheckedRareCall(const Binding& binding, Address caller) {
   Session& session = *Session::Prepared();
   if (session.is_forked_child()) {
+    const InsideChecker inside;
     const bool uses_cuda = binding.trait == Trait::kNone || binding.trait == Trait::kLaunch;
     if (uses_cuda && !IsLibraryCode(caller)) session.ReportUseAfterFork(binding.entry.name, caller);
     return false;
@@ -36,6 +40,8 @@ HookedCall::HookedCall(const Binding& binding, Address caller)
   CHECK(current_ == nullptr);
   current_ = this;
   if (binding.trait == Trait::kStartUp) return;
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local bool has_used_cuda = false;
+  if (!std::exchange(has_used_cuda, true)) UnblockFaults();
   session_.EnsureDevice(*binding.entry.library);
   if (binding.trait != Trait::kNoStatus) ++session_.counts().calls;
 }
@@ -102,7 +108,7 @@ void HookedCall::OnSuccess(const Operation& operation, const Verdict& verdict) {
   session_.analyzer().After(operation, verdict, {});
 }
 
-cudaError_t HookedCall::Run(std::span<Operation> operations) {
+cudaError_t HookedCall::Run(std::span<Operation> operations) try {
   CHECK(call_.has_value() && !operations.empty());
   absl::InlinedVector<Verdict, 1> verdicts;
   for (Operation& operation : operations) {
@@ -136,6 +142,8 @@ cudaError_t HookedCall::Run(std::span<Operation> operations) {
     session_.analyzer().After(operations[index], verdicts[index], Describe(status));
   }
   return status;
+} catch (const std::bad_alloc&) {
+  RunOutOf(Resource::kMemory);
 }
 
 cudaError_t HookedCall::Query(const Arguments& arguments, const void* symbol) {

@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "base/inside_checker.h"
 #include "device/call.h"
 #include "operations/operation.h"
 #include "preload/entry_points.h"
@@ -56,6 +57,7 @@ class HookedCall {
   // Initial-exec: dynamic TLS may allocate, and this is read in malloc and in signal handlers.
   [[gnu::tls_model("initial-exec")]] static constinit thread_local HookedCall* current_;
 
+  const InsideChecker inside_;
   const Binding& binding_;
   Session& session_;
   const Address caller_;

@@ -1,8 +1,7 @@
 #include "preload/host_faults.h"
 
-#include <sys/mman.h>
-
 #include "absl/functional/function_ref.h"
+#include "base/address_space.h"
 #include "preload/hooked_call.h"
 #include "preload/session.h"
 #include "preload/stack_capture.h"
@@ -21,9 +20,8 @@ constexpr size_t kReportStackBytes = 8 << 20;
 void RunOnLargeStack(absl::FunctionRef<void()> work) {
   // gdb could not find its way back from another stack to the program's frames.
   if (Session::TheOptions().break_on_error) return work();
-  void* stack = mmap(nullptr, kReportStackBytes, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (stack == MAP_FAILED) return work();
+  void* stack = MapApart(kReportStackBytes);
+  if (stack == nullptr) return work();
   // The contexts lie on the new stack too, at its far end.
   auto* contexts = static_cast<ucontext_t*>(stack);
   ucontext_t& there = contexts[0];
@@ -36,7 +34,7 @@ void RunOnLargeStack(absl::FunctionRef<void()> work) {
       &there, [] { (*work_on_large_stack)(); }, 0);
   swapcontext(&contexts[1], &there);
   work_on_large_stack = nullptr;
-  munmap(stack, kReportStackBytes);
+  Unmap({AddressOf(stack), kReportStackBytes});
 }
 
 }  // namespace
@@ -44,6 +42,7 @@ void RunOnLargeStack(absl::FunctionRef<void()> work) {
 bool OnSegmentationFault(Session& session, const siginfo_t& info, ucontext_t& context,
                          bool program_has_handler) {
   if (work_on_large_stack != nullptr) return false;
+  const InsideChecker inside;
   const auto address = reinterpret_cast<Address>(info.si_addr);
   const bool is_write = IsWriteFault(context);
   const HookedCall* call = HookedCall::Current();

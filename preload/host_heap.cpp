@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "base/inside_checker.h"
 #include "preload/address_filter.h"
 #include "preload/heap_map.h"
 #include "preload/hooked_call.h"
@@ -18,7 +19,6 @@ extern "C" void* __libc_malloc(size_t size);
 namespace cudacheck {
 namespace {
 
-// Since glibc 2.34 a dlsym that succeeds does not allocate, so these resolve on first use.
 constinit NextFunction<void*(size_t)> next_malloc("malloc"), next_valloc("valloc"),
     next_pvalloc("pvalloc");
 constinit NextFunction<void*(size_t, size_t)> next_calloc("calloc"),
@@ -33,8 +33,6 @@ constinit std::atomic<bool> watching = false, keeping_sizes = false;
 constinit AddressFilter cuda_memory;
 
 void* Keep(void* block, size_t size) {
-  // dlsym frees the message of an earlier failure, so free must be known before there is one.
-  next_free.get();
   // What is allocated inside a CUDA call is the checker's or the runtime's, and is never copied.
   if (keeping_sizes.load(std::memory_order_relaxed) && block != nullptr &&
       HookedCall::Current() == nullptr) {
@@ -54,6 +52,7 @@ bool MayBeCudaMemory(Address pointer, std::optional<size_t> kept_size) {
 [[gnu::noinline]] bool Intercept(Address pointer, Address caller) {
   Session* session = Session::Running();
   if (session == nullptr || HookedCall::Current() != nullptr) return false;
+  const InsideChecker inside;
   const std::optional<Allocation> allocation = session->analyzer().FindForLibc(pointer);
   if (!allocation) return false;
   if (allocation->kind == MemoryKind::kRegistered) {
@@ -74,11 +73,21 @@ void WatchHostHeap() {
   watching = true;
 }
 
-bool KnowsHeapBlocks() { return keeping_sizes; }
+std::optional<std::string_view> UnknownHeapBlocks() {
+  if (!keeping_sizes)
+    return "for heap blocks, since the program has an allocator other than glibc's";
+  if (the_front.heap_is_bypassed())
+    return "for heap blocks, since a library was loaded with RTLD_DEEPBIND";
+  if (heap_map.has_missed_blocks())
+    return "for some heap blocks, since there was no memory to note their sizes";
+  return std::nullopt;
+}
 
 void WatchCudaMemory(Range range) { cuda_memory.Add(range); }
 
-std::optional<Range> FindHeapBlock(Address address) { return heap_map.Find(address); }
+std::optional<Range> FindHeapBlock(Address address) {
+  return the_front.heap_is_bypassed() ? std::nullopt : heap_map.Find(address);
+}
 
 CUDACHECK_EXPORT void* malloc(size_t size) noexcept { return Keep(next_malloc.get()(size), size); }
 

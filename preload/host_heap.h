@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
 #include "base/range.h"
 
@@ -9,8 +10,8 @@ namespace cudacheck {
 
 // Until this is called, malloc and free only pass through.
 void WatchHostHeap();
-// False if the program has another allocator.
-bool KnowsHeapBlocks();
+// If the sizes of some blocks are not known, says which and why, as a Lapse does.
+std::optional<std::string_view> UnknownHeapBlocks();
 
 // Call it for every allocation and registration: free and realloc ask the analyzer about addresses
 // in such ranges, and spare nearly all others its lock. Lock-free, and it does not allocate.

@@ -1,16 +1,17 @@
-// For the few functions of the C library that the preload replaces.
+// For the few functions of the C library that the preload replaces. The front exports them, by
+// the list in front/interposed.h, and jumps to the core's function of the same name.
 #pragma once
-
-#include <dlfcn.h>
 
 #include <atomic>
 
-// Only what exports.map lists as well is exported.
-#define CUDACHECK_EXPORT extern "C" [[gnu::visibility("default")]]
+#include "preload/front/interface.h"
 
 namespace cudacheck {
 
-// The function that the program would have reached without the preload. Needs no constructor.
+// Set before the front calls anything else.
+inline constinit Front the_front{};
+
+// The function that the program would have reached without the preload. Async-signal-safe.
 template <typename Function>
 class NextFunction {
  public:
@@ -19,7 +20,7 @@ class NextFunction {
   Function* get() {
     Function* function = function_.load(std::memory_order_relaxed);
     if (function == nullptr) [[unlikely]] {
-      function = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name_));
+      function = reinterpret_cast<Function*>(the_front.next_function(name_));
       function_.store(function, std::memory_order_relaxed);
     }
     return function;

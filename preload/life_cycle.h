@@ -3,9 +3,6 @@
 
 namespace cudacheck {
 
-// Arranges for the summary to be written after the last destructor.
-void WatchExit();
-
 // For work on the way out that could wait for a lock which will never be released: ends the
 // process with `status` if it is still there in some seconds.
 void ExitWithin(int status);

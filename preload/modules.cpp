@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <list>
 #include <set>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_format.h"
 #include "base/mutex.h"
 #include "base/text.h"
@@ -57,10 +57,21 @@ struct SeenModule {
   bool is_library_code = false;
   bool awaits_init = false;  // InspectOtherModules saw it first, and OnModuleInit may yet come
   std::optional<std::vector<HostVariable>> variables;  // read when first needed
+  PatchedLibrary* patched = nullptr;
 };
 
-// Nothing tells us of a dlclose, so a module stays here until another is loaded in its place.
+// Nothing tells us of a dlclose, so a module stays here until another is loaded in its place, or
+// is patched.
 struct SeenModules {
+  void Forget(absl::FunctionRef<bool(const LoadedModule&)> is_gone)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex) {
+    std::erase_if(modules, [&](const SeenModule& known) {
+      if (!is_gone(known.loaded)) return false;
+      if (known.patched != nullptr) known.patched->OnUnloaded();
+      return true;
+    });
+  }
+
   Mutex mutex;  // the loader's lock may be held when it is taken, never the reverse
   std::list<SeenModule> modules ABSL_GUARDED_BY(mutex);
   std::set<std::string> overrun_names ABSL_GUARDED_BY(mutex);  // findings point into it
@@ -85,7 +96,7 @@ bool Enlist(const SeenModule& module) {
     // A second OnModuleInit for the same module means that it was unloaded and loaded again.
     if (is_same && (module.awaits_init || std::exchange(known.awaits_init, false))) return false;
   }
-  std::erase_if(seen.modules, [&](auto& known) { return known.loaded.range.Overlaps(range); });
+  seen.Forget([&](const LoadedModule& known) { return known.range.Overlaps(range); });
   seen.modules.push_back(module);
 
   std::vector<Range> ranges;
@@ -96,6 +107,18 @@ bool Enlist(const SeenModule& module) {
   if (ranges != *seen.library_code)
     seen.library_code = &seen.library_code_versions.emplace_back(ranges);
   return true;
+}
+
+void NotePatched(const LoadedModule& module, PatchedLibrary* patched) {
+  const std::vector<LoadedModule> loaded = LoadedModules();
+  SeenModules& seen = Seen();
+  const MutexLock lock(seen.mutex);
+  seen.Forget([&](const LoadedModule& known) {
+    return std::ranges::count(loaded, known.range, &LoadedModule::range) == 0;
+  });
+  for (SeenModule& known : seen.modules) {
+    if (known.loaded.range == module.range) known.patched = patched;
+  }
 }
 
 void Patch(const LoadedModule& module, Api api, std::span<const ElfSymbol> functions,
@@ -109,7 +132,9 @@ void Patch(const LoadedModule& module, Api api, std::span<const ElfSymbol> funct
          .way_out = "link the library with the compiler's usual start files, and the program "
                     "without -pg."});
   }
-  const absl::Status& status = (new PatchedLibrary(api, functions))->status();
+  auto* patched = new PatchedLibrary(api, functions);
+  NotePatched(module, patched);
+  const absl::Status& status = patched->status();
   session->reporter().RememberModules();
   if (status.ok()) return;
   const Gap gap{.cause = absl::StrFormat("in %s, %s", module.Name(), status.message()),
@@ -119,14 +144,6 @@ void Patch(const LoadedModule& module, Api api, std::span<const ElfSymbol> funct
                 .program_can_go_on = api != Api::kRuntime};
   // A runtime that is half patched would mix the real device with the checker's.
   gap.program_can_go_on ? session->ReportGap(gap) : session->Refuse(gap);
-}
-
-// Every runtime loads the driver with dlopen. Asking the module in memory for that import spares
-// most modules the opening of their file.
-bool MayHoldRuntime(const LoadedModule& module) {
-  constexpr char kImport[] = "dlopen";
-  const std::string_view names = module.dynamic_names;
-  return !names.empty() && memmem(names.data(), names.size(), kImport, sizeof kImport) != nullptr;
 }
 
 void Inspect(SeenModule seen, Moment moment) {
@@ -141,7 +158,7 @@ void Inspect(SeenModule seen, Moment moment) {
   if (kind == LibraryKind::kRuntime) exported = Api::kRuntime;
   if (kind == LibraryKind::kDriver) exported = Api::kDriver;
   if (kind == LibraryKind::kMath) exported = Api::kLibrary;
-  if (!exported && !MayHoldRuntime(module)) return;
+  if (!exported && !MayHoldRuntime(module.dynamic_names)) return;
   const ElfFile file(module.path, module.bias);
   if (!file.Matches(module.segments)) return;
   if (exported) {

@@ -1,8 +1,13 @@
 #include "preload/patched_library.h"
 
 #include <algorithm>
+#include <set>
+#include <string>
+#include <utility>
 
 #include "absl/strings/str_format.h"
+#include "base/address_space.h"
+#include "base/mutex.h"
 #include "preload/x86_64/patcher.h"
 
 namespace cudacheck {
@@ -14,6 +19,14 @@ bool IsPerThread(std::string_view symbol) {
 
 std::string_view WithoutPerThreadSuffix(std::string_view symbol) {
   return IsPerThread(symbol) ? symbol.substr(0, symbol.rfind('_')) : symbol;
+}
+
+// Records and findings keep the names of calls, also after their library is gone.
+std::string_view Intern(std::string_view name) {
+  static constinit Mutex mutex;
+  static auto* const names = new std::set<std::string, std::less<>>;
+  const MutexLock lock(mutex);
+  return *names->emplace(name).first;
 }
 
 }  // namespace
@@ -30,13 +43,15 @@ PatchedLibrary::PatchedLibrary(Api api, std::span<const ElfSymbol> functions) {
     const HookRow* row = FindHook(api, WithoutPerThreadSuffix(function.name));
     if (row == nullptr && api == Api::kLibrary) continue;
     const auto original =
-        originals_.emplace(function.name, reinterpret_cast<void*>(function.range.begin)).first;
+        originals_.emplace(Intern(function.name), reinterpret_cast<void*>(function.range.begin))
+            .first;
     if (row != nullptr) targets.push_back({&function, row, original});
   }
   if (targets.empty()) return;
 
   const Address first = targets.front().function->range.begin;
   Patcher patcher({first, targets.back().function->range.end() - first}, targets.size());
+  arena_ = patcher.arena();
   const Target* previous = nullptr;
   for (const Target& target : targets) {
     auto& [symbol, original] = *target.original;
@@ -59,6 +74,12 @@ PatchedLibrary::PatchedLibrary(Api api, std::span<const ElfSymbol> functions) {
     binding.api = api;
     binding.trait = target.row->trait;
   }
+}
+
+void PatchedLibrary::OnUnloaded() {
+  originals_.clear();
+  bindings_.clear();
+  if (arena_.size != 0) Unmap(std::exchange(arena_, {}));
 }
 
 void* PatchedLibrary::Original(std::string_view symbol) const {

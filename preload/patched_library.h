@@ -2,10 +2,10 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
+#include <list>
 #include <map>
 #include <span>
-#include <string>
+#include <string_view>
 
 #include "absl/status/status.h"
 #include "device/call.h"
@@ -14,7 +14,7 @@
 
 namespace cudacheck {
 
-// Never destroyed: its functions may be called until the process ends.
+// Never destroyed: its functions may be called until the process ends, and records point to it.
 class PatchedLibrary final : public Library {
  public:
   // `functions` are the library's public ones, by address.
@@ -23,14 +23,18 @@ class PatchedLibrary final : public Library {
   // Names the first function that could not be patched, and why.
   const absl::Status& status() const { return status_; }
 
+  // Gives its memory back, once the module is gone. It then has no functions.
+  void OnUnloaded();
+
   void* Original(std::string_view symbol) const override;
   int RuntimeVersion() const override;
 
  private:
   static constexpr int kNotAsked = -1;
 
-  std::map<std::string, void*, std::less<>> originals_;
-  std::deque<Binding> bindings_;
+  std::map<std::string_view, void*> originals_;
+  std::list<Binding> bindings_;
+  Range arena_;  // the Patcher's
   absl::Status status_;
   mutable std::atomic<int> runtime_version_ = kNotAsked;
 };

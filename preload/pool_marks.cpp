@@ -1,4 +1,5 @@
 // The functions that <cudacheck/pool.h> looks up.
+#include "base/inside_checker.h"
 #include "preload/interpose.h"
 #include "preload/session.h"
 #include "preload/stack_capture.h"
@@ -6,6 +7,7 @@
 namespace cudacheck {
 
 CUDACHECK_EXPORT void cudacheck_on_pool_alloc(const void* block, size_t size) {
+  const InsideChecker inside;
   Session* session = Session::Running();
   const Range range{AddressOf(block), size};
   if (session == nullptr || size == 0 || !session->analyzer().Knows(range.begin)) return;
@@ -17,6 +19,7 @@ CUDACHECK_EXPORT void cudacheck_on_pool_alloc(const void* block, size_t size) {
 }
 
 CUDACHECK_EXPORT void cudacheck_on_pool_free(const void* block, size_t /*size*/) {
+  const InsideChecker inside;
   Session* session = Session::Running();
   if (session == nullptr || block == nullptr) return;
   const StackId stack = CaptureStack(session->stacks(), AddressOf(__builtin_return_address(0)));

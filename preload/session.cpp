@@ -17,6 +17,7 @@
 #include "preload/hooked_call.h"
 #include "preload/host_heap.h"
 #include "preload/life_cycle.h"
+#include "preload/signal_masks.h"
 #include "preload/signals.h"
 #include "preload/stack_capture.h"
 
@@ -77,12 +78,12 @@ Session* Session::Prepare() {
   static Session* const session = []() -> Session* {
     if (!ChecksProgram(TheOptions(), ExecutablePath())) return nullptr;
     instance_ = new Session;
-    WatchExit();
     WatchHostHeap();
-    SetCheckWitness([](std::string_view cause) {
-      Prepared()->reporter_->ReportGap(
-          {std::string(cause), "please report this bug in cudacheck."});
+    WatchSignalMasks();
+    SetWitness([](std::string_view cause, std::string_view way_out) {
+      Prepared()->ReportGap({std::string(cause), std::string(way_out)});
       Prepared()->FinishEarly(0);
+      std::fflush(stdout);
     });
     pthread_atfork(LockModules, UnlockModules, [] {
       UnlockModules();
@@ -115,7 +116,6 @@ void Session::Start(const Library& library) {
   }
   // What takes the loader's lock comes before ours. Another thread may be inside dlopen, with a
   // constructor that is waiting to make its own first call.
-  PrepareToWatchSignals();
   const DeviceChoice choice = TheOptions().device;
   absl::StatusOr<std::unique_ptr<Device>> gpu;
   if (choice != DeviceChoice::kCpu) gpu = gpu::CreateDevice(context_);
@@ -124,8 +124,9 @@ void Session::Start(const Library& library) {
             .way_out = "run with device=cpu, which needs none."});
   }
   if (const absl::Status status = Install(std::move(gpu).value_or(nullptr)); !status.ok()) {
-    Refuse({.cause = absl::StrFormat("the CPU device cannot start: %s", status.message()),
-            .way_out = "lift any limit on address space (ulimit -v), or run on a GPU."});
+    Refuse(
+        {.cause = absl::StrFormat("the CPU device cannot start: %s", status.message()),
+         .way_out = "mount /proc, raise any limit on address space (ulimit -v), or run on a GPU."});
   }
 }
 
@@ -201,10 +202,8 @@ RunTotals Session::SumUp() {
   totals.unchecked_launches += summary.unchecked_launches;
   totals.checks_not_run = std::move(summary.checks_not_run);
   for (const Lapse& lapse : summary.lapses) ReportLapse(lapse);
-  if (!KnowsHeapBlocks()) {
-    ReportLapse({NameOf(Check::kHostOutOfBounds),
-                 "for heap blocks, since the program has an allocator other than glibc's"});
-  }
+  if (const std::optional<std::string_view> where = UnknownHeapBlocks())
+    ReportLapse({NameOf(Check::kHostOutOfBounds), *where});
   if (has_unseen_writer_ && TheOptions().detect_uninitialized && !device().SeesEveryAccess()) {
     ReportLapse({NameOf(Check::kUninitializedRead),
                  "since a library or the driver may have written device memory unseen"});

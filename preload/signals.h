@@ -3,8 +3,6 @@
 
 namespace cudacheck {
 
-// Does the part of WatchSignals that takes the loader's lock.
-void PrepareToWatchSignals();
 // Called once, at the first CUDA call. Until then sigaction and signal only pass through.
 void WatchSignals();
 

@@ -9,6 +9,8 @@
 #include <span>
 #include <type_traits>
 
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_init();
+
 namespace cudacheck {
 namespace {
 
@@ -48,6 +50,10 @@ Range ExtentOfThisStack() {
 }  // namespace
 
 StackId CaptureStack(StackDepot& stacks, Address caller) {
+  // unw_backtrace keeps a cache for each thread, and frees it under a lock so late in the thread's
+  // exit that ThreadSanitizer crashes.
+  if (unw_context_t context; __tsan_init != nullptr && unw_getcontext(&context) == 0)
+    return CaptureInterruptedStack(stacks, context, caller);
   std::array<void*, kMostFrames> pointers;
   std::array<Address, kMostFrames> frames;
   const int count = std::max(0, unw_backtrace(pointers.data(), pointers.size()));

@@ -31,6 +31,7 @@ class BufferUse {
   void Announce(Session& session, Address caller) const {
     HostWatch* watch = session.device().host_watch();
     if (watch == nullptr) return;
+    const InsideChecker inside;
     for (const iovec& buffer : buffers_) {
       const Range bytes{AddressOf(buffer.iov_base), buffer.iov_len};
       if (const auto unsynced = watch->OnSystemCall({bytes, is_write_})) {
@@ -40,6 +41,7 @@ class BufferUse {
   }
 
   void JudgeFailure(Session& session, Address caller) const {
+    const InsideChecker inside;
     for (const iovec& buffer : buffers_) {
       const auto address = AddressOf(buffer.iov_base);
       if (buffer.iov_len != 0 && session.analyzer().FindForLibc(address) &&
@@ -93,11 +95,5 @@ CUDACHECK_AROUND(sendto, {b, c}, kRead)
 CUDACHECK_AROUND(writev, b, c, kRead)
 CUDACHECK_AROUND(fwrite, {a, b* c}, kRead)
 CUDACHECK_AROUND(fwrite_unlocked, {a, b* c}, kRead)
-
-// Signal handlers call these two, and dlsym is not safe there, so they are looked up beforehand.
-[[gnu::constructor]] static void FindReadAndWrite() {
-  next_read.get();
-  next_write.get();
-}
 
 }  // namespace cudacheck

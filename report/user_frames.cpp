@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view kForeignModules =
     "libc.so*, libc-2.*, libpthread*, ld-linux*, libstdc++*, libgcc_s*, libgomp*, libasan*,"
-    "libcudart*, libcuda.so*, libcudacheck.so*, linux-vdso*";
+    "libcudart*, libcuda.so*, libcudacheck.so*, libcudacheck_core.so, linux-vdso*";
 
 // These name the toolkit's own files and folders. A broader pattern would match a user's
 // cuda/include/ or include/cuda_utils.h.

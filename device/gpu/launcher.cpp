@@ -3,9 +3,10 @@
 #include <chrono>
 #include <cstring>
 #include <future>
-#include <thread>
+#include <memory>
 
 #include "absl/container/inlined_vector.h"
+#include "base/own_threads.h"
 #include "device/gpu/last_error.h"
 
 namespace cudacheck::gpu {
@@ -248,14 +249,14 @@ void Launcher::Drain(CUcontext only) {
   }
   if (contexts.empty()) return;
   // Unchecked, a program may exit while an endless kernel runs.
-  std::packaged_task<void()> wait([this, contexts] {
+  const auto wait = std::make_shared<std::packaged_task<void()>>([this, contexts] {
     for (CUcontext context : contexts) {
       driver_.set_context(context);
       driver_.synchronize();
     }
   });
-  const std::future<void> done = wait.get_future();
-  std::thread(std::move(wait)).detach();
+  const std::future<void> done = wait->get_future();
+  StartThread("cudacheck-wait", [wait] { (*wait)(); });
   const bool ended = done.wait_for(kLongestWaitAtExit) == std::future_status::ready;
   Collect(Collection::kAfterFailure);
   // A thread may report its faults only as it ends.

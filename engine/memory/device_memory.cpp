@@ -1,29 +1,23 @@
 // Where objects come from and go to. Their contents are in contents.cpp.
 #include "engine/memory/device_memory.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <utility>
 
 #include "absl/status/status.h"
 #include "base/assertion.h"
+#include "base/exhaustion.h"
 
 namespace cudacheck::engine {
 namespace {
 
-// The smallest slot and the span of each size class (see SlotArena), as powers of two. A narrower
-// span serves where addresses are scarce (ulimit -v).
-constexpr int kDeviceSlot = 18, kWidestDeviceSpan = 40;
-constexpr int kHostSlot = 14, kWidestHostSpan = 37;
-constexpr int kNarrowestSpan = 24;
+// The smallest slot and the span of each size class (see SlotArena), as powers of two.
+constexpr int kDeviceSlot = 18, kDeviceSpan = 40;
+constexpr int kHostSlot = 14, kHostSpan = 38;
 
 // The quarantine holds only addresses: a freed object has given its bytes back. So it is counted in
 // objects, and quarantine_mb, which limits the memory that a GPU goes without, does not apply. An
 // object costs its record and, if the host could see it, one of a process's 65,530 mappings.
 constexpr size_t kDeviceQuarantine = 1 << 15, kHostQuarantine = 1 << 12;
-
-uint64_t WholePages(uint64_t bytes) { return RoundUp(bytes, getpagesize()); }
 
 // An object's bitmap lies behind its bytes, in the same buffer.
 uint64_t DataBytes(const MemoryObject& object) { return RoundUp(object.range.size, 64); }
@@ -32,84 +26,48 @@ uint64_t BackingBytes(const MemoryObject& object, bool with_bitmap) {
   return DataBytes(object) + (with_bitmap ? 8 * ByteSet::WordsFor(object.range.size) : 0);
 }
 
-void* Pointer(Address address) { return reinterpret_cast<void*>(address); }
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<DeviceMemory>> DeviceMemory::Create(const EngineSettings& settings,
                                                                    DeviceObserver& observer) {
-  for (int span = kWidestDeviceSpan; span >= kNarrowestSpan; --span) {
-    void* base = mmap(nullptr, SlotArena::BytesFor(kDeviceSlot, span), PROT_NONE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (base == MAP_FAILED) continue;
-    madvise(base, SlotArena::BytesFor(kDeviceSlot, span), MADV_DONTDUMP);
-    return std::unique_ptr<DeviceMemory>(
-        new DeviceMemory(settings, observer, reinterpret_cast<Address>(base), span));
-  }
-  return absl::ResourceExhaustedError(
-      "cannot reserve addresses for the CPU device; raise the limit on virtual memory (ulimit -v)");
+  std::unique_ptr<DeviceMemory> memory(new DeviceMemory(settings, observer));
+  if (memory->device_arena_.range().size != 0) return memory;
+  return absl::ResourceExhaustedError("it finds no unused addresses in /proc/self/maps");
 }
 
-DeviceMemory::DeviceMemory(const EngineSettings& settings, DeviceObserver& observer, Address base,
-                           int span)
+DeviceMemory::DeviceMemory(const EngineSettings& settings, DeviceObserver& observer)
     : track_definedness_(settings.detect_uninitialized),
       observer_(observer),
-      device_arena_(base, kDeviceSlot, span) {}
+      device_arena_(kDeviceSlot, kDeviceSpan),
+      host_arena_(kHostSlot, kHostSpan) {}
 
 DeviceMemory::~DeviceMemory() {
-  for (MemoryObject& object : device_arena_.objects()) {
-    if (!object.freed) TakeBytes(object);
-  }
-  munmap(Pointer(device_arena_.range().begin), device_arena_.range().size);
-  if (host_arena_ == nullptr) return;
-  munmap(Pointer(host_arena_->range().begin), host_arena_->range().size);
-  munmap(host_arena_alias_, host_arena_->range().size);
-}
-
-bool DeviceMemory::MapHostVisibleArena() {
-  for (int span = kWidestHostSpan; host_arena_ == nullptr && span >= kNarrowestSpan; --span) {
-    const uint64_t bytes = SlotArena::BytesFor(kHostSlot, span);
-    void* base = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                      MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (base == MAP_FAILED) continue;
-    madvise(base, bytes, MADV_DONTDUMP);
-    void* alias = mremap(base, 0, bytes, MREMAP_MAYMOVE);  // old size 0: the same pages again
-    if (alias == MAP_FAILED) {
-      munmap(base, bytes);
-      continue;
+  for (SlotArena* arena : {&device_arena_, &host_arena_}) {
+    for (MemoryObject& object : arena->objects()) {
+      if (!object.freed) TakeBytes(object);
     }
-    host_arena_alias_ = static_cast<std::byte*>(alias);
-    host_arena_ = std::make_unique<SlotArena>(reinterpret_cast<Address>(base), kHostSlot, span);
-    published_host_arena_ = host_arena_.get();
   }
-  return host_arena_ != nullptr;
 }
 
-std::optional<Address> DeviceMemory::Allocate(uint64_t size, MemoryKind kind) try {
+std::optional<Address> DeviceMemory::Allocate(uint64_t size, MemoryKind kind) {
   const bool host_visible = kind == MemoryKind::kManaged || kind == MemoryKind::kPinned;
+  if (size > uint64_t{1} << ((host_visible ? kHostSpan : kDeviceSpan) - 2)) return std::nullopt;
   const MutexLock lock(mutex_);
-  if (host_visible && !MapHostVisibleArena()) return std::nullopt;
-  SlotArena& arena = host_visible ? *host_arena_ : device_arena_;
-  if (size > arena.range().size) return std::nullopt;
+  SlotArena& arena = host_visible ? host_arena_ : device_arena_;
   MemoryObject* object = arena.Take(size);
   while (object == nullptr && !arena.quarantine.empty()) {
     ReleaseOldest(arena);
     object = arena.Take(size);
   }
-  if (object == nullptr) return std::nullopt;
+  if (object == nullptr) RunOutOf(Resource::kMemory);
   object->kind = kind;
   object->host_visible = host_visible;
   object->may_refuse_writes = kind == MemoryKind::kConstantVariable;
   object->serial = next_serial_++;
-  if (!GiveBytes(*object)) {
-    arena.Return(*object);
-    return std::nullopt;
-  }
+  if (!GiveBytes(*object)) RunOutOf(Resource::kMemory);
   object->freed = false;
   if (kind != MemoryKind::kPinned) live_bytes_ += size;
   return object->range.begin;
-} catch (const std::bad_alloc&) {
-  return std::nullopt;
 }
 
 bool DeviceMemory::GiveBytes(MemoryObject& object) {
@@ -117,9 +75,8 @@ bool DeviceMemory::GiveBytes(MemoryObject& object) {
   object.defined = ByteSet();
   object.defined_prefix = size;
   if (object.host_visible) {
-    object.data =
-        host_arena_alias_ + (object.range.begin - ArenaOf(object.range.begin)->range().begin);
-    return true;
+    object.data = host_pages_.Map(object.range, host_arena_.SlotOf(object));
+    return object.data != nullptr;
   }
   object.data = static_cast<std::byte*>(AllocateZeroed(BackingBytes(object, track_definedness_)));
   if (object.data == nullptr) return false;
@@ -135,8 +92,7 @@ bool DeviceMemory::GiveBytes(MemoryObject& object) {
 
 void DeviceMemory::TakeBytes(MemoryObject& object) {
   if (object.host_visible) {
-    madvise(object.data, WholePages(object.range.size), MADV_REMOVE);
-    mprotect(Pointer(object.range.begin), WholePages(object.range.size), PROT_NONE);
+    host_pages_.Unmap(object.range, host_arena_.SlotOf(object));
   } else {
     FreeZeroed(object.data, BackingBytes(object, track_definedness_));
   }
@@ -180,9 +136,6 @@ void DeviceMemory::ReleaseOldest(SlotArena& arena) {
   MemoryObject& object = *arena.quarantine.front();
   arena.quarantine.pop_front();
   observer_.OnAddressReleased(object.range.begin);
-  if (object.host_visible) {
-    mprotect(Pointer(object.range.begin), WholePages(object.range.size), PROT_READ | PROT_WRITE);
-  }
   arena.Return(object);
 }
 
@@ -215,7 +168,7 @@ void DeviceMemory::AttachRun(Range run) {
   if (run.size == 0) return;
   MemoryObject& object = attached_[run.begin];
   object.range = run;
-  object.data = static_cast<std::byte*>(Pointer(run.begin));
+  object.data = static_cast<std::byte*>(PointerTo(run.begin));
   object.defined_prefix = run.size;
   object.kind = MemoryKind::kRegistered;
   object.host_visible = true;
@@ -261,8 +214,7 @@ void DeviceMemory::RemovePoolBlock(Address base) {
 
 SlotArena* DeviceMemory::ArenaOf(Address address) const {
   if (device_arena_.range().Contains(address)) return &device_arena_;
-  SlotArena* host = published_host_arena_.load(std::memory_order_acquire);
-  return host != nullptr && host->range().Contains(address) ? host : nullptr;
+  return host_arena_.range().Contains(address) ? &host_arena_ : nullptr;
 }
 
 MemoryObject* DeviceMemory::AttachedAt(Address address) const {

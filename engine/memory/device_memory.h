@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/mutex.h"
+#include "engine/memory/host_visible_pages.h"
 #include "engine/memory/object.h"
 #include "engine/memory/origin_table.h"
 #include "engine/memory/slot_arena.h"
@@ -37,7 +38,8 @@ class DeviceMemory {
 
   // Managed and pinned objects have whole pages, mapped for the host; the device reaches them
   // through a second mapping, so the caller may mprotect the first. All other kinds fault on the
-  // host. Device and heap memory start undefined. Empty if there is no room.
+  // host. Device and heap memory start undefined. Empty for a size that no GPU has. If the
+  // machine has no room, the run ends (see RunOutOf).
   std::optional<Address> Allocate(uint64_t size, MemoryKind kind);
   // Gives the pages back at once. The address stays in quarantine, inaccessible and known as freed,
   // until the observer is told of its release.
@@ -81,15 +83,14 @@ class DeviceMemory {
   std::function<void()> on_exhaustion;
 
  private:
-  DeviceMemory(const EngineSettings& settings, DeviceObserver& observer, Address base, int span);
+  DeviceMemory(const EngineSettings& settings, DeviceObserver& observer);
 
   SlotArena* ArenaOf(Address address) const;
   MemoryObject* AllocatedAt(Address base) const;
   MemoryObject* AttachedAt(Address address) const;
   MemoryObject* Holder(Address address) const;
-  bool GiveBytes(MemoryObject& object);
-  void TakeBytes(MemoryObject& object);
-  bool MapHostVisibleArena() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool GiveBytes(MemoryObject& object) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void TakeBytes(MemoryObject& object) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void ReleaseOldest(SlotArena& arena) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Makes the object for registrations that lie end to end.
   void AttachRun(Range run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -103,12 +104,10 @@ class DeviceMemory {
   mutable Mutex mutex_;  // taken before the analyzer's locks
   uint64_t next_serial_ ABSL_GUARDED_BY(mutex_) = 1;
   std::map<Address, Range> registrations_ ABSL_GUARDED_BY(mutex_);
-  std::unique_ptr<SlotArena> host_arena_ ABSL_GUARDED_BY(mutex_);
+  HostVisiblePages host_pages_ ABSL_GUARDED_BY(mutex_);
 
   // These change only under the lock, but a running kernel reads them without it.
-  mutable SlotArena device_arena_;
-  std::atomic<SlotArena*> published_host_arena_ = nullptr;
-  std::byte* host_arena_alias_ = nullptr;
+  mutable SlotArena device_arena_, host_arena_;
   mutable std::map<Address, MemoryObject> attached_;  // one for each run of registrations
   std::map<Address, Range> read_only_;
   std::map<Address, Extent> pool_blocks_;  // freed ones too, until their place is used again

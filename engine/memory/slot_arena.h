@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <list>
 #include <vector>
 
 #include "engine/memory/object.h"
@@ -14,27 +15,34 @@ namespace cudacheck::engine {
 // Each size class has an equal span of slots, so an address leads to its object in constant time.
 // An object starts a quarter into its slot and fills at most half, which leaves a wide gap on
 // both sides. Near needs no lock and is signal-safe; the caller serialises the rest.
+//
+// The arena does not reserve its terabytes, which would count against `ulimit -v`. It takes the
+// middle of the widest gap in the address space, where Linux puts nothing until all else is full.
+// One page at the end of each span tells other arenas that the place is taken.
 class SlotArena {
  public:
-  // The addresses that an arena with these sizes, as powers of two, needs.
-  static uint64_t BytesFor(int smallest_slot, int span) {
-    return uint64_t(span - smallest_slot + 1) << span;
-  }
+  // The sizes are powers of two. The span is narrower where addresses are scarce, as beside
+  // ThreadSanitizer.
+  SlotArena(int smallest_slot, int widest_span);
+  ~SlotArena();
+  SlotArena(const SlotArena&) = delete;
+  SlotArena& operator=(const SlotArena&) = delete;
 
-  SlotArena(Address base, int smallest_slot, int span);
-
+  // Empty if there was no room.
   Range range() const { return range_; }
 
   // The object of the slot that holds the address. An unused slot may have one, of size 0.
   MemoryObject* Near(Address address) const {
     if (!range_.Contains(address)) return nullptr;
     const uint64_t size_class = (address - range_.begin) >> span_;
-    MemoryObject** slots = classes_[size_class].slots.IfPresent();
-    if (slots == nullptr) return nullptr;
-    const uint64_t in_span = (address - range_.begin) & LowBits(span_);
-    return std::atomic_ref(slots[in_span >> (smallest_slot_ + size_class)])
-        .load(std::memory_order_acquire);
+    const uint64_t slot =
+        ((address - range_.begin) & LowBits(span_)) >> (smallest_slot_ + size_class);
+    const SizeClass& table = classes_[size_class];
+    return slot < table.used.load(std::memory_order_acquire)
+               ? table.slots.load(std::memory_order_acquire)[slot]
+               : nullptr;
   }
+  Range SlotOf(const MemoryObject& object) const;
 
   // An object with its range set, or null. Objects are reused but never destroyed before the
   // arena, since running kernels keep pointers to them.
@@ -47,13 +55,17 @@ class SlotArena {
 
  private:
   struct SizeClass {
-    LazyArray<MemoryObject*> slots;
-    uint64_t used = 0;
+    void Add(MemoryObject& object);
+
+    std::atomic<uint64_t> used = 0;
+    std::atomic<MemoryObject**> slots = nullptr;   // the last table
+    std::list<std::vector<MemoryObject*>> tables;  // a reader may still be in an outgrown one
     std::vector<MemoryObject*> returned;
   };
 
   Range range_;
   int smallest_slot_, span_;
+  std::vector<Range> markers_;
   std::array<SizeClass, 32> classes_;
   std::deque<MemoryObject> objects_;
 };

@@ -1,8 +1,8 @@
 #include "engine/memory/zeroed_buffer.h"
 
-#include <sys/mman.h>
-
 #include <cstdlib>
+
+#include "base/address_space.h"
 
 namespace cudacheck::engine {
 namespace {
@@ -13,17 +13,14 @@ constexpr uint64_t kOwnPages = 64 << 10;
 }  // namespace
 
 void* AllocateZeroed(uint64_t bytes) {
-  if (bytes < kOwnPages) return std::calloc(bytes < 16 ? 16 : bytes, 1);
-  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  return start == MAP_FAILED ? nullptr : start;
+  return bytes < kOwnPages ? std::calloc(bytes < 16 ? 16 : bytes, 1) : MapApart(bytes);
 }
 
 void FreeZeroed(void* start, uint64_t bytes) {
   if (bytes < kOwnPages) {
     std::free(start);
   } else {
-    munmap(start, bytes);
+    Unmap({AddressOf(start), bytes});
   }
 }
 

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <cfenv>
-#include <csignal>
 #include <vector>
 
 #include "base/mutex.h"
+#include "base/own_threads.h"
 #include "engine/run/launch_state.h"
 #include "engine/run/usable_cores.h"
 
@@ -19,19 +19,12 @@ constexpr uint32_t kMostThreads = 1024;
 class WorkerPool::Helpers {
  public:
   explicit Helpers(uint32_t workers) : workers_(workers) {
-    sigset_t asynchronous, before;
-    sigfillset(&asynchronous);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP}) {
-      sigdelset(&asynchronous, fault);
-    }
-    pthread_sigmask(SIG_SETMASK, &asynchronous, &before);
     // A limit on processes may refuse some; the launch then runs on fewer.
-    for (pthread_t thread;
-         threads_.size() + 1 < workers && pthread_create(&thread, nullptr, Main, this) == 0;) {
-      pthread_setname_np(thread, "cudacheck-cpu");
-      threads_.push_back(thread);
+    while (threads_.size() + 1 < workers) {
+      const auto thread = TryStartThread("cudacheck-cpu", StackSize::kSmall, [this] { Serve(); });
+      if (!thread) break;
+      threads_.push_back(*thread);
     }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 
   ~Helpers() {
@@ -56,11 +49,6 @@ class WorkerPool::Helpers {
   }
 
  private:
-  static void* Main(void* self) {
-    static_cast<Helpers*>(self)->Serve();
-    return nullptr;
-  }
-
   void Serve() {
     Worker worker;
     uint64_t served = 0;

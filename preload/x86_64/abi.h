@@ -13,8 +13,6 @@
 namespace cudacheck {
 
 inline constexpr uint64_t kHardwarePageSize = 4096;
-// Linux maps nothing above this unless a program asks for such an address, which malloc does not.
-inline constexpr uint64_t kUserAddressLimit = uint64_t{1} << 47;
 
 // No CUDA entry point takes floating-point arguments, so six registers and the caller's next
 // stack words hold all the arguments of any of them. Reading more words than were passed is

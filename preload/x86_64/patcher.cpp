@@ -4,13 +4,11 @@
 #include <sys/mman.h>
 
 #include <cerrno>
-#include <cinttypes>
-#include <cstdio>
 #include <cstring>
-#include <memory>
 #include <utility>
 #include <vector>
 
+#include "base/address_space.h"
 #include "base/assertion.h"
 #include "preload/x86_64/abi.h"
 
@@ -28,23 +26,18 @@ constexpr uint64_t kReach = uint64_t{15} << 27;
 // Maps `size` bytes within reach of the code. The closest free range below it is preferred, because
 // the heap grows into the space above an executable.
 void* MapNear(const Range& code, size_t size) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> maps(std::fopen("/proc/self/maps", "re"),
-                                                   &std::fclose);
   std::vector<Address> below, above;
-  Address free_from = kLowestPointer, begin = 0, end = 0;
-  while (maps && std::fscanf(maps.get(), "%" SCNx64 "-%" SCNx64 "%*[^\n]", &begin, &end) == 2) {
-    if (begin >= free_from + size) {
-      if (begin <= code.begin && code.end() - (begin - size) < kReach)
-        below.insert(below.begin(), begin - size);
-      if (begin > code.begin && free_from + size - code.begin < kReach) above.push_back(free_from);
-    }
-    free_from = std::max(free_from, end);
+  for (const Range& gap : UnmappedRanges()) {
+    if (gap.size < size) continue;
+    if (gap.end() <= code.begin && code.end() - (gap.end() - size) < kReach)
+      below.insert(below.begin(), gap.end() - size);
+    if (gap.end() > code.begin && gap.begin + size - code.begin < kReach)
+      above.push_back(gap.begin);
   }
   below.insert(below.end(), above.begin(), above.end());
   for (const Address candidate : below) {
-    void* mapped = mmap(reinterpret_cast<void*>(candidate), size, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-    if (mapped != MAP_FAILED) return mapped;
+    if (MapAt({candidate, size}, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED_NOREPLACE))
+      return PointerTo(candidate);
   }
   return nullptr;
 }

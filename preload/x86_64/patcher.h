@@ -11,7 +11,8 @@
 namespace cudacheck {
 
 // Patches the functions of one module, which no thread may be running. A function's first
-// instructions move to an arena nearby, and a jump takes their place. The arena is never unmapped.
+// instructions move to an arena nearby, and a jump takes their place. The arena outlives the
+// patcher.
 class Patcher {
  public:
   // `code` covers all the functions, of which at most `functions` are redirected.
@@ -23,6 +24,8 @@ class Patcher {
   // From now on a call of `function` stores `tag` in `*slot`, an initial-exec thread-local, and
   // goes to `hook`. Gives a function that does what `function` did.
   absl::StatusOr<void*> Redirect(Range function, void* hook, const void* tag, const void* slot);
+
+  Range arena() const { return {AddressOf(arena_.data()), arena_.size()}; }
 
  private:
   Range code_pages_;

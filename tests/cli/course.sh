@@ -7,7 +7,7 @@ test_tarball_works_wherever_it_is_unpacked() {
   scenarios
   exits 1 'my tools/bin/cudacheck' ./app deref
   says "[host-deref]"
-  exits 0 ldd 'my tools/lib/libcudacheck.so' 'my tools/bin/cudacheck' 'my tools/lib/cudacheck/driver/libcuda.so.1'
+  exits 0 ldd 'my tools/lib/cudacheck/libcudacheck_core.so' 'my tools/bin/cudacheck' 'my tools/lib/cudacheck/driver/libcuda.so.1'
   ! grep -E 'libabsl|libdw|libelf|libunwind|libZy' output | grep -v 'my tools' || fail "a private library is missing"
 }
 

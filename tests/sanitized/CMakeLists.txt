@@ -8,7 +8,7 @@ endif()
 # library so that it follows the -fsanitize of the other libraries.
 add_library(untyped_calls INTERFACE)
 target_compile_options(untyped_calls INTERFACE -fno-sanitize=function)
-set(libraries cudacheck_preload fake_driver fake_runtime)
+set(libraries cudacheck_core fake_driver fake_runtime)
 foreach(library IN LISTS libraries)
   target_link_libraries(${library} PRIVATE untyped_calls)
   target_link_options(${library} PRIVATE -shared-libsan)
@@ -16,7 +16,7 @@ endforeach()
 
 add_library(early_start MODULE early_start.c)
 target_link_options(early_start PRIVATE -nostartfiles LINKER:-z,initfirst)
-add_custom_target(sanitized_cases DEPENDS judge early_start ${libraries})
+add_custom_target(sanitized_cases DEPENDS judge early_start cudacheck_preload ${libraries})
 
 # The cases are the plain build's programs, so ASan's runtime is preloaded too. It comes first,
 # because it allocates before instrumented code can run. The checker then sees no malloc or free,
@@ -34,8 +34,8 @@ set(arguments --nvcc ${CUDACHECK_NVCC} --env ASAN_OPTIONS=${options}
 set(folders clean fake_gpu gpu operations process runtime)
 list(TRANSFORM folders REPLACE ".+" "${PROJECT_SOURCE_DIR}/tests/e2e/cases/\\0/*.cu")
 file(GLOB cases CONFIGURE_DEPENDS ${folders} ${PROJECT_SOURCE_DIR}/samples/*.cu)
-# This case brings the ASan of g++, and a process can have only one.
-list(FILTER cases EXCLUDE REGEX /address_sanitizer.cu$)
+# These cases bring a sanitizer of g++, and a process can have only one.
+list(FILTER cases EXCLUDE REGEX "/(address|thread)_sanitizer.cu$")
 # This case's report would lead with ASan's own wrapper of fwrite.
 list(FILTER cases EXCLUDE REGEX /download_saved_too_early.cu$)
 foreach(source IN LISTS cases)

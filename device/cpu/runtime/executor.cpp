@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/assertion.h"
+#include "base/inside_checker.h"
 #include "device/cpu/runtime/modules.h"
 
 namespace cudacheck::cpu::cudart {
@@ -120,6 +121,7 @@ engine::Footprint Executor::RunFill(const Fill& fill) {
 }
 
 void Executor::RunHostFunction(const HostFunction& host) {
+  const InsideChecker programs_code(false);
   in_host_function = true;
   if (host.callback != nullptr) {
     host.callback(host.stream_for_callback, fault_, host.data);

@@ -1,10 +1,9 @@
 #include "device/cpu/runtime/scheduler.h"
 
 #include <algorithm>
-#include <csignal>
-#include <thread>
 
 #include "base/assertion.h"
+#include "base/own_threads.h"
 #include "device/cpu/runtime/modules.h"
 
 namespace cudacheck::cpu::cudart {
@@ -26,16 +25,6 @@ const void* IdentityOf(const Work& work) {
   if (host == nullptr) return work.function;
   return host->function != nullptr ? reinterpret_cast<const void*>(host->function)
                                    : reinterpret_cast<const void*>(host->callback);
-}
-
-// The signals that the program sends itself are not for our threads.
-void StartThread(std::function<void()> main) {
-  sigset_t blocked, previous;
-  sigfillset(&blocked);
-  for (int fault : {SIGSEGV, SIGBUS, SIGTRAP, SIGFPE, SIGILL, SIGABRT}) sigdelset(&blocked, fault);
-  pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-  std::thread(std::move(main)).detach();
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
 }
 
 }  // namespace
@@ -187,7 +176,7 @@ void Scheduler::WakeHelper() {
   if (ready_.empty()) return;
   if (helpers_ == busy_helpers_ && helpers_ < kMaxHelpers) {
     ++helpers_;
-    StartThread([this] { HelperMain(); });
+    StartThread("cudacheck-work", [this] { HelperMain(); });
   }
   wanted_.notify_one();
 }

@@ -1,0 +1,48 @@
+#include "base/exhaustion.h"
+
+#include <sys/resource.h>
+
+#include <atomic>
+
+#include "base/address_space.h"
+#include "base/give_up.h"
+
+namespace cudacheck {
+namespace {
+
+constexpr uint64_t kLastReportBytes = 16 << 20;
+
+constinit std::atomic<void*> last_report_memory = nullptr;
+
+bool IsLimited(int resource) {
+  rlimit limit{};
+  return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+}  // namespace
+
+std::string_view WayOutOfShortage(Resource resource) {
+  if (resource == Resource::kThreads) {
+    return IsLimited(RLIMIT_AS)
+               ? "raise the limit on processes (ulimit -u) or on address space (ulimit -v)."
+               : "raise the limit on processes (ulimit -u, or a container's --pids-limit).";
+  }
+  if (IsLimited(RLIMIT_AS))
+    return "raise the limit on address space (ulimit -v), or try a smaller input or "
+           "detect_races=0.";
+  if (IsLimited(RLIMIT_DATA))
+    return "raise the limit on data (ulimit -d), or try a smaller input or detect_races=0.";
+  return "try a smaller input, detect_races=0, which saves the most memory, or a GPU.";
+}
+
+void RunOutOf(Resource resource) {
+  if (void* memory = last_report_memory.exchange(nullptr))
+    Unmap({AddressOf(memory), kLastReportBytes});
+  GiveUp(resource == Resource::kMemory ? "the checker ran out of memory"
+                                       : "the checker cannot start a thread",
+         WayOutOfShortage(resource));
+}
+
+void ReserveMemoryForLastReport() { last_report_memory = MapApart(kLastReportBytes); }
+
+}  // namespace cudacheck

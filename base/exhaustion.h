@@ -1,0 +1,21 @@
+// What happens when the machine has no more to give. That is never the program's mistake, and no
+// CUDA status fits it, so the run ends as incomplete.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace cudacheck {
+
+enum class Resource : uint8_t { kMemory, kThreads };
+
+// Names the limit that is to blame, if one is set. It does not allocate.
+std::string_view WayOutOfShortage(Resource resource);
+
+// Ends the process as GiveUp does.
+[[noreturn]] void RunOutOf(Resource resource);
+
+// Holds back some memory, with which RunOutOf can still write a report.
+void ReserveMemoryForLastReport();
+
+}  // namespace cudacheck

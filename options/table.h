@@ -1,0 +1,134 @@
+// The options and their one table. It needs no library, so the preload's front can read it too.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+
+namespace cudacheck {
+
+enum class DeviceChoice : uint8_t { kAuto, kGpu, kCpu };
+enum class ColorChoice : uint8_t { kAuto, kAlways, kNever };
+
+struct Options {
+  DeviceChoice device = DeviceChoice::kAuto;
+  std::string json;
+  std::string log_path;
+  uint64_t exitcode = 1;
+  bool strict = false;
+  bool halt_on_error = false;
+  bool detect_leaks = true;
+  std::string suppressions;
+  ColorChoice color = ColorChoice::kAuto;
+  bool help = false;
+
+  std::string baseline;
+  bool print_suppressions = false;
+  uint64_t max_reports = 20;  // of each severity, as text; 0 is no limit
+  std::string programs;       // comma-separated patterns; empty is all
+  std::string skip_programs;  // comma-separated patterns
+  std::string verdict_json;   // the command's own copy of the JSON Lines
+  bool break_on_error = false;
+  uint64_t timeout = 0;  // seconds; 0 is no limit
+  bool require_launch = false;
+
+  bool advice = false;
+  bool timeline = false;
+  uint64_t quarantine_mb = 256;
+
+  bool detect_races = true;
+  bool detect_uninitialized = true;
+  bool pedantic = false;
+  uint64_t instruction_budget = 0;  // per warp of a kernel; 0 is no limit
+  uint64_t cpu_threads = 0;         // 0 is every core that the process may use
+
+  bool instrument = true;
+  std::string kernels;       // comma-separated patterns; empty is all
+  std::string skip_kernels;  // comma-separated patterns
+};
+
+enum class OptionScope : uint8_t {
+  kEverywhere,
+  kCommand,   // the library alone cannot honour it
+  kInternal,  // set by the command, not by people
+};
+
+// A row of the table.
+struct Option {
+  std::string_view key;
+  std::variant<bool Options::*, uint64_t Options::*, std::string Options::*,
+               DeviceChoice Options::*, ColorChoice Options::*>
+      field;
+  std::string_view values;  // "0|1", "N", "PATH", "PATTERNS", or an enum's names in its order
+  std::string_view help;
+  OptionScope scope = OptionScope::kEverywhere;
+  uint64_t most = 0;  // of a number
+
+  bool IsSwitch() const;
+  bool IsPath() const;
+  std::string DefaultValue() const;
+  std::string HelpWithDefault() const;
+};
+
+inline constexpr std::string_view kSwitch = "0|1", kNumber = "N", kPath = "PATH",
+                                  kPatterns = "PATTERNS";
+
+// In pairs of off and on.
+inline constexpr auto kSwitchWords =
+    std::to_array<std::string_view>({"0", "1", "false", "true", "no", "yes", "off", "on"});
+
+inline constexpr auto kOptions = [] {
+  using enum OptionScope;
+  return std::to_array<Option>({
+      {"device", &Options::device, "auto|gpu|cpu",
+       "Where the program runs; auto takes the GPU if there is one"},
+      {"json", &Options::json, kPath, "Append the findings to this file as JSON Lines"},
+      {"log_path", &Options::log_path, kPath, "Append the text to this file instead of stderr"},
+      {"exitcode", &Options::exitcode, kNumber, "The exit status after an error", kEverywhere, 255},
+      {"strict", &Options::strict, kSwitch,
+       "Call a run incomplete if a part of it was not checked"},
+      {"halt_on_error", &Options::halt_on_error, kSwitch, "End the program at the first error"},
+      {"detect_leaks", &Options::detect_leaks, kSwitch, "Report memory that is never freed"},
+      {"detect_races", &Options::detect_races, kSwitch, "Look for data races (CPU device)"},
+      {"detect_uninitialized", &Options::detect_uninitialized, kSwitch,
+       "Look for uses of unwritten memory"},
+      {"pedantic", &Options::pedantic, kSwitch,
+       "Also warn of what is legal but suspect in kernels (CPU device)"},
+      {"advice", &Options::advice, kSwitch, "Also point out wasteful copies and allocations"},
+      {"suppressions", &Options::suppressions, kPath, "Hide the findings that this file matches"},
+      {"print_suppressions", &Options::print_suppressions, kSwitch,
+       "Print a ready suppression with each finding"},
+      {"baseline", &Options::baseline, kPath,
+       "List, but do not count, the findings that this JSON Lines file has too"},
+      {"color", &Options::color, "auto|always|never", "Colour the text"},
+      {"max_reports", &Options::max_reports, kNumber,
+       "Print at most this many findings of each severity; 0 is all", kEverywhere, UINT32_MAX},
+      {"timeline", &Options::timeline, kSwitch,
+       "Add allocations, copies and launches to the JSON Lines"},
+      {"programs", &Options::programs, kPatterns, "Check only the programs with these names"},
+      {"skip_programs", &Options::skip_programs, kPatterns, "Leave these programs unchecked"},
+      {"quarantine_mb", &Options::quarantine_mb, kNumber,
+       "Hold back this much freed memory, to catch its later use (GPU)", kEverywhere, 1 << 20},
+      {"instruction_budget", &Options::instruction_budget, kNumber,
+       "End a kernel after this many instructions of one warp; 0 is no limit (CPU device)",
+       kEverywhere, UINT64_MAX},
+      {"cpu_threads", &Options::cpu_threads, kNumber,
+       "Run kernels on this many cores; 0 is all (CPU device)", kEverywhere, 1024},
+      {"instrument", &Options::instrument, kSwitch, "Check the accesses inside kernels (GPU)"},
+      {"kernels", &Options::kernels, kPatterns, "Check inside these kernels only (GPU)"},
+      {"skip_kernels", &Options::skip_kernels, kPatterns,
+       "Do not check inside these kernels (GPU)"},
+      {"timeout", &Options::timeout, kNumber, "End the run after this many seconds; 0 is no limit",
+       kCommand, 1 << 30},
+      {"require_launch", &Options::require_launch, kSwitch,
+       "Call a run incomplete unless it launches a kernel", kCommand},
+      {"help", &Options::help, kSwitch, "List the options"},
+      {"verdict_json", &Options::verdict_json, kPath, "The command's copy of the JSON Lines",
+       kInternal},
+      {"break_on_error", &Options::break_on_error, kSwitch, "Stop in gdb at each error", kInternal},
+  });
+}();
+
+}  // namespace cudacheck
