@@ -133,9 +133,6 @@ void Analyzer::OnKernelFaults(std::span<const KernelFault> faults) {
       [&](const KernelAbort& abort) {
         failures_.has_kernel_fault = true;
         if (abort.kind == KernelAbort::Kind::kBudget) return gaps.push_back(ExplainBudget(abort));
-        if (abort.kind == KernelAbort::Kind::kDeadlock && abort.site.launch.may_overlap) {
-          return gaps.push_back(ExplainWaitForOtherStream(abort));
-        }
         diagnoses.push_back({Judge(abort), {}, {LostWrites(abort.site.launch)}});
       },
       [&](const BadChildLaunch& child) {

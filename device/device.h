@@ -48,10 +48,8 @@ class HostWatch {
  public:
   virtual ~HostWatch() = default;
 
-  // These two run in signal handlers. The first is offered every SIGSEGV with SEGV_ACCERR; the
-  // second every SIGTRAP, and says whether that was its own.
+  // It runs in the signal handler, and is offered every SIGSEGV with SEGV_ACCERR.
   virtual PageFault OnPageFault(const HostAccess& access, ucontext_t& context) = 0;
-  virtual bool OnTrap(ucontext_t& context) = 0;
   // A system call is about to make the access, and would fail on a protected page.
   virtual std::optional<UnsyncedAccess> OnSystemCall(const HostAccess& access) = 0;
 };

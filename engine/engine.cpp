@@ -3,15 +3,35 @@
 
 #include <unistd.h>
 
+#include <optional>
+#include <utility>
+
 #include "base/assertion.h"
 #include "base/exhaustion.h"
 #include "engine/decode/loaded_program.h"
 #include "engine/instructions/instructions.h"
+#include "engine/run/block.h"
 #include "engine/run/launch_state.h"
 #include "engine/run/worker_pool.h"
 
 namespace cudacheck::engine {
 namespace {
+
+// A launch from the host, with the grids that it launches in turn.
+struct KernelRun final : ParkedKernel {
+  std::optional<LaunchState> grid;  // the one that runs
+  std::vector<ChildWork> pending;   // the next is the last
+  std::vector<ChildWork> children;  // of that grid, while it is parked
+  uint32_t child_grids = 0;
+  Address workspace = 0;
+  Footprint footprint;
+  std::shared_ptr<void> keeps_extents;
+};
+
+std::unique_ptr<KernelRun> RunOf(std::unique_ptr<ParkedKernel> kernel) {
+  CHECK(kernel != nullptr);
+  return std::unique_ptr<KernelRun>(static_cast<KernelRun*>(kernel.release()));
+}
 
 class WarpEngine final : public Engine {
  public:
@@ -29,17 +49,28 @@ class WarpEngine final : public Engine {
 
   RunResult Run(Kernel& kernel, const Launch& launch, std::span<const std::byte> parameters,
                 bool cooperative) override {
-    RunResult result;
-    RunGrid(kernel.code(), launch, parameters, cooperative ? FreshWorkspace() : 0, result);
-    RunChildren(result);
-    services_.children.Finish();
-    MergeRanges(result.footprint.read);
-    MergeRanges(result.footprint.written);
-    return result;
+    auto run = std::make_unique<KernelRun>();
+    if (cooperative) run->workspace = FreshWorkspace();
+    run->grid.emplace(services_, kernel.code(), launch, parameters, run->workspace);
+    return Advance(std::move(run));
+  }
+
+  RunResult Resume(std::unique_ptr<ParkedKernel> kernel) override {
+    std::unique_ptr<KernelRun> run = RunOf(std::move(kernel));
+    for (ChildWork& child : std::exchange(run->children, {})) {
+      services_.children.Enqueue(std::move(child));
+    }
+    run->grid->Unpark();
+    return Advance(std::move(run));
+  }
+
+  RunResult ReportDeadlock(std::unique_ptr<ParkedKernel> kernel) override {
+    CHECK(kernel->waiting != Waiting::kBusily);
+    const std::unique_ptr<KernelRun> run = RunOf(std::move(kernel));
+    return Finish(*run, EndStuck(*run->grid));
   }
 
   EngineLimits& limits() override { return services_.limits; }
-  bool WaitsForHost() const override { return services_.waits_for_host; }
   bool HeapWasUsed() const override { return services_.heap.was_used(); }
   void Reset() override { services_.heap.Reset(); }
 
@@ -56,52 +87,89 @@ class WarpEngine final : public Engine {
     _exit(kIncompleteStatus);  // the preload interposes this, and writes the summary
   }
 
-  void RunGrid(const KernelCode& code, const Launch& launch, std::span<const std::byte> parameters,
-               Address workspace, RunResult& result) {
-    LaunchState state(services_, code, launch, parameters, workspace);
-    running_ = &state;
-    pool_.Run(state);
+  // Runs until all grids have ended, or one is parked.
+  RunResult Advance(std::unique_ptr<KernelRun> run) {
+    Outcome outcome = Outcome::kDone;
+    do {
+      outcome = RunGrid(*run->grid, run->footprint);
+    } while (outcome == Outcome::kDone && StartChild(*run));
+    if (outcome != Outcome::kParked) return Finish(*run, outcome);
+    run->waiting = run->grid->parking.waiting();
+    run->polls_host_memory = run->grid->polls_host_memory;
+    run->children = services_.children.Take();
+    run->keeps_extents = services_.memory.KeepExtents();
+    MergeRanges(run->footprint);
+    return {.outcome = outcome, .parked = std::move(run)};
+  }
+
+  Outcome RunGrid(LaunchState& grid, Footprint& footprint) {
+    running_ = &grid;
+    pool_.Run(grid);
     running_ = nullptr;
-    services_.waits_for_host = false;
-    state.printed.Flush();
-    result.outcome = state.faults.Report();
-    state.footprint.Finish(result.footprint);
+    grid.Leave();
+    grid.printed.Flush();
+    if (!grid.footprint.Finish(footprint)) {
+      services_.sink.ReportLapse({"missing-sync", "for the rest of a finely strided access"});
+    }
+    if (grid.stopped() || grid.parking.empty()) return grid.faults.Report();
+    if (!grid.code.polls) return EndStuck(grid);
+    // After a fatal fault, the others may be waiting for the thread that it ended.
+    const Outcome so_far = grid.faults.ReportSoFar();
+    return so_far == Outcome::kDone ? Outcome::kParked : so_far;
+  }
+
+  static Outcome EndStuck(LaunchState& grid) {
+    grid.parking.Take()->ReportDeadlock();
+    grid.Stop();
+    return grid.faults.Report();
   }
 
   // A grid's children run after it, each with all its own descendants, and its tail launches last.
-  void RunChildren(RunResult& result) {
-    std::vector<ChildWork> pending;
-    uint32_t grids = 0;
-    while (true) {
-      std::vector<ChildWork> children = services_.children.Take();
-      pending.insert(pending.end(), std::move_iterator(children.rbegin()),
-                     std::move_iterator(children.rend()));
-      if (pending.empty() || result.outcome != Outcome::kDone) return;
-      ChildWork child = std::move(pending.back());
-      pending.pop_back();
-      if (child.kernel != nullptr) {
-        child.launch.child_grid = ++grids;
-        RunGrid(*child.kernel, child.launch, child.parameters, /*workspace=*/0, result);
-      } else {
+  bool StartChild(KernelRun& run) {
+    std::vector<ChildWork> children = services_.children.Take();
+    run.pending.insert(run.pending.end(), std::move_iterator(children.rbegin()),
+                       std::move_iterator(children.rend()));
+    while (!run.pending.empty()) {
+      ChildWork child = std::move(run.pending.back());
+      run.pending.pop_back();
+      if (child.kernel == nullptr) {
         child.transfer();
+        continue;
       }
+      child.launch.child_grid = ++run.child_grids;
+      run.grid.emplace(services_, *child.kernel, child.launch, child.parameters, /*workspace=*/0);
+      return true;
     }
+    return false;
+  }
+
+  RunResult Finish(KernelRun& run, Outcome outcome) {
+    if (outcome != Outcome::kDone) services_.children.Take();
+    services_.children.Finish();
+    if (run.workspace != 0) workspaces_.push_back(run.workspace);
+    MergeRanges(run.footprint);
+    return {outcome, std::move(run.footprint)};
   }
 
   // Cooperative groups keep their grid barrier in memory that the driver provides.
   Address FreshWorkspace() {
     constexpr uint64_t kBytes = 64;
-    if (!workspace_) workspace_ = services_.memory.Allocate(kBytes, MemoryKind::kGlobalVariable);
-    if (!workspace_) DieOfExhaustion();
-    services_.memory.Set(*workspace_, 0, kBytes);
-    return *workspace_;
+    if (workspaces_.empty()) {
+      const auto made = services_.memory.Allocate(kBytes, MemoryKind::kGlobalVariable);
+      if (!made) DieOfExhaustion();
+      workspaces_.push_back(*made);
+    }
+    const Address workspace = workspaces_.back();
+    workspaces_.pop_back();
+    services_.memory.Set(workspace, 0, kBytes);
+    return workspace;
   }
 
   Services services_;
   WorkerPool pool_;
   Mutex dying_;
   std::atomic<LaunchState*> running_ = nullptr;
-  std::optional<Address> workspace_;
+  std::vector<Address> workspaces_;  // that no kernel uses
 };
 
 }  // namespace

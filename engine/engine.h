@@ -19,7 +19,7 @@
 namespace cudacheck::engine {
 
 // Faults go to the observer before Run returns; gaps and progress go to the sink; printf goes to
-// stdout. The caller runs one kernel at a time.
+// stdout. The caller runs one kernel at a time, but others may be parked meanwhile.
 class Engine {
  public:
   static std::unique_ptr<Engine> Create(const EngineSettings& settings, DeviceMemory& memory,
@@ -35,9 +35,10 @@ class Engine {
   // The configuration is valid. `parameters` is laid out as the kernel's facts say.
   virtual RunResult Run(Kernel& kernel, const Launch& launch, std::span<const std::byte> parameters,
                         bool cooperative) = 0;
-
-  // Whether the running kernel does nothing but poll memory that the host can write. Thread-safe.
-  virtual bool WaitsForHost() const = 0;
+  // Gives a parked kernel another turn.
+  virtual RunResult Resume(std::unique_ptr<ParkedKernel> kernel) = 0;
+  // Ends a stuck kernel that nothing can release.
+  virtual RunResult ReportDeadlock(std::unique_ptr<ParkedKernel> kernel) = 0;
 
   virtual EngineLimits& limits() = 0;
   // Whether a kernel has called malloc since the last Reset. Thread-safe.

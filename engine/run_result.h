@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "base/range.h"
@@ -10,6 +11,7 @@ namespace cudacheck::engine {
 
 enum class Outcome : uint8_t {
   kDone,
+  kParked,
   kIllegalAddress,
   kAssert,
   kTrap,
@@ -21,12 +23,30 @@ enum class Outcome : uint8_t {
 
 // The bytes of managed, pinned and registered memory that a kernel touched, sorted and merged.
 struct Footprint {
+  bool empty() const { return read.empty() && written.empty(); }
+
   std::vector<Range> read, written;
+};
+
+// Why a kernel has been parked.
+enum class Waiting : uint8_t {
+  kBusily,      // it keeps polling while it does other things, such as counting
+  kStuck,       // all its threads wait for memory to change
+  kStillStuck,  // and none has moved since it was last parked
+};
+
+// A kernel that waits for the host or for later work, and has stepped aside so that they can go on.
+struct ParkedKernel {
+  virtual ~ParkedKernel() = default;
+
+  Waiting waiting = Waiting::kBusily;
+  bool polls_host_memory = false;
 };
 
 struct RunResult {
   Outcome outcome = Outcome::kDone;
-  Footprint footprint;
+  Footprint footprint;                   // once it has ended
+  std::unique_ptr<ParkedKernel> parked;  // with Outcome::kParked
 };
 
 }  // namespace cudacheck::engine

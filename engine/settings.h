@@ -5,6 +5,9 @@
 
 namespace cudacheck::engine {
 
+// Of the threads that the engine starts. They sleep whenever no kernel runs.
+inline constexpr char kWorkerThreadName[] = "cudacheck-cpu";
+
 struct EngineSettings {
   bool detect_races = true;
   bool detect_uninitialized = true;

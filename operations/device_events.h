@@ -46,7 +46,6 @@ struct Launch {
   Dim3 grid, block;
   uint64_t dynamic_shared_bytes = 0;
   StackId stack = StackId::kNone;  // of the host call
-  bool may_overlap = false;        // on a GPU, work that is queued later could run beside it
   // Whoever starts a launch from the host gives it an id that no other has. The grids that kernels
   // launch inherit it, as they do the stack, and are numbered from 1 in the order in which they
   // run.

@@ -227,6 +227,10 @@ int Session::OnExit(int program_status) {
 }
 
 int Session::OnImmediateExit(int program_status) {
+  // A signal may have interrupted the real driver, which then holds its locks.
+  const bool can_wait =
+      Running() != nullptr && !unable_ && (HookedCall::Current() == nullptr || !device().IsReal());
+  if (can_wait) DrainDevice();
   if (Running() != nullptr && TheOptions().detect_leaks) {
     ReportLapse({NameOf(Check::kLeak), "since the program ended without its exit handlers"});
   }

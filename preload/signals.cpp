@@ -18,7 +18,7 @@ namespace {
 
 using SignalAction = struct sigaction;
 
-// The handlers of SIGSEGV and SIGTRAP are always ours. The other signals are caught only while they
+// The handler of SIGSEGV is always ours. The other signals are caught only while they
 // have their default action, so that a process that dies of one leaves a summary.
 constexpr std::array kWatched{SIGSEGV, SIGTRAP, SIGBUS,  SIGFPE, SIGILL,  SIGABRT, SIGTERM,
                               SIGINT,  SIGXCPU, SIGPIPE, SIGHUP, SIGQUIT, SIGALRM};
@@ -55,11 +55,8 @@ void Handle(int signal, siginfo_t* info, void* raw_context) {
   const bool is_blocked = signal == SIGSEGV && ProgramBlocksFaults(context);
   const SignalAction action = is_blocked ? SignalAction{} : programs_actions[signal];
   Session* session = from_hardware ? Session::Running() : nullptr;
-  HostWatch* watch = session != nullptr ? session->device().host_watch() : nullptr;
-  const bool ours =
-      session != nullptr &&
-      ((signal == SIGSEGV && OnSegmentationFault(*session, *info, context, IsFunction(action))) ||
-       (signal == SIGTRAP && watch != nullptr && watch->OnTrap(context)));
+  const bool ours = session != nullptr && signal == SIGSEGV &&
+                    OnSegmentationFault(*session, *info, context, IsFunction(action));
   errno = programs_errno;
   if (ours || (action.sa_handler == SIG_IGN && !from_hardware)) return;
   if (!IsFunction(action)) return Die(signal, *info);
@@ -72,7 +69,7 @@ void Handle(int signal, siginfo_t* info, void* raw_context) {
 
 int Install(int signal, const SignalAction& programs) {
   programs_actions[signal] = programs;
-  if (signal != SIGSEGV && signal != SIGTRAP && programs.sa_handler != SIG_DFL) {
+  if (signal != SIGSEGV && programs.sa_handler != SIG_DFL) {
     return next_sigaction.get()(signal, &programs, nullptr);
   }
   // The program's mask and flags stay, so that its handler runs as it would alone.

@@ -9,34 +9,24 @@
 namespace cudacheck::ptx {
 namespace {
 
-HostContact ContactOf(const Instruction& instruction) {
-  const OpcodeClass opcode = ClassOf(instruction.opcode);
-  if ((!AccessesMemory(opcode) && opcode != OpcodeClass::kFence) ||
-      instruction.HasAny({"shared", "local"})) {
-    return HostContact::kNone;
-  }
-  if (instruction.HasAny({"sys", "volatile", "cv", "wt"})) return HostContact::kLikely;
-  const bool can_poll =
-      instruction.opcode == "atom" ||
-      (opcode == OpcodeClass::kLoad && instruction.HasAny({"acquire", "relaxed", "cg"}));
-  return can_poll ? HostContact::kUnlikely : HostContact::kNone;
+bool ReachesHost(const Instruction* instruction) {
+  const OpcodeClass opcode = ClassOf(instruction->opcode);
+  return (AccessesMemory(opcode) || opcode == OpcodeClass::kFence) &&
+         !instruction->HasAny({"shared", "local"}) &&
+         instruction->HasAny({"sys", "volatile", "cv", "wt"});
 }
 
 }  // namespace
 
-HostContact HostContactOf(const Symbol& kernel) {
+bool MaySignalHost(const Symbol& kernel) {
   std::vector<const Symbol*> starts;
   if (std::ranges::any_of(WithCallees({&kernel}), &Symbol::calls_indirectly)) {
     starts = kernel.program->IndirectCallees();
   }
   starts.push_back(&kernel);
-  HostContact contact = HostContact::kNone;
-  for (const Symbol* symbol : WithCallees(starts)) {
-    for (const Instruction* instruction : InstructionsOf(*symbol->function)) {
-      contact = std::max(contact, ContactOf(*instruction));
-    }
-  }
-  return contact;
+  return std::ranges::any_of(WithCallees(starts), [](const Symbol* symbol) {
+    return std::ranges::any_of(InstructionsOf(*symbol->function), ReachesHost);
+  });
 }
 
 }  // namespace cudacheck::ptx

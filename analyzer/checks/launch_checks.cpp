@@ -87,14 +87,4 @@ Finding Judge(const BadChildLaunch& fault) {
   return finding;
 }
 
-Gap ExplainWaitForOtherStream(const KernelAbort& abort) {
-  return {.cause = absl::StrFormat("%s waits for something that none of its own threads will do, "
-                                   "and the CPU device runs one kernel at a time",
-                                   DescribeLaunch(abort.site.launch)),
-          .way_out =
-              "if work in another stream is to release it, run this program on a GPU, with "
-              "device=gpu. Otherwise this is a deadlock.",
-          .traces = {{Role::kHere, abort.site.stack}, {Role::kLaunched, abort.site.launch.stack}}};
-}
-
 }  // namespace cudacheck

@@ -13,7 +13,4 @@ namespace cudacheck {
 std::optional<Finding> CheckLaunch(const Launch& launch, const LaunchLimits& limits);
 Finding Judge(const BadChildLaunch& fault);
 
-// For a kernel that waits in vain on a device that runs one at a time.
-Gap ExplainWaitForOtherStream(const KernelAbort& abort);
-
 }  // namespace cudacheck

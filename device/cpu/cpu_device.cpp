@@ -115,19 +115,23 @@ class CpuDevice final : public Device {
   }
 
   void AddPoolBlock(Range block) override {
-    WhileNoKernelRuns([&] { runtime_.memory->AddPoolBlock(block); });
+    const MutexLock lock(runtime_.mutex);
+    runtime_.memory->AddPoolBlock(block);
   }
   void RemovePoolBlock(Address base) override {
-    WhileNoKernelRuns([&] { runtime_.memory->RemovePoolBlock(base); });
+    const MutexLock lock(runtime_.mutex);
+    runtime_.memory->RemovePoolBlock(base);
   }
 
   HostWatch* host_watch() override { return &runtime_.watch; }
 
   void Drain() override {
     exiting_ = true;
-    if (runtime_.scheduler.IsIdle() || Executor::InHostFunction()) return;
+    if (runtime_.scheduler.IsIdle()) return;
     const MutexLock lock(runtime_.mutex);
-    if (!runtime_.scheduler.AwaitIdle(kExitPatience)) {
+    // A host function that ends the program holds up what is queued behind it.
+    if (Executor::InHostFunction() ? runtime_.scheduler.unfinished() > 1
+                                   : !runtime_.scheduler.AwaitAtExit(kExitPatience)) {
       runtime_.context.sink.ReportGap(WorkStillRunning());
     }
   }
@@ -176,13 +180,6 @@ class CpuDevice final : public Device {
     runtime_.context.sink.ReportGap(
         {"the CPU device does not have " + std::string(call.entry.name), std::string(kRunOnGpu)});
     return cudaErrorNotSupported;
-  }
-
-  template <typename Change>
-  void WhileNoKernelRuns(Change change) {
-    const MutexLock lock(runtime_.mutex);
-    runtime_.scheduler.AwaitEngine();
-    change();
   }
 
   Runtime runtime_;

@@ -100,7 +100,7 @@ std::optional<BadAccess> FaultDecoder::Decode(const RecordedFault& fault) const 
   }
   BadAccess access{.site = {.launch = {kernel, ToDim3(record.grid_size), ToDim3(record.block_size),
                                        record.dynamic_shared_bytes, StackId{record.launch.stack},
-                                       /*may_overlap=*/false, record.launch.sequence},
+                                       record.launch.sequence},
                             .stack = stacks_.InternDevice(frames),
                             .block = ToDim3(record.block),
                             .thread = ToDim3(record.thread),

@@ -8,7 +8,6 @@
 
 #include "operations/device_events.h"
 #include "operations/kernel_info.h"
-#include "ptx/host_contact.h"
 
 namespace cudacheck::engine {
 
@@ -20,7 +19,7 @@ struct KernelFacts {
   uint64_t local_bytes = 0;
   uint32_t max_threads = 1024;  // by __launch_bounds__
   uint32_t target = 0;          // the PTX's architecture, such as 75
-  ptx::HostContact host_contact = ptx::HostContact::kNone;
+  bool signals_host = false;    // see ptx/host_contact.h
 };
 
 class Kernel {

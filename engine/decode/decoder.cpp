@@ -8,6 +8,7 @@
 #include "engine/decode/builder.h"
 #include "engine/decode/passes.h"
 #include "engine/kernel_description.h"
+#include "ptx/host_contact.h"
 
 namespace cudacheck::engine {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 void FindFacts(const ptx::Symbol& symbol, KernelCode& code) {
   KernelFacts& facts = code.facts;
   facts.info = DescribeKernel(symbol);
-  facts.host_contact = ptx::HostContactOf(symbol);
+  facts.signals_host = ptx::MaySignalHost(symbol);
   if (const auto& parameters = facts.info.parameters; !parameters.empty()) {
     code.parameter_bytes = parameters.back().offset + parameters.back().size;
   }

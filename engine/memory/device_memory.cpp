@@ -148,7 +148,8 @@ void DeviceMemory::Attach(Range host, Protection protection) {
   const MemoryObject *before = AttachedAt(host.begin - 1), *after = AttachedAt(host.end());
   const Address begin = before != nullptr ? before->range.begin : host.begin;
   const Address end = after != nullptr ? after->range.end() : host.end();
-  attached_.erase(attached_.lower_bound(begin), attached_.lower_bound(end));
+  DropAttached(begin);
+  if (after != nullptr) DropAttached(after->range.begin);
   AttachRun({begin, end - begin});
 }
 
@@ -159,7 +160,7 @@ void DeviceMemory::Detach(Address base) {
   const Range host = registration.mapped(), run = AttachedAt(base)->range;
   read_only_.erase(base);
   DropPoolBlocks(host);
-  attached_.erase(run.begin);
+  DropAttached(run.begin);
   AttachRun({run.begin, host.begin - run.begin});
   AttachRun({host.end(), run.end() - host.end()});
 }
@@ -186,10 +187,27 @@ bool DeviceMemory::IsReadOnly(Range range) const {
   return after != read_only_.begin() && std::prev(after)->second.Overlaps(range);
 }
 
+std::shared_ptr<void> DeviceMemory::KeepExtents() {
+  const MutexLock lock(mutex_);
+  std::shared_ptr<Displaced> displaced = displaced_.lock();
+  if (displaced == nullptr) displaced_ = displaced = std::make_shared<Displaced>();
+  return displaced;
+}
+
+void DeviceMemory::DropAttached(Address base) {
+  auto object = attached_.extract(base);
+  if (const auto displaced = displaced_.lock()) displaced->attached.insert(std::move(object));
+}
+
 void DeviceMemory::DropPoolBlocks(Range range) {
   auto first = pool_blocks_.lower_bound(range.begin);
   if (first != pool_blocks_.begin() && std::prev(first)->second.range.Overlaps(range)) --first;
-  pool_blocks_.erase(first, pool_blocks_.lower_bound(range.end()));
+  const std::shared_ptr<Displaced> displaced = displaced_.lock();
+  while (first != pool_blocks_.end() && first->first < range.end()) {
+    first->second.freed = true;
+    auto block = pool_blocks_.extract(first++);
+    if (displaced != nullptr) displaced->pool_blocks.insert(std::move(block));
+  }
 }
 
 void DeviceMemory::AddPoolBlock(Range block) {

@@ -76,6 +76,8 @@ class DeviceMemory {
   Extent* ExtentOf(Address pointer);
   // Whether a byte of the range is attached with Protection::kReadOnly.
   bool IsReadOnly(Range range) const;
+  // A parked kernel's pointers refer to extents. While the result lives, none is destroyed.
+  std::shared_ptr<void> KeepExtents();
   OriginTable& origins() { return origins_; }
 
   // Called where std::bad_alloc is caught, when there is no memory left for the checks' own
@@ -83,6 +85,11 @@ class DeviceMemory {
   std::function<void()> on_exhaustion;
 
  private:
+  struct Displaced {
+    std::multimap<Address, MemoryObject> attached;
+    std::multimap<Address, Extent> pool_blocks;
+  };
+
   DeviceMemory(const EngineSettings& settings, DeviceObserver& observer);
 
   SlotArena* ArenaOf(Address address) const;
@@ -94,6 +101,7 @@ class DeviceMemory {
   void ReleaseOldest(SlotArena& arena) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Makes the object for registrations that lie end to end.
   void AttachRun(Range run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void DropAttached(Address base) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void DropPoolBlocks(Range range) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const bool track_definedness_;
@@ -103,6 +111,7 @@ class DeviceMemory {
 
   mutable Mutex mutex_;  // taken before the analyzer's locks
   uint64_t next_serial_ ABSL_GUARDED_BY(mutex_) = 1;
+  std::weak_ptr<Displaced> displaced_ ABSL_GUARDED_BY(mutex_);
   std::map<Address, Range> registrations_ ABSL_GUARDED_BY(mutex_);
   HostVisiblePages host_pages_ ABSL_GUARDED_BY(mutex_);
 

@@ -18,18 +18,24 @@ void Block::Prepare() {
     warp.SetBank(Bank::kConstants, launch_->code.constants.data());
     warp.SetBank(Bank::kLaunch, launch_->inputs.data());
     warp.SetBank(Bank::kBlock, &registers_);
-    warp.SetBank(Bank::kThread, &worker_->thread_registers()[i]);
     warp.SetBank(Bank::kExchange, &warp.exchange);
-    warp.SetBank(Bank::kScratch, worker_->scratch());
   }
   shared.LayOut(*launch_);
   if (launch_->settings.detect_races) shared_shadow.Reserve(shared.slots(), shared.bytes());
 }
 
-void Block::Start(Worker& worker, uint64_t index) {
+void Block::Bind(Worker& worker) {
   worker_ = &worker;
+  for (uint32_t i = 0; i < warp_count_; ++i) {
+    warps_[i]->SetBank(Bank::kThread, &worker.thread_registers()[i]);
+    warps_[i]->SetBank(Bank::kScratch, worker.scratch());
+  }
+}
+
+void Block::Start(Worker& worker, uint64_t index) {
   launch_ = &worker.launch();
   if (prepared_for_ != launch_->serial) Prepare();
+  Bind(worker);
   index_ = index;
   const Dim3 position = Unflatten(index, launch_->config.grid);
   registers_.index[0].fill(position.x);

@@ -52,6 +52,8 @@ class Block {
 
   // Blocks are reused, across launches too.
   void Start(Worker& worker, uint64_t index);
+  // Makes the worker the one that runs it, which after parking may be another.
+  void Bind(Worker& worker);
   // Gives each warp turns until the block ends or a time slice does.
   Status Run();
   void ReportDeadlock();

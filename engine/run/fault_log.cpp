@@ -167,7 +167,7 @@ Outcome FaultLog::Report() {
   return ReportNews(launch_.cut_short() ? Counts::kUnknown : Counts::kFinal);
 }
 
-void FaultLog::ReportSoFar() { ReportNews(Counts::kUnknown); }
+Outcome FaultLog::ReportSoFar() { return ReportNews(Counts::kUnknown); }
 
 void FaultLog::ReportIfOverdue() {
   const Clock::time_point due = due_.load(std::memory_order_relaxed);

@@ -104,7 +104,7 @@ class FaultLog {
   // Hands the faults to the observer. The workers are done.
   Outcome Report();
   // The same while they run, without counts: the launch may never end.
-  void ReportSoFar();
+  Outcome ReportSoFar();
   void ReportIfOverdue();
 
   StackId Intern(const CallChain& chain);

@@ -9,9 +9,9 @@ namespace {
 // synchronisation but cannot invent one.
 constexpr size_t kMostRanges = 1 << 16;
 
-void Drain(const MemoryObject& object, TouchedBytes& touched, std::vector<Range>& ranges) {
+bool Drain(const MemoryObject& object, TouchedBytes& touched, std::vector<Range>& ranges) {
   const uint64_t begin = touched.begin.exchange(~uint64_t{0}), end = touched.end.exchange(0);
-  if (end == 0) return;
+  if (end == 0) return true;
   const ByteSet bytes(touched.words.IfPresent());
   uint64_t offset = begin;
   for (size_t count = 0; count < kMostRanges; ++count) {
@@ -21,10 +21,26 @@ void Drain(const MemoryObject& object, TouchedBytes& touched, std::vector<Range>
     ranges.push_back({object.range.begin + offset, stop - offset});
     offset = stop;
   }
+  const bool complete = bytes.FindMember(offset, end) == end;
   uint64_t* words = touched.words.IfPresent();
   for (uint64_t word = begin / 64; word <= (end - 1) / 64; ++word) {
     if (words[word] != 0) words[word] = 0;  // an untouched page stays unmapped
   }
+  return complete;
+}
+
+void Merge(std::vector<Range>& ranges) {
+  std::ranges::sort(ranges, {}, &Range::begin);
+  size_t kept = 0;
+  for (const Range range : ranges) {
+    if (kept != 0 && range.begin <= ranges[kept - 1].end()) {
+      Range& last = ranges[kept - 1];
+      last.size = std::max(last.end(), range.end()) - last.begin;
+    } else {
+      ranges[kept++] = range;
+    }
+  }
+  ranges.resize(kept);
 }
 
 }  // namespace
@@ -53,27 +69,20 @@ void FootprintRecorder::Record(const AccessGroup& group, TouchedBytes& touched) 
       std::max(touched.end.load(), std::min(RoundUp(last + group.bytes, kStep), object.range.size));
 }
 
-void FootprintRecorder::Finish(Footprint& footprint) {
+bool FootprintRecorder::Finish(Footprint& footprint) {
   const MutexLock lock(mutex_);
+  bool complete = true;
   for (MemoryObject* object : objects_) {
-    Drain(*object, object->launch.read, footprint.read);
-    Drain(*object, object->launch.written, footprint.written);
+    complete &= Drain(*object, object->launch.read, footprint.read);
+    complete &= Drain(*object, object->launch.written, footprint.written);
   }
   objects_.clear();
+  return complete;
 }
 
-void MergeRanges(std::vector<Range>& ranges) {
-  std::ranges::sort(ranges, {}, &Range::begin);
-  size_t kept = 0;
-  for (const Range range : ranges) {
-    if (kept != 0 && range.begin <= ranges[kept - 1].end()) {
-      Range& last = ranges[kept - 1];
-      last.size = std::max(last.end(), range.end()) - last.begin;
-    } else {
-      ranges[kept++] = range;
-    }
-  }
-  ranges.resize(kept);
+void MergeRanges(Footprint& footprint) {
+  Merge(footprint.read);
+  Merge(footprint.written);
 }
 
 }  // namespace cudacheck::engine

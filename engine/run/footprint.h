@@ -13,8 +13,9 @@ class FootprintRecorder {
  public:
   // `touched` is one of the group's object's. Thread-safe.
   void Record(const AccessGroup& group, TouchedBytes& touched);
-  // Appends the ranges, and leaves the objects ready for the next launch.
-  void Finish(Footprint& footprint);
+  // Appends the ranges, and leaves the objects ready for the next launch. False if there were too
+  // many to append them all.
+  bool Finish(Footprint& footprint);
 
  private:
   Mutex mutex_;
@@ -22,6 +23,6 @@ class FootprintRecorder {
 };
 
 // Sorts the ranges and joins those that touch.
-void MergeRanges(std::vector<Range>& ranges);
+void MergeRanges(Footprint& footprint);
 
 }  // namespace cudacheck::engine

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "base/assertion.h"
 #include "engine/code/addresses.h"
@@ -44,12 +45,14 @@ LaunchState::LaunchState(Services& services, const KernelCode& code, const Launc
       inputs(code.launch_bytes / sizeof(Row<uint32_t>)),
       faults(*this),
       global_shadow{services.shadow_chunks, serial, EpochBitsOf(code), BlockPeriodOf(config)},
-      progress(services.sink, config, code.next_note_seconds) {
+      progress(services.sink, config, code.next_note_seconds),
+      parameter_bytes_(parameter_bytes.begin(), parameter_bytes.end()) {
   CHECK(blocks != 0 && warps_per_block != 0 && warps_per_block <= kMostWarps);
   parameters.range = {kParameterWindow, parameter_bytes.size()};
-  parameters.data = const_cast<std::byte*>(parameter_bytes.data());
+  parameters.data = parameter_bytes_.data();
   parameters.defined_prefix = parameter_bytes.size();
   FindPointers();
+  Enter();
   for (const LaunchInput& input : code.inputs) {
     std::byte* row = reinterpret_cast<std::byte*>(inputs.data()) + input.offset;
     const uint64_t value = ValueOf(input, workspace);
@@ -61,7 +64,29 @@ LaunchState::LaunchState(Services& services, const KernelCode& code, const Launc
   }
 }
 
-LaunchState::~LaunchState() {
+void LaunchState::Enter() {
+  for (const PointerRoot& root : code.roots) {
+    const Tag tag = TagOf(root);
+    if (!tag.binds() || tag.extent().object->freed) continue;
+    tag.extent().object->launch.uses |= root.uses;
+    tag.extent().object->ExtendDefinedPrefix();
+  }
+}
+
+void LaunchState::Unpark() {
+  Enter();
+  parking.BeginTurn();
+  extra_blocks = 0;
+  if (global_shadow.launch_serial == services.launches) return;
+  // Another kernel has taken over the shadow of global memory.
+  global_shadow.launch_serial = ++services.launches;
+  global_shadow.used_chunks = 0;
+  if (settings.detect_races && !std::exchange(has_lost_shadow_, true)) {
+    services.sink.ReportLapse({"data-race", "across a kernel's wait while another kernel ran"});
+  }
+}
+
+void LaunchState::Leave() {
   for (const PointerRoot& root : code.roots) {
     if (const Tag tag = TagOf(root); tag.binds()) tag.extent().object->launch.uses = 0;
   }
@@ -89,10 +114,6 @@ void LaunchState::FindPointers() {
       variables_[i] = {memory.ExtentOf(root.variable),
                        {PointerOrigin::Kind::kObject, root.variable}};
     }
-    const Tag tag = TagOf(root);
-    if (!tag.binds() || tag.extent().object->freed) continue;
-    tag.extent().object->launch.uses |= root.uses;
-    tag.extent().object->ExtendDefinedPrefix();
   }
 }
 

@@ -11,6 +11,7 @@
 #include "engine/code/tag.h"
 #include "engine/run/fault_log.h"
 #include "engine/run/footprint.h"
+#include "engine/run/parking.h"
 #include "engine/run/printed_text.h"
 #include "engine/run/progress.h"
 #include "engine/run/services.h"
@@ -29,7 +30,10 @@ class LaunchState {
   // `workspace` is the grid barrier's memory in a cooperative launch, else 0.
   LaunchState(Services& services, const KernelCode& code, const Launch& config,
               std::span<const std::byte> parameters, Address workspace);
-  ~LaunchState();
+
+  // Takes the launch's notes out of the objects, so that another can run. Unpark puts them back.
+  void Leave();
+  void Unpark();
 
   // Abandons the blocks that have not finished.
   void Stop() { stopped_ = true; }
@@ -66,17 +70,21 @@ class LaunchState {
   PrintedText printed;
   Progress progress;
   StallDetector stalls;
+  Parking parking;
   std::atomic<bool> polls_host_memory = false;
   alignas(64) std::atomic<uint64_t> next_block = 0;
   std::atomic<uint64_t> extra_blocks = 0;  // running beyond one for each worker
 
  private:
   void FindPointers();
+  void Enter();
   Tag TagOf(const PointerRoot& root) const;
   uint64_t ValueOf(const LaunchInput& input, Address workspace) const;
 
   alignas(64) std::atomic<bool> stopped_ = false;
-  std::atomic<uint64_t> last_block_ = ~uint64_t{0};
+  std::atomic<uint64_t> last_block_ = blocks - 1;
+  bool has_lost_shadow_ = false;
+  std::vector<std::byte> parameter_bytes_;
   std::vector<PointerSource> words_;  // of the parameters
   std::vector<PointerSource> variables_;
 };

@@ -25,6 +25,7 @@ class Progress {
 
   // Gives the time since the launch began.
   Clock::duration Update(uint64_t newly_finished);
+  uint64_t finished() const { return finished_.load(std::memory_order_relaxed); }
 
  private:
   GapSink& sink_;

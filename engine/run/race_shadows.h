@@ -56,7 +56,7 @@ struct GlobalShadow {
   }
 
   ChunkPool& pool;
-  const uint64_t launch_serial;
+  uint64_t launch_serial;             // a parked launch may get a new one
   const uint32_t epoch_bits;          // what the kernel's sites leave of a detail
   const uint64_t block_period;        // after so many blocks the threads' numbers repeat
   LazyArray<uint32_t> last_releases;  // an epoch for each block of a period

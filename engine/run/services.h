@@ -1,7 +1,6 @@
 // What outlives a launch: the engine's surroundings and its own lasting state.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 
 #include "engine/memory/device_heap.h"
@@ -20,7 +19,6 @@ struct Services {
   GapSink& sink;
   EngineLimits limits;
   uint64_t launches = 0;
-  std::atomic<bool> waits_for_host = false;
   ChunkPool shadow_chunks;
   DeviceHeap heap{memory};
   ChildQueue children{memory};

@@ -9,8 +9,9 @@
 
 namespace cudacheck::engine {
 
-// A worker that may have changed memory begins a new generation before it stalls or leaves. All are
-// stalled once each has found its blocks stuck throughout the same generation. Thread-safe.
+// A worker that may have changed memory begins a new generation before it stalls or leaves, and one
+// that has stalled does so before it takes on another block. All are stalled once each has found
+// its blocks stuck throughout the same generation. Thread-safe.
 class StallDetector {
  public:
   struct Member {
@@ -19,6 +20,7 @@ class StallDetector {
   };
 
   uint64_t generation() const { return generation_.load(); }
+  uint64_t members() const { return members_.load(); }
 
   void Join() { Change(+1); }
   void Leave() { Change(-1); }
@@ -49,7 +51,8 @@ class StallDetector {
 
   Mutex mutex_;
   std::atomic<uint64_t> generation_ = 1;
-  int members_ ABSL_GUARDED_BY(mutex_) = 0, confirmations_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::atomic<int> members_ = 0;  // it changes only under the lock
+  int confirmations_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace cudacheck::engine

@@ -11,6 +11,7 @@
 #include "engine/run/collectives.h"
 #include "engine/run/launch_state.h"
 #include "engine/run/undefined_values.h"
+#include "engine/run/worker.h"
 
 namespace cudacheck::engine {
 namespace {
@@ -198,7 +199,9 @@ uint64_t Warp::HashState(const Op& op) const {
 }
 
 void Warp::EndSlice(const Op& op) {
-  executed_ += slice_ - fuel_ - polled_fuel_;
+  const int32_t ops = slice_ - fuel_ - polled_fuel_;
+  executed_ += ops;
+  block->worker().NoteSlice(ops);
   const uint64_t budget = launch->settings.instruction_budget;
   if (budget != 0 && executed_ >= budget) {
     launch->faults.Abort({*this, op}, KernelAbort::Kind::kBudget);

@@ -17,9 +17,11 @@ constexpr uint64_t kBatchesEach = 32, kLargestBatch = 64;
 constexpr uint64_t kKeptBlocks = 4;  // for the next launch
 
 constexpr auto kWorthHelp = 40us;  // a shorter launch is over before helpers have woken
-constexpr auto kPollingPatience = 20ms;
-// The host may be about to set a flag, so a kernel that polls its memory gets this long.
-constexpr auto kHostPatience = 10s;
+
+// The ops for each block after which one that polls is taken to wait for something that is not
+// running. A kernel that shows no sign of talking with the host is most likely just slow, and
+// parking it would end the watch for a missing synchronisation, so it gets longer.
+constexpr uint64_t kPatience = 1 << 22, kPatienceWithoutHost = 64 * kPatience;
 
 }  // namespace
 
@@ -42,7 +44,8 @@ void Worker::Run(LaunchState& launch, uint32_t workers, std::function<void()> ca
   launch_ = &launch;
   call_for_help_ = std::move(call_for_help);
   next_ = end_ = finished_ = 0;
-  elapsed_ = last_finish_ = last_progress_ = {};
+  polling_since_.reset();
+  stuck_generation_ = 0;
   stall_state_ = {};
   // Neighbouring blocks share cache lines, so they go to one worker.
   batch_ = launch.code.polls
@@ -50,7 +53,10 @@ void Worker::Run(LaunchState& launch, uint32_t workers, std::function<void()> ca
                : std::clamp<uint64_t>(launch.blocks / (kBatchesEach * workers), 1, kLargestBatch);
   Prepare();
   launch.stalls.Join();
-  while (!launch.stopped() && (!running_.empty() || Admit())) {
+  for (size_t share = launch.parking.size() / workers; share > 0 && Admit();) --share;
+  bool moved = false;
+  while (!launch.stopped() && !launch.parking.requested() &&
+         (!running_.empty() || (CanAdmit() && Admit()))) {
     const uint64_t generation = launch.stalls.generation();
     if (launch.code.calls_runtime) launch.services.heap.PassSafePoint();
     const Block::Status status = RunRound();
@@ -62,41 +68,58 @@ void Worker::Run(LaunchState& launch, uint32_t workers, std::function<void()> ca
       continue;
     }
     launch.stalls.Resume(stall_state_);
-    last_progress_ = elapsed_;
-    if (launch.services.waits_for_host.load(std::memory_order_relaxed)) {
-      launch.services.waits_for_host = false;
-    }
-    if (status == Block::Status::kFinished) last_finish_ = elapsed_;
+    moved = true;
     if (status == Block::Status::kPolling) OnPolling();
   }
   reductions.Flush();
   if (launch.code.calls_runtime) launch.services.heap.Leave();
+  if (moved) launch.parking.NoteMovement();
+  if (launch.stopped()) running_.clear();
+  if (!running_.empty()) launch.parking.Put(running_);
   launch.stalls.Leave();
-  running_.clear();  // of a launch that was stopped
   if (!launch.cooperative && spare_.size() > kKeptBlocks) spare_.resize(kKeptBlocks);
 } catch (const std::bad_alloc&) {
   launch.memory.on_exhaustion();
 }
 
+// Whether the launch stays within what a GPU could hold. A worker's first block is already counted.
+bool Worker::HasRoom() const {
+  const uint64_t extra = launch_->extra_blocks + !running_.empty();
+  return launch_->cooperative || extra == 0 ||
+         extra + launch_->stalls.members() <= launch_->resident_blocks;
+}
+
+bool Worker::CanAdmit() const {
+  if (!launch_->parking.empty()) return true;
+  if (next_ != end_) return next_ <= launch_->last_block();
+  return launch_->next_block <= launch_->last_block() && HasRoom();
+}
+
 bool Worker::Admit() {
-  if (next_ == end_) {
-    next_ = std::min(launch_->next_block.fetch_add(batch_), launch_->blocks);
-    end_ = std::min(next_ + batch_, launch_->blocks);
-    if (next_ == end_) return false;
+  std::unique_ptr<Block> block = launch_->parking.empty() ? nullptr : launch_->parking.Take();
+  if (block != nullptr) {
+    block->Bind(*this);
+  } else {
+    if (next_ == end_) {
+      next_ = std::min(launch_->next_block.fetch_add(batch_), launch_->blocks);
+      end_ = std::min(next_ + batch_, launch_->blocks);
+      if (next_ == end_) return false;
+    }
+    if (spare_.empty()) spare_.push_back(std::make_unique<Block>());
+    block = std::move(spare_.back());
+    spare_.pop_back();
+    block->Start(*this, next_++);
   }
-  if (next_ > launch_->last_block()) return false;
-  if (spare_.empty()) spare_.push_back(std::make_unique<Block>());
   if (!running_.empty()) ++launch_->extra_blocks;
-  running_.push_back(std::move(spare_.back()));
-  spare_.pop_back();
-  running_.back()->Start(*this, next_++);
+  running_.push_back(std::move(block));
   return true;
 }
 
 bool Worker::AdmitMore() {
+  if (!CanAdmit()) return false;
+  launch_->stalls.Resume(stall_state_);
   const size_t before = running_.size();
-  while (running_.size() < 2 * before &&
-         (launch_->cooperative || launch_->extra_blocks < launch_->resident_blocks) && Admit()) {
+  while (running_.size() < 2 * before && CanAdmit() && Admit()) {
   }
   return running_.size() > before;
 }
@@ -121,36 +144,41 @@ Block::Status Worker::RunRound() {
 }
 
 void Worker::CheckTime() {
-  elapsed_ = launch_->progress.Update(std::exchange(finished_, 0));
+  const Clock::duration elapsed = launch_->progress.Update(std::exchange(finished_, 0));
   launch_->faults.ReportIfOverdue();
-  if (call_for_help_ && elapsed_ > kWorthHelp) std::exchange(call_for_help_, nullptr)();
+  if (call_for_help_ && elapsed > kWorthHelp) std::exchange(call_for_help_, nullptr)();
 }
 
 // A polling loop that counts its turns never repeats a state, so it never shows as stuck. If no
-// block has finished for a while, it may be waiting for one that has not started.
+// block has finished for a while, it may be waiting for one that has not started, or for the host.
 void Worker::OnPolling() {
-  if (launch_->cooperative || elapsed_ - last_finish_ > kPollingPatience * running_.size()) {
-    AdmitMore();
-    last_finish_ = elapsed_;
+  if ((launch_->cooperative || !launch_->parking.empty()) && AdmitMore()) return;
+  const uint64_t finished = launch_->progress.finished();
+  if (std::exchange(polling_since_, finished) != finished) effort_ = 0;
+  const uint64_t effort_each = effort_ / running_.size();
+  if (effort_each < kPatience) return;
+  const KernelCode& code = launch_->code;
+  const bool talks_with_host = launch_->polls_host_memory || code.facts.signals_host;
+  if (AdmitMore()) {
+    effort_ = 0;
+  } else if (code.polls && (talks_with_host || effort_each > kPatienceWithoutHost)) {
+    launch_->parking.Request(Waiting::kBusily);
   }
 }
 
 void Worker::OnStuck() {
-  if (launch_->cooperative && AdmitMore()) return;
+  if ((launch_->cooperative || next_ != end_ || !launch_->parking.empty()) && AdmitMore()) return;
+  // Asked first: whoever has taken the last block by now has also begun a new generation.
+  const bool exhausted = !CanAdmit();
   // A block takes two rounds to show as stuck. Both must lie in this generation, or another worker
   // may have changed what it polls since it last looked.
   if (!launch_->stalls.Stall(stall_state_, stuck_rounds_ > 2 ? stuck_generation_ : 0)) {
     std::this_thread::yield();
-    return;
+  } else if (exhausted) {
+    launch_->parking.Request(Waiting::kStuck);
+  } else {
+    AdmitMore();
   }
-  if (AdmitMore()) return launch_->stalls.Resume(stall_state_);
-  if (launch_->polls_host_memory && elapsed_ - last_progress_ < kHostPatience) {
-    launch_->services.waits_for_host = true;
-    std::this_thread::sleep_for(100us);
-    return;
-  }
-  running_.front()->ReportDeadlock();
-  launch_->Stop();
 }
 
 }  // namespace cudacheck::engine

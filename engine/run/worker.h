@@ -3,17 +3,19 @@
 // The model. Workers claim blocks in the order of their numbers, and normally run each to its end
 // before the next. A block that waits for another thread comes back as polling or stuck. The worker
 // then admits more blocks, up to what a GPU could hold, and gives them turns, because the one that
-// is waited for may not have started. If every worker has only stuck blocks and can admit no more,
-// that is a deadlock.
+// is waited for may not have started. If no more can be admitted, and all blocks are stuck or one
+// has polled for long, only the host or later work can help: the launch is parked. Patience is
+// counted in ops, never by the clock.
 //
-// Invariants. A block is run by one worker from start to end, so its shared memory, barriers and
-// warps need no lock. A kernel that may wait for other blocks claims them one at a time, so no
-// block that is waited for lies unstarted in another worker's batch.
+// Invariants. A block belongs to one worker at a time, so its shared memory, barriers and warps
+// need no lock. A kernel that may wait for other blocks claims them one at a time, so no block that
+// is waited for lies unstarted in another worker's batch.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "engine/run/block.h"
@@ -31,11 +33,17 @@ class Worker {
   LaunchState& launch() const { return *launch_; }
   const std::vector<ThreadRegisters>& thread_registers() const { return thread_registers_; }
   const Row<uint32_t>* scratch() const { return scratch_.data(); }
+  // A warp has run a time slice of so many ops.
+  void NoteSlice(uint64_t ops) { effort_ += ops + kOpsPerSlice; }
 
   DeferredReductions reductions;
 
  private:
+  static constexpr uint64_t kOpsPerSlice = 256;  // what ending one costs
+
   void Prepare();
+  bool HasRoom() const;
+  bool CanAdmit() const;
   bool Admit();
   bool AdmitMore();
   Block::Status RunRound();
@@ -47,7 +55,9 @@ class Worker {
   std::function<void()> call_for_help_;
   uint64_t next_ = 0, end_ = 0, batch_ = 1;  // the blocks that it has claimed
   uint64_t finished_ = 0;                    // blocks of which Progress has not been told
-  Clock::duration elapsed_{}, last_finish_{}, last_progress_{};
+  // The ops run since a block began to poll, and how many of the launch's had finished by then.
+  uint64_t effort_ = 0;
+  std::optional<uint64_t> polling_since_;
   StallDetector::Member stall_state_;
   uint64_t stuck_generation_ = 0;
   uint32_t stuck_rounds_ = 0;

@@ -11,6 +11,7 @@
 #include "base/own_threads.h"
 #include "engine/run/launch_state.h"
 #include "engine/run/usable_cores.h"
+#include "engine/settings.h"
 
 namespace cudacheck::engine {
 
@@ -21,7 +22,7 @@ class WorkerPool::Helpers {
   explicit Helpers(uint32_t workers) : workers_(workers) {
     // A limit on processes may refuse some; the launch then runs on fewer.
     while (threads_.size() + 1 < workers) {
-      const auto thread = TryStartThread("cudacheck-cpu", StackSize::kSmall, [this] { Serve(); });
+      const auto thread = TryStartThread(kWorkerThreadName, StackSize::kSmall, [this] { Serve(); });
       if (!thread) break;
       threads_.push_back(*thread);
     }
@@ -38,6 +39,7 @@ class WorkerPool::Helpers {
   void Offer(LaunchState& launch) {
     const MutexLock lock(mutex_);
     launch_ = &launch;
+    ++offers_;
     offered_.notify_all();
   }
 
@@ -54,10 +56,10 @@ class WorkerPool::Helpers {
     uint64_t served = 0;
     const MutexLock lock(mutex_);
     while (true) {
-      while (!closing_ && (launch_ == nullptr || launch_->serial == served)) offered_.wait(mutex_);
+      while (!closing_ && (launch_ == nullptr || offers_ == served)) offered_.wait(mutex_);
       if (closing_) return;
       LaunchState& launch = *launch_;
-      served = launch.serial;
+      served = offers_;
       ++busy_;
       mutex_.unlock();
       worker.Run(launch, workers_, nullptr);
@@ -71,6 +73,7 @@ class WorkerPool::Helpers {
   Mutex mutex_;
   ConditionVariable offered_, idle_;
   LaunchState* launch_ ABSL_GUARDED_BY(mutex_) = nullptr;
+  uint64_t offers_ ABSL_GUARDED_BY(mutex_) = 0;
   uint32_t busy_ ABSL_GUARDED_BY(mutex_) = 0;
   bool closing_ ABSL_GUARDED_BY(mutex_) = false;
 };
@@ -91,7 +94,7 @@ void WorkerPool::Run(LaunchState& launch) {
 
   bool offered = false;
   own_.Run(launch, threads_, [&] {
-    if (threads_ == 1 || launch.next_block >= launch.blocks) return;
+    if (threads_ == 1 || (launch.next_block >= launch.blocks && launch.parking.empty())) return;
     if (const pid_t self = getpid(); std::exchange(owner_, self) != self) {
       static_cast<void>(helpers_.release());  // their threads stayed in the parent
       helpers_ = std::make_unique<Helpers>(threads_);

@@ -3,10 +3,12 @@
 #include <cuda.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <thread>
 
 namespace cudacheck::fake_gpu {
 namespace {
@@ -140,8 +142,13 @@ cudaError_t Hardware::Run(const KernelLaunch& launch) {
   const Geometry& geometry = launch.geometry;
   const Launch configuration{launch.function->name, Converted(geometry.grid),
                              Converted(geometry.block), geometry.shared_bytes};
-  const engine::RunResult result = engine_->Run(*launch.function->kernel, configuration,
-                                                launch.parameters, geometry.cooperative);
+  engine::RunResult result = engine_->Run(*launch.function->kernel, configuration,
+                                          launch.parameters, geometry.cooperative);
+  while (result.parked != nullptr &&
+         (result.parked->polls_host_memory || result.parked->waiting == engine::Waiting::kBusily)) {
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+    result = engine_->Resume(std::move(result.parked));
+  }
   switch (result.outcome) {
     case engine::Outcome::kDone:
       return cudaSuccess;

@@ -104,7 +104,6 @@ cudaError_t GetLimit(Runtime& runtime, size_t* value, unsigned limit) {
 }
 
 cudaError_t SetLimit(Runtime& runtime, unsigned limit, size_t value) {
-  runtime.scheduler.AwaitEngine();
   size_t* place = LimitOf(runtime, limit);
   if (place == nullptr) return cudaErrorInvalidValue;
   if (limit == cudaLimitStackSize) {

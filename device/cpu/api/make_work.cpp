@@ -69,7 +69,6 @@ class WorkMaker {
 
   cudaError_t operator()(Allocate& allocate) const {
     if (allocate.result == nullptr || allocate.range.size == 0) return cudaErrorInvalidValue;
-    runtime_.scheduler.AwaitEngine();
     work_.keeps = std::make_shared<std::monostate>();
     const std::optional<Address> base = runtime_.allocations.Allocate({.size = allocate.range.size,
                                                                        .owner = Owner::kGraph,

@@ -22,7 +22,6 @@ cudaError_t AllocateRows(Runtime& runtime, Allocate& allocate) {
                                  ? flags == cudaMemAttachGlobal || flags == cudaMemAttachHost
                                  : (flags & ~kHostFlags) == 0;
     if (!knows_flags) return cudaErrorInvalidValue;
-    runtime.scheduler.AwaitEngine();
     base = runtime.allocations.Allocate({size, allocate.kind, flags});
   }
   *allocate.result = PointerTo(base.value_or(0));
@@ -38,7 +37,6 @@ cudaError_t Register(Runtime& runtime, Range range, unsigned flags) {
   if (range.begin == 0 || range.end() <= range.begin || (flags & ~kKnown) != 0) {
     return cudaErrorInvalidValue;
   }
-  runtime.scheduler.AwaitEngine();
   std::optional<engine::ObjectView> object = runtime.allocations.ObjectAt(range.begin);
   if (object && object->kind != MemoryKind::kRegistered) return cudaErrorInvalidValue;
   return runtime.allocations.Register(range, flags) ? cudaSuccess
@@ -124,7 +122,6 @@ cudaError_t Perform(Runtime& runtime, Operation& operation, const Free& free) {
     return cudaSuccess;
   }
   const cudaError_t status = runtime.AwaitDevice();
-  runtime.scheduler.AwaitEngine();
   runtime.allocations.Free(free.pointer);
   return status;
 }

@@ -102,7 +102,6 @@ cudaError_t SetAccess(Runtime& runtime, cudaMemPool_t pool, const cudaMemAccessD
 }  // namespace
 
 cudaError_t AllocateInStream(Runtime& runtime, Operation& operation, Allocate& allocate) {
-  runtime.scheduler.AwaitEngine();
   const std::shared_ptr<Stream> stream = runtime.streams.Find(operation.stream);
   const std::shared_ptr<Pool> pool =
       runtime.pools.table.Find(allocate.pool.value_or(runtime.pools.current));

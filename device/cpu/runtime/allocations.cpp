@@ -46,7 +46,6 @@ std::optional<Address> Allocations::Allocate(Allocation allocation) {
   if (on_device) {
     device_bytes_ += allocation.size;
   } else {
-    ++host_visible_;
     watch_.Track({*base, allocation.size});
     std::ranges::fill(RestOfLastPage(memory_, {*base, allocation.size}), kUntouched);
   }
@@ -64,7 +63,6 @@ bool Allocations::Register(Range range, unsigned flags) {
   const bool read_only = (flags & cudaHostRegisterReadOnly) != 0;
   memory_.Attach(range, read_only ? engine::Protection::kReadOnly : engine::Protection::kReadWrite);
   live_.emplace(range.begin, Allocation{range.size, MemoryKind::kRegistered, flags});
-  ++host_visible_;
   return true;
 }
 
@@ -79,7 +77,6 @@ void Allocations::Free(Address base) {
   if (allocation.kind == MemoryKind::kDevice) {
     device_bytes_ -= allocation.size;
   } else {
-    --host_visible_;
     watch_.Forget(base);
     advice_.erase(base);
   }
@@ -129,11 +126,6 @@ std::optional<Range> Allocations::WrittenBehind(Range allocation) const {
 
 uint64_t Allocations::FreeBytes() const {
   return card::kMemoryBytes - kContextBytes - device_bytes_;
-}
-
-void Allocations::AddManagedVariable(Range range) {
-  ++host_visible_;
-  watch_.Track(range);
 }
 
 }  // namespace cudacheck::cpu::cudart

@@ -70,9 +70,7 @@ class Allocations {
 
   uint64_t FreeBytes() const;
 
-  // Whether there is memory that both the host and a kernel reach.
-  bool HostSharesMemory() const { return host_visible_ != 0; }
-  void AddManagedVariable(Range range);
+  void AddManagedVariable(Range range) { watch_.Track(range); }
 
  private:
   engine::DeviceMemory& memory_;
@@ -82,7 +80,6 @@ class Allocations {
   std::map<Address, Address> registered_;  // begin to end
   std::set<Address> of_graphs_;
   uint64_t device_bytes_ = 0;
-  uint64_t host_visible_ = 0;
 };
 
 }  // namespace cudacheck::cpu::cudart

@@ -14,6 +14,7 @@ constinit thread_local bool in_host_function = false;
 cudaError_t StatusOf(engine::Outcome outcome) {
   switch (outcome) {
     case engine::Outcome::kDone:
+    case engine::Outcome::kParked:
       return cudaSuccess;
     case engine::Outcome::kIllegalAddress:
     case engine::Outcome::kStackOverflow:
@@ -35,10 +36,13 @@ cudaError_t StatusOf(engine::Outcome outcome) {
 
 bool Executor::InHostFunction() { return in_host_function; }
 
-Effect Executor::Run(const Work& work) {
+Step Executor::Run(const Work& work) {
   Effect effect{.stack = work.stack};
   if (const auto* launch = work.As<LaunchKernel>()) {
-    if (fault_ == cudaSuccess) effect = RunKernel(*launch, *work.function);
+    CHECK(work.function->kernel != nullptr);
+    if (fault_ != cudaSuccess) return {};
+    return StepOf(work, engine_.Run(*work.function->kernel, launch->launch, launch->parameters,
+                                    launch->cooperative));
   } else if (const auto* copy = work.As<Copy>()) {
     if (fault_ == cudaSuccess && !copy->box().empty()) effect.footprint = RunCopy(*copy);
   } else if (const auto* fill = work.As<Fill>()) {
@@ -53,20 +57,25 @@ Effect Executor::Run(const Work& work) {
     CHECK(work.time != nullptr);
     *work.time = std::chrono::steady_clock::now();
   }
-  return effect;
+  return {std::move(effect)};
 }
 
-Effect Executor::RunKernel(const LaunchKernel& launch, const Function& function) {
-  CHECK(function.kernel != nullptr);
-  engine::RunResult result =
-      engine_.Run(*function.kernel, launch.launch, launch.parameters, launch.cooperative);
-  if (result.outcome != engine::Outcome::kDone) {
-    fault_ = StatusOf(result.outcome);
+Step Executor::Resume(const Work& work, std::unique_ptr<engine::ParkedKernel> kernel) {
+  // One kernel's failure ends all others.
+  return fault_ == cudaSuccess ? StepOf(work, engine_.Resume(std::move(kernel))) : Step{};
+}
+
+Step Executor::ReportDeadlock(const Work& work, std::unique_ptr<engine::ParkedKernel> kernel) {
+  return StepOf(work, engine_.ReportDeadlock(std::move(kernel)));
+}
+
+Step Executor::StepOf(const Work& work, engine::RunResult result) {
+  if (const cudaError_t status = StatusOf(result.outcome)) {
+    fault_ = status;
     return {};
   }
-  // Such a kernel can hand data over by flags, and then the host need not wait for its end.
-  if (function.facts.host_contact == ptx::HostContact::kLikely) return {};
-  return {std::move(result.footprint), launch.launch.kernel, launch.launch.stack};
+  const Launch& launch = work.As<LaunchKernel>()->launch;
+  return {{std::move(result.footprint), launch.kernel, launch.stack}, std::move(result.parked)};
 }
 
 bool Executor::Touch(const Region& region, std::vector<Range>& footprint) {

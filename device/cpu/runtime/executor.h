@@ -4,19 +4,19 @@
 #include <cuda_runtime_api.h>
 
 #include <atomic>
-#include <string_view>
+#include <memory>
 
 #include "device/cpu/runtime/allocations.h"
+#include "device/cpu/runtime/sync_watch.h"
 #include "device/cpu/runtime/work.h"
 #include "engine/engine.h"
 
 namespace cudacheck::cpu::cudart {
 
-// What the host must leave alone until it has waited for the work.
-struct Effect {
-  engine::Footprint footprint;
-  std::string_view kernel;
-  StackId stack = StackId::kNone;
+// What has become of a piece of work.
+struct Step {
+  Effect effect;
+  std::unique_ptr<engine::ParkedKernel> parked;  // unless it has ended
 };
 
 class Executor {
@@ -24,20 +24,21 @@ class Executor {
   Executor(engine::DeviceMemory& memory, engine::Engine& engine, Allocations& allocations)
       : memory_(memory), engine_(engine), allocations_(allocations) {}
 
-  // Kernels and host functions may run without the runtime's lock.
-  Effect Run(const Work& work);
+  // Only a host function runs without the runtime's lock.
+  Step Run(const Work& work);
+  // These two take a launch's parked kernel.
+  Step Resume(const Work& work, std::unique_ptr<engine::ParkedKernel> kernel);
+  Step ReportDeadlock(const Work& work, std::unique_ptr<engine::ParkedKernel> kernel);
 
   // The error that a kernel ended with. Later work is skipped, as on a GPU.
   cudaError_t fault() const { return fault_; }
   void ClearFault() { fault_ = cudaSuccess; }
 
-  bool KernelWaitsForHost() const { return engine_.WaitsForHost(); }
-
   // Whether this thread is inside one of the program's host functions or callbacks.
   static bool InHostFunction();
 
  private:
-  Effect RunKernel(const LaunchKernel& launch, const Function& function);
+  Step StepOf(const Work& work, engine::RunResult result);
   engine::Footprint RunCopy(const Copy& copy);
   engine::Footprint RunFill(const Fill& fill);
   void RunHostFunction(const HostFunction& host);

@@ -13,8 +13,7 @@ Gap GapFor(const absl::Status& status, const std::string& path) {
   if (absl::IsNotFound(status)) {
     gap.cause = path + " holds no PTX for its device code, and the CPU device runs only PTX";
     gap.way_out =
-        "compile with -arch=sm_XX, or add code=compute_XX to -gencode (`cudacheck build` does so); "
-        "or run on a GPU.";
+        "compile with -lineinfo or -arch=sm_XX (`cudacheck build` does so), or run on a GPU.";
   } else {
     gap.cause =
         "the device code of " + path + " cannot be loaded: " + std::string(status.message());
@@ -33,13 +32,6 @@ LaunchLimits Function::Limits() const {
   limits.opt_in_shared_bytes = card::kOptInSharedBytes;
   return limits;
 }
-
-Modules::Modules(const DeviceContext& context, engine::Engine& engine, Allocations& allocations,
-                 std::function<void()> await_engine)
-    : context_(context),
-      engine_(engine),
-      allocations_(allocations),
-      await_engine_(std::move(await_engine)) {}
 
 cudaError_t Modules::FindFunction(const void* stub, int runtime_version, Function*& function) {
   KnownKernel* known = context_.modules.FindKernel(stub);
@@ -98,7 +90,6 @@ cudaError_t Modules::Initialize(const Registration& registration) {
 }
 
 cudaError_t Modules::Load(const Registration& registration, Module& module) {
-  if (module.program == nullptr) await_engine_();
   if (module.program != nullptr || module.failure != cudaSuccess) return module.failure;
   absl::StatusOr<ptx::DeviceCode> code =
       ptx::ReadDeviceCode(registration.wrapper, card::kArchitecture, ptx::PtxChoice::kNearest);

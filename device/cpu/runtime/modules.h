@@ -4,7 +4,6 @@
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <vector>
 
@@ -30,9 +29,8 @@ struct Function {
 // The caller holds the runtime's lock.
 class Modules {
  public:
-  // `await_engine` returns once no kernel runs.
-  Modules(const DeviceContext& context, engine::Engine& engine, Allocations& allocations,
-          std::function<void()> await_engine);
+  Modules(const DeviceContext& context, engine::Engine& engine, Allocations& allocations)
+      : context_(context), engine_(engine), allocations_(allocations) {}
 
   // These load the module concerned, and report a gap if that cannot be done.
   cudaError_t FindFunction(const void* stub, int runtime_version, Function*& function);
@@ -63,7 +61,6 @@ class Modules {
   const DeviceContext context_;
   engine::Engine& engine_;
   Allocations& allocations_;
-  const std::function<void()> await_engine_;
   absl::node_hash_map<const Registration*, Module> modules_;
   absl::node_hash_map<const KnownKernel*, Function> functions_;
   // The program names a managed variable by its own address.

@@ -1,6 +1,16 @@
 #include "device/cpu/runtime/runtime.h"
 
+#include <cstdlib>
+
 namespace cudacheck::cpu::cudart {
+namespace {
+
+bool IsSet(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && std::strtol(value, nullptr, 10) != 0;
+}
+
+}  // namespace
 
 engine::EngineSettings EngineSettingsFrom(const Options& options) {
   return {options.detect_races, options.detect_uninitialized, options.pedantic,
@@ -12,11 +22,13 @@ Runtime::Runtime(const DeviceContext& context, std::unique_ptr<engine::DeviceMem
       memory(std::move(memory)),
       engine(engine::Engine::Create(EngineSettingsFrom(context.options), *this->memory,
                                     context.stacks, context.observer, context.sink)),
+      watch(context.sink),
       allocations(*this->memory, watch),
-      modules(context, *engine, allocations, [this] { scheduler.AwaitEngine(); }),
+      modules(context, *engine, allocations),
       executor(*this->memory, *engine, allocations),
-      scheduler(mutex, executor, allocations, watch, context.sink),
-      streams(scheduler) {}
+      scheduler(mutex, executor, watch, context.sink),
+      streams(scheduler),
+      launches_block(IsSet("CUDA_LAUNCH_BLOCKING")) {}
 
 cudaError_t& Runtime::LastError() {
   static constinit thread_local cudaError_t last = cudaSuccess;
@@ -41,10 +53,8 @@ cudaError_t Runtime::Submit(Stream& stream, Work work, Host host) {
     point.tails = {graphs.AddNode(point.capture->graph, point.tails, std::move(work))};
     return cudaSuccess;
   }
-  if (auto* kernel = std::get_if<LaunchKernel>(&work.action)) {
-    kernel->launch.may_overlap = streams.CanOverlap(stream);
-    kernel->launch.id = ++launches;
-  }
+  if (auto* kernel = std::get_if<LaunchKernel>(&work.action)) kernel->launch.id = ++launches;
+  if (launches_block && work.As<HostFunction>() == nullptr) host = Host::kWaits;
   scheduler.Submit(streams.Order(stream), std::move(work), host);
   return host == Host::kWaits ? Await(stream.frontier) : cudaSuccess;
 }
@@ -53,7 +63,6 @@ void Runtime::DestroyGraph(cudaGraph_t graph) {
   graphs.Destroy(graph);
   for (Address base : allocations.UnusedGraphMemory()) {
     if (!scheduler.IsIdle()) scheduler.AwaitAll();
-    scheduler.AwaitEngine();
     allocations.Free(base);
   }
 }

@@ -88,6 +88,7 @@ struct Runtime {
   Pools pools;
   Graphs graphs;
   Settings settings;
+  const bool launches_block;  // by CUDA_LAUNCH_BLOCKING
   uint64_t launches = 0;
   bool fault_seen = false;
 };

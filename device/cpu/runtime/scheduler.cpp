@@ -1,55 +1,29 @@
 #include "device/cpu/runtime/scheduler.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/assertion.h"
-#include "base/own_threads.h"
+#include "base/function_names.h"
 #include "device/cpu/runtime/modules.h"
 
 namespace cudacheck::cpu::cudart {
 namespace {
 
-using namespace std::chrono_literals;
-
 // A driver's queue is about as deep: older work has certainly finished.
 constexpr size_t kMaxPending = 1024;
 constexpr size_t kMaxQueued = 1 << 16;
-constexpr int kMaxHelpers = 64;
+constexpr std::chrono::seconds kLongWait(4);  // only for a note
 
-// How long a caller waits before it assumes that the work is waiting for the caller in turn.
-constexpr auto kPatience = 100ms;
-constexpr auto kLongWait = 4s;
+constexpr std::string_view kBesideHost =
+    "for work that may talk with the host, or comes before such";
 
-const void* IdentityOf(const Work& work) {
-  const auto* host = work.As<HostFunction>();
-  if (host == nullptr) return work.function;
-  return host->function != nullptr ? reinterpret_cast<const void*>(host->function)
-                                   : reinterpret_cast<const void*>(host->callback);
+bool SignalsHost(const Work& work) {
+  return work.function != nullptr && work.function->facts.signals_host;
 }
 
 }  // namespace
-
-Scheduler::Scheduler(Mutex& mutex, Executor& executor, const Allocations& allocations,
-                     SyncWatch& watch, GapSink& sink)
-    : mutex_(mutex), executor_(executor), allocations_(allocations), watch_(watch), sink_(sink) {}
-
-Scheduler::~Scheduler() {
-  const MutexLock lock(mutex_);
-  stopping_ = true;
-  wanted_.notify_all();
-  finished_.wait(mutex_, [&] { return helpers_ == 0; });
-}
-
-bool Scheduler::MayWaitForCaller(const Work& work) const {
-  if (work.function == nullptr) return work.As<HostFunction>() != nullptr;
-  return work.function->facts.host_contact != ptx::HostContact::kNone &&
-         allocations_.HostSharesMemory();
-}
-
-bool Scheduler::CanStart(const Work& work) const {
-  return running_kernel_ == nullptr ||
-         !(work.As<LaunchKernel>() || work.As<Allocate>() || work.As<Free>());
-}
 
 bool Scheduler::HasRun(const Frontier& frontier) const {
   return std::ranges::none_of(frontier, [&](TaskId id) { return unfinished_.contains(id); });
@@ -65,24 +39,34 @@ void Scheduler::Join(Frontier& frontier, const Frontier& other) const {
 }
 
 void Scheduler::Submit(Frontier& frontier, Work work, Host host) {
-  if (!HasRun(frontier) || !CanStart(work) || MayWaitForCaller(work)) {
-    Enqueue(frontier, std::move(work), host);
-    return;
+  if (!HasRun(frontier) || work.As<HostFunction>() != nullptr) {
+    const TaskId id = AddUnfinished(frontier, std::move(work), host);
+    if (tasks_.at(id).blockers == 0) {
+      ready_.insert(id);
+      WakeHelper();
+      AwaitHostFunction(id);
+    }
+    return WaitUntil([&] { return unfinished_.size() <= kMaxQueued; });
   }
-  Effect effect = executor_.Run(work);
-  if (host == Host::kWaits || !watch_.Add(next_id_, effect.footprint, effect.kernel, effect.stack))
-    return;
-  TaskId id = next_id_++;
+  Step step = Start(frontier, work);
+  if (step.parked != nullptr) {
+    OnStep(AddUnfinished(frontier, std::move(work), host), std::move(step));
+    return WakeHelper();
+  }
+  if (host == Host::kWaits || step.effect.footprint.empty()) return;
+  if (SignalsHost(work)) return watch_.ReportLapse(kBesideHost);
+  const SyncWatch::Watched watched = watch_.Add(next_id_, step.effect);
+  if (watched == SyncWatch::Watched::kNothing) return;
+  if (watched == SyncWatch::Watched::kBytesAndFlag) HandOver(frontier);
+  const TaskId id = next_id_++;
   tasks_.emplace(id, Task{std::exchange(frontier, {id})});
   ran_.insert(id);
   ForgetOldest();
 }
 
-void Scheduler::Enqueue(Frontier& frontier, Work work, Host host) {
-  TaskId id = next_id_++;
-  bool can_start = CanStart(work);
-  Task& task = tasks_[id] =
-      Task{std::exchange(frontier, {id}), std::move(work), host == Host::kGoesOn};
+TaskId Scheduler::AddUnfinished(Frontier& frontier, Work work, Host host) {
+  const TaskId id = next_id_++;
+  Task& task = tasks_[id] = Task{std::exchange(frontier, {id}), std::move(work), host};
   for (TaskId before : task.after) {
     if (!unfinished_.contains(before)) continue;
     tasks_.at(before).blocked.push_back(id);
@@ -90,47 +74,54 @@ void Scheduler::Enqueue(Frontier& frontier, Work work, Host host) {
   }
   unfinished_.insert(id);
   ++unfinished_count_;
-  if (task.blockers == 0) {
-    ready_.insert(id);
-    WakeHelper();
-    if (can_start) AwaitPatiently(id);
-  }
-  WaitUntil([&] { return unfinished_.size() <= kMaxQueued; });
+  return id;
 }
 
-void Scheduler::AwaitPatiently(TaskId id) {
-  const std::optional<Work>& work = tasks_.at(id).work;
-  const void* identity = work ? IdentityOf(*work) : nullptr;
-  const bool unlikely = work && work->function != nullptr &&
-                        work->function->facts.host_contact == ptx::HostContact::kUnlikely;
-  const auto finished = [&] { return !unfinished_.contains(id); };
-  if (unlikely) {
-    // Such a kernel is most likely just slow, and leaving it would make the verdict depend on load.
-    do {
-      if (finished_.wait_for(mutex_, kPatience, finished)) return;
-    } while (!executor_.KernelWaitsForHost());
-  } else if (!known_waiters_.contains(identity) &&
-             finished_.wait_for(mutex_, kPatience, finished)) {
+Step Scheduler::Start(const Frontier& after, const Work& work) {
+  ++steps_;
+  // Another thread may hear from the kernel as soon as it runs.
+  if (SignalsHost(work)) HandOver(after);
+  return executor_.Run(work);
+}
+
+// For work that has not ended inside its own call.
+void Scheduler::OnStep(TaskId id, Step step) {
+  Task& task = tasks_.at(id);
+  if (step.parked != nullptr) {
+    task.parked = std::move(step.parked);
+    if (parked_.insert(id).second) HandOver(task.after);
     return;
   }
-  // The host may now be talking with the work, which makes touching its memory legal.
-  tasks_.at(id).watched = false;
-  if (!unlikely) known_waiters_.insert(identity);
+  if (task.host == Host::kGoesOn && !step.effect.footprint.empty()) {
+    watch_.ReportLapse("for work that had to wait for the host or for later work");
+    HandOver(task.after);
+  }
+  task.work.reset();
+  for (TaskId next : std::exchange(task.blocked, {})) {
+    if (--tasks_.at(next).blockers == 0) ready_.insert(next);
+  }
+  parked_.erase(id);
+  unfinished_.erase(id);
+  --unfinished_count_;
+  ran_.insert(id);
+  ForgetOldest();
+  ++steps_;
+  sleepers_.clear();
+  finished_.notify_all();
 }
 
-template <typename Done>
-void Scheduler::WaitUntil(Done done, Awaited awaited) {
-  while (!done() && !finished_.wait_for(mutex_, kLongWait, done)) {
-    if (running_kernel_ == nullptr) {
-      if (std::exchange(noted_long_wait_, true)) continue;
+void Scheduler::WaitUntil(absl::FunctionRef<bool()> done) {
+  while (!done()) {
+    sleepers_.insert(gettid());
+    const bool is_long = finished_.wait_for(mutex_, kLongWait) == std::cv_status::timeout;
+    sleepers_.erase(gettid());
+    if (!is_long || std::exchange(noted_long_wait_, true)) continue;
+    if (parked_.empty()) {
       sink_.Note("still waiting for a host function or stream callback to return");
-    } else if ((awaited == Awaited::kEngine || !ready_.empty()) && executor_.KernelWaitsForHost()) {
-      // On a GPU, what waits here would run beside the kernel, and might be what releases it.
-      sink_.ReportGap(
-          {"a kernel keeps polling memory while another kernel or an allocation waits "
-           "for it to end: the CPU device runs one kernel at a time",
-           std::string(kRunOnGpu),
-           {{Role::kLaunched, running_kernel_->launch.stack}}});
+    } else {
+      const Launch& launch = tasks_.at(*parked_.begin()).work->As<LaunchKernel>()->launch;
+      sink_.Note("still waiting for the kernel " + KernelName(launch.kernel) +
+                 ", which polls memory; unless another thread changes that, it may never end");
     }
   }
 }
@@ -148,88 +139,34 @@ void Scheduler::AwaitAll() {
   Retire(Frontier(ran_.begin(), ran_.lower_bound(end)));
 }
 
-void Scheduler::AwaitEngine() {
-  WaitUntil([&] { return running_kernel_ == nullptr; }, Awaited::kEngine);
-}
-
-bool Scheduler::AwaitIdle(std::chrono::milliseconds patience) {
+bool Scheduler::AwaitAtExit(std::chrono::milliseconds patience) {
+  exiting_ = true;
   return finished_.wait_for(mutex_, patience, [&] { return unfinished_.empty(); });
 }
 
-void Scheduler::Retire(Frontier frontier) {
+bool Scheduler::Retire(Frontier frontier) {
+  bool was_watched = false;
   while (!frontier.empty()) {
     auto task = tasks_.extract(frontier.back());
     frontier.pop_back();
     if (task.empty()) continue;
     CHECK(!unfinished_.contains(task.key()));
     ran_.erase(task.key());
-    watch_.Remove(task.key());
+    was_watched |= watch_.Remove(task.key());
     frontier.insert(frontier.end(), task.mapped().after.begin(), task.mapped().after.end());
   }
+  return was_watched;
+}
+
+void Scheduler::HandOver(const Frontier& frontier) {
+  if (Retire(frontier)) watch_.ReportLapse(kBesideHost);
 }
 
 void Scheduler::ForgetOldest() {
-  while (ran_.size() > kMaxPending || (ran_.size() > 1 && watch_.IsFull())) Retire({*ran_.begin()});
-}
-
-void Scheduler::WakeHelper() {
-  if (ready_.empty()) return;
-  if (helpers_ == busy_helpers_ && helpers_ < kMaxHelpers) {
-    ++helpers_;
-    StartThread("cudacheck-work", [this] { HelperMain(); });
+  while (ran_.size() > kMaxPending) Retire({*ran_.begin()});
+  while (ran_.size() > 1 && watch_.IsFull()) {
+    if (Retire({*ran_.begin()})) watch_.ReportLapse("for earlier work, as too much was pending");
   }
-  wanted_.notify_one();
-}
-
-void Scheduler::HelperMain() {
-  const MutexLock lock(mutex_);
-  while (!stopping_) {
-    auto next = std::ranges::find_if(ready_, [&](TaskId id) {
-      const std::optional<Work>& work = tasks_.at(id).work;
-      return work && CanStart(*work);
-    });
-    if (next == ready_.end()) {
-      wanted_.wait(mutex_);
-    } else {
-      RunTask(ready_.extract(next).value());
-    }
-  }
-  --helpers_;
-  finished_.notify_all();
-}
-
-void Scheduler::RunTask(TaskId id) {
-  mutex_.AssumeHeld();
-  Task& task = tasks_.at(id);
-  CHECK(task.work.has_value() && task.blockers == 0 && CanStart(*task.work));
-  const Work& work = *task.work;
-  Effect effect;
-  if (MayWaitForCaller(work)) {
-    const auto* kernel = work.As<LaunchKernel>();
-    if (kernel != nullptr) running_kernel_ = kernel;
-    // The host may learn from this work that what came before it is done.
-    if (kernel == nullptr || work.function->facts.host_contact == ptx::HostContact::kLikely)
-      Retire(task.after);
-    ++busy_helpers_;
-    WakeHelper();
-    mutex_.unlock();
-    effect = executor_.Run(work);
-    mutex_.lock();
-    --busy_helpers_;
-    if (kernel != nullptr) running_kernel_ = nullptr;
-  } else {
-    effect = executor_.Run(work);
-  }
-  if (task.watched) watch_.Add(id, effect.footprint, effect.kernel, effect.stack);
-  task.work.reset();
-  for (TaskId next : std::exchange(task.blocked, {})) {
-    if (--tasks_.at(next).blockers == 0) ready_.insert(next);
-  }
-  unfinished_.erase(id);
-  --unfinished_count_;
-  ran_.insert(id);
-  ForgetOldest();
-  finished_.notify_all();
 }
 
 }  // namespace cudacheck::cpu::cudart

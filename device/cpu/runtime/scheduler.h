@@ -6,17 +6,22 @@
 // Happens-before is kept as frontiers: each stream and event lists the latest tasks before it, and
 // each task the frontier that it was submitted behind.
 //
-// Work runs at once, inside the call that asks for it, which keeps reports deterministic. Only work
-// that may wait for the caller goes to a helper thread: a host function, or a kernel that can poll
-// host memory. If that does not end soon, the caller goes on, and what depends on it queues up.
+// Work runs at once, inside the call that asks for it, which keeps reports deterministic. Two kinds
+// of work may wait for their caller. A kernel that does so comes back *parked*. A host function
+// gets a helper thread, and its caller goes on if it sleeps or spins. What depends on either queues
+// up. Helpers (scheduler_helpers.cpp) run that, and give parked kernels turns. A stuck kernel is a
+// deadlock once no thread is left that could release it.
 //
 // Invariants:
 // - Ids grow in the order of submission, so a task comes only after tasks with lower ids.
 // - Every task is in exactly one of `unfinished_` and `ran_`. `ready_` holds the unfinished tasks
-//   that wait for no other and have not started.
-// - At most one kernel runs, and no allocation changes meanwhile.
-// - The lock is released only to wait, and while a helper runs work that may wait for the caller.
+//   that wait for no other and have not started; `parked_` those that have a parked kernel.
+// - Kernels run under the lock, so at most one runs, and no allocation changes meanwhile.
+// - The lock is released only to wait, and while a helper runs a host function.
+// - Only work that ends inside its own call is watched, so no finding depends on timing.
 #pragma once
+
+#include <sys/types.h>
 
 #include <atomic>
 #include <chrono>
@@ -25,7 +30,7 @@
 #include <set>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
 #include "base/mutex.h"
 #include "device/cpu/runtime/executor.h"
 #include "device/cpu/runtime/sync_watch.h"
@@ -39,8 +44,8 @@ using Frontier = std::vector<TaskId>;
 // The caller holds `mutex`. Submit and the Await methods may release it for a time.
 class Scheduler {
  public:
-  Scheduler(Mutex& mutex, Executor& executor, const Allocations& allocations, SyncWatch& watch,
-            GapSink& sink);
+  Scheduler(Mutex& mutex, Executor& executor, SyncWatch& watch, GapSink& sink)
+      : mutex_(mutex), executor_(executor), watch_(watch), sink_(sink) {}
   ~Scheduler();  // without the lock
 
   // Runs `work` behind `frontier`, and moves that past it.
@@ -51,55 +56,66 @@ class Scheduler {
   // After these, the host may touch what the work used.
   void Await(const Frontier& frontier);
   void AwaitAll();
+  // The program ends, and will release no kernel. False if work is unfinished after `patience`.
+  bool AwaitAtExit(std::chrono::milliseconds patience);
 
-  // Waits until no kernel runs.
-  void AwaitEngine();
-  // False if work is still unfinished after `patience`.
-  bool AwaitIdle(std::chrono::milliseconds patience);
-
-  // Needs no lock.
-  bool IsIdle() const { return unfinished_count_ == 0; }
+  // These need no lock.
+  size_t unfinished() const { return unfinished_count_; }
+  bool IsIdle() const { return unfinished() == 0; }
 
  private:
+  struct Helper {
+    pthread_t thread;
+    pid_t id;
+    std::chrono::nanoseconds time_at_start;  // of the processor
+  };
   struct Task {
     Frontier after;
     std::optional<Work> work;  // empty once it has run
-    bool watched = true;
+    Host host = Host::kGoesOn;
     size_t blockers = 0;
     std::vector<TaskId> blocked;
+    std::unique_ptr<engine::ParkedKernel> parked;
+    std::optional<Helper> helper;  // of a host function, once it has started
   };
 
-  bool MayWaitForCaller(const Work& work) const;
-  bool CanStart(const Work& work) const;
-  void Enqueue(Frontier& frontier, Work work, Host host);
-  void AwaitPatiently(TaskId id);
-  void Retire(Frontier frontier);
+  TaskId AddUnfinished(Frontier& frontier, Work work, Host host);
+  Step Start(const Frontier& after, const Work& work);
+  void OnStep(TaskId id, Step step);
+  // False if nothing that it retired was watched.
+  bool Retire(Frontier frontier);
+  // Retires work of which the host may learn in a way that cannot be seen.
+  void HandOver(const Frontier& frontier);
   void ForgetOldest();
-  enum class Awaited : uint8_t { kTasks, kEngine };
-  template <typename Done>
-  void WaitUntil(Done done, Awaited awaited = Awaited::kTasks);
+  void WaitUntil(absl::FunctionRef<bool()> done);
 
+  // These are in scheduler_helpers.cpp.
   void WakeHelper();
   void HelperMain();
-  void RunTask(TaskId id);
+  void RunReady(TaskId id);
+  void AwaitHostFunction(TaskId id);
+  void TendParked();
+  bool GiveTurns();
+  bool IsDeadlock();
 
   Mutex& mutex_;
   Executor& executor_;
-  const Allocations& allocations_;
   SyncWatch& watch_;
   GapSink& sink_;
 
   TaskId next_id_ = 1;
   std::map<TaskId, Task> tasks_;
-  std::set<TaskId> unfinished_, ready_, ran_;
+  std::set<TaskId> unfinished_, ready_, parked_, ran_;
   std::atomic<size_t> unfinished_count_ = 0;
-  const LaunchKernel* running_kernel_ = nullptr;    // on a helper
-  absl::flat_hash_set<const void*> known_waiters_;  // work that outlasted the caller's patience
-  bool noted_long_wait_ = false;
+  uint64_t steps_ = 0;        // grows whenever work may have changed memory
+  std::set<pid_t> sleepers_;  // threads that do nothing until some task ends
+  std::set<pid_t> idle_helpers_;
+  bool noted_long_wait_ = false, exiting_ = false;
 
   ConditionVariable finished_, wanted_;
   int helpers_ = 0, busy_helpers_ = 0;
-  bool stopping_ = false;
+  std::atomic<int> returning_helpers_ = 0;  // their host functions are over; they want the lock
+  bool tending_ = false, stopping_ = false;
 };
 
 }  // namespace cudacheck::cpu::cudart

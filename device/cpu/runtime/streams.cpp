@@ -24,7 +24,6 @@ std::shared_ptr<Stream> Streams::NewStream(unsigned flags, int priority) {
   stream->flags = flags;
   stream->priority = priority;
   stream->id = next_id_++;
-  has_non_blocking_ |= !stream->IsBlocking();
   return stream;
 }
 

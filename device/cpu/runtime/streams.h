@@ -74,8 +74,6 @@ class Streams {
   // Null for a bad handle. Stream 0 must have been resolved.
   std::shared_ptr<Stream> Find(cudaStream_t handle);
   bool IsLegacy(const Stream& stream) const { return &stream == legacy_.get(); }
-  // Whether another stream may have work that runs beside this one's.
-  bool CanOverlap(const Stream& stream) const { return !IsLegacy(stream) || has_non_blocking_; }
 
   // What the stream's next work must wait for: the legacy stream and the blocking streams wait for
   // each other.
@@ -101,7 +99,6 @@ class Streams {
 
   Scheduler& scheduler_;
   uint64_t next_id_ = 1;
-  bool has_non_blocking_ = false;
   std::shared_ptr<Stream> legacy_;
   HandleTable<cudaStream_t, Stream> created_;
   // A later thread that gets the same id takes the stream over, which keeps this small.

@@ -1,44 +1,19 @@
 #include "device/cpu/runtime/sync_watch.h"
 
 #include <algorithm>
-#include <csignal>
-#include <cstdio>
 #include <span>
 
 #include "device/cpu/runtime/polling_x86.h"
-#include "device/cpu/runtime/single_step_x86.h"
 
 namespace cudacheck::cpu::cudart {
 namespace {
 
-// A step costs two signals and two system calls. A program that works beside unfinished work runs
-// out of credit, and then gets such a page opened at the first touch.
-constexpr int64_t kMaxStepCredit = 8192;
-constexpr int64_t kStepCreditPerTask = 2;
-
 constexpr int64_t kMaxRanges = 1 << 18;
-constexpr int64_t kMaxStretches = 4096;  // far below the kernel's limit on mappings
+constexpr size_t kMaxMappings = 8192;  // far below the kernel's limit
+constexpr uint64_t kLargestFlag = 8;
 
-struct ThreadSteps {
-  Address open[4];  // one instruction can touch several pages
-  size_t open_count;
-  Address retried;
-  uint64_t retried_at;
-};
-[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadSteps steps{};
-
-// A debugger would take the SIGTRAP of a step for its own.
-bool IsTraced() {
-  FILE* status = std::fopen("/proc/self/status", "re");
-  if (status == nullptr) return false;
-  char line[256];
-  int tracer = 0;
-  while (std::fgets(line, sizeof line, status) != nullptr) {
-    if (std::sscanf(line, "TracerPid: %d", &tracer) == 1) break;
-  }
-  std::fclose(status);
-  return tracer != 0;
-}
+// The thread's last fault on a page that was not ours to open, and SyncWatch::changes_ at the time.
+[[gnu::tls_model("initial-exec")]] constinit thread_local std::pair<Address, uint64_t> last_retry;
 
 std::optional<Address> FirstOverlap(std::span<const Range> ranges, Range access) {
   auto range = std::ranges::upper_bound(ranges, access.begin, {}, &Range::end);
@@ -48,7 +23,9 @@ std::optional<Address> FirstOverlap(std::span<const Range> ranges, Range access)
 
 }  // namespace
 
-SyncWatch::SyncWatch() : step_credit_(kMaxStepCredit), can_step_(!IsTraced()) {}
+void SyncWatch::ReportLapse(std::string_view where) const {
+  sink_.ReportLapse({NameOf(Check::kMissingSync), where});
+}
 
 void SyncWatch::Track(Range allocation) {
   const MutexLock lock(mutex_);
@@ -67,94 +44,96 @@ void SyncWatch::Forget(Address base) {
 
 SyncWatch::WatchedAllocation* SyncWatch::RegionAt(Address address) {
   auto next = regions_.upper_bound(address);
-  if (next != regions_.end() && next->second.pages.Covers(address)) return &next->second;
   if (next == regions_.begin()) return nullptr;
   WatchedAllocation& region = std::prev(next)->second;
   return region.pages.Covers(address) ? &region : nullptr;
 }
 
-void SyncWatch::Count(WatchedAllocation& region, const Use& use, int change) {
-  for (bool written : {false, true}) {
-    const std::vector<Range>& ranges = written ? use.bytes.written : use.bytes.read;
-    region.pages.Count(ranges, written, change);
-    ranges_ += change * std::ssize(ranges);
-    stretches_ += change * static_cast<int64_t>(WatchedPages::Stretches(ranges));
+void SyncWatch::Count(WatchedAllocation& region, const Effect& use, int change) {
+  region.pages.Count(use.footprint, change);
+  ranges_ += change * (std::ssize(use.footprint.read) + std::ssize(use.footprint.written));
+}
+
+void SyncWatch::Apply(WatchedAllocation& region) {
+  mappings_ -= region.pages.mappings();
+  if (!region.pages.Apply(kMaxMappings - std::min(mappings_, kMaxMappings))) {
+    ReportLapse("for pages that lie too scattered to protect");
   }
+  mappings_ += region.pages.mappings();
   ++changes_;
 }
 
 void SyncWatch::DropUses(WatchedAllocation& region) {
   for (const auto& [task, use] : region.uses) Count(region, use, -1);
   region.uses.clear();
-  region.pages.Apply();
+  Apply(region);
 }
 
-bool SyncWatch::Add(TaskId task, const engine::Footprint& footprint, std::string_view kernel,
-                    StackId stack) {
-  if (footprint.read.empty() && footprint.written.empty()) return false;
+SyncWatch::Watched SyncWatch::Add(TaskId task, const Effect& effect) {
+  if (effect.footprint.empty()) return Watched::kNothing;
   const MutexLock lock(mutex_);
   std::vector<Address> bases;
-  for (bool written : {false, true}) {
-    std::span<const Range> ranges = written ? footprint.written : footprint.read;
-    // Of very scattered work only the beginning is watched.
-    while (std::ssize(ranges) > kMaxRanges / 2 ||
-           WatchedPages::Stretches(ranges) > kMaxStretches / 2) {
-      ranges = ranges.first(ranges.size() / 2);
-    }
-    for (const Range& range : ranges) {
+  for (const auto kind : {&engine::Footprint::read, &engine::Footprint::written}) {
+    for (const Range& range : effect.footprint.*kind) {
       WatchedAllocation* region = RegionAt(range.begin);
       if (region == nullptr) continue;
       const Range& allocation = region->pages.allocation();
       if (!allocation.Contains(range.begin)) continue;
-      auto [use, added] = region->uses.try_emplace(task, Use{{}, kernel, stack});
+      auto [use, added] = region->uses.try_emplace(task, Effect{{}, effect.kernel, effect.stack});
       if (added) bases.push_back(allocation.begin);
-      engine::Footprint& bytes = use->second.bytes;
-      (written ? bytes.written : bytes.read)
+      (use->second.footprint.*kind)
           .push_back({range.begin, std::min(range.size, allocation.end() - range.begin)});
     }
   }
-  if (bases.empty()) return false;
+  if (bases.empty()) return Watched::kNothing;
+  Watched watched = Watched::kBytes;
   for (Address base : bases) {
     WatchedAllocation& region = regions_.at(base);
-    Count(region, region.uses.at(task), 1);
-    region.pages.Apply();
+    const Effect& use = region.uses.at(task);
+    Count(region, use, 1);
+    Apply(region);
+    if (const std::vector<Range>& written = use.footprint.written;
+        written.size() == 1 && written[0].size <= kLargestFlag &&
+        region.pages.DenialAt(written[0].begin) != Denial::kEverything) {
+      watched = Watched::kBytesAndFlag;
+    }
   }
   regions_of_task_.emplace(task, std::move(bases));
-  step_credit_ = std::min(step_credit_ + kStepCreditPerTask, kMaxStepCredit);
-  return true;
+  return watched;
 }
 
-void SyncWatch::Remove(TaskId task) {
+bool SyncWatch::Remove(TaskId task) {
   const MutexLock lock(mutex_);
-  RemoveLocked(task);
+  return RemoveLocked(task);
 }
 
-void SyncWatch::RemoveLocked(TaskId task) {
+bool SyncWatch::RemoveLocked(TaskId task) {
   auto bases = regions_of_task_.extract(task);
-  if (bases.empty()) return;
+  if (bases.empty()) return false;
   for (Address base : bases.mapped()) {
     WatchedAllocation* region = RegionAt(base);
     if (region == nullptr) continue;
     auto use = region->uses.extract(task);
     if (use.empty()) continue;
     Count(*region, use.mapped(), -1);
-    region->pages.Apply();
+    Apply(*region);
   }
+  return true;
 }
 
 bool SyncWatch::IsFull() const {
   const MutexLock lock(mutex_);
-  return ranges_ > kMaxRanges || stretches_ > kMaxStretches;
+  return ranges_ > kMaxRanges;
 }
 
 // Names the latest work, since waiting for that one is the fix.
 std::optional<SyncWatch::Conflict> SyncWatch::FindConflict(const WatchedAllocation& region,
                                                            const HostAccess& access) {
   for (auto entry = region.uses.rbegin(); entry != region.uses.rend(); ++entry) {
-    const Use& use = entry->second;
-    std::optional<Address> address = FirstOverlap(use.bytes.written, access.bytes);
+    const Effect& use = entry->second;
+    std::optional<Address> address = FirstOverlap(use.footprint.written, access.bytes);
     bool work_writes = address.has_value();
-    if (!address && access.is_write) address = FirstOverlap(use.bytes.read, access.bytes);
+    if (!address && access.is_write) address = FirstOverlap(use.footprint.read, access.bytes);
     if (address) {
       return Conflict{entry->first,
                       {*address, access.is_write, work_writes, use.kernel, use.stack}};
@@ -168,46 +147,30 @@ PageFault SyncWatch::OnPageFault(const HostAccess& access, ucontext_t& context) 
   const MutexLock lock(mutex_);
   WatchedAllocation* region = RegionAt(address);
   if (region == nullptr) return {};
-  if (!region->pages.IsProtected(address)) {
+  if (region->pages.DenialAt(address) == Denial::kNothing) {
     // Either another thread has just opened the page, or the program protected it itself.
-    bool again = steps.retried == address && steps.retried_at == changes_;
-    steps.retried = address;
-    steps.retried_at = changes_;
-    return {.handled = !again};
+    const std::pair retry(address, changes_);
+    return {.handled = std::exchange(last_retry, retry) != retry};
   }
-  ++changes_;
-  if (auto conflict = access.by_program ? FindConflict(*region, access) : std::nullopt) {
-    if (access.is_write || !IsPolling(context, address)) {
-      DropUses(*region);  // further accesses would be the same mistake
-      return {true, conflict->access};
-    }
-    // Waiting for a flag is waiting for the work that sets it, and for what came before.
-    while (!regions_of_task_.empty() && regions_of_task_.begin()->first <= conflict->task) {
-      RemoveLocked(regions_of_task_.begin()->first);
-    }
+  const std::optional<Conflict> conflict =
+      access.by_program ? FindConflict(*region, access) : std::nullopt;
+  if (!conflict) {
+    // A CUDA call is at work, or the access is past the allocation's end, which shows at its free.
+    mappings_ -= region->pages.mappings();
+    region->pages.Waive(address);
+    mappings_ += region->pages.mappings();
+    ++changes_;
     return {.handled = true};
   }
-  if (can_step_ && step_credit_ > 0 && steps.open_count < std::size(steps.open) &&
-      sigismember(&context.uc_sigmask, SIGTRAP) == 0) {
-    --step_credit_;
-    steps.open[steps.open_count++] = address;
-    region->pages.BeginStep(address);
-    SetSingleStep(context, true);
-  } else {
-    region->pages.Waive(address);
+  if (access.is_write || !IsPolling(context, address)) {
+    DropUses(*region);  // further accesses would be the same mistake
+    return {true, conflict->access};
+  }
+  // Waiting for a flag is waiting for the work that sets it, and for what came before.
+  while (!regions_of_task_.empty() && regions_of_task_.begin()->first <= conflict->task) {
+    RemoveLocked(regions_of_task_.begin()->first);
   }
   return {.handled = true};
-}
-
-bool SyncWatch::OnTrap(ucontext_t& context) {
-  if (steps.open_count == 0) return false;
-  const MutexLock lock(mutex_);
-  for (Address address : std::span(steps.open, steps.open_count)) {
-    if (WatchedAllocation* region = RegionAt(address)) region->pages.EndStep(address);
-  }
-  steps.open_count = 0;
-  SetSingleStep(context, false);
-  return true;
 }
 
 std::optional<UnsyncedAccess> SyncWatch::OnSystemCall(const HostAccess& access) {
@@ -215,17 +178,10 @@ std::optional<UnsyncedAccess> SyncWatch::OnSystemCall(const HostAccess& access) 
   if (buffer.size == 0 || buffer.begin < lowest_ || buffer.begin >= highest_) return std::nullopt;
   const MutexLock lock(mutex_);
   WatchedAllocation* region = RegionAt(buffer.begin);
-  if (region == nullptr) return std::nullopt;
-  std::optional<Conflict> conflict = FindConflict(*region, access);
-  if (conflict) DropUses(*region);
-  // For good, since another thread may queue work while the system call is under way.
-  if (!region->pages.spares_shared_pages()) {
-    for (const auto& [task, use] : region->uses) Count(*region, use, -1);
-    region->pages.SpareSharedPages();
-    for (const auto& [task, use] : region->uses) Count(*region, use, 1);
-    region->pages.Apply();
-  }
-  return conflict ? std::optional(conflict->access) : std::nullopt;
+  const auto conflict = region != nullptr ? FindConflict(*region, access) : std::nullopt;
+  if (!conflict) return std::nullopt;
+  DropUses(*region);
+  return conflict->access;
 }
 
 }  // namespace cudacheck::cpu::cudart

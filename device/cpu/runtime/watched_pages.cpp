@@ -4,108 +4,99 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "base/assertion.h"
 
 namespace cudacheck::cpu::cudart {
 namespace {
 
-uint64_t PageSize() {
-  static const uint64_t size = getpagesize();
-  return size;
+Address PageOf(Address address) { return address / getpagesize() * getpagesize(); }
+
+Range PagesAround(Range bytes) {
+  return {PageOf(bytes.begin), RoundUp(bytes.end(), getpagesize()) - PageOf(bytes.begin)};
+}
+
+int ProtectionFor(Denial denial) {
+  if (denial == Denial::kEverything) return PROT_NONE;
+  return denial == Denial::kWrites ? PROT_READ : PROT_READ | PROT_WRITE;
 }
 
 }  // namespace
 
-uint8_t WatchedPages::Page::ToDeny() const {
-  if (waived || steppers != 0) return 0;
-  return writers != 0 ? PROT_READ | PROT_WRITE : readers != 0 ? PROT_WRITE : 0;
-}
-
 WatchedPages::WatchedPages(Range allocation)
-    : allocation_(allocation),
-      first_page_(allocation.begin / PageSize() * PageSize()),
-      page_count_(IndexOf(allocation.end() - 1) + 1) {}
-
-size_t WatchedPages::IndexOf(Address address) const { return (address - first_page_) / PageSize(); }
-
-bool WatchedPages::Covers(Address address) const { return IndexOf(address) < page_count_; }
-
-bool WatchedPages::IsProtected(Address address) const {
-  return !pages_.empty() && pages_[IndexOf(address)].denied != 0;
+    : allocation_(allocation), pages_(PagesAround(allocation)) {
+  CHECK(allocation.begin == pages_.begin);
 }
 
-WatchedPages::Page& WatchedPages::Change(size_t index) {
-  if (pages_.empty()) pages_.resize(page_count_);
-  changed_begin_ = std::min(changed_begin_, index);
-  changed_end_ = std::max(changed_end_, index + 1);
-  return pages_[index];
+void WatchedPages::NoteChange(Range bytes) {
+  if (changed_.size == 0) changed_.begin = bytes.begin;
+  const Address begin = std::min(changed_.begin, bytes.begin);
+  changed_ = PagesAround({begin, std::max(changed_.end(), bytes.end()) - begin});
 }
 
-void WatchedPages::Count(std::span<const Range> ranges, bool written, int change) {
-  size_t counted_end = 0;  // many ranges on one page count once
-  for (const Range& range : ranges) {
-    size_t first = IndexOf(range.begin), end = IndexOf(range.end() - 1) + 1;
-    if (spare_shared_) {
-      if (range.begin != allocation_.begin && range.begin % PageSize() != 0) ++first;
-      if (range.end() != allocation_.end() && range.end() % PageSize() != 0) --end;
-    }
-    for (size_t index = std::max(first, counted_end); index < end; ++index) {
-      Page& page = Change(index);
-      (written ? page.writers : page.readers) += change;
-      if (change > 0) page.waived = false;
-    }
-    counted_end = std::max(counted_end, end);
+void WatchedPages::Count(const engine::Footprint& bytes, int change) {
+  const auto count = [&](Range range, int Users::*kind) {
+    NoteChange(range);
+    // The rest of the last page belongs to nobody, so it goes with the last byte.
+    if (range.end() == allocation_.end()) range.size = pages_.end() - range.begin;
+    users_.Update(range, [&](Users& users) { users.*kind += change; });
+  };
+  for (const Range range : bytes.read) count(range, &Users::readers);
+  for (const Range range : bytes.written) count(range, &Users::writers);
+}
+
+StepFunction<Denial> WatchedPages::WantedOn(Range pages) const {
+  StepFunction<Denial> wanted;
+  for (const Denial denial : {Denial::kWrites, Denial::kEverything}) {
+    Address from = pages.begin;  // where the run of bytes that call for the denial begins
+    const auto end_run = [&](Address to) {
+      const Address first = RoundUp(from, getpagesize());
+      if (first >= PageOf(to)) return;
+      wanted.Update({first, PageOf(to) - first}, [&](Denial& value) { value = denial; });
+    };
+    users_.ForEach(pages, [&](Range part, Users users) {
+      if (users.writers != 0 || (users.readers != 0 && denial == Denial::kWrites)) return;
+      end_run(part.begin);
+      from = part.end();
+    });
+    end_run(pages.end());
   }
+  return wanted;
 }
 
-bool WatchedPages::Protect(size_t first, size_t end, uint8_t denied) {
-  if (mprotect(reinterpret_cast<void*>(first_page_ + first * PageSize()),
-               (end - first) * PageSize(), (PROT_READ | PROT_WRITE) & ~denied) != 0) {
-    return false;
+bool WatchedPages::Protect(Range pages, Denial denial) {
+  if (mprotect(PointerTo(pages.begin), pages.size, ProtectionFor(denial)) == 0) {
+    denials_.Update(pages, [&](Denial& value) { value = denial; });
+    return true;
   }
-  for (size_t index = first; index < end; ++index) pages_[index].denied = denied;
-  return true;
+  // This needs no new mapping.
+  mprotect(PointerTo(pages_.begin), pages_.size, ProtectionFor(Denial::kNothing));
+  denials_ = {};
+  return false;
 }
 
-void WatchedPages::Apply() {
-  for (size_t first = changed_begin_, end; first < changed_end_; first = end) {
-    end = first + 1;
-    uint8_t denied = pages_[first].ToDeny();
-    if (denied == pages_[first].denied) continue;
-    while (end < changed_end_ && pages_[end].ToDeny() == denied) ++end;
-    if (Protect(first, end, denied)) continue;
-    // The process is out of mappings. Opening the whole allocation needs no new one.
-    for (Page& page : pages_) page.waived = true;
-    Protect(0, page_count_, 0);
-    break;
+bool WatchedPages::Apply(size_t most_mappings) {
+  const Range pages = std::exchange(changed_, {});
+  std::vector<std::pair<Range, Denial>> changes;
+  WantedOn(pages).ForEach(pages, [&](Range part, Denial wanted) {
+    bool differs = false;
+    denials_.ForEach(part, [&](Range, Denial present) { differs |= present != wanted; });
+    if (differs) changes.emplace_back(part, wanted);
+  });
+  bool complete = true;
+  for (const auto& [part, wanted] : changes) {
+    const Denial denial = mappings() < most_mappings ? wanted : Denial::kNothing;
+    if (!Protect(part, denial)) return false;
+    complete &= denial == wanted;
   }
-  changed_begin_ = SIZE_MAX;
-  changed_end_ = 0;
-}
-
-void WatchedPages::BeginStep(Address address) {
-  ++Change(IndexOf(address)).steppers;
-  Apply();
-}
-
-void WatchedPages::EndStep(Address address) {
-  Page& page = Change(IndexOf(address));
-  if (page.steppers != 0) --page.steppers;
-  Apply();
+  return complete;
 }
 
 void WatchedPages::Waive(Address address) {
-  Change(IndexOf(address)).waived = true;
-  Apply();
-}
-
-size_t WatchedPages::Stretches(std::span<const Range> ranges) {
-  size_t stretches = 0;
-  uint64_t next_page = 0;
-  for (const Range& range : ranges) {
-    stretches += range.begin / PageSize() > next_page;
-    next_page = (range.end() - 1) / PageSize() + 1;
-  }
-  return stretches;
+  NoteChange({address, 1});
+  Protect(PagesAround({address, 1}), Denial::kNothing);
 }
 
 }  // namespace cudacheck::cpu::cudart

@@ -1,62 +1,52 @@
-// The page protection of one managed or pinned allocation, as unfinished work needs it.
+// The page protection of one managed or pinned allocation, as pending work needs it.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
-#include <vector>
 
-#include "operations/device_events.h"
+#include "device/cpu/runtime/step_function.h"
+#include "engine/run_result.h"
 
 namespace cudacheck::cpu::cudart {
 
-// A page that work writes is inaccessible; one that it only reads is read-only. Not thread-safe.
+// What the host may not do with a page.
+enum class Denial : uint8_t { kNothing, kWrites, kEverything };
+
+// A page is protected only against what would be wrong for every allocated byte on it: against
+// everything if work writes all those bytes, and against writes if it uses them all. So no legal
+// access faults, be it a system call's or that of a thread which blocks signals. Not thread-safe.
 class WatchedPages {
  public:
   explicit WatchedPages(Range allocation);
 
   const Range& allocation() const { return allocation_; }
-  bool Covers(Address address) const;  // whether it lies on one of the allocation's pages
-  bool IsProtected(Address address) const;
+  bool Covers(Address address) const { return pages_.Contains(address); }
+  Denial DenialAt(Address address) const { return denials_.At(address); }
+  // How many of the process's mappings the protection takes, at most.
+  size_t mappings() const { return denials_.steps(); }
 
-  // Ranges are sorted and inside the allocation. `change` is 1 for new work, -1 for finished work.
-  void Count(std::span<const Range> ranges, bool written, int change);
-  // Brings the protection in line with the counts.
-  void Apply();
-
-  // From now on leaves pages alone that also hold bytes which work does not use. The counts must be
-  // zero.
-  void SpareSharedPages() { spare_shared_ = true; }
-  bool spares_shared_pages() const { return spare_shared_; }
-
-  // Opens a page for one instruction of one thread.
-  void BeginStep(Address address);
-  void EndStep(Address address);
-  // Opens a page until more work uses it.
+  // The bytes lie inside the allocation. `change` is 1 for new work, -1 for retired work.
+  void Count(const engine::Footprint& bytes, int change);
+  // Brings the protection in line with the counts. False if pages stay open for lack of mappings.
+  bool Apply(size_t most_mappings);
+  // Opens a page until the next Apply.
   void Waive(Address address);
 
-  // How many separate stretches of pages the ranges lie on. Each may cost the process two mappings.
-  static size_t Stretches(std::span<const Range> ranges);
-
  private:
-  struct Page {
-    uint16_t readers = 0, writers = 0, steppers = 0;
-    uint8_t denied = 0;  // the PROT_ bits that are off
-    bool waived = false;
-
-    uint8_t ToDeny() const;
+  struct Users {
+    int readers = 0, writers = 0;
+    bool operator==(const Users&) const = default;
   };
 
-  Page& Change(size_t index);
-  size_t IndexOf(Address address) const;
-  bool Protect(size_t first, size_t end, uint8_t denied);
+  void NoteChange(Range bytes);
+  StepFunction<Denial> WantedOn(Range pages) const;
+  // False if the process is out of mappings. The whole allocation is then open.
+  bool Protect(Range pages, Denial denial);
 
-  Range allocation_;
-  Address first_page_;
-  size_t page_count_;
-  std::vector<Page> pages_;  // empty until work uses the allocation
-  size_t changed_begin_ = SIZE_MAX, changed_end_ = 0;
-  bool spare_shared_ = false;
+  const Range allocation_, pages_;
+  StepFunction<Users> users_;
+  StepFunction<Denial> denials_;
+  Range changed_;  // the pages that the next Apply has to look at
 };
 
 }  // namespace cudacheck::cpu::cudart

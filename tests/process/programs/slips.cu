@@ -12,7 +12,6 @@ __global__ void waitFor(volatile int* flag) {
   while (*flag == 0) {
   }
 }
-// It takes the CPU device far longer than a launch waits for work that may need the host.
 __global__ void count(int* total, int rounds) {
   for (int round = 0; round < rounds; ++round) atomicAdd(total, 1);
 }
@@ -24,16 +23,18 @@ int descend(volatile char* above) {
 
 int main(int, char** argv) {
   const std::string slip = argv[1];
-  int *device, *shared;
+  int *device, *shared, *total;
   cudaMalloc(&device, 1 << 16);
   cudaMemset(device, 0, 1 << 16);
   cudaMallocManaged(&shared, 100 * sizeof(int));
+  cudaMallocManaged(&total, sizeof(int));
   if (slip == "fread") return fread(device, 1, 1 << 16, fopen("/dev/zero", "r")) != 0;
   if (slip == "write") return write(fileno(tmpfile()), device, 8) != -1;
   if (slip == "past_the_end") {
     for (int i = 0; i <= 100; ++i) shared[i] = 0;
   } else if (slip == "past_the_end_of_a_leak") {
     shared[102] = -1;
+    cudaFree(total);
     return 0;
   } else if (slip == "failed_allocation") {
     int* huge = nullptr;
@@ -48,19 +49,19 @@ int main(int, char** argv) {
     cudaEventCreate(&start);
     cudaEventCreate(&stop);
     cudaEventRecord(start);
-    count<<<1, 1>>>(shared, 1);
+    count<<<1, 1>>>(total, 1);
     cudaEventRecord(stop);
     cudaEventElapsedTime(&milliseconds, start, stop);
-    printf("total %d\n", *shared);
+    printf("total %d\n", *total);
   } else if (slip == "wait_for_empty_stream") {
     cudaStream_t unused;
     cudaStreamCreate(&unused);
-    count<<<1, 1>>>(shared, 1);
+    count<<<1, 1>>>(total, 1);
     cudaStreamSynchronize(unused);
-    printf("total %d\n", *shared);
+    printf("total %d\n", *total);
   } else if (slip == "slow_kernel") {
-    count<<<64, 256>>>(shared, 10000);
-    printf("total %d\n", *shared);
+    count<<<64, 256>>>(total, 10000);
+    printf("total %d\n", *total);
   } else if (slip == "wait_for_other_stream") {
     cudaStream_t waiting, working;
     cudaStreamCreate(&waiting);
@@ -75,4 +76,5 @@ int main(int, char** argv) {
   }
   cudaFree(device);
   cudaFree(shared);
+  cudaFree(total);
 }

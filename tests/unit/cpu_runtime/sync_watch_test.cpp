@@ -1,4 +1,4 @@
-// The watch is driven by real page faults and traps.
+// The watch is driven by real page faults.
 #include "device/cpu/runtime/sync_watch.h"
 
 #include <fcntl.h>
@@ -6,7 +6,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
+#include <random>
+#include <span>
 
 #include "device/cpu/runtime/polling_x86.h"
 
@@ -32,7 +35,7 @@ extern "C" const char tight_poll[], rotated_poll[], array_search[], single_test[
 namespace cudacheck::cpu::cudart {
 namespace {
 
-constexpr size_t kPage = 4096, kSize = 3 * kPage;
+constexpr size_t kPage = 4096, kSize = 3 * kPage, kUnallocated = 100;
 
 bool Polls(const char* code) {
   ucontext_t context{};
@@ -51,29 +54,23 @@ TEST(Polling, KnowsLoopsThatOnlyWait) {
   EXPECT_FALSE(Polls(scaling_loop));
 }
 
-class SyncWatchTest : public testing::Test {
+class SyncWatchTest : public testing::Test, public GapSink {
  protected:
   SyncWatchTest() {
     self_ = this;
-    watch_.Track({At(0), kSize});
+    watch_.Track({At(0), kSize - kUnallocated});
     struct sigaction action = {};
     action.sa_flags = SA_SIGINFO;
     action.sa_sigaction = OnSignal;
     sigaction(SIGSEGV, &action, &old_fault_);
-    sigaction(SIGTRAP, &action, &old_trap_);
   }
   ~SyncWatchTest() override {
     sigaction(SIGSEGV, &old_fault_, nullptr);
-    sigaction(SIGTRAP, &old_trap_, nullptr);
     munmap(memory_, kSize);
   }
 
-  static void OnSignal(int signal, siginfo_t* info, void* raw) {
+  static void OnSignal(int, siginfo_t* info, void* raw) {
     auto& context = *static_cast<ucontext_t*>(raw);
-    if (signal == SIGTRAP) {
-      if (!self_->watch_.OnTrap(context)) abort();
-      return;
-    }
     bool is_write = (context.uc_mcontext.gregs[REG_ERR] & 2) != 0;
     PageFault fault = self_->watch_.OnPageFault({{AddressOf(info->si_addr), 1}, is_write}, context);
     if (!fault.handled) abort();
@@ -93,73 +90,114 @@ class SyncWatchTest : public testing::Test {
     return found_.exchange(0) == At(offset);
   }
 
-  bool Add(TaskId task, std::vector<Range> read, std::vector<Range> written) {
-    return watch_.Add(task, {std::move(read), std::move(written)}, "", StackId::kNone);
+  using Watched = SyncWatch::Watched;
+  Watched Add(TaskId task, std::vector<Range> read, std::vector<Range> written) {
+    return watch_.Add(task, {{std::move(read), std::move(written)}});
   }
+
+  void ReportGap(const Gap&) override {}
+  void ReportLapse(const Lapse&) override { ++lapses_; }
+  void Note(std::string_view) override {}
 
   static inline SyncWatchTest* self_ = nullptr;
   void* memory_ = mmap(nullptr, kSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  SyncWatch watch_;
+  SyncWatch watch_{*this};
+  int lapses_ = 0;
   std::atomic<int> faults_ = 0;
   std::atomic<Address> found_ = 0;
   int sum_ = 0;
-  struct sigaction old_fault_ = {}, old_trap_ = {};
+  struct sigaction old_fault_ = {};
 };
 
-// ThreadSanitizer's own code would run in single steps, inside its signal handling.
-#ifndef UNDER_THREAD_SANITIZER
-
-TEST_F(SyncWatchTest, IsExactToTheByte) {
-  ASSERT_TRUE(Add(1, {}, {{At(100), 10}}));
+TEST_F(SyncWatchTest, OnlyPagesThatWorkWritesWholeAreClosed) {
+  ASSERT_EQ(Add(1, {}, {{At(100), 2 * kPage}}), Watched::kBytes);
   EXPECT_FALSE(Write(99));
-  EXPECT_FALSE(Read(110));
-  EXPECT_TRUE(Read(109));
-  EXPECT_FALSE(Read(100)) << "one mistake is reported once";
+  EXPECT_FALSE(Read(2 * kPage + 100));
+  EXPECT_EQ(faults_, 0);
+  EXPECT_TRUE(Read(kPage));
+  EXPECT_FALSE(Read(kPage)) << "one mistake is reported once";
+}
+
+TEST_F(SyncWatchTest, TheRestOfTheLastPageDoesNotCount) {
+  Add(1, {}, {{At(2 * kPage), kPage - kUnallocated}});
+  EXPECT_TRUE(Read(2 * kPage));
 }
 
 TEST_F(SyncWatchTest, WhatWorkReadsMayBeReadButNotWritten) {
-  Add(1, {{At(0), kSize}}, {});
+  Add(1, {{At(0), 10}}, {{At(10), kPage}});
   EXPECT_FALSE(Read(5));
   EXPECT_EQ(faults_, 0);
-  EXPECT_TRUE(Write(2 * kPage));
+  EXPECT_TRUE(Write(5));
 }
 
-TEST_F(SyncWatchTest, APageStaysWatchedUntilItsLastWorkIsRemoved) {
-  Add(1, {}, {{At(0), 8}, {At(kPage), 8}});
-  Add(2, {}, {{At(8), 8}});
-  watch_.Remove(1);
-  EXPECT_FALSE(Write(kPage));
+TEST_F(SyncWatchTest, SeveralPiecesOfWorkCloseAPageTogether) {
+  Add(1, {}, {{At(0), 80}, {At(kPage), 80}});
+  Add(2, {}, {{At(80), kPage - 80}});
+  Add(3, {}, {{At(kPage + 80), kPage - 80}});
+  EXPECT_TRUE(watch_.Remove(3));
+  EXPECT_FALSE(Write(kPage + 80));
   EXPECT_EQ(faults_, 0);
-  EXPECT_FALSE(Write(7));
-  EXPECT_TRUE(Write(8));
+  EXPECT_TRUE(Read(79));
 }
 
-TEST_F(SyncWatchTest, GivesUpOnAPageThatTheHostKeepsUsing) {
-  Add(1, {}, {{At(0), 1}, {At(kPage), 1}});
-  for (int i = 0; i < 100'000; ++i) Write(1);
-  EXPECT_LT(faults_, 10'000);
-  EXPECT_TRUE(Write(kPage));
+TEST_F(SyncWatchTest, AWordThatCanBePolledUnseenMayBeAFlag) {
+  EXPECT_EQ(Add(1, {}, {{At(8), 4}}), Watched::kBytesAndFlag);
+  Add(2, {}, {{At(0), kPage}});
+  EXPECT_EQ(Add(3, {}, {{At(8), 4}}), Watched::kBytes);
 }
 
-TEST_F(SyncWatchTest, LetsSystemCallsReachOtherBytes) {
+TEST_F(SyncWatchTest, SystemCallsAreJudgedToTheByte) {
   Add(1, {}, {{At(100), kSize - 100}});
   int zeros = open("/dev/zero", O_RDONLY);
-  EXPECT_FALSE(watch_.OnSystemCall({{At(0), 100}, true}));
-  Add(2, {}, {{At(100), kSize - 100}});
   EXPECT_EQ(read(zeros, memory_, 100), 100);
+  EXPECT_FALSE(watch_.OnSystemCall({{At(0), 100}, true}));
   EXPECT_TRUE(watch_.OnSystemCall({{At(0), 101}, true}));
   EXPECT_EQ(read(zeros, memory_, kSize), kSize);
   close(zeros);
 }
 
-#endif
+TEST_F(SyncWatchTest, PagesTooScatteredToProtectAreALapse) {
+  constexpr size_t kPages = 20'000;
+  void* large =
+      mmap(nullptr, kPages * kPage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  watch_.Track({AddressOf(large), kPages * kPage});
+  std::vector<Range> written;
+  for (size_t page = 0; page < kPages; page += 2) {
+    written.push_back({AddressOf(large) + page * kPage, kPage});
+  }
+  Add(1, {}, written);
+  EXPECT_EQ(lapses_, 1);
+  watch_.Remove(1);
+  EXPECT_EQ(*static_cast<volatile char*>(large), 0);
+  EXPECT_EQ(faults_, 0);
+  munmap(large, kPages * kPage);
+}
+
+TEST(StepFunction, AgreesWithAnArray) {
+  std::mt19937 random(1);
+  StepFunction<int> function;
+  std::array<int, 40> values{};
+  for (int i = 0; i < 2000; ++i) {
+    const uint64_t begin = random() % 30, size = 1 + random() % 9;
+    function.Update({begin, size}, [](int& value) { value = (value + 1) % 3; });
+    for (int& value : std::span(values).subspan(begin, size)) value = (value + 1) % 3;
+    std::vector<int> listed;
+    size_t parts = 0;
+    function.ForEach({0, values.size()}, [&](Range part, int value) {
+      listed.insert(listed.end(), part.size, value);
+      ++parts;
+    });
+    ASSERT_TRUE(std::ranges::equal(listed, values));
+    ASSERT_EQ(parts, std::ranges::unique(listed).begin() - listed.begin());
+  }
+}
 
 TEST_F(SyncWatchTest, LeavesAProtectionOfTheProgramsOwnToIt) {
   ucontext_t context{};
   EXPECT_TRUE(watch_.OnPageFault({{At(1), 1}, true}, context).handled) << "it may have been ours";
   EXPECT_FALSE(watch_.OnPageFault({{At(1), 1}, true}, context).handled);
   EXPECT_FALSE(watch_.OnPageFault({{At(kSize), 1}, true}, context).handled);
-  EXPECT_FALSE(Add(1, {{At(kSize), 8}}, {}));
+  EXPECT_EQ(Add(1, {{At(kSize), 8}}, {}), Watched::kNothing);
 }
 
 }  // namespace

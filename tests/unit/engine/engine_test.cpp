@@ -342,6 +342,55 @@ TEST_F(EngineTest, WhatIsUnsupportedIsAGapOnlyIfReached) {
                           "the CPU device does not support the PTX instruction add.unheard.u32"});
 }
 
+TEST(Workers, AWaitingKernelIsParkedAndGoesOnWhenMemoryChanges) {
+  for (const uint64_t workers : {1, 4}) {
+    Rig rig({.cpu_threads = workers});
+    const Address flag = rig.Zeros(1), total = rig.Zeros(1);
+    std::vector<Waiting> seen;
+    rig.on_parking = [&](Waiting why) {
+      seen.push_back(why);
+      if (seen.size() == 2) {
+        // Another kernel, of another shape, runs meanwhile.
+        EXPECT_EQ(rig.Run(KernelWith("red.global.add.u32 [a], 1;"), "k", 1, 256, {flag, 0}),
+                  Outcome::kDone);
+      }
+      return seen.size() <= 2;
+    };
+    EXPECT_EQ(rig.Run(KernelWith("wait: ld.volatile.global.u32 x, [a]; setp.eq.u32 p, x, 0;"
+                                 "@p bra wait; red.global.add.u32 [b], t;"),
+                      "k", 40, 64, {flag, total}),
+              Outcome::kDone);
+    EXPECT_EQ(seen, (std::vector{Waiting::kStuck, Waiting::kStillStuck}));
+    EXPECT_EQ(rig.Read(total, 1)[0], 2560u * 2559 / 2);
+    EXPECT_TRUE(rig.faults.empty());
+  }
+}
+
+TEST(Workers, AKernelThatCountsWhileItWaitsIsParkedToo) {
+  Rig rig({.cpu_threads = 2});
+  const Address flag = rig.Zeros(1), turns = rig.Zeros(1);
+  rig.on_parking = [&](Waiting why) {
+    EXPECT_EQ(why, Waiting::kBusily);
+    rig.memory->Set(flag, 1, 1);
+    return true;
+  };
+  EXPECT_EQ(rig.Run(KernelWith("wait: red.global.add.u32 [b], 1; ld.volatile.global.u32 x, [a];"
+                               "setp.eq.u32 p, x, 0; @p bra wait;"),
+                    "k", 3, 1, {flag, turns}),
+            Outcome::kDone);
+}
+
+TEST(Workers, BlocksThatMeetAreNeverParked) {
+  Rig rig({.cpu_threads = 8});
+  rig.on_parking = [](Waiting) { return false; };
+  const std::string meet = KernelWith(
+      "red.global.add.u32 [a], 1; wait: ld.volatile.global.u32 x, [a]; setp.lt.u32 p, x, 24;"
+      "@p bra wait;");
+  for (int launch = 0; launch < 200; ++launch) {
+    ASSERT_EQ(rig.Run(meet, "k", 24, 1, {rig.Zeros(1), 0}), Outcome::kDone);
+  }
+}
+
 TEST(Workers, AtomicsFromAllThreadsAddUp) {
   Rig rig({.cpu_threads = 4});
   const Address sum = rig.Zeros(1);

@@ -41,11 +41,16 @@ class Rig : public DeviceObserver, public GapSink {
     EXPECT_TRUE(module.ok()) << module.status();
     if (!module.ok()) return Outcome::kUnsupported;
     const std::unique_ptr<Program> program = *engine->Load({*module}, "test");
-    return engine
-        ->Run(*program->FindKernel(kernel),
-              {.kernel = kernel, .grid = {blocks}, .block = {threads}, .id = ++launches},
-              std::as_bytes(std::span(arguments)), false)
-        .outcome;
+    RunResult result =
+        engine->Run(*program->FindKernel(kernel),
+                    {.kernel = kernel, .grid = {blocks}, .block = {threads}, .id = ++launches},
+                    std::as_bytes(std::span(arguments)), false);
+    while (result.parked != nullptr) {
+      const bool goes_on = on_parking(result.parked->waiting);
+      result = goes_on ? engine->Resume(std::move(result.parked))
+                       : engine->ReportDeadlock(std::move(result.parked));
+    }
+    return result.outcome;
   }
 
   Definedness DefinednessOf(Range range) const {
@@ -65,6 +70,8 @@ class Rig : public DeviceObserver, public GapSink {
   void Note(std::string_view text) override { notes.emplace_back(text); }
 
   std::function<void(Range)> on_malloc = [](Range) {};
+  // Stands in for the host while a kernel is parked. False if it will never release it.
+  std::function<bool(Waiting)> on_parking = [](Waiting why) { return why != Waiting::kStillStuck; };
   std::vector<KernelFault> faults;
   uint64_t launches = 0, batches = 0;
   std::vector<std::string> gaps, notes;

@@ -63,10 +63,10 @@ TEST(HostContact, FollowsCallsAndIgnoresSharedMemory) {
     .entry indirect() { call %rd1, (), prototype; ret; }
     .entry counts() { atom.global.add.u32 %r1, [%rd1], 1; ret; }
     .entry reduces() { ld.volatile.shared.u32 %r1, [%r2]; membar.gl; ret; })")});
-  EXPECT_EQ(HostContactOf(*program.Find("calls")), HostContact::kLikely);
-  EXPECT_EQ(HostContactOf(*program.Find("indirect")), HostContact::kLikely);
-  EXPECT_EQ(HostContactOf(*program.Find("counts")), HostContact::kUnlikely);
-  EXPECT_EQ(HostContactOf(*program.Find("reduces")), HostContact::kNone);
+  EXPECT_TRUE(MaySignalHost(*program.Find("calls")));
+  EXPECT_TRUE(MaySignalHost(*program.Find("indirect")));
+  EXPECT_FALSE(MaySignalHost(*program.Find("counts")));
+  EXPECT_FALSE(MaySignalHost(*program.Find("reduces")));
 }
 
 }  // namespace
