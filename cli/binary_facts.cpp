@@ -44,11 +44,12 @@ absl::Status ReadDeviceCode(std::span<const std::byte> section, BinaryFacts& fac
     const FatbinaryEntry* ptx_entry = ptx::BestPtx(entries, UINT32_MAX);
     if (ptx_entry == nullptr && std::ranges::none_of(entries, HasFunctions)) continue;
     const absl::StatusOr<std::string> text =
-        ptx_entry != nullptr ? ptx::Unpack(*ptx_entry) : std::string();
+        ptx_entry != nullptr ? ptx::Unpack(*ptx_entry)
+                             : ptx::PtxInMachineCode(entries, UINT32_MAX, ptx::PtxChoice::kNearest);
     if (!text.ok()) return text.status();
     if (ptx::IsOfDeviceRuntime(*text)) continue;  // it is not the user's to rebuild
     ++facts.device_modules;
-    if (ptx_entry == nullptr) ++facts.modules_without_ptx;
+    if (text->empty()) ++facts.modules_without_ptx;
     ReadPtx(*text, facts);
     for (const FatbinaryEntry& entry : entries) {
       facts.architectures.insert(

@@ -8,6 +8,8 @@
 #include <cstring>
 #include <memory>
 
+#include "base/text.h"
+
 namespace cudacheck {
 
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
@@ -15,6 +17,11 @@ ElfFile::ElfFile(const std::string& path, Address bias)
     : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)), bias_(bias) {
   elf_version(EV_CURRENT);
   if (descriptor_ >= 0) elf_ = elf_begin(descriptor_, ELF_C_READ_MMAP, nullptr);
+}
+
+ElfFile::ElfFile(std::span<char> image) : descriptor_(-1), bias_(0) {
+  elf_version(EV_CURRENT);
+  elf_ = elf_memory(image.data(), image.size());
 }
 
 ElfFile::~ElfFile() {
@@ -44,7 +51,8 @@ std::span<const std::byte> ElfFile::Section(std::string_view name) const {
   elf_getshdrstrndx(elf_, &names);
   GElf_Shdr header;
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section)) != nullptr;) {
-    if (!gelf_getshdr(section, &header) || NameAt(names, header.sh_name) != name) continue;
+    if (!gelf_getshdr(section, &header) || !MatchesAny(name, NameAt(names, header.sh_name)))
+      continue;
     if (const Elf_Data* data = elf_getdata(section, nullptr); data && data->d_buf)
       return {static_cast<const std::byte*>(data->d_buf), data->d_size};
   }

@@ -26,6 +26,8 @@ class ElfFile {
   // `bias` is what the loader added to the file's addresses. A file that cannot be read acts as an
   // empty one.
   explicit ElfFile(const std::string& path, Address bias = 0);
+  // A file that lies in memory, such as a cubin. The bytes must outlive it.
+  explicit ElfFile(std::span<char> image);
   ~ElfFile();
   ElfFile(const ElfFile&) = delete;
   ElfFile& operator=(const ElfFile&) = delete;
@@ -33,7 +35,7 @@ class ElfFile {
   bool IsProgramOrLibrary() const;
   // False if the file was replaced after it had been loaded with these segments.
   bool Matches(std::span<const GElf_Phdr> segments) const;
-  // Empty if there is no such section.
+  // Empty if there is no such section. A `*` in the name stands for any text.
   std::span<const std::byte> Section(std::string_view name) const;
   // Whether a name in the table ends in `text`. Much quicker than reading the symbols.
   bool Mentions(SymbolTable table, const char* text) const;

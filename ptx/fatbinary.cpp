@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
+#include "ptx/cubin.h"
 #include "ptx/parser.h"
 
 namespace cudacheck::ptx {
@@ -87,28 +88,46 @@ std::vector<const std::byte*> FatbinariesOf(const Wrapper& wrapper) {
   return starts;
 }
 
+bool RunsOn(const FatbinaryEntry& cubin, uint32_t architecture) {
+  return cubin.architecture / 10 == architecture / 10 && cubin.architecture <= architecture;
+}
+
 // The driver prefers the newest machine code of the GPU's generation to any PTX.
 bool IsWhatGpuRuns(const FatbinaryEntry& ptx, const std::vector<FatbinaryEntry>& entries,
                    uint32_t architecture) {
   return ptx.architecture <= architecture &&
          std::ranges::none_of(entries, [&](const FatbinaryEntry& other) {
-           return !other.is_ptx && other.architecture / 10 == architecture / 10 &&
-                  other.architecture <= architecture && other.architecture > ptx.architecture;
+           return !other.is_ptx && RunsOn(other, architecture) &&
+                  other.architecture > ptx.architecture;
          });
 }
 
-}  // namespace
-
-const FatbinaryEntry* BestPtx(const std::vector<FatbinaryEntry>& entries, uint32_t newest) {
+const FatbinaryEntry* BestOf(const std::vector<FatbinaryEntry>& entries, uint32_t newest,
+                             bool (*fits)(const FatbinaryEntry&)) {
   const auto rank = [&](const FatbinaryEntry& entry) {
     const int64_t architecture = entry.architecture;
     return architecture <= newest ? architecture : -architecture;
   };
   const FatbinaryEntry* best = nullptr;
   for (const FatbinaryEntry& entry : entries) {
-    if (entry.is_ptx && (best == nullptr || rank(entry) > rank(*best))) best = &entry;
+    if (fits(entry) && (best == nullptr || rank(entry) > rank(*best))) best = &entry;
   }
   return best;
+}
+
+}  // namespace
+
+const FatbinaryEntry* BestPtx(const std::vector<FatbinaryEntry>& entries, uint32_t newest) {
+  return BestOf(entries, newest, [](const FatbinaryEntry& entry) { return entry.is_ptx; });
+}
+
+std::string PtxInMachineCode(const std::vector<FatbinaryEntry>& entries, uint32_t architecture,
+                             PtxChoice choice) {
+  const FatbinaryEntry* cubin =
+      BestOf(entries, architecture, [](const FatbinaryEntry& entry) { return !entry.is_ptx; });
+  const bool usable =
+      cubin != nullptr && (choice == PtxChoice::kNearest || RunsOn(*cubin, architecture));
+  return usable ? PtxInCubin(Unpack(*cubin).value_or("")) : "";
 }
 
 absl::StatusOr<std::vector<std::vector<FatbinaryEntry>>> ReadFatbinaries(
@@ -177,23 +196,25 @@ absl::StatusOr<DeviceCode> ReadDeviceCode(const void* wrapper, uint32_t architec
     const auto entries = ReadEntries({start + header.header_size, header.size});
     if (!entries.ok()) return entries.status();
     const FatbinaryEntry* best = BestPtx(*entries, architecture);
-    if (best == nullptr) continue;
-    const bool usable =
-        choice == PtxChoice::kNearest || IsWhatGpuRuns(*best, *entries, architecture);
-    if (!usable && starts.size() == 1) break;  // libcudadevrt never comes alone
-    const absl::StatusOr<std::string> text = Unpack(*best);
+    const bool usable = best != nullptr && (choice == PtxChoice::kNearest ||
+                                            IsWhatGpuRuns(*best, *entries, architecture));
+    absl::StatusOr<std::string> text = "";
+    // libcudadevrt never comes alone.
+    if (usable || (best != nullptr && starts.size() > 1)) text = Unpack(*best);
     if (!text.ok()) return text.status();
     if (choice == PtxChoice::kAsTheGpuRuns && IsOfDeviceRuntime(*text)) {
       code.device_runtime = {start, header.header_size + header.size};
-    } else if (usable) {
-      absl::StatusOr<Module> module = Parse(*text);
-      if (!module.ok()) return module.status();
-      code.modules.push_back(*std::move(module));
+      continue;
     }
+    if (!usable) text = PtxInMachineCode(*entries, architecture, choice);
+    if (text->empty()) continue;
+    absl::StatusOr<Module> module = Parse(*text);
+    if (!module.ok()) return module.status();
+    code.modules.push_back(*std::move(module));
   }
   if (!code.modules.empty()) return code;
-  return absl::NotFoundError(
-      absl::StrCat("it was built without PTX for this GPU (add -arch=sm_", architecture, ")"));
+  return absl::NotFoundError(absl::StrCat(
+      "it was built without PTX for this GPU (add -lineinfo, or -arch=sm_", architecture, ")"));
 }
 
 }  // namespace cudacheck::ptx

@@ -47,6 +47,10 @@ enum class PtxChoice : uint8_t {
   kAsTheGpuRuns,
 };
 
+// The PTX that the best fitting machine code carries (cubin.h), or nothing.
+std::string PtxInMachineCode(const std::vector<FatbinaryEntry>& entries, uint32_t architecture,
+                             PtxChoice choice);
+
 struct DeviceCode {
   std::vector<Module> modules;                // one, or one for each source file under -rdc
   std::span<const std::byte> device_runtime;  // libcudadevrt's fatbinary, if it is not among them
