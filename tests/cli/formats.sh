@@ -12,6 +12,21 @@ test_junit() {
   [[ $(xmllint --xpath 'count(//testcase/error)' out.xml) == 1 ]] || fail "$(cat out.xml)"
 }
 
+test_what_was_left_out() {
+  scenarios
+  local words='leak was off since the program ended without its exit handlers'
+  exits 0 cudacheck --save run.jsonl ./app launch quit
+  says "$words"
+  for format in --junit --sarif --html --gradescope; do
+    exits 0 cudacheck report "$format" - run.jsonl
+    says "$words"
+  done
+  exits 125 cudacheck report --strict run.jsonl
+  exits 125 cudacheck --strict ./app launch quit
+  exits 0 cudacheck --strict ./app launch
+  exits 1 cudacheck --strict ./app overrun quit
+}
+
 test_sarif() {
   scenarios
   exits 1 cudacheck --save run.jsonl ./app set-overrun

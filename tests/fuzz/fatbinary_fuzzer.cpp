@@ -14,5 +14,6 @@ void Fuzz(std::string_view input) {
               "a payload lies inside the input");
       ptx::Unpack(entry).IgnoreError();
     }
+    ptx::PtxInMachineCode(entries, 90, ptx::PtxChoice::kNearest);
   }
 }

@@ -1,0 +1,1 @@
+cudacheck_unit_test(base SOURCES assertion_test.cpp USES cudacheck_base)
