@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <atomic>
 
 #include "base/address_space.h"
@@ -14,10 +15,12 @@ constexpr uint64_t kLastReportBytes = 16 << 20;
 
 constinit std::atomic<void*> last_report_memory = nullptr;
 
-bool IsLimited(int resource) {
+rlim_t LimitOn(int resource) {
   rlimit limit{};
-  return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+  return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
 }
+
+bool IsLimited(int resource) { return LimitOn(resource) != RLIM_INFINITY; }
 
 }  // namespace
 
@@ -33,6 +36,11 @@ std::string_view WayOutOfShortage(Resource resource) {
   if (IsLimited(RLIMIT_DATA))
     return "raise the limit on data (ulimit -d), or try a smaller input or detect_races=0.";
   return "try a smaller input, detect_races=0, which saves the most memory, or a GPU.";
+}
+
+bool FitsMemoryLimit(uint64_t bytes) {
+  const rlim_t limit = std::min(LimitOn(RLIMIT_AS), LimitOn(RLIMIT_DATA));
+  return limit != RLIM_INFINITY && bytes < limit;
 }
 
 void RunOutOf(Resource resource) {

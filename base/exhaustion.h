@@ -12,6 +12,9 @@ enum class Resource : uint8_t { kMemory, kThreads };
 // Names the limit that is to blame, if one is set. It does not allocate.
 std::string_view WayOutOfShortage(Resource resource);
 
+// Whether a limit on memory is set, and would leave room for so much in an empty process.
+bool FitsMemoryLimit(uint64_t bytes);
+
 // Ends the process as GiveUp does.
 [[noreturn]] void RunOutOf(Resource resource);
 

@@ -1,5 +1,5 @@
 // Marks where a thread runs the checker's code, and not the program's. There it allocates from the
-// checker's own heap, and ThreadSanitizer looks away. Without the preload this does nothing.
+// checker's own heap, and the sanitizers look away. Without the preload this does nothing.
 #pragma once
 
 namespace cudacheck {

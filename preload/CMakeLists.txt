@@ -18,6 +18,7 @@ add_library(cudacheck_core MODULE
   host_heap.cpp
   life_cycle.cpp
   modules.cpp
+  older_libstdcxx.cpp
   patched_library.cpp
   pool_marks.cpp
   process_surroundings.cpp

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "base/exhaustion.h"
 #include "base/inside_checker.h"
 #include "preload/address_filter.h"
 #include "preload/heap_map.h"
@@ -32,18 +33,35 @@ constinit HeapMap heap_map;
 constinit std::atomic<bool> watching = false, keeping_sizes = false;
 constinit AddressFilter cuda_memory;
 
-void* Keep(void* block, size_t size) {
-  // What is allocated inside a CUDA call is the checker's or the runtime's, and is never copied.
-  if (keeping_sizes.load(std::memory_order_relaxed) && block != nullptr &&
-      HookedCall::Current() == nullptr) {
-    heap_map.Add(AddressOf(block), size);
+// The checker may have taken the room that the program misses, so what the program does next, such
+// as giving up quietly, must not pass for clean.
+[[gnu::noinline]] void OnRefused(size_t size) {
+  Session* session = Session::Running();
+  if (session == nullptr || HookedCall::Current() != nullptr || size == 0 || !FitsMemoryLimit(size))
+    return;
+  const InsideChecker inside;
+  session->ReportGap(
+      {.cause = "the program ran out of host memory, which it shares with the checker",
+       .way_out = std::string(WayOutOfShortage(Resource::kMemory)),
+       .program_can_go_on = true});
+  errno = ENOMEM;
+}
+
+[[gnu::always_inline]] inline void* Keep(void* block, size_t size) {
+  if (block == nullptr) [[unlikely]] {
+    OnRefused(size);
+    return nullptr;
   }
+  // What is allocated inside a CUDA call is the checker's or the runtime's, and is never copied.
+  if (keeping_sizes.load(std::memory_order_relaxed) && HookedCall::Current() == nullptr)
+    heap_map.Add(AddressOf(block), size);
   return block;
 }
 
 // The lock-free test before Intercept. No call announces a __managed__ variable or a block from a
 // kernel's malloc. So where sizes are kept, the rare pointer without one is looked up as well.
-bool MayBeCudaMemory(Address pointer, std::optional<size_t> kept_size) {
+[[gnu::always_inline]] inline bool MayBeCudaMemory(Address pointer,
+                                                   std::optional<size_t> kept_size) {
   return cuda_memory.MayHold(pointer) ||
          (!kept_size && keeping_sizes.load(std::memory_order_relaxed));
 }
@@ -112,7 +130,7 @@ CUDACHECK_EXPORT void* pvalloc(size_t size) noexcept {
 
 CUDACHECK_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) noexcept {
   const int status = next_posix_memalign.get()(block, alignment, size);
-  if (status == 0) Keep(*block, size);
+  if (status != EINVAL) Keep(status == 0 ? *block : nullptr, size);
   return status;
 }
 

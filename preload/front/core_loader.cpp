@@ -114,4 +114,8 @@ CUDACHECK_EXPORT const char* __asan_default_options() {
   return "verify_asan_link_order=0:protect_shadow_gap=0";
 }
 
+// The report of a fault is written in the SIGSEGV handler, and ThreadSanitizer would object to each
+// of its allocations.
+CUDACHECK_EXPORT const char* __tsan_default_options() { return "report_signal_unsafe=0"; }
+
 }  // namespace cudacheck::front

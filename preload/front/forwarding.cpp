@@ -24,7 +24,7 @@ constinit std::atomic<void*> targets[kFunctions] = {};
 
 // Since glibc 2.34 a dlsym that succeeds does not allocate. It does free the message of an earlier
 // failure, but that message came from malloc, so free is known by then.
-void FindNextFunctions() {
+void* FindNextFunctions(Function wanted) {
   for (size_t function = 0; function < kFunctions; ++function) {
     const bool is_our_own = std::string_view(kNames[function]).starts_with("cudacheck_");
     void* next =
@@ -33,6 +33,7 @@ void FindNextFunctions() {
     void* none = nullptr;
     targets[function].compare_exchange_strong(none, next);
   }
+  return targets[wanted];
 }
 
 void* NextFunctionNamed(const char* name) {
@@ -43,7 +44,7 @@ void* NextFunctionNamed(const char* name) {
 }
 
 void ForwardToCore(void* core) {
-  if (next_functions[kFunctions - 1] == nullptr) FindNextFunctions();
+  if (next_functions[kFunctions - 1] == nullptr) FindNextFunctions(k_free);
   for (size_t function = 0; function < kFunctions; ++function)
     targets[function] = dlsym(core, kNames[function]);
 }

@@ -15,15 +15,14 @@ enum Function : size_t { CUDACHECK_REPLACED_FUNCTIONS(CUDACHECK_ENUMERATOR) kFun
 
 [[gnu::visibility("hidden")]] extern constinit std::atomic<void*> targets[kFunctions];
 
-// Fills in the targets. The first call of any exported function does it, which may well come before
-// the constructors.
-void FindNextFunctions();
+// Fills in the targets, and gives one. The first call of any exported function does it, which may
+// well come before the constructors.
+[[gnu::cold]] void* FindNextFunctions(Function wanted);
 
 template <typename Signature>
 Signature* Target(Function function) {
-  if (targets[function].load(std::memory_order_acquire) == nullptr) [[unlikely]]
-    FindNextFunctions();
-  return reinterpret_cast<Signature*>(targets[function].load(std::memory_order_acquire));
+  void* target = targets[function].load(std::memory_order_acquire);
+  return reinterpret_cast<Signature*>(target != nullptr ? target : FindNextFunctions(function));
 }
 
 void* NextFunctionNamed(const char* name);

@@ -17,7 +17,9 @@
 
 extern "C" {
 void* __libc_malloc(size_t size);
-// ThreadSanitizer's, if the program has it.
+// The sanitizers', if the program has one.
+[[gnu::weak]] void __lsan_disable();
+[[gnu::weak]] void __lsan_enable();
 [[gnu::weak]] void AnnotateIgnoreWritesBegin(const char* file, int line);
 [[gnu::weak]] void AnnotateIgnoreWritesEnd(const char* file, int line);
 [[gnu::weak]] void __tsan_init();
@@ -32,7 +34,9 @@ constinit std::atomic<bool> own_heap_is_open = false, heap_is_bypassed = false;
 constinit std::atomic<void (*)()> exhaustion_handler = nullptr;
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool inside_checker = false;
 
-bool UsesOwnHeap() { return inside_checker && own_heap_is_open.load(std::memory_order_relaxed); }
+bool UsesOwnHeap() {
+  return __builtin_expect(inside_checker, 0) && own_heap_is_open.load(std::memory_order_relaxed);
+}
 
 // Few of those who allocate inside the checker could cope with a null, or would name the cause.
 void* OrGiveUp(void* block) {
@@ -41,6 +45,8 @@ void* OrGiveUp(void* block) {
   errno = ENOMEM;
   return nullptr;
 }
+
+[[gnu::noinline]] void* Allocate(size_t size) { return OrGiveUp(own_heap.Allocate(size)); }
 
 void* AllocateAligned(size_t alignment, size_t size) {
   return OrGiveUp(own_heap.Allocate(size, std::bit_ceil(alignment)));
@@ -75,14 +81,17 @@ void OpenOwnHeap() {
 
 void SetExhaustionHandler(void (*handler)()) { exhaustion_handler = handler; }
 
-// ThreadSanitizer sees the checker's memcpy and malloc but not its atomics, and would report races
-// in it. It still sees the locks, which order a host function after the thread that queued it.
 bool ExchangeInside(bool inside) {
-  const bool before = inside_checker;
+  if (inside == inside_checker) return inside;
   inside_checker = inside;
-  if (__tsan_init != nullptr && AnnotateIgnoreWritesBegin != nullptr && inside != before)
+  // ThreadSanitizer sees the checker's memcpy and malloc but not its atomics, and would report
+  // races in it. It still sees the locks, which order a host function after the thread that queued
+  // it.
+  if (__tsan_init != nullptr && AnnotateIgnoreWritesBegin != nullptr)
     (inside ? AnnotateIgnoreWritesBegin : AnnotateIgnoreWritesEnd)(__FILE__, __LINE__);
-  return before;
+  // What the checker or the real runtime keeps is not the program's leak.
+  if (__lsan_disable != nullptr) (inside ? __lsan_disable : __lsan_enable)();
+  return !inside;
 }
 
 bool HeapIsBypassed() { return heap_is_bypassed.load(std::memory_order_relaxed); }
@@ -98,7 +107,7 @@ CUDACHECK_EXPORT void* dlopen(const char* path, int flags) noexcept {
 }
 
 CUDACHECK_EXPORT void* malloc(size_t size) noexcept {
-  return UsesOwnHeap() ? OrGiveUp(own_heap.Allocate(size)) : CUDACHECK_TARGET(malloc)(size);
+  return UsesOwnHeap() ? Allocate(size) : CUDACHECK_TARGET(malloc)(size);
 }
 
 CUDACHECK_EXPORT void* calloc(size_t count, size_t size) noexcept {
@@ -137,7 +146,7 @@ CUDACHECK_EXPORT void free(void* block) noexcept {
 
 CUDACHECK_EXPORT void* realloc(void* block, size_t size) noexcept {
   if (own_heap.Owns(block)) return ReallocateOwn(block, size);
-  if (block == nullptr && UsesOwnHeap()) return OrGiveUp(own_heap.Allocate(size));
+  if (block == nullptr && UsesOwnHeap()) return Allocate(size);
   return CUDACHECK_TARGET(realloc)(block, size);
 }
 
