@@ -131,7 +131,8 @@ ProcessReport::Reported ProcessReport::Report(const Finding& finding) {
   if (filings_.size() >= kMostFilings) filings_.clear();
   const auto [entry, is_new] = filings_.try_emplace(RepeatKey(finding));
   Filing& filing = entry->second;
-  if (is_new) {
+  if (is_new &&
+      !(finding.check == Check::kLeak && IsLibraryPool(FramesOf(finding.traces.front().stack)))) {
     const FindingRecord record = RecordOf(finding);
     filing = File(record);
     if (filing.place) filing.fate = places_[*filing.place].fate;

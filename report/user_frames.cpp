@@ -1,5 +1,6 @@
 #include "report/user_frames.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/function_names.h"
@@ -77,6 +78,12 @@ std::vector<FrameRecord> UserFrames(std::vector<FrameRecord> frames, std::string
                                 frames[frames.size() - 2].foreign;
   if (ends_in_start_up) kept.pop_back();
   return kept.empty() ? frames : kept;
+}
+
+bool IsLibraryPool(const std::vector<FrameRecord>& frames) {
+  return std::ranges::any_of(frames, [](const FrameRecord& frame) {
+    return MatchesAny("cub::*CachingDeviceAllocator::DeviceAllocate", BareName(frame.function));
+  });
 }
 
 }  // namespace cudacheck::report

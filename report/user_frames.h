@@ -12,4 +12,8 @@ namespace cudacheck::report {
 // that this stack launched, if that is known: its host wrapper has the same name.
 std::vector<FrameRecord> UserFrames(std::vector<FrameRecord> frames, std::string_view kernel = "");
 
+// Whether a header-only library made the allocation with this stack for a pool of its own, which it
+// may keep after the program has given the blocks back.
+bool IsLibraryPool(const std::vector<FrameRecord>& frames);
+
 }  // namespace cudacheck::report
