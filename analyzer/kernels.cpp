@@ -67,8 +67,9 @@ void Analyzer::BeforeLaunch(const Operation& operation, const LaunchKernel& laun
       if (allocation.device != operation.device) {
         stray = {here, operation.device, pointer.argument, allocation};
       }
-      if (!may_write && allocation.live() && !allocation.library_owned && history.written.empty() &&
-          !MayBeWrittenUnseen(history)) {
+      // A pointer to anywhere but the start may have been shifted there from another allocation.
+      if (!may_write && pointer.value == allocation.range.begin && allocation.live() &&
+          !allocation.library_owned && history.written.empty() && !MayBeWrittenUnseen(history)) {
         unwritten_inputs.emplace_back(pointer.argument, allocation);
       }
     });

@@ -108,6 +108,12 @@ bool IsSynchronizingLoad(const Instruction& instruction) {
   return instruction.opcode == "ld" && instruction.HasAny({"volatile", "relaxed", "acquire", "cv"});
 }
 
+bool MayOverhang(const Instruction& instruction) {
+  const bool loads = instruction.opcode == "ld" && instruction.HasAny({"relaxed", "acquire"});
+  return (loads || (instruction.opcode == "atom" && instruction.Has("cas"))) &&
+         TransferSize(instruction) <= 4;
+}
+
 std::vector<MemoryAccess> AccessesOf(const Instruction& instruction) {
   if (instruction.opcode == "cp") return AccessesOfCopy(instruction);
   const OpcodeClass opcode = ClassOf(instruction.opcode);

@@ -39,6 +39,10 @@ bool IsThreadLocal(const Instruction& instruction);
 // A load that may see another thread's store without a barrier.
 bool IsSynchronizingLoad(const Instruction& instruction);
 
+// PTX has no atomics on single bytes, so libcu++ loads and swaps the aligned word around one. Such
+// an access is in bounds if any of its bytes is.
+bool MayOverhang(const Instruction& instruction);
+
 struct MemoryAccess {
   enum class Kind : uint8_t { kRead, kWrite, kAtomic };
   Kind kind = Kind::kRead;

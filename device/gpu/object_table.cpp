@@ -7,6 +7,11 @@ namespace {
 
 bool IsRegistered(const Object& object) { return object.kind == MemoryKind::kRegistered; }
 
+bool IsAllocated(const Object& object) {
+  return object.kind == MemoryKind::kDevice || object.kind == MemoryKind::kManaged ||
+         object.kind == MemoryKind::kPinned;
+}
+
 bool AreOneBuffer(const Object& first, const Object& second) {
   return IsRegistered(first) && IsRegistered(second) && first.range.end() == second.range.begin;
 }
@@ -131,16 +136,25 @@ std::optional<ObjectBounds> ObjectTable::BoundsOf(Address pointer) const {
     const auto found = Holding(*map, pointer);
     if (found == map->end()) continue;
     ObjectBounds bounds = Describe(*map, found);
-    if (pointer != bounds.low) bounds.size &= ~ObjectBounds::kAbuts;
+    if (pointer == bounds.low) return bounds;
+    bounds.size &= ~ObjectBounds::kAbuts;
+    if (map == &allocations_ && !found->second.unbounded && found->second.range.Contains(pointer))
+      bounds.size |= ObjectBounds::kMayBeShifted;
     return bounds;
   }
   return std::nullopt;
 }
 
-bool ObjectTable::IsBehindAllocation(Address address, uint64_t distance) const {
+bool ObjectTable::SharesPageWithAllocation(Address address) const {
+  constexpr uint64_t kPage = uint64_t{1} << DeviceState::kPageShift;
+  const Range page{address / kPage * kPage, kPage};
   const MutexLock lock(mutex_);
-  const auto next = allocations_.upper_bound(address);
-  return next != allocations_.begin() && address - std::prev(next)->second.range.end() <= distance;
+  for (auto next = allocations_.lower_bound(page.end()); next != allocations_.begin();) {
+    const Object& object = (--next)->second;
+    if (!object.range.Overlaps(page)) break;
+    if (IsAllocated(object)) return true;
+  }
+  return false;
 }
 
 std::vector<TableEntry> ObjectTable::Snapshot() const {
@@ -153,6 +167,7 @@ std::vector<TableEntry> ObjectTable::Snapshot() const {
     if (object->second.unbounded) return;
     if (entries.size() == kMostEntries) return void(has_overflowed_ = true);
     entries.push_back({Describe(map, object), from, object->second.born, object->second.freed});
+    if (&map == &allocations_) entries.back().bounds.size |= ObjectBounds::kMayBeShifted;
   };
   for (auto object = allocations_.begin(); object != allocations_.end(); ++object) {
     // The entry of a buffer's first part answers for the others.

@@ -48,8 +48,8 @@ class ObjectTable {
 
   // As the device's own look-up answers, for a launch that is made now.
   std::optional<ObjectBounds> BoundsOf(Address pointer) const;
-  // Whether an allocation ends at most `distance` bytes before the address.
-  bool IsBehindAllocation(Address address, uint64_t distance) const;
+  // Whether the address lies in a page of the GPU from which the driver has cut an allocation.
+  bool SharesPageWithAllocation(Address address) const;
   uint64_t padding_bytes() const { return padding_bytes_.load(std::memory_order_relaxed); }
 
   // It changes whenever a snapshot would.

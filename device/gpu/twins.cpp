@@ -14,7 +14,6 @@ namespace cudacheck::gpu {
 namespace {
 
 constexpr size_t kMostNotes = 3;
-constexpr uint64_t kWidestGap = 64 << 10;
 // Frames grow by the bounds that they hold, and a recursion's depth is not known.
 constexpr size_t kStackGrowth = 4;
 
@@ -280,11 +279,10 @@ bool Twins::IsOrdinaryHostMemory(Address address) const {
          DeviceAttribute(driver_, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0;
 }
 
-// The driver maps whole blocks, so an argument that points between allocations survives its probe.
+// The driver maps whole pages, so an argument that points between allocations survives its probe.
 bool Twins::IsInGap(const FaultRecord& record) const {
   return record.note >> OriginNote::kKindShift == OriginNote::kArgument &&
-         table_.IsBehindAllocation(record.address, kWidestGap) &&
-         !AskAbout(driver_, record.address);
+         table_.SharesPageWithAllocation(record.address) && !AskAbout(driver_, record.address);
 }
 
 std::vector<KernelFault> Twins::TakeFaults(Collection when) {

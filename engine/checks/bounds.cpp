@@ -32,6 +32,17 @@ Reach ReachOf(const Extent& extent) {
   return {Space::kGlobal, &object, object.range.begin, extent.range, extent.freed || object.freed};
 }
 
+// A pointer to an object's start or end is that object's. Any other may have been shifted there
+// from another object, as in `slice - first_index`, to be indexed back into it. Of a pointer that
+// was loaded from memory only the object is known. Small managed and pinned objects lie at
+// multiples of one distance, so there a shift may lead to another's start.
+bool MayBeShifted(Tag tag) {
+  const PointerSource* source = tag.source();
+  const Extent& extent = tag.extent();
+  return source == nullptr || extent.object->host_visible ||
+         (source->origin.value != extent.range.begin && source->origin.value != extent.range.end());
+}
+
 Reach Resolve(const Warp& warp, Tag tag, Address address) {
   LaunchState& launch = *warp.launch;
   if (tag.binds() && tag.is_local()) {
@@ -51,6 +62,10 @@ Reach Resolve(const Warp& warp, Tag tag, Address address) {
   }
   const Extent* extent = tag.binds() ? &tag.extent() : launch.memory.ExtentOf(address);
   if (extent == nullptr) return {};
+  if (tag.binds() && !extent->object->range.Contains(address) && MayBeShifted(tag)) {
+    const Extent* other = launch.memory.ExtentOf(address);
+    if (other != nullptr && ReachOf(*other).Holds(address, 1)) return ReachOf(*other);
+  }
   // The start of a pool block is also the end pointer of the block just before it. So an access
   // below the start may be a legal one to that block.
   if (extent != extent->object && address < extent->range.begin) {
@@ -87,7 +102,9 @@ LaneMask FaultyAlike(const Warp& warp, LaneMask left, const uint64_t* tags,
   if (warp.undefined_addresses != 0) return alike;
   const Tag tag(tags[first]);
   const bool far = reach.IsFarFrom(addresses[first]);
-  const bool by_tag = tag.binds() && (reach.object == nullptr || !reach.object->has_pool_blocks);
+  const bool by_tag =
+      tag.binds() &&
+      (tag.is_local() || (!tag.extent().object->has_pool_blocks && !MayBeShifted(tag)));
   for (const int lane : Lanes(left)) {
     const Address address = addresses[lane];
     if (tags[lane] == tag.bits() && !reach.range.Contains(address) &&
@@ -158,12 +175,17 @@ void TakeGroup(Warp& warp, const Op& op, LaneMask& left, AccessGroup& group) {
   const Tag tag(tags[first]);
   const Reach reach = Resolve(warp, tag, addresses[first]);
   const uint32_t bytes = op.info->access.bytes();
+  Reach allowed = reach;
+  if (op.info->access.may_overhang) {
+    allowed.range.begin = std::max(reach.base, reach.range.begin / bytes * bytes);
+    allowed.range.size = RoundUp(reach.range.end(), bytes) - allowed.range.begin;
+  }
   LaneMask lanes = 0;
   bool contiguous = true;
   for (const int lane : Lanes(left)) {
     const Address address = addresses[lane];
     const bool alike = tag.binds() ? tags[lane] == tag.bits() : !Tag(tags[lane]).binds();
-    if (alike && reach.Holds(address, bytes) && (address & (bytes - 1)) == 0) {
+    if (alike && allowed.Holds(address, bytes) && (address & (bytes - 1)) == 0) {
       lanes |= LaneBit(lane);
       group.offsets[lane] = address - reach.base;
       contiguous &= address == addresses[0] + lane * bytes;

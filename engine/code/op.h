@@ -84,7 +84,8 @@ struct AccessInfo {
   Ordering ordering = Ordering::kPlain;
   uint8_t element_bytes = 0, elements = 1;
   bool sign_extends = false;
-  bool uniform_tag = false;  // the pointer's tag is the same in all lanes
+  bool may_overhang = false;  // see ptx::MayOverhang
+  bool uniform_tag = false;   // the pointer's tag is the same in all lanes
 
   // The rest is what the decoder infers of the access's purpose, for the race check.
 
@@ -106,6 +107,19 @@ struct AccessInfo {
   uint32_t bytes() const { return element_bytes * elements; }
 };
 
+// What an op does besides giving its results a value. See run/detour.h.
+enum class Effect : uint8_t {
+  kNone,
+  kBranch,  // to op.target, or on to the next op
+  kJump,
+  kCall,
+  kReturn,
+  kLookUp,      // a load from a variable or from a local array
+  kFrameStore,  // of op.mode.bits bits, at the offset op.immediate
+  kArrayStore,  // into a local array
+  kVisible,     // anything else: another thread or the host might notice it
+};
+
 // A mask for OpInfo::controls.
 constexpr uint8_t SlotBits(auto... slots) { return ((1 << slots) | ...); }
 
@@ -116,6 +130,7 @@ struct OpInfo {
   std::array<Width, kSlots> widths{};
   uint8_t results = 0;  // a bit for each slot that is written
   Spread spread = Spread::kCompute;
+  Effect effect = Effect::kNone;
   uint8_t controls = 0;  // kMove: a bit for each slot that steers the move
   AccessInfo access;
   mutable std::array<uint16_t, 2> site_numbers{};  // by Space: global and shared

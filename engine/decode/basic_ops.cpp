@@ -113,7 +113,7 @@ void Builder::Copy(Value to, Value from) {
 
 void LowerReturn(Builder& b) {
   if (b.function().source->is_kernel) return LowerExit(b);
-  b.EmitEffect(Return, {}, Flow::kEnd);
+  b.EmitEffect(Return, {}, Flow::kEnd).info.effect = Effect::kReturn;
 }
 
 void LowerExit(Builder& b) { b.EmitEffect(Exit, {}, Flow::kEnd); }

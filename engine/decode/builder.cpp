@@ -204,6 +204,9 @@ VirtualOp& Builder::EmitEffect(Handler handler, std::initializer_list<Value> sou
   VirtualOp& instruction = Emit(handler, Spread::kDefines, Value::kNone, sources);
   instruction.pure = false;
   instruction.flow = flow;
+  instruction.info.effect = flow == Flow::kBranch ? Effect::kBranch
+                            : flow == Flow::kJump ? Effect::kJump
+                                                  : Effect::kVisible;
   return instruction;
 }
 

@@ -52,6 +52,7 @@ class Builder {
   void LowerRefusal(std::string feature);
 
   // The instruction at hand.
+  const ptx::Instruction& instruction() const { return *instruction_; }
   const std::string& opcode() const { return instruction_->opcode; }
   size_t operand_count() const { return instruction_->operands.size(); }
   const ptx::Operand& operand(size_t index);

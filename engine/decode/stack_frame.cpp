@@ -175,6 +175,7 @@ void EmitFrameLoad(Builder& b, Value result, uint32_t offset, Type type) {
 void EmitFrameStore(Builder& b, Value value, uint32_t offset, Type type) {
   VirtualOp& store = WithOffset(b.EmitEffect(Vectorised<StoreFrame>(), {value}), offset, type);
   store.frame_access = FrameAccess::kStore;
+  store.info.effect = Effect::kFrameStore;
   if (MayBePointer(type)) store.derivation = Derivation::kStore;
 }
 
@@ -201,8 +202,9 @@ void EmitTagLoad(Builder& b, const VirtualOp& load, int element, Value tag) {
 }
 
 void EmitTagStore(Builder& b, const VirtualOp& store, int element, Value tag) {
-  b.EmitEffect(Vectorised<StoreTag>(), {tag, store.values[kAddressSlot]}).op.immediate =
-      store.op.immediate + 8 * element;
+  VirtualOp& keep = b.EmitEffect(Vectorised<StoreTag>(), {tag, store.values[kAddressSlot]});
+  keep.op.immediate = store.op.immediate + 8 * element;
+  keep.info.effect = Effect::kNone;  // the store beside it has the effect
 }
 
 void CopyFrameRanges(Warp& warp, std::span<const FrameRange> to, uint32_t to_base,

@@ -75,11 +75,25 @@ class Tracker {
     return tag = builder_.TagOfRoots(RootsOf(value));
   }
 
+  Effect EffectOf(const VirtualOp& access) {
+    const AccessInfo& info = access.info.access;
+    if (info.ordering != Ordering::kPlain) return Effect::kVisible;
+    const Ancestry& address = Of(access.values[kAddressSlot]);
+    const std::vector<uint32_t> roots = RootsOf(access.values[kAddressSlot]);
+    // Of the addresses in windows, only those of local arrays vary.
+    if (address.window && address.varies && !address.unrooted && roots.empty())
+      return info.kind == AccessKind::kRead ? Effect::kLookUp : Effect::kArrayStore;
+    const bool in_variable = !address.varies && roots.size() == 1 &&
+                             builder_.kernel().roots[roots.front()].variable != 0;
+    return in_variable && info.kind == AccessKind::kRead ? Effect::kLookUp : Effect::kVisible;
+  }
+
   void TagAccess(VirtualOp& access) {
     const Ancestry address = Of(access.values[kAddressSlot]);
     access.values[kTagSlot] = TagOf(access.values[kAddressSlot]);
     access.info.widths[kTagSlot] = Width::k64;
     access.info.access.uniform_tag = !address.varies;
+    access.info.effect = EffectOf(access);
     KernelCode& kernel = builder_.kernel();
     const uint8_t use = UseBit(access.info.access.kind);
     for (const uint32_t root : RootsOf(access.values[kAddressSlot])) kernel.roots[root].uses |= use;

@@ -15,6 +15,11 @@ namespace {
 
 uint64_t Add(const LaneOperands& in) { return in.a + in.b; }
 uint64_t Replace(const LaneOperands& in) { return in.b; }
+uint64_t ClearBits(const LaneOperands& in) { return in.a & in.b; }
+uint64_t SetBits(const LaneOperands& in) { return in.a | in.b; }
+uint64_t CompareAndSwap(const LaneOperands& in) {
+  return in.a == (in.b & LowBits(in.mode.bits)) ? in.c : in.a;
+}
 uint64_t AddHalf(const LaneOperands& in) { return AddHalves(Type(in.mode.variant), in.a, in.b); }
 
 uint64_t AddDouble(const LaneOperands& in) {
@@ -40,30 +45,20 @@ constexpr std::pair<std::string_view, LaneFunction> kOperations[] = {
     {"inc", [](const LaneOperands& in) { return in.a >= in.b ? 0 : in.a + 1; }},
     {"dec", [](const LaneOperands& in) { return in.a == 0 || in.a > in.b ? in.b : in.a - 1; }},
     {"exch", Replace},
-    {"cas",
-     [](const LaneOperands& in) { return in.a == (in.b & LowBits(in.mode.bits)) ? in.c : in.a; }},
+    {"cas", CompareAndSwap},
     {"min", [](const LaneOperands& in) { return IsLess(in.b, in.a, in.mode) ? in.b : in.a; }},
     {"max", [](const LaneOperands& in) { return IsLess(in.a, in.b, in.mode) ? in.b : in.a; }},
-    {"and", [](const LaneOperands& in) { return in.a & in.b; }},
-    {"or", [](const LaneOperands& in) { return in.a | in.b; }},
+    {"and", ClearBits},
+    {"or", SetBits},
     {"xor", [](const LaneOperands& in) { return in.a ^ in.b; }},
 };
 constexpr int kAccumulating = 3;  // add, inc and dec, the first rows, build up a sum
 
-[[gnu::noinline]] void SpreadUndefined(Warp& warp, const Op& op, const AccessGroup& group) {
-  for (const int lane : Lanes(group.lanes)) {
-    const Undefined old = UndefinedInMemory(warp, op, group, lane, 0, group.bytes);
-    const Undefined operand =
-        Storable(warp, op, group, lane, UndefinedIn(warp, warp.At<std::byte>(op.slots[1]), lane));
-    SetUndefined(warp, warp.At<std::byte>(op.slots[0]), lane, old);
-    if (op.function == Replace) {
-      group.object->Define(group.offsets[lane], group.bytes);
-      SetUndefinedInMemory(*group.object, group.offsets[lane], group.bytes, operand);
-    } else if (old || operand) {
-      group.object->Undefine(group.offsets[lane], group.bytes,
-                             (old ? old : operand).taint.Computed());
-    }
-  }
+AtomicUpdate UpdateOf(const Op& op) {
+  if (op.function == Replace) return AtomicUpdate::kReplace;
+  if (op.function == CompareAndSwap) return AtomicUpdate::kCompareAndSwap;
+  if (op.function == SetBits) return AtomicUpdate::kSetBits;
+  return op.function == ClearBits ? AtomicUpdate::kClearBits : AtomicUpdate::kCompute;
 }
 
 // Only one host thread works on a block's shared and local memory.
@@ -111,7 +106,7 @@ void Atomic(Warp& warp, const Op& op, const AccessGroup& group) {
   const AccessInfo& access = op.info->access;
   const bool acquires =
       access.result_is_returned ? CallerUsesResult(warp.activation()) : access.acquires;
-  if (warp.tainted || !AllDefined(group)) SpreadUndefined(warp, op, group);
+  if (warp.tainted || !AllDefined(group)) AtomicUndefined(warp, op, group, UpdateOf(op));
   Write(warp, op, group, nullptr);
   warp.block->Release(warp);  // after the check, so that it publishes the atomic itself too
   // An update can be put off if nobody can see it before the launch ends: not this thread through

@@ -106,6 +106,7 @@ void LowerCall(Builder& b) {
     return b.Refuse("the device function " + name);
   }
   VirtualOp& call = b.EmitEffect(site.callee != nullptr ? Call : CallSystem, {}, Flow::kPause);
+  if (site.callee != nullptr) call.info.effect = Effect::kCall;
   call.op.call = call.call = &site;
 }
 

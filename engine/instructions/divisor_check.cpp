@@ -22,7 +22,9 @@ const Op* CheckDivisor(Warp& warp, const Op* op) {
 
 void EmitDivisorCheck(Builder& b, Value divisor, Type type) {
   if (b.body()[divisor].constant.value_or(0) != 0) return;
-  b.EmitEffect(CheckDivisor, {divisor}).op.immediate = LowBits(BitsOf(type) - IsFloat(type));
+  VirtualOp& check = b.EmitEffect(CheckDivisor, {divisor});
+  check.op.immediate = LowBits(BitsOf(type) - IsFloat(type));
+  check.info.effect = Effect::kNone;
 }
 
 }  // namespace cudacheck::engine

@@ -3,6 +3,7 @@
 #include "engine/instructions/accessing.h"
 #include "engine/instructions/instructions.h"
 #include "engine/run/undefined_values.h"
+#include "ptx/instructions.h"
 
 namespace cudacheck::engine {
 namespace {
@@ -209,6 +210,7 @@ VirtualOp& EmitAccess(Builder& b, Handler handler, const Location& location,
   instruction.op.immediate = location.offset;
   instruction.info.spread = Spread::kAccess;
   instruction.info.access = access;
+  instruction.info.access.may_overhang = ptx::MayOverhang(b.instruction());
   return instruction;
 }
 

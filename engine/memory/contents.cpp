@@ -95,7 +95,7 @@ Definedness DeviceMemory::DefinednessOf(Range range, IsExcused is_excused) const
       excused = is_excused(origin);
     }
     if (taint && excused) return;
-    if (taint.computed) {
+    if (taint.computed && !(object->has_set_bits && object->has_cleared_bits)) {
       if (result.computed_from) return;
       result.computed_from = origin;
       result.first_computed = begin;

@@ -96,7 +96,7 @@ void DeviceMemory::TakeBytes(MemoryObject& object) {
   } else {
     FreeZeroed(object.data, BackingBytes(object, track_definedness_));
   }
-  object.taints.Release();
+  object.ForgetUndefined();
   object.launch.Release();
 }
 

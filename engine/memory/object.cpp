@@ -1,5 +1,7 @@
 #include "engine/memory/object.h"
 
+#include <algorithm>
+
 namespace cudacheck::engine {
 
 void MemoryObject::ExtendDefinedPrefix() {
@@ -14,6 +16,31 @@ void MemoryObject::Undefine(uint64_t offset, uint64_t size, Taint taint) {
   while (offset < prefix && !defined_prefix.compare_exchange_weak(prefix, offset)) {
   }
   defined.Erase(offset, size);
+  if (uint8_t* bits = defined_bits.IfPresent()) {
+    for (uint64_t byte = offset; byte < std::min(offset + size, range.size); ++byte)
+      std::atomic_ref(bits[byte]).store(0, std::memory_order_relaxed);
+  }
+  SetTaint(offset, size, taint);
+}
+
+void MemoryObject::DefineBits(uint64_t offset, uint32_t size, uint64_t bits, Taint taint) {
+  if (!defined) return;
+  uint8_t* const all = defined_bits.Get(range.size);
+  for (uint64_t byte = offset; byte < std::min(offset + size, range.size); ++byte, bits >>= 8) {
+    const uint8_t fresh = bits;
+    if ((std::atomic_ref(all[byte]).fetch_or(fresh) | fresh) == 0xFF) Define(byte, 1);
+  }
+  if (taint.computed) SetTaint(offset, size, taint);
+}
+
+void MemoryObject::ForgetUndefined() {
+  if (taints.IfPresent() != nullptr) taints.Release();
+  if (defined_bits.IfPresent() == nullptr) return;
+  defined_bits.Release();
+  has_set_bits = has_cleared_bits = false;
+}
+
+void MemoryObject::SetTaint(uint64_t offset, uint64_t size, Taint taint) {
   if (!taint && taints.IfPresent() == nullptr) return;
   Taint* all = taints.Get(range.size / 4 + 1);
   for (uint64_t word = offset / 4; word <= (offset + size - 1) / 4; ++word) {

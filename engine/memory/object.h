@@ -53,6 +53,16 @@ struct MemoryObject : Extent {
     if (!InDefinedPrefix(offset, size)) defined.Insert(offset, size);
   }
   void Undefine(uint64_t offset, uint64_t size, Taint taint);
+  // For an atomic of `size` bytes, which defines the bits that are set in `bits` and leaves the
+  // others as they are. Those that stay undefined get the taint.
+  void DefineBits(uint64_t offset, uint32_t size, uint64_t bits, Taint taint);
+  // Of a byte that is not in `defined`.
+  uint8_t UndefinedBitsAt(uint64_t offset) const {
+    uint8_t* all = defined_bits.IfPresent();
+    return all != nullptr ? ~std::atomic_ref(all[offset]).load(std::memory_order_relaxed) : 0xFF;
+  }
+  // Drops all that is known of the undefined bytes.
+  void ForgetUndefined();
   // Of an undefined byte. Empty if nothing was ever stored there.
   Taint TaintAt(uint64_t offset) const {
     Taint* all = taints.IfPresent();
@@ -68,10 +78,17 @@ struct MemoryObject : Extent {
   MemoryKind kind = MemoryKind::kDevice;
   bool host_visible = false;
   bool has_pool_blocks = false;
-  bool may_refuse_writes = false;  // a __constant__ variable, or registered read-only in some part
-  uint64_t serial = 0;             // tells apart the objects that have had this address
-  LazyArray<Taint> taints;         // one for each four bytes
+  bool may_refuse_writes = false;   // a __constant__ variable, or registered read-only in some part
+  uint64_t serial = 0;              // tells apart the objects that have had this address
+  LazyArray<Taint> taints;          // one for each four bytes
+  LazyArray<uint8_t> defined_bits;  // of each byte that is not in `defined`
+  // Whether atomics have done so in unwritten words. If both, the program gives a value to every
+  // bit that it cares about, and does not count on zeros.
+  std::atomic<bool> has_set_bits = false, has_cleared_bits = false;
   LaunchNotes launch;
+
+ private:
+  void SetTaint(uint64_t offset, uint64_t size, Taint taint);
 };
 
 }  // namespace cudacheck::engine

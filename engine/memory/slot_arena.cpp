@@ -13,6 +13,13 @@ constexpr int kNarrowestSpan = 26;
 // No slot reaches into this end of a span, so that nothing is mapped over the marker.
 constexpr uint64_t kMarkerRoom = 4 << 20;
 
+// Whole pages, up to an eighth of the slot. Without them, a pointer that is shifted by a round
+// number would often land exactly on another object's start, and be taken for that object's.
+uint64_t Stagger(uint64_t number, uint64_t slot_bytes) {
+  const uint64_t page = getpagesize(), choices = slot_bytes / 8 / page;
+  return choices > 1 ? number % (choices - 1) * page : 0;
+}
+
 Range WidestUnusedRange() {
   Range widest;
   const auto consider = [&](Address begin, Address end) {
@@ -47,7 +54,7 @@ SlotArena::~SlotArena() { std::ranges::for_each(markers_, Unmap); }
 Range SlotArena::SlotOf(const MemoryObject& object) const {
   const uint64_t size_class = (object.range.begin - range_.begin) >> span_;
   const uint64_t slot_bytes = uint64_t{1} << (smallest_slot_ + size_class);
-  return {object.range.begin - slot_bytes / 4, slot_bytes};
+  return {object.range.begin - object.range.begin % slot_bytes, slot_bytes};
 }
 
 void SlotArena::SizeClass::Add(MemoryObject& object) {
@@ -74,8 +81,8 @@ MemoryObject* SlotArena::Take(uint64_t size) {
     }
     if (size_class.used == ((uint64_t{1} << span_) - kMarkerRoom) / slot_bytes) continue;
     MemoryObject& object = objects_.emplace_back();
-    object.range = {range_.begin + (index << span_) + size_class.used * slot_bytes + slot_bytes / 4,
-                    size};
+    const Address start = range_.begin + (index << span_) + size_class.used * slot_bytes;
+    object.range = {start + slot_bytes / 4 + Stagger(size_class.used, slot_bytes), size};
     size_class.Add(object);
     return &object;
   }

@@ -13,7 +13,7 @@
 namespace cudacheck::engine {
 
 // Each size class has an equal span of slots, so an address leads to its object in constant time.
-// An object starts a quarter into its slot and fills at most half, which leaves a wide gap on
+// An object starts a good quarter into its slot and fills at most half, which leaves a wide gap on
 // both sides. Near needs no lock and is signal-safe; the caller serialises the rest.
 //
 // The arena does not reserve its terabytes, which would count against `ulimit -v`. It takes the

@@ -67,7 +67,10 @@ LaunchState::LaunchState(Services& services, const KernelCode& code, const Launc
 void LaunchState::Enter() {
   for (const PointerRoot& root : code.roots) {
     const Tag tag = TagOf(root);
-    if (!tag.binds() || tag.extent().object->freed) continue;
+    if (!tag.binds()) continue;
+    if (tag.source()->origin.value - tag.extent().range.begin > tag.extent().range.size)
+      shifted_uses_ |= root.uses;
+    if (tag.extent().object->freed) continue;
     tag.extent().object->launch.uses |= root.uses;
     tag.extent().object->ExtendDefinedPrefix();
   }

@@ -45,7 +45,7 @@ class LaunchState {
 
   // The kinds of access that the kernel might make to the object, as bits.
   uint8_t UsesOf(const MemoryObject& object) const {
-    return code.unrooted_uses | object.launch.uses;
+    return code.unrooted_uses | shifted_uses_ | object.launch.uses;
   }
   Tag ParameterTag(uint64_t offset) const;
 
@@ -87,6 +87,7 @@ class LaunchState {
   std::vector<std::byte> parameter_bytes_;
   std::vector<PointerSource> words_;  // of the parameters
   std::vector<PointerSource> variables_;
+  uint8_t shifted_uses_ = 0;  // through arguments that point outside all objects
 };
 
 }  // namespace cudacheck::engine

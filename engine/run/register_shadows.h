@@ -3,10 +3,12 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "absl/container/node_hash_map.h"
 #include "engine/code/lanes.h"
 #include "engine/memory/origin_table.h"
+#include "engine/run/detour.h"
 
 namespace cudacheck::engine {
 
@@ -22,6 +24,16 @@ struct ShadowRow {
 
   LaneMask lanes = 0;
   std::array<Undefined, kLanes> values;
+};
+
+// Lanes that an undefined value has sent on a detour.
+struct DetourInProgress {
+  Detour detour;
+  const Op* branch = nullptr;
+  uint32_t depth = 0;  // of the call that it lies in
+  LaneMask lanes = 0;
+  Taint taint;
+  uint32_t ops = 0;  // that they have run since
 };
 
 class RegisterShadows {
@@ -49,8 +61,13 @@ class RegisterShadows {
     const auto found = rows_.find(key);
     if (found != rows_.end() && (found->second.lanes &= ~lanes) == 0) rows_.erase(found);
   }
-  bool empty() const { return rows_.empty(); }
-  void Clear() { rows_.clear(); }
+  bool empty() const { return rows_.empty() && detours.empty(); }
+  void Clear() {
+    rows_.clear();
+    detours.clear();
+  }
+
+  std::vector<DetourInProgress> detours;  // a lane is on one at most
 
  private:
   absl::node_hash_map<Key, ShadowRow> rows_;

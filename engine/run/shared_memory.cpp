@@ -38,7 +38,7 @@ void SharedMemory::Clear() {
   for (uint32_t slot = 0; slot < count_; ++slot) {
     MemoryObject& object = objects_[slot];
     if (object.defined) object.defined_prefix.store(0, std::memory_order_relaxed);
-    if (object.taints.IfPresent() != nullptr) object.taints.Release();
+    object.ForgetUndefined();
   }
 }
 

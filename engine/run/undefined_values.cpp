@@ -83,6 +83,8 @@ Undefined Propagate(const Warp& warp, const Op& op, const Shadows& sources, int 
     case Spread::kPack:
       return computed(halves(in[1].bits != 0, in[2].bits != 0));
     case Spread::kEqual:
+      // Two copies of the same unwritten bytes are equal, whatever those hold.
+      if (in[1].bits == in[2].bits && in[1].taint == in[2].taint && !any.taint.computed) return {};
       return computed(((value(1) ^ value(2)) & ~any.bits) != 0 ? 0 : 1);
     default:
       return computed(~uint64_t{0});
@@ -116,28 +118,96 @@ uint16_t NumberOfOrigin(Warp& warp, const Op& op, const AccessGroup& group, int 
   return number;
 }
 
-// Gives the lanes that used an unwritten value, as opposed to one from a shuffle.
-LaneMask ReportUse(Warp& warp, const Op& op, const ShadowRow* row, UndefinedUse::Kind kind) {
-  const LaneMask lanes = row != nullptr ? row->lanes & warp.active() : 0;
-  LaneMask shuffled = 0;
-  for (const int lane : Lanes(lanes)) {
-    if (row->values[lane].taint.from_shuffle()) shuffled |= LaneBit(lane);
+// What is left of a value's undefined bits when the lane stores it. What a shuffle got from an
+// absent lane may pass through shared memory, but is reported when it reaches global memory.
+Undefined Storable(Warp& warp, const Op& op, const AccessGroup& group, int lane, Undefined value) {
+  if (!value || !value.taint.from_shuffle() || group.space != Space::kGlobal) return value;
+  NoteStrayShuffle({warp, op, LaneBit(lane)}, value.taint);
+  return {};
+}
+
+// The lanes of `row` with an unwritten value, as opposed to one from a shuffle.
+LaneMask UnwrittenLanes(const Warp& warp, const ShadowRow* row) {
+  LaneMask lanes = 0;
+  for (const int lane : Lanes(row != nullptr ? row->lanes & warp.active() : 0)) {
+    if (!row->values[lane].taint.from_shuffle()) lanes |= LaneBit(lane);
   }
-  for (const LaneMask some : {lanes & ~shuffled, shuffled}) {
-    if (some != 0) NoteUndefinedUse({warp, op, some}, kind, row->values[FirstLane(some)].taint);
+  return lanes;
+}
+
+// Gives the lanes that used an unwritten value.
+LaneMask ReportAddress(Warp& warp, const Op& op, const ShadowRow* row) {
+  if (row == nullptr) return 0;
+  const LaneMask unwritten = UnwrittenLanes(warp, row);
+  for (const LaneMask some : {unwritten, row->lanes & warp.active() & ~unwritten}) {
+    if (some == 0) continue;
+    NoteUndefinedUse({warp, op, some}, UndefinedUse::Kind::kAddress,
+                     row->values[FirstLane(some)].taint);
   }
-  return lanes & ~shuffled;
+  return unwritten;
+}
+
+// A branch on a shuffle's stray value is never reported: in a search for the maximum, lanes whose
+// result is thrown away compare such values too.
+void Branch(Warp& warp, const Op& op, const ShadowRow* condition) {
+  LaneMask lanes = UnwrittenLanes(warp, condition);
+  for (const DetourInProgress& outer : warp.shadows.detours) lanes &= ~outer.lanes;
+  if (lanes == 0) return;
+  const Taint taint = condition->values[FirstLane(lanes)].taint;
+  if (std::optional<Detour> detour = DetourFrom(op)) {
+    warp.shadows.detours.push_back(
+        {*std::move(detour), &op, warp.activation()->depth, lanes, taint});
+  } else {
+    NoteUndefinedUse({warp, op, lanes}, UndefinedUse::Kind::kBranch, taint);
+  }
+}
+
+void UndefineAssigned(Warp& warp, const Op& op, LaneMask lanes, Taint taint) {
+  for (const int lane : Lanes(op.info->effect == Effect::kFrameStore ? lanes : 0)) {
+    SetUndefinedInLocal(warp, lane, warp.activation()->local_base + op.immediate, op.mode.bits / 8,
+                        {~uint64_t{0}, taint});
+  }
+  for (const int slot : Lanes(op.info->results)) {
+    for (const int lane : Lanes(op.slots[slot].bank() == Bank::kFrame ? lanes : 0))
+      warp.shadows.Set(KeyOf(warp, op, slot), lane, {AllBits(op.info->widths[slot]), taint});
+  }
+}
+
+// Ends the detours of the lanes that have come to their join.
+void FollowDetours(Warp& warp, const Op& op) {
+  // A loop on an undefined value may never end. No math function takes nearly this long.
+  constexpr uint32_t kLongestDetour = 1 << 15;
+  for (DetourInProgress& each : warp.shadows.detours) {
+    const LaneMask here = each.lanes & warp.active();
+    if (here == 0) continue;
+    if (&op == each.detour.join && warp.activation()->depth == each.depth) {
+      for (const Op* assignment : each.detour.assignments)
+        UndefineAssigned(warp, *assignment, here, each.taint.Computed());
+      each.lanes &= ~here;
+    } else if (++each.ops == kLongestDetour) {
+      const Op& blamed = warp.activation()->depth == each.depth ? *each.branch : op;
+      NoteUndefinedUse({warp, blamed, here}, UndefinedUse::Kind::kBranch, each.taint);
+    }
+  }
+  std::erase_if(warp.shadows.detours, [](const DetourInProgress& each) { return each.lanes == 0; });
+}
+
+// A table is a function of its index, so an undefined index only makes the result undefined.
+const Op* LookUp(Warp& warp, const Op* op, LaneMask lanes, Taint taint) {
+  const Op* next = op->run(warp, op);
+  for (const int slot : Lanes(op->info->results)) {
+    for (const int lane : Lanes(lanes)) {
+      warp.shadows.Set(KeyOf(warp, *op, slot), lane,
+                       {AllBits(op->info->widths[slot]), taint.Computed()});
+    }
+  }
+  return next;
 }
 
 }  // namespace
 
 void NoteUndefinedUse(const LanesAt& at, UndefinedUse::Kind kind, Taint taint) {
-  if (taint.from_shuffle()) {
-    // A branch is not reported: in a search for the maximum, lanes whose result is thrown away
-    // compare such values too.
-    if (kind != UndefinedUse::Kind::kBranch) NoteStrayShuffle(at, taint);
-    return;
-  }
+  if (taint.from_shuffle()) return NoteStrayShuffle(at, taint);
   const FaultKind fault =
       kind == UndefinedUse::Kind::kLoad ? FaultKind::kPedantic : FaultKind::kUndefinedUse;
   at.warp.launch->faults.Note(at, fault, [&](FaultRecord& record) {
@@ -149,6 +219,7 @@ void NoteUndefinedUse(const LanesAt& at, UndefinedUse::Kind kind, Taint taint) {
 const Op* RunWithUndefinedValues(Warp& warp, const Op* op) {
   const OpInfo& info = *op->info;
   RegisterShadows& shadows = warp.shadows;
+  if (!shadows.detours.empty()) FollowDetours(warp, *op);
   Shadows sources{};
   LaneMask affected = 0;
   for (int slot = 0; slot < kSlots; ++slot) {
@@ -157,12 +228,16 @@ const Op* RunWithUndefinedValues(Warp& warp, const Op* op) {
     if (sources[slot] != nullptr) affected |= sources[slot]->lanes & warp.active();
   }
 
+  LaneMask looking_up = 0;
+  Taint index;
   if (info.spread == Spread::kBranch) {
-    ReportUse(warp, *op, sources[0], UndefinedUse::Kind::kBranch);
-  } else if (info.spread == Spread::kAccess) {
-    warp.undefined_addresses =
-        ReportUse(warp, *op, sources[kAddressSlot], UndefinedUse::Kind::kAddress);
+    Branch(warp, *op, sources[0]);
+  } else if (info.effect == Effect::kLookUp) {
+    looking_up = UnwrittenLanes(warp, sources[kAddressSlot]);
+    if (looking_up != 0) index = sources[kAddressSlot]->values[FirstLane(looking_up)].taint;
   }
+  if (info.spread == Spread::kAccess && looking_up == 0)
+    warp.undefined_addresses = ReportAddress(warp, *op, sources[kAddressSlot]);
   if (info.spread >= Spread::kBranch) affected = 0;
 
   if (affected != 0) {
@@ -180,7 +255,7 @@ const Op* RunWithUndefinedValues(Warp& warp, const Op* op) {
     shadows.Define(KeyOf(warp, *op, slot), overwritten & ~affected);
   }
 
-  const Op* next = op->run(warp, op);
+  const Op* next = looking_up != 0 ? LookUp(warp, op, looking_up, index) : op->run(warp, op);
   warp.undefined_addresses = 0;
   if (shadows.empty()) {
     warp.tainted = false;
@@ -222,13 +297,16 @@ Undefined UndefinedInMemory(Warp& warp, const Op& op, const AccessGroup& group, 
   const uint64_t offset = group.offsets[lane] + distance;
   if (group.space == Space::kLocal) return UndefinedInLocal(warp, lane, offset, size);
   const MemoryObject& object = *group.object;
+  // The part of an access that overhangs the object counts as defined.
+  size = std::min<uint64_t>(size, object.range.size - offset);
   if (object.InDefinedPrefix(offset, size)) return {};
   const LaneMask bytes = ~object.defined.Members(offset, size) & LowBits(size);
   if (bytes == 0) return {};
   Undefined value{0, object.TaintAt(offset + FirstLane(bytes))};
   if (!value.taint) value.taint.origin = NumberOfOrigin(warp, op, group, lane);
   if (!value.taint) return {};
-  for (const int byte : Lanes(bytes)) value.bits |= uint64_t{0xFF} << 8 * byte;
+  for (const int byte : Lanes(bytes))
+    value.bits |= uint64_t{object.UndefinedBitsAt(offset + byte)} << 8 * byte;
   return value;
 }
 
@@ -237,6 +315,38 @@ void SetUndefinedInMemory(MemoryObject& object, uint64_t offset, uint32_t size, 
   if ((~value.bits & LowBits(8 * size)) == 0) return object.Undefine(offset, size, value.taint);
   for (uint32_t byte = 0; value && byte < size; ++byte) {
     if ((value.bits >> 8 * byte & 0xFF) == 0xFF) object.Undefine(offset + byte, 1, value.taint);
+  }
+}
+
+void AtomicUndefined(Warp& warp, const Op& op, const AccessGroup& group, AtomicUpdate update) {
+  MemoryObject& object = *group.object;
+  for (const int lane : Lanes(group.lanes)) {
+    const auto source = [&](int slot) {
+      const Undefined value = UndefinedIn(warp, warp.At<std::byte>(op.slots[slot]), lane);
+      return Storable(warp, op, group, lane, value);
+    };
+    const uint64_t offset = group.offsets[lane];
+    const Undefined operand = source(1);
+    Undefined old = UndefinedInMemory(warp, op, group, lane, 0, group.bytes);
+    if (update == AtomicUpdate::kReplace) {
+      object.Define(offset, group.bytes);
+      SetUndefinedInMemory(object, offset, group.bytes, operand);
+    } else if (update == AtomicUpdate::kCompareAndSwap && operand && !operand.taint.computed) {
+      // A retry loop, which expects what it has just read. That is how a part of a word is updated,
+      // and the rest may well be unwritten.
+      old = operand;
+      const Undefined desired = source(2);
+      object.DefineBits(offset, group.bytes, ~desired.bits, desired.taint);
+    } else if (old && !operand &&
+               (update == AtomicUpdate::kSetBits || update == AtomicUpdate::kClearBits)) {
+      const bool sets = update == AtomicUpdate::kSetBits;
+      const uint64_t bits = warp.Get(op, 1, lane);
+      (sets ? object.has_set_bits : object.has_cleared_bits) = true;
+      object.DefineBits(offset, group.bytes, sets ? bits : ~bits, old.taint.Computed());
+    } else if (old || operand) {
+      object.Undefine(offset, group.bytes, (old ? old : operand).taint.Computed());
+    }
+    SetUndefined(warp, warp.At<std::byte>(op.slots[0]), lane, old);
   }
 }
 
@@ -255,12 +365,6 @@ void LoadUndefined(Warp& warp, const Op& op, const AccessGroup& group) {
       }
     }
   }
-}
-
-Undefined Storable(Warp& warp, const Op& op, const AccessGroup& group, int lane, Undefined value) {
-  if (!value || !value.taint.from_shuffle() || group.space != Space::kGlobal) return value;
-  NoteStrayShuffle({warp, op, LaneBit(lane)}, value.taint);
-  return {};
 }
 
 void StoreUndefined(Warp& warp, const Op& op, const AccessGroup& group) {

@@ -21,9 +21,9 @@ Undefined UndefinedInMemory(Warp& warp, const Op& op, const AccessGroup& group, 
                             uint32_t distance, uint32_t size);
 void SetUndefinedInMemory(MemoryObject& object, uint64_t offset, uint32_t size, Undefined value);
 
-// What is left of a value's undefined bits when the lane stores it. What a shuffle got from an
-// absent lane may pass through shared memory, but is reported when it reaches global memory.
-Undefined Storable(Warp& warp, const Op& op, const AccessGroup& group, int lane, Undefined value);
+// Before an atomic changes the values.
+enum class AtomicUpdate : uint8_t { kCompute, kReplace, kCompareAndSwap, kSetBits, kClearBits };
+void AtomicUndefined(Warp& warp, const Op& op, const AccessGroup& group, AtomicUpdate update);
 
 // After a load or a store has moved the values.
 void LoadUndefined(Warp& warp, const Op& op, const AccessGroup& group);

@@ -82,8 +82,9 @@ std::string Emitter::ToGeneric(const std::string& address, std::optional<ptx::St
 }
 
 std::string Emitter::Limit(ptx::Operand size, int64_t bytes, uint32_t bits) {
-  if (bits == 64)
-    size = ToOperand(Compute("and.b64", size, ~(ObjectBounds::kAbuts | ObjectBounds::kPadded)));
+  constexpr uint64_t kHarmless =
+      ObjectBounds::kAbuts | ObjectBounds::kPadded | ObjectBounds::kMayBeShifted;
+  if (bits == 64) size = ToOperand(Compute("and.b64", size, ~kHarmless));
   return Compute(Sized("max.s", bits), Compute(Sized("sub.s", bits), size, bytes - 1), 0);
 }
 

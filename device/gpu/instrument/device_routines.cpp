@@ -61,6 +61,9 @@ Halve:
   @p and.b64 size, size, ~(<examine>|<freed>);
   setp.ne.u64 p, t, 0;
   @p and.b64 size, size, ~<abuts>;
+  and.b64 u, size, <size mask>;
+  setp.ge.or.u64 p, t, u, !p;
+  @p and.b64 size, size, ~<may be shifted>;
   bra Done;
 Missing:
   shr.u64 t, pointer, <page shift>;
@@ -87,16 +90,22 @@ constexpr char kExamine[] = R"(
 .func (.param .b32 go_ahead) __cudacheck_examine(
     .param .b64 address_in, .param .b64 low_in, .param .b64 size_in, .param .b64 note_in,
     .param .b32 site_in, .param .b64 launch_in, .param .b64 calls_in) {
-  .reg .pred p, probing, recorded;
+  .reg .pred p, unknown, probing, recorded;
   .reg .b32 site, verdict, slot, a, b;
-  .reg .b64 address, low, size, state, rank, record, t, u;
+  .reg .b64 address, low, size, found, state, rank, record, t, u;
   ld.param.b64 address, [address_in];
   ld.param.b64 low, [low_in];
   ld.param.b64 size, [size_in];
   ld.param.b32 site, [site_in];
   and.b64 t, size, <unknown>;
-  setp.eq.u64 p, t, 0;
-  @p bra Known;
+  setp.ne.u64 unknown, t, 0;
+  and.b64 t, size, <may be shifted>;
+  setp.ne.u64 p, t, 0;
+  sub.s64 t, address, low;
+  and.b64 u, size, <size mask>;
+  setp.ge.and.u64 p, t, u, p;
+  or.pred p, p, unknown;
+  @!p bra Known;
   ld.param.b64 t, [launch_in];
   {
     .param .b64 param0;
@@ -108,8 +117,18 @@ constexpr char kExamine[] = R"(
     .param .align 8 .b8 retval0[16];
     call (retval0), __cudacheck_find, (param0, param1, param2);
     ld.param.b64 u, [retval0];
-    ld.param.b64 size, [retval0+8];
+    ld.param.b64 found, [retval0+8];
   }
+  // A pointer that has an object keeps it, unless the address lies in another that is live.
+  and.b64 t, found, <examine>;
+  setp.ne.u64 p, t, 0;
+  setp.eq.or.u64 p, u, 0, p;
+  sub.s64 t, address, u;
+  and.b64 rank, found, <size mask>;
+  setp.ge.or.u64 p, t, rank, p;
+  @unknown mov.pred p, 0;
+  @p bra Known;
+  mov.b64 size, found;
   mov.b32 verdict, <probing>;
   and.b64 t, size, <unknown>;
   setp.ne.u64 p, t, 0;
@@ -289,6 +308,7 @@ constexpr std::pair<const char*, uint64_t> kConstants[] = {
     {"<freed>", ObjectBounds::kFreed},
     {"<unknown>", ObjectBounds::kUnknown},
     {"<abuts>", ObjectBounds::kAbuts},
+    {"<may be shifted>", ObjectBounds::kMayBeShifted},
     {"<padded>", ObjectBounds::kPadded},
     {"<size mask>", ObjectBounds::kSizeMask},
     {"<everything>", ObjectBounds::kEverything},

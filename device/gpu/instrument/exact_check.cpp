@@ -94,6 +94,15 @@ std::string ExactCheck::Defer(const std::string& address, const Bounds& bounds,
   return good;
 }
 
+Bounds ExactCheck::RoundOutwards(const Bounds& bounds, int64_t bytes) {
+  const std::string low = emitter_.Compute("and.b64", bounds.low, -bytes);
+  const std::string size = emitter_.Compute("sub.s64", bounds.low, low);
+  emitter_.Emit("add.s64", size, size, bounds.size);
+  emitter_.Emit("add.s64", size, size, bytes - 1);
+  emitter_.Emit("and.b64", size, size, -bytes);
+  return {ToOperand(low), ToOperand(size), bounds.note};
+}
+
 void ExactCheck::AddGuarded(Instruction access, const std::string& good) {
   access.guard = {good};
   // Zeroing a destination beforehand tells the assembler that its old value is dead. One that the
@@ -123,7 +132,8 @@ void ExactCheck::Add(const Step& step, const std::string& escape) {
     const std::string address = emitter_.ToGeneric(
         emitter_.Compute(Sized("add.s", emitter_.BitsOf(check.base)), check.base, check.offset),
         check.window);
-    const Bounds bounds = check.root ? entry_.BoundsOf(*check.root) : check.bounds;
+    Bounds bounds = check.root ? entry_.BoundsOf(*check.root) : check.bounds;
+    if (ptx::MayOverhang(access)) bounds = RoundOutwards(bounds, check.bytes);
     const std::string passes = pending_.empty() ? Examine(address, bounds, SiteAndSize(check))
                                                 : Defer(address, bounds, check, escape);
     good = good.empty() ? passes : emitter_.Compute("and.pred", good, passes);

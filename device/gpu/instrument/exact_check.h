@@ -11,7 +11,7 @@ namespace cudacheck::gpu {
 // The check is normally a call of kExamineRoutine. But a call in the middle of a kernel, even one
 // that is never made, takes some twenty registers from it. So a kernel without other calls defers:
 // it compares inline, each thread keeps its first fault in local memory, and the routine is called
-// only as the thread ends. That way cannot judge a pointer of unknown bounds; see CanDefer.
+// only as the thread ends. That way cannot look an address up; see CanDefer.
 class ExactCheck {
  public:
   ExactCheck(FunctionEntry& entry, const InstrumentedModule& module, Emitter& emitter);
@@ -29,6 +29,7 @@ class ExactCheck {
   std::string Examine(const std::string& address, const Bounds& bounds, const ptx::Operand& site);
   std::string Defer(const std::string& address, const Bounds& bounds, const AccessCheck& check,
                     const std::string& escape);
+  Bounds RoundOutwards(const Bounds& bounds, int64_t bytes);
   void AddGuarded(ptx::Instruction access, const std::string& good);
 
   FunctionEntry& entry_;

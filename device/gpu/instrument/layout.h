@@ -20,8 +20,12 @@ struct ObjectBounds {
   static constexpr uint64_t kPadded = uint64_t{1} << 59;  // kPadding unused bytes follow
   // Less aligned than the inline checks assume. It also keeps their subtraction from wrapping.
   static constexpr uint64_t kMisaligned = uint64_t{1} << 58;
-  static constexpr uint64_t kSizeMask = kMisaligned - 1;
-  static constexpr uint64_t kEverything = kSizeMask;  // a size, for memory of unknown extent
+  // The pointer lies inside an allocation, but not at its start. It may have been shifted there
+  // from another one, as in `slice - first_index`, so it may also reach any other live object.
+  static constexpr uint64_t kMayBeShifted = uint64_t{1} << 57;
+  static constexpr uint64_t kSizeMask = kMayBeShifted - 1;
+  // A size, for memory of unknown extent. It has room to be rounded up.
+  static constexpr uint64_t kEverything = kSizeMask / 2 + 1;
 
   uint64_t low = 0;
   uint64_t size = 0;

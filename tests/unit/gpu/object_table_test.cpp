@@ -15,10 +15,10 @@ TEST(ObjectTable, AnEndPointerBelongsToAPaddedObjectOnly) {
   EXPECT_EQ(table.BoundsOf(0x1100), (B{0x1000, 0x100 | B::kPadded}));
   EXPECT_EQ(table.BoundsOf(0x1101), std::nullopt);
   EXPECT_EQ(table.BoundsOf(0x2200), (B{0x2200, 0x200 | B::kAbuts}));
-  EXPECT_EQ(table.BoundsOf(0x2201), (B{0x2200, 0x200}));
+  EXPECT_EQ(table.BoundsOf(0x2201), (B{0x2200, 0x200 | B::kMayBeShifted}));
   EXPECT_EQ(table.BoundsOf(0x2400), std::nullopt);
-  EXPECT_TRUE(table.IsBehindAllocation(0x1200, 0x100));
-  EXPECT_FALSE(table.IsBehindAllocation(0x1201, 0x100));
+  EXPECT_TRUE(table.SharesPageWithAllocation(0x1F'FFFF));
+  EXPECT_FALSE(table.SharesPageWithAllocation(0x20'0000));
 }
 
 TEST(ObjectTable, AnAllocationsStartFollowsItsNeighbourAndItsFree) {
@@ -43,14 +43,15 @@ TEST(ObjectTable, RemembersWhichLaunchesCameBeforeAFree) {
   EXPECT_FALSE(table.MarkFreed(0x1000));
   EXPECT_NE(table.version(), version);
   EXPECT_EQ(table.Snapshot(),
-            (std::vector<TableEntry>{{{0x1000, 8 | B::kExamine | B::kFreed}, 0x1000, 1, 2}}));
+            (std::vector<TableEntry>{
+                {{0x1000, 8 | B::kExamine | B::kFreed | B::kMayBeShifted}, 0x1000, 1, 2}}));
 }
 
 TEST(ObjectTable, PoolBlocksInterruptTheirAllocationAndGoWithIt) {
   ObjectTable table;
   table.Add({.range = {0x1000, 0x1000}, .padding_cost = 512});
   table.Add({.range = {0x1100, 0x10}, .kind = MemoryKind::kPoolBlock});
-  const B whole{0x1000, 0x1000}, block{0x1100, 0x10};
+  const B whole{0x1000, 0x1000 | B::kMayBeShifted}, block{0x1100, 0x10};
   EXPECT_EQ(table.Snapshot(),
             (std::vector<TableEntry>{{whole, 0x1000}, {block, 0x1100}, {whole, 0x1110}}));
   EXPECT_EQ(table.BoundsOf(0x1104), block);
