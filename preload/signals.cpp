@@ -12,6 +12,7 @@
 #include "preload/interpose.h"
 #include "preload/session.h"
 #include "preload/signal_masks.h"
+#include "preload/x86_64/abi.h"
 
 namespace cudacheck {
 namespace {
@@ -47,7 +48,7 @@ void Die(int signal, const siginfo_t& info) {
   if (!repeats) raise(signal);
 }
 
-void Handle(int signal, siginfo_t* info, void* raw_context) {
+CUDACHECK_SIGNAL_HANDLER void Handle(int signal, siginfo_t* info, void* raw_context) {
   const int programs_errno = errno;
   auto& context = *static_cast<ucontext_t*>(raw_context);
   const bool from_hardware = info->si_code > 0;

@@ -15,6 +15,8 @@
   X(sigprocmask) X(pthread_sigmask) X(pthread_attr_setsigmask_np) X(sighold) X(sigrelse)     \
   X(sigblock) X(sigsetmask) X(sigsuspend) X(ppoll) X(__ppoll_chk) X(pselect) X(epoll_pwait)  \
   X(read) X(__read_chk) X(pread) X(pread64) X(recv) X(recvfrom) X(readv)                     \
+  X(preadv) X(preadv64) X(preadv2) X(preadv64v2)                                             \
+  X(pwritev) X(pwritev64) X(pwritev2) X(pwritev64v2)                                         \
   X(fread) X(fread_unlocked) X(__fread_chk)                                                  \
   X(write) X(pwrite) X(pwrite64) X(send) X(sendto) X(writev) X(fwrite) X(fwrite_unlocked)    \
   X(cudacheck_on_pool_alloc) X(cudacheck_on_pool_free)

@@ -10,6 +10,9 @@
 #error "The preload needs a counterpart of preload/x86_64/ for this processor."
 #endif
 
+// qemu-user 7.2 enters a signal handler with a misaligned stack.
+#define CUDACHECK_SIGNAL_HANDLER [[gnu::force_align_arg_pointer]]
+
 namespace cudacheck {
 
 inline constexpr uint64_t kHardwarePageSize = 4096;

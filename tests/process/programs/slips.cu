@@ -1,4 +1,5 @@
 // Mistakes that end the process, or show only at its end. The argument picks one.
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -30,6 +31,9 @@ int main(int, char** argv) {
   cudaMallocManaged(&total, sizeof(int));
   if (slip == "fread") return fread(device, 1, 1 << 16, fopen("/dev/zero", "r")) != 0;
   if (slip == "write") return write(fileno(tmpfile()), device, 8) != -1;
+  const iovec vector{device, 8};
+  if (slip == "pwritev") return pwritev(fileno(tmpfile()), &vector, 1, 0) != -1;
+  if (slip == "preadv") return preadv(fileno(fopen("/dev/zero", "r")), &vector, 1, 0) != -1;
   if (slip == "past_the_end") {
     for (int i = 0; i <= 100; ++i) shared[i] = 0;
   } else if (slip == "past_the_end_of_a_leak") {
