@@ -115,20 +115,27 @@ struct UndefinedUse {
 };
 
 struct DataRace {
+  enum class Kind : uint8_t {
+    kUnordered,
+    kLostUpdate,       // both threads read, changed and wrote the same place
+    kWarpSynchronous,  // volatile accesses within one warp
+    kHandOver,         // a flag or lock seems meant to order them, but lacks a fence or an atomic
+    kNarrowScope,      // atomics of different blocks, and one has the scope of a block
+  };
   KernelSite site, other;  // other.stack is kNone where the device cannot tell
-  AccessKind kind = AccessKind::kWrite, other_kind = AccessKind::kWrite;
+  Kind kind = Kind::kUnordered;
+  AccessKind access = AccessKind::kWrite, other_access = AccessKind::kWrite;
   Space space = Space::kGlobal;
   Address address = 0;
   std::optional<KernelObject> object;
-  bool lost_update = false;       // both threads read, changed and wrote the same place
-  bool warp_synchronous = false;  // volatile accesses within one warp
-  Address object_base = 0;        // of the allocation or shared array, in the terms of `address`
+  Address object_base = 0;  // of the allocation or shared array, in the terms of `address`
 };
 
 struct BarrierDivergence {
   enum class Kind : uint8_t {
     kOtherBarrier,
     kMaskOmitsCaller,  // of __syncwarp
+    kMaskOmitsVoter,   // of a vote, a match or a reduction
     kStrayShuffle,     // its undefined result is used
     kAfterReturn,      // of other threads; only if pedantic
   };

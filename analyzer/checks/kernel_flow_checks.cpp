@@ -6,10 +6,11 @@
 namespace cudacheck {
 
 Finding Judge(const DataRace& race, const std::optional<Allocation>& allocation) {
+  using enum DataRace::Kind;
   const bool shared = race.space == Space::kShared;
   Finding finding = KernelFinding(
       Check::kDataRace, race.site,
-      race.lost_update
+      race.kind == kLostUpdate
           ? std::string("threads update the same memory at once, so updates are lost")
           : absl::StrFormat("threads race on %s memory", shared ? "shared" : "global"));
   std::string where = "the same place";
@@ -22,28 +23,39 @@ Finding Judge(const DataRace& race, const std::optional<Allocation>& allocation)
   }
   const bool other_known = race.other.stack != StackId::kNone;
   finding.details.push_back(absl::StrFormat(
-      "It %s %s, which %s %s, with nothing to put the two in order.", Verb(race.kind), where,
-      other_known ? DescribeThread(race.other) : "another thread", Verb(race.other_kind)));
+      "It %s %s, which %s %s, with nothing to put the two in order.", Verb(race.access), where,
+      other_known ? DescribeThread(race.other) : "another thread", Verb(race.other_access)));
   if (other_known)
     finding.traces.insert(finding.traces.begin() + 1, {Role::kOtherAccess, race.other.stack});
   if (allocation && !race.object) AddLifeOf(*allocation, finding);
 
-  if (race.warp_synchronous) {
+  if (race.kind != kLostUpdate && (race.kind != kUnordered || !shared))
     finding.severity = Severity::kWarning;
+  if (race.kind == kWarpSynchronous) {
     finding.hint =
         "since Volta the threads of a warp need not run in step, volatile or not: put "
         "__syncwarp() between the accesses, or use __shfl_down_sync.";
-  } else if (race.lost_update) {
+  } else if (race.kind == kHandOver) {
+    finding.hint = absl::StrFormat(
+        "a flag or lock orders other accesses only with fences: call %s before setting or "
+        "releasing "
+        "it, and again after waiting for it. Both threads must use the same flag, and access it "
+        "as volatile or with atomics.",
+        shared ? "__threadfence_block()" : "__threadfence()");
+  } else if (race.kind == kNarrowScope) {
+    finding.hint =
+        "an atomic of block scope is atomic only within its block: leave the _block out of its "
+        "name, or use cuda::thread_scope_device.";
+  } else if (race.kind == kLostUpdate) {
     finding.hint = "use an atomic, such as atomicAdd, or give each thread a place of its own.";
   } else if (shared) {
     finding.hint =
         "put __syncthreads() between the two accesses. To update in place, read into a "
         "variable, synchronise, then write.";
   } else {
-    finding.severity = Severity::kWarning;
     finding.hint =
-        "write to a second buffer, or split the kernel in two: __syncthreads() orders "
-        "only the threads of one block.";
+        "write to a second buffer, or split the kernel in two: __syncthreads() orders only the "
+        "threads of one block. A counter or flag orders blocks only after __threadfence().";
   }
   return finding;
 }
@@ -57,8 +69,12 @@ Finding Judge(const BarrierDivergence& divergence) {
   finding.hint =
       "every thread of a block must reach the same __syncthreads(): move it out of the "
       "branch, and give all threads the same number of loop turns.";
-  if (divergence.kind == BarrierDivergence::Kind::kMaskOmitsCaller) {
-    finding.message = "a thread calls __syncwarp with a mask that leaves it out";
+  const bool votes = divergence.kind == BarrierDivergence::Kind::kMaskOmitsVoter;
+  if (votes || divergence.kind == BarrierDivergence::Kind::kMaskOmitsCaller) {
+    // The result of such a vote is undefined, but no lane is left waiting.
+    if (votes) finding.severity = Severity::kWarning;
+    finding.message = absl::StrFormat("a thread calls %s with a mask that leaves it out",
+                                      votes ? "a warp-wide vote or reduction" : "__syncwarp");
     finding.details = {absl::StrFormat("In %s, %s did this, %s first.", DescribeLaunch(site.launch),
                                        Counted(site.threads, "thread"), DescribeThread(site))};
     finding.hint = "the mask must name exactly the lanes that make the call.";

@@ -1,74 +1,104 @@
 #include "engine/checks/race_rules.h"
 
+#include <optional>
+
 #include "engine/run/block.h"
 #include "engine/run/launch_state.h"
 
 namespace cudacheck::engine {
 namespace {
 
-bool IsPlain(const AccessInfo& access) { return access.ordering == Ordering::kPlain; }
+using RaceKind = DataRace::Kind;
 
-// Whether the program means the two to be concurrent.
-bool AreSynchronising(const AccessInfo& a, const AccessInfo& b, Space space, bool same_warp) {
-  if (IsPlain(a) && IsPlain(b)) return false;
-  if (IsPlain(a) || IsPlain(b)) {
-    // A plain load may peek at a value to spare an atomicCAS or atomicMax, since a stale one does
-    // no harm there. A sum in shared memory is different: reading it early means a missing barrier.
-    const AccessInfo &plain = IsPlain(a) ? a : b, &other = IsPlain(a) ? b : a;
-    return plain.only_steers && other.kind == AccessKind::kAtomic &&
-           (other.ordering == Ordering::kFlag || space == Space::kGlobal);
+bool IsStrong(const AccessInfo& access) { return access.ordering.strength != Strength::kWeak; }
+bool IsVolatile(const AccessInfo& access) {
+  return access.ordering.strength == Strength::kVolatile;
+}
+
+// Two threads that each add 1 store the same value, and yet an update is lost. Two that set the
+// same bit lose nothing.
+bool LosesUpdate(const AccessInfo& now, const AccessInfo& before, bool same_value) {
+  if (now.kind != AccessKind::kWrite || before.kind != AccessKind::kWrite) return false;
+  if (!now.read_modify_write || !before.read_modify_write) return false;
+  return same_value ? now.stores_modified && !now.sets_fixed_bits
+                    : now.stores_modified || !IsStrong(now);
+}
+
+// A stale value does no harm to a peek before an atomicCAS or atomicMax. A sum in shared memory is
+// different: reading it early means a missing barrier.
+bool IsPeekAt(const AccessInfo& load, const AccessInfo& other, Space space) {
+  return load.access_class == AccessClass::kPeek && other.ordering.strength == Strength::kAtomic &&
+         (space == Space::kGlobal || !other.counts);
+}
+
+std::optional<RaceKind> KindOfRace(const LaneAccess& later, const EarlierAccess& earlier,
+                                   bool same_value) {
+  const Warp& warp = later.warp;
+  const BlockOrder& order = warp.block->races.order;
+  const AccessInfo &now = later.op.info->access, &before = earlier.op.info->access;
+  const bool same_block = earlier.moment.block == warp.block->index();
+  const bool same_warp = same_block && earlier.moment.warp() == warp.index;
+  const bool both_strong = IsStrong(now) && IsStrong(before);
+  const bool lost_update = LosesUpdate(now, before, same_value);
+
+  if (same_value && !lost_update) return std::nullopt;
+  if (both_strong && !same_block &&
+      std::min(now.ordering.scope, before.ordering.scope) == Scope::kBlock) {
+    return RaceKind::kNarrowScope;
   }
-  if (a.ordering != Ordering::kVolatile || b.ordering != Ordering::kVolatile) return true;
-  // Volatile accesses within a warp count on its lanes running in step, which they need not.
-  return !same_warp && (space == Space::kGlobal || a.kind == b.kind);
+  // A strong access needs no fence to precede what a thread does after it has seen the result, as
+  // when the last block to arrive resets the counter.
+  const bool handed_over = order.SeemsHandedOver(earlier.moment, IsStrong(before), warp.index);
+  if (IsStrong(before) && (handed_over || (!IsStrong(now) && now.kind == AccessKind::kWrite &&
+                                           order.HasObserved(warp.index, *later.group.object)))) {
+    return std::nullopt;
+  }
+  if (lost_update) return handed_over ? RaceKind::kHandOver : RaceKind::kLostUpdate;
+  if (both_strong) {
+    // Volatile accesses within a warp count on its lanes running in step, which they need not.
+    if (same_warp && IsVolatile(now) && IsVolatile(before)) return RaceKind::kWarpSynchronous;
+    return std::nullopt;
+  }
+  if (IsPeekAt(now, before, later.group.space) || IsPeekAt(before, now, later.group.space))
+    return std::nullopt;
+  if (now.sets_fixed_bits && before.sets_fixed_bits && now.kind != before.kind) return std::nullopt;
+  if (same_warp && (IsVolatile(now) || IsVolatile(before))) return RaceKind::kWarpSynchronous;
+  const auto awaits = [](const AccessInfo& access) {
+    return access.waits && access.kind == AccessKind::kRead;
+  };
+  return handed_over || awaits(now) || awaits(before) ? RaceKind::kHandOver : RaceKind::kUnordered;
 }
 
 // The calls that led to the earlier access are known only if it is in the later one's function.
 KernelSite SiteOf(const EarlierAccess& earlier, const LaneAccess& later) {
-  CallChain chain;
-  if (earlier.op != nullptr) {
-    const bool same_function = earlier.op->info->function == later.op.info->function;
-    chain = same_function ? ChainOf(*earlier.op, later.warp.activation()) : CallChain{earlier.op};
-  }
-  return later.warp.launch->faults.SiteOf(chain, earlier.block, earlier.thread);
+  const bool same_function = earlier.op.info->function == later.op.info->function;
+  return later.warp.launch->faults.SiteOf(
+      same_function ? ChainOf(earlier.op, later.warp.activation()) : CallChain{&earlier.op},
+      earlier.moment.block, earlier.moment.thread);
 }
 
 }  // namespace
 
-void JudgeRace(const LaneAccess& later, const EarlierAccess& earlier) {
+void JudgeRace(const LaneAccess& later, const EarlierAccess& earlier, bool same_value) {
+  const std::optional<RaceKind> kind = KindOfRace(later, earlier, same_value);
+  if (!kind) return;
   Warp& warp = later.warp;
   const AccessGroup& group = later.group;
-  const AccessInfo &now = later.op.info->access, &before = earlier.access;
-  const bool same_warp =
-      earlier.block == warp.block->index() && earlier.thread / kLanes == warp.index;
-  const bool unchanged = later.StoresSameValue();
-  const bool both_store = later.stored != nullptr && before.kind == AccessKind::kWrite;
-  // Two threads that each add 1 store the same value, and yet an update is lost. Two that set the
-  // same bit lose nothing.
-  const bool lost_update = both_store && now.read_modify_write && before.read_modify_write &&
-                           (unchanged ? now.stores_modified && !now.sets_fixed_bits
-                                      : now.stores_modified || IsPlain(now));
-  if (!lost_update) {
-    if (unchanged && before.kind != AccessKind::kAtomic) return;
-    if ((earlier.coverage & kSilentStore) != 0 && now.kind == AccessKind::kRead) return;
-    if (now.sets_fixed_bits && before.sets_fixed_bits && !both_store) return;
-    if (AreSynchronising(now, before, group.space, same_warp)) return;
-  }
-  const bool warp_synchronous =
-      !lost_update && same_warp &&
-      (now.ordering == Ordering::kVolatile || before.ordering == Ordering::kVolatile);
-  const FaultKind kind = lost_update        ? FaultKind::kLostUpdate
-                         : warp_synchronous ? FaultKind::kWarpRace
-                                            : FaultKind::kRace;
-  warp.launch->faults.Note({warp, later.op, LaneBit(later.lane)}, kind, [&](FaultRecord& record) {
+  if (group.space == Space::kShared &&
+      warp.launch->code.shared[group.object->serial].owned_by_library)
+    return;
+  // A place keeps one record of each FaultKind, so a mild race there cannot hide a grave one.
+  const FaultKind fault = kind == RaceKind::kLostUpdate  ? FaultKind::kLostUpdate
+                          : kind == RaceKind::kUnordered ? FaultKind::kRace
+                                                         : FaultKind::kMildRace;
+  warp.launch->faults.Note({warp, later.op, LaneBit(later.lane)}, fault, [&](FaultRecord& record) {
     record.fault = DataRace{.other = SiteOf(earlier, later),
-                            .kind = now.kind,
-                            .other_kind = before.kind,
+                            .kind = *kind,
+                            .access = later.op.info->access.kind,
+                            .other_access = earlier.op.info->access.kind,
                             .space = group.space,
                             .address = group.AddressOf(later.lane),
                             .object = DescribeObject(warp, *group.object, group.space),
-                            .lost_update = lost_update,
-                            .warp_synchronous = warp_synchronous,
                             .object_base = group.object->range.begin};
   });
 }

@@ -10,7 +10,6 @@
 #include "absl/container/flat_hash_map.h"
 #include "engine/code/op.h"
 #include "engine/code/program.h"
-#include "engine/code/site_numbers.h"
 #include "operations/gap.h"
 #include "ptx/module.h"
 
@@ -68,7 +67,8 @@ struct PointerRoot {
 struct SharedVariable {
   std::string name;
   uint32_t size = 0;
-  bool is_reserved = false;  // the system's own, which counts as written from the start
+  bool is_reserved = false;       // the system's own, which counts as written from the start
+  bool owned_by_library = false;  // Thrust, CUB or cooperative groups declare it
 };
 
 struct KernelCode {
@@ -91,9 +91,8 @@ struct KernelCode {
   uint8_t unrooted_uses = 0;                     // through pointers that may lead anywhere
   bool polls = false;                            // whether a thread might wait for another block
   bool calls_runtime = false;                    // the runtime API, or free
-  uint32_t global_accesses = 0;                  // ops that may access global memory
-  mutable GlobalSites global_sites;
-  mutable SharedSites shared_sites;
+  bool waits = false;                            // whether an access has AccessInfo::waits
+  std::vector<const Op*> sites;                  // the ops that access memory
   mutable std::atomic<int64_t> next_note_seconds = 2;  // see Progress
 };
 

@@ -69,42 +69,65 @@ enum class Spread : uint8_t {
   kDefines,  // the result is always defined, or the handler sees to it
 };
 
-// How an access is meant to stand to those of other threads, as the race check sees it.
-enum class Ordering : uint8_t {
-  kPlain,
-  kVolatile,
-  kFlag,        // an atomic, a load or store with a memory order, or a volatile load that is polled
-  kAccumulate,  // an atomic that adds, so that a plain read beside it sees a partial sum
+// In PTX's memory model, volatile and atomic accesses are strong. Loads and stores with a memory
+// order count as atomic here, and so do volatile loads that poll a flag.
+enum class Strength : uint8_t { kWeak, kVolatile, kAtomic };
+// The threads with which an access or a fence synchronises.
+enum class Scope : uint8_t { kBlock, kDevice };
+
+struct Ordering {
+  Strength strength = Strength::kWeak;
+  Scope scope = Scope::kDevice;
+  bool acquires = false, releases = false;
 };
+
+// What the race check's shadow keeps apart. Those that only read come first.
+enum class AccessClass : uint8_t {
+  kRead,
+  kPeek,  // a weak load that only prepares an atomic
+  kVolatileRead,
+  kBlockRead,  // atomic, in the scope of a block
+  kAtomicRead,
+  kWrite,
+  kOverwritten,  // a weak store whose value another has replaced
+  kVolatileWrite,
+  kBlockWrite,
+  kAtomicWrite,
+};
+inline constexpr int kAccessClasses = 10;
 
 constexpr uint8_t UseBit(AccessKind kind) { return 1 << int(kind); }
 
 struct AccessInfo {
   AccessKind kind = AccessKind::kRead;
-  Ordering ordering = Ordering::kPlain;
+  Ordering ordering;
   uint8_t element_bytes = 0, elements = 1;
   bool sign_extends = false;
   bool may_overhang = false;  // see ptx::MayOverhang
   bool uniform_tag = false;   // the pointer's tag is the same in all lanes
+  bool counts = false;        // an atomic add, inc or dec
 
-  // The rest is what the decoder infers of the access's purpose, for the race check.
+  // The rest is what the decoder infers of the access's purpose.
 
-  // The thread acts on the value that it reads, which may tell it that another thread is done.
-  bool acquires = false;
-  // An atomic whose function only returns the result, so the caller decides whether it acquires.
+  AccessClass access_class = AccessClass::kRead;
+  // The thread acts on the value of a strong read, which may tell it that another thread is done.
+  bool polls = false;
+  // An atomic whose function only returns the result, so the caller decides whether it polls.
   bool result_is_returned = false;
-  // A plain load whose value decides a branch, forms an address or is offered to an atomic.
-  bool only_steers = false;
+  // It polls in what may be a loop that waits for a flag or a lock, and so may lack a fence.
+  bool waits = false;
   // A load that its thread follows with a store to the same address, or that store.
   bool read_modify_write = false;
   // Such a store, if its value is computed from the load's.
   bool stores_modified = false;
   // Either half of a read-modify-write that sets or clears the same bits in all threads.
   bool sets_fixed_bits = false;
-  // The store of a read-modify-write, or of a value that was computed from shared memory.
-  bool in_place = false;
 
   uint32_t bytes() const { return element_bytes * elements; }
+  // A UseBit. Atomics of a block's scope can race with each other, so they have one more.
+  uint8_t uses() const {
+    return UseBit(kind) | (ordering.scope == Scope::kBlock ? 2 * UseBit(AccessKind::kAtomic) : 0);
+  }
 };
 
 // What an op does besides giving its results a value. See run/detour.h.
@@ -133,7 +156,7 @@ struct OpInfo {
   Effect effect = Effect::kNone;
   uint8_t controls = 0;  // kMove: a bit for each slot that steers the move
   AccessInfo access;
-  mutable std::array<uint16_t, 2> site_numbers{};  // by Space: global and shared
+  uint32_t site = 0;  // of an access: its index in KernelCode::sites
 
   bool Writes(int slot) const { return (results >> slot & 1) != 0; }
   bool Reads(int slot) const { return widths[slot] != Width::kNone && !Writes(slot); }

@@ -1,5 +1,7 @@
 // What each access is for, as far as the race check needs to know.
 #include <algorithm>
+#include <charconv>
+#include <string_view>
 
 #include "absl/container/flat_hash_map.h"
 #include "engine/decode/passes.h"
@@ -38,8 +40,8 @@ void FindResultUses(Body& body, const FunctionCode& function) {
       call->result_use = std::max(
           call->result_use, AnyResultIn(used, each) ? ResultUse::kUsed : ResultUse::kReturned);
     } else if (each.IsAccess() && each.info.access.kind == AccessKind::kAtomic) {
-      each.info.access.acquires = body[each.values[0]].uses != 0;
-      each.info.access.result_is_returned = each.info.access.acquires && !AnyResultIn(used, each);
+      each.info.access.polls = body[each.values[0]].uses != 0;
+      each.info.access.result_is_returned = each.info.access.polls && !AnyResultIn(used, each);
     }
   });
 }
@@ -78,7 +80,6 @@ void FindUpdates(Body& body) {
   for (size_t value = 0; value < numbers.size(); ++value) numbers[value] = absl::HashOf(value);
   std::vector<std::vector<uint64_t>> loaded(body.values.size());  // the addresses behind a value
   std::vector<Modification> changes(body.values.size());
-  std::vector<bool> from_shared(body.values.size());
   absl::flat_hash_map<uint64_t, std::vector<VirtualOp*>> loads;
   body.ForEachOp([&](VirtualOp& instruction) {
     const auto index = [&](int slot) { return uint32_t(instruction.values[slot]); };
@@ -91,10 +92,8 @@ void FindUpdates(Body& body) {
           numbers[index(slot)] = absl::HashOf(address, slot);
           loaded[index(slot)] = {address};
           changes[index(slot)] = Modification::kNothing;
-          from_shared[index(slot)] = IsShared(instruction);
         } else if (access.kind == AccessKind::kWrite) {
           access.stores_modified |= std::ranges::count(loaded[index(slot)], address) != 0;
-          access.in_place |= from_shared[index(slot)];
         }
       }
       if (access.kind == AccessKind::kRead) loads[address].push_back(&instruction);
@@ -102,29 +101,97 @@ void FindUpdates(Body& body) {
       access.sets_fixed_bits = access.stores_modified && access.elements == 1 &&
                                changes[index(0)] == Modification::kMasked;
       for (VirtualOp* load : std::exchange(loads[address], {})) {
-        load->info.access.read_modify_write = access.read_modify_write = access.in_place = true;
+        load->info.access.read_modify_write = access.read_modify_write = true;
         load->info.access.sets_fixed_bits = access.sets_fixed_bits;
       }
     } else if (instruction.info.Writes(0)) {
       uint64_t number = absl::HashOf(op.run, op.function, op.immediate);
       std::vector<uint64_t> sources;
-      bool any_shared = false;
       for (int slot = 1; slot < kSlots; ++slot) {
         number = absl::HashOf(number, numbers[index(slot)]);
-        any_shared |= from_shared[index(slot)];
         for (const uint64_t address : loaded[index(slot)]) {
           if (sources.size() < kMostLoads) sources.push_back(address);
         }
       }
       loaded[index(0)] = std::move(sources);
-      from_shared[index(0)] = any_shared;
       changes[index(0)] = ModificationAfter(body, instruction, changes);
       if (instruction.pure && body.values[index(0)].definitions == 1) numbers[index(0)] = number;
     }
   });
 }
 
+AccessClass ClassOf(const AccessInfo& access) {
+  using enum AccessClass;
+  const bool reads = access.kind == AccessKind::kRead;
+  if (access.ordering.strength == Strength::kWeak) return reads ? kRead : kWrite;
+  if (access.ordering.strength == Strength::kVolatile)
+    return reads ? kVolatileRead : kVolatileWrite;
+  if (access.ordering.scope == Scope::kBlock) return reads ? kBlockRead : kBlockWrite;
+  return reads ? kAtomicRead : kAtomicWrite;
+}
+
+// A peek is a weak load that prepares an atomic: the expected value of an atomicCAS, a test that
+// spares an atomicMax, or the next link of a list. The atomic must come before the next barrier.
+void FindPeeks(Body& body, const FunctionCode& function, const std::vector<bool>& deciding,
+               bool shared) {
+  const auto in_space = [&](const VirtualOp& each) {
+    return each.IsAccess() && IsShared(each) == shared;
+  };
+  const std::vector<bool> guiding = ValuesReaching(body, [&](const VirtualOp& each, int slot) {
+    const AccessInfo& access = each.info.access;
+    if (!in_space(each) || access.kind == AccessKind::kWrite) return false;
+    return slot == kAddressSlot || (access.kind == AccessKind::kAtomic && !access.counts);
+  });
+  std::vector<bool> atomic_at_start(body.blocks.size());
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (size_t index = body.blocks.size(); index-- > 0;) {
+      bool atomic_follows = false;
+      for (auto it = body.blocks[index].ops.rbegin(); it != body.blocks[index].ops.rend(); ++it) {
+        AccessInfo& access = it->info.access;
+        if (it->is_barrier) {
+          atomic_follows = false;
+        } else if (it->flow == Flow::kBranch || it->flow == Flow::kJump) {
+          atomic_follows |= atomic_at_start[it->label];
+        } else if (it->call != nullptr || (it->flow == Flow::kEnd && !function.source->is_kernel) ||
+                   (in_space(*it) && access.kind == AccessKind::kAtomic)) {
+          atomic_follows = true;  // or may, in another function
+        } else if (atomic_follows && in_space(*it) && access.access_class == AccessClass::kRead &&
+                   (AnyResultIn(deciding, *it) || AnyResultIn(guiding, *it))) {
+          access.access_class = AccessClass::kPeek;
+        }
+      }
+      if (atomic_follows && !atomic_at_start[index]) atomic_at_start[index] = changed = true;
+    }
+  }
+}
+
+// By the outermost namespace in the mangled name. A static function's has one of nvcc's around it.
+bool IsOwnedByLibrary(std::string_view name) {
+  if (!name.starts_with("_Z")) return false;
+  name.remove_prefix(std::min(name.find_first_not_of("_ZNK"), name.size()));
+  while (true) {
+    size_t length = 0;
+    name.remove_prefix(std::from_chars(name.begin(), name.end(), length).ptr - name.begin());
+    const std::string_view space = name.substr(0, length);
+    name.remove_prefix(space.size());
+    if (!space.starts_with("_INTERNAL_"))
+      return space == "cub" || space == "thrust" || space == "cooperative_groups";
+  }
+}
+
 }  // namespace
+
+void ListSites(KernelCode& kernel) {
+  for (FunctionCode& function : kernel.functions) {
+    for (const Op& op : function.ops) {
+      if (op.info->spread != Spread::kAccess) continue;
+      function.infos[op.info - function.infos.data()].site = kernel.sites.size();
+      kernel.sites.push_back(&op);
+    }
+  }
+  for (SharedVariable& variable : kernel.shared)
+    variable.owned_by_library = variable.is_reserved || IsOwnedByLibrary(variable.name);
+}
 
 void ClassifyAccesses(Body& body, const FunctionCode& function, KernelCode& kernel) {
   FindUpdates(body);
@@ -132,35 +199,27 @@ void ClassifyAccesses(Body& body, const FunctionCode& function, KernelCode& kern
   // A value that leaves through the frame may decide a branch elsewhere.
   const std::vector<bool> deciding = ValuesReaching(
       body, [&](const VirtualOp& each, int) { return !each.IsAccess() && HasEffect(body, each); });
-  // Values that form the address of a load or an atomic, or feed an atomic that does not add: the
-  // expected value of an atomicCAS, a candidate for an atomicMin, or the next link of a list.
-  const auto guiding_in = [&](bool shared) {
-    return ValuesReaching(body, [&](const VirtualOp& each, int slot) {
-      const AccessInfo& access = each.info.access;
-      if (!each.IsAccess() || access.kind == AccessKind::kWrite || IsShared(each) != shared) {
-        return false;
-      }
-      return slot == kAddressSlot || access.ordering == Ordering::kFlag;
-    });
-  };
-  const std::vector<bool> guiding[] = {guiding_in(false), guiding_in(true)};
   for (BasicBlock& block : body.blocks) {
     for (VirtualOp& instruction : block.ops) {
       if (!instruction.IsAccess()) continue;
       AccessInfo& access = instruction.info.access;
       const bool is_shared = IsShared(instruction), decides = AnyResultIn(deciding, instruction);
-      kernel.global_accesses += !is_shared;
-      if (access.kind == AccessKind::kRead && access.ordering == Ordering::kPlain) {
-        access.only_steers = decides || AnyResultIn(guiding[is_shared], instruction);
-      } else if (access.kind == AccessKind::kRead) {
+      const bool may_repeat = block.in_loop || !function.source->is_kernel;
+      Strength& strength = access.ordering.strength;
+      if (access.kind == AccessKind::kRead && strength != Strength::kWeak) {
         // A volatile load counts as polling a flag if its value decides something.
-        if (decides && (!is_shared || block.in_loop || !function.source->is_kernel))
-          access.ordering = Ordering::kFlag;
-        access.acquires = access.ordering == Ordering::kFlag;
+        if (decides && (!is_shared || may_repeat)) strength = Strength::kAtomic;
+        access.polls = strength == Strength::kAtomic;
       }
-      kernel.polls |= access.acquires && !is_shared;
+      // Adding zero is a common way to read a flag.
+      const bool counts = access.counts && body[instruction.values[1]].constant != 0;
+      access.waits = access.polls && may_repeat && !counts && !access.ordering.releases;
+      access.access_class = ClassOf(access);
+      kernel.polls |= access.polls && !is_shared;
+      kernel.waits |= access.waits;
     }
   }
+  for (const bool shared : {false, true}) FindPeeks(body, function, deciding, shared);
 }
 
 }  // namespace cudacheck::engine

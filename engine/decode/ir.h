@@ -43,8 +43,9 @@ struct VirtualOp {
   Derivation derivation = Derivation::kNone;
   bool pure = true;      // can be dropped if its results are unused
   bool is_copy = false;  // values[0] = values[1]
-  uint32_t label = 0;    // kBranch, kJump: the target
-  FrameRange array;      // of Derivation::kLocalArray
+  bool is_barrier = false;
+  uint32_t label = 0;  // kBranch, kJump: the target
+  FrameRange array;    // of Derivation::kLocalArray
   FrameAccess frame_access = FrameAccess::kNone;
   DeviceCall* call = nullptr;
 

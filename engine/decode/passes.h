@@ -40,4 +40,8 @@ void RemoveDeadCode(Body& body);
 // Gives the values slots and writes the final ops. False if the registers do not fit a frame.
 bool EmitOps(Body& body, FunctionCode& function, KernelCode& kernel);
 
+// For the race check, once all functions are decoded: numbers the accesses, and finds the shared
+// variables that are not the user's.
+void ListSites(KernelCode& kernel);
+
 }  // namespace cudacheck::engine

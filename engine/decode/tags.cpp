@@ -77,7 +77,7 @@ class Tracker {
 
   Effect EffectOf(const VirtualOp& access) {
     const AccessInfo& info = access.info.access;
-    if (info.ordering != Ordering::kPlain) return Effect::kVisible;
+    if (info.ordering.strength != Strength::kWeak) return Effect::kVisible;
     const Ancestry& address = Of(access.values[kAddressSlot]);
     const std::vector<uint32_t> roots = RootsOf(access.values[kAddressSlot]);
     // Of the addresses in windows, only those of local arrays vary.
@@ -95,7 +95,7 @@ class Tracker {
     access.info.access.uniform_tag = !address.varies;
     access.info.effect = EffectOf(access);
     KernelCode& kernel = builder_.kernel();
-    const uint8_t use = UseBit(access.info.access.kind);
+    const uint8_t use = access.info.access.uses();
     for (const uint32_t root : RootsOf(access.values[kAddressSlot])) kernel.roots[root].uses |= use;
     if (address.unrooted || (address.roots.none() && !address.window)) kernel.unrooted_uses |= use;
   }

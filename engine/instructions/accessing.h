@@ -5,8 +5,7 @@
 #include <utility>
 
 #include "engine/checks/bounds.h"
-#include "engine/checks/global_races.h"
-#include "engine/checks/shared_races.h"
+#include "engine/checks/races.h"
 #include "engine/code/dispatch.h"
 #include "engine/decode/builder.h"
 
@@ -75,54 +74,30 @@ template <uint32_t kBytes>
     CopyElement(data + group.offsets[lane], values + lane * bytes, bytes);
 }
 
-// Shows an access to an observer of the race check, and stores `values` meanwhile. They are null
-// for a load or an atomic, which move their bytes themselves.
-template <template <uint32_t> class Observer, uint32_t kBytes>
-[[gnu::noinline, gnu::flatten]] void ObserveSized(Warp& warp, const Op& op,
-                                                  const AccessGroup& group,
-                                                  const std::byte* values) {
-  Observer<kBytes> observer(warp, op, group);
-  if (observer.BeforeRow(values)) {
-    if (values != nullptr) StoreLanes<kBytes>(group, values);
-    return observer.AfterRow();
-  }
-  const uint32_t bytes = SizeOf<kBytes>(group);
-  for (const int lane : Lanes(group.lanes)) {
-    const std::byte* const stored = values != nullptr ? values + lane * bytes : nullptr;
-    observer.BeforeLane(lane, stored);
-    if (stored != nullptr) CopyElement(group.At(lane), stored, bytes);
-    observer.AfterLane(lane);
-  }
-}
-
-template <template <uint32_t> class Observer>
-void Observe(Warp& warp, const Op& op, const AccessGroup& group, const std::byte* values) {
-  if (group.bytes == 4) return ObserveSized<Observer, 4>(warp, op, group, values);
-  if (group.bytes == 1) return ObserveSized<Observer, 1>(warp, op, group, values);
-  if (group.bytes == 8) return ObserveSized<Observer, 8>(warp, op, group, values);
-  if (group.bytes == 16) return ObserveSized<Observer, 16>(warp, op, group, values);
-  ObserveSized<Observer, 0>(warp, op, group, values);
-}
-
 // Tells the checks of a store, which this carries out, or of an atomic, whose `values` are null.
 [[gnu::always_inline]] inline void Write(Warp& warp, const Op& op, const AccessGroup& group,
                                          const std::byte* values) {
   LaunchState& launch = *warp.launch;
   if (group.object->host_visible) launch.footprint.Record(group, group.object->launch.written);
-  if (group.space == Space::kShared && launch.settings.detect_races) {
-    Observe<SharedWriteObserver>(warp, op, group, values);
-  } else if (MayRaceInGlobal(launch, group)) {
-    Observe<GlobalRaceObserver>(warp, op, group, values);
-  } else if (values != nullptr) {
+  if (MayRace(launch, group) && ObserveAccess(warp, op, group, values)) return;
+  if (values != nullptr)
     group.bytes == 4 ? StoreLanes<4>(group, values) : StoreLanes<0>(group, values);
-  }
+}
+
+inline void BeforeStrongWrite(Warp& warp, const AccessInfo& access, const AccessGroup& group) {
+  if (warp.launch->settings.detect_races)
+    warp.block->races.order.OnStrongWrite(warp.index, group, access.ordering);
+}
+
+inline void AfterStrongRead(Warp& warp, const AccessInfo& access, const AccessGroup& group) {
+  std::atomic_thread_fence(std::memory_order_acquire);
+  if (warp.launch->settings.detect_races)
+    warp.block->races.order.OnStrongRead(warp.index, group, access);
 }
 
 // The thread has read something that may tell it of another's progress.
 inline void NotePoll(Warp& warp, const AccessGroup& group) {
-  std::atomic_thread_fence(std::memory_order_acquire);
   warp.Poll();
-  warp.block->Acquire(warp);
   if (group.object->host_visible && !warp.launch->polls_host_memory) {
     warp.launch->polls_host_memory = true;
   }

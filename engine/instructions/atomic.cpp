@@ -104,15 +104,14 @@ void Atomic(Warp& warp, const Op& op, const AccessGroup& group) {
   if (IsRefused(warp, op, group)) return;
   const LaunchState& launch = *warp.launch;
   const AccessInfo& access = op.info->access;
-  const bool acquires =
-      access.result_is_returned ? CallerUsesResult(warp.activation()) : access.acquires;
+  const bool polls = access.result_is_returned ? CallerUsesResult(warp.activation()) : access.polls;
   if (warp.tainted || !AllDefined(group)) AtomicUndefined(warp, op, group, UpdateOf(op));
   Write(warp, op, group, nullptr);
-  warp.block->Release(warp);  // after the check, so that it publishes the atomic itself too
+  BeforeStrongWrite(warp, access, group);
   // An update can be put off if nobody can see it before the launch ends: not this thread through
   // the result, not another through a load or by polling, and not the host. A batch has room for
   // one operand of four bytes, which leaves compare-and-swap out.
-  if (!acquires && group.bytes == 4 && group.space == Space::kGlobal && !launch.code.polls &&
+  if (!polls && group.bytes == 4 && group.space == Space::kGlobal && !launch.code.polls &&
       op.slots[1] == op.slots[2] && !group.object->host_visible &&
       launch.UsesOf(*group.object) == UseBit(AccessKind::kAtomic) &&
       warp.block->worker().reductions.Add(op, group, warp.At<uint32_t>(op.slots[1]))) {
@@ -120,11 +119,14 @@ void Atomic(Warp& warp, const Op& op, const AccessGroup& group) {
     return;
   }
   warp.made_progress |= update();
-  if (acquires) NotePoll(warp, group);
+  if (!polls) return;
+  AfterStrongRead(warp, access, group);
+  NotePoll(warp, group);
 }
 
 const Op* Fence(Warp& warp, const Op* op) {
-  warp.block->Release(warp);
+  if (warp.launch->settings.detect_races)
+    warp.block->races.order.OnFence(warp.index, op->info->access.ordering);
   std::atomic_thread_fence(std::memory_order_seq_cst);
   return op + 1;
 }
@@ -134,8 +136,9 @@ const Op* Fence(Warp& warp, const Op* op) {
 VirtualOp& EmitAtomic(Builder& b, const Location& location, Type type, LaneFunction function,
                       const std::array<Value, 3>& values) {
   const uint8_t size = ptx::SizeOf(type);
+  const Ordering ordering{Strength::kAtomic, Scope::kDevice, /*acquires=*/true, /*releases=*/true};
   VirtualOp& atomic = EmitAccess(b, AccessHandler<Atomic>(location), location,
-                                 {AccessKind::kAtomic, Ordering::kFlag, size});
+                                 {AccessKind::kAtomic, ordering, size});
   b.BindResult(atomic, 0, values[0]);
   for (const int slot : {1, 2}) b.BindSource(atomic, slot, values[slot]);
   atomic.op.function = function;
@@ -147,7 +150,8 @@ VirtualOp& EmitAtomic(Builder& b, const Location& location, Type type, LaneFunct
 }
 
 void LowerAtomic(Builder& b) {
-  TakeOrdering(b);
+  Ordering ordering = TakeOrdering(b);
+  ordering.strength = Strength::kAtomic;
   b.Take("noftz");
   TakeCacheHints(b);
   const auto* row =
@@ -163,21 +167,25 @@ void LowerAtomic(Builder& b) {
   const Value operand = b.Source(first + 1, type), old = b.Temporary(WidthOf(type));
   const Value other = row->first == "cas" ? b.Source(first + 2, type) : operand;
 
-  const Ordering ordering =
-      row - kOperations < kAccumulating ? Ordering::kAccumulate : Ordering::kFlag;
+  const bool counts = row - kOperations < kAccumulating;
   LaneFunction function = row->second;
   if (function == Add && IsFloat(type)) {
     function = IsHalf(type) ? AddHalf : type == Type::kF32 ? AddFloat : AddDouble;
   }
   VirtualOp& atomic = EmitAtomic(b, location, type, function, {old, operand, other});
   atomic.info.access.ordering = ordering;
-  if (MayBePointer(type) && ordering == Ordering::kFlag) atomic.derivation = Derivation::kLoad;
+  atomic.info.access.counts = counts;
+  if (MayBePointer(type) && !counts) atomic.derivation = Derivation::kLoad;
   if (first != 0) b.Copy(b.Result(0, type), old);
 }
 
 void LowerFence(Builder& b) {
+  // A proxy fence orders one thread's accesses by different units, and none between threads.
+  const bool is_proxy = b.Has("proxy");
+  Ordering ordering = TakeOrdering(b);
+  if (!ordering.acquires && !ordering.releases) ordering.acquires = ordering.releases = true;
   b.TakeAllStartingWith("");
-  b.EmitEffect(Fence);
+  if (!is_proxy) b.EmitEffect(Fence).info.access.ordering = ordering;
 }
 
 }  // namespace cudacheck::engine

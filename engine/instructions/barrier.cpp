@@ -46,7 +46,9 @@ void LowerBarrier(Builder& b) {
   const Value number = b.Source(reduces, Type::kU32);
   const Value count = counted ? b.Source(reduces + 1, Type::kU32) : Value::kNone;
   const Value vote = reduces != 0 ? b.Source(b.operand_count() - 1, Type::kPred) : Value::kNone;
-  b.EmitEffect(Arrive, {number, count, vote}, Flow::kPause).op.mode.variant =
+  VirtualOp& arrival = b.EmitEffect(Arrive, {number, count, vote}, Flow::kPause);
+  arrival.is_barrier = true;
+  arrival.op.mode.variant =
       (aligned && !counted ? kBarrierAligned : 0) | (kind == 1 ? kBarrierContinues : 0);
   if (reduces == 0) return;
   const uint8_t operation = b.TakeOneOf({"popc", "and", "or"});  // in the order of Tally

@@ -54,11 +54,11 @@ Ordering TakeOrdering(Builder& b);
 VirtualOp& EmitAccess(Builder& b, Handler handler, const Location& location,
                       const AccessInfo& access);
 void EmitLoad(Builder& b, const Location& location, Type type, std::span<const Value> results,
-              Ordering ordering = Ordering::kPlain);
+              Ordering ordering = {});
 void EmitStore(Builder& b, const Location& location, Type type, std::span<const Value> values,
-               Ordering ordering = Ordering::kPlain);
+               Ordering ordering = {});
 // Replaces the value at the location by function(old value, values[1], values[2]), and puts the old
-// one into values[0].
+// one into values[0]. It both releases and acquires, as the operations of an mbarrier do.
 VirtualOp& EmitAtomic(Builder& b, const Location& location, Type type, LaneFunction function,
                       const std::array<Value, 3>& values);
 

@@ -96,14 +96,12 @@ void Load(Warp& warp, const Op& op, const AccessGroup& group) {
   }
   if (!AllDefined(group)) LoadUndefined(warp, op, group);
   LaunchState& launch = *warp.launch;
-  // Other threads, or the host, are meant to write a polled flag meanwhile, so no check sees it.
-  if (op.info->access.acquires) return NotePoll(warp, group);
+  const AccessInfo& access = op.info->access;
+  if (MayRace(launch, group)) ObserveAccess(warp, op, group);
+  if (access.ordering.strength != Strength::kWeak) AfterStrongRead(warp, access, group);
+  // The host may be meant to write a polled flag meanwhile.
+  if (access.polls) return NotePoll(warp, group);
   if (group.object->host_visible) launch.footprint.Record(group, group.object->launch.read);
-  if (group.space == Space::kShared && launch.settings.detect_races) {
-    ObserveSharedRead(warp, op, group);
-  } else if (MayRaceInGlobal(launch, group)) {
-    Observe<GlobalRaceObserver>(warp, op, group, nullptr);
-  }
 }
 
 template <typename T>
@@ -126,7 +124,7 @@ void Store(Warp& warp, const Op& op, const AccessGroup& group) {
   MemoryObject& object = *group.object;
   if (!object.InDefinedPrefix(0, object.range.size)) group.InsertInto(object.defined);
   if (warp.tainted) StoreUndefined(warp, op, group);
-  if (access.ordering != Ordering::kPlain) warp.block->Release(warp);
+  if (access.ordering.strength != Strength::kWeak) BeforeStrongWrite(warp, access, group);
   std::atomic_thread_fence(std::memory_order_release);
   Write(warp, op, group, values);
   warp.made_progress = true;
@@ -196,10 +194,18 @@ void LowerAccess(Builder& b, AccessKind kind) {
 }  // namespace
 
 Ordering TakeOrdering(Builder& b) {
-  b.TakeOneOf({"cta", "cluster", "gpu", "sys"});
+  Ordering ordering;
+  if (b.TakeOneOf({"cta", "cluster", "gpu", "sys"}) == 0) ordering.scope = Scope::kBlock;
   b.TakeOneOf({"weak", "mmio"});
-  if (b.TakeOneOf({"relaxed", "acquire", "release", "acq_rel", "sc"}) >= 0) return Ordering::kFlag;
-  return b.Take("volatile") ? Ordering::kVolatile : Ordering::kPlain;
+  const bool both = b.TakeOneOf({"acq_rel", "sc"}) >= 0;
+  ordering.acquires = b.Take("acquire") || both;
+  ordering.releases = b.Take("release") || both;
+  if (b.Take("relaxed") || ordering.acquires || ordering.releases) {
+    ordering.strength = Strength::kAtomic;
+  } else if (b.Take("volatile")) {
+    ordering.strength = Strength::kVolatile;
+  }
+  return ordering;
 }
 
 VirtualOp& EmitAccess(Builder& b, Handler handler, const Location& location,

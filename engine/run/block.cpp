@@ -21,7 +21,8 @@ void Block::Prepare() {
     warp.SetBank(Bank::kExchange, &warp.exchange);
   }
   shared.LayOut(*launch_);
-  if (launch_->settings.detect_races) shared_shadow.Reserve(shared.slots(), shared.bytes());
+  races.shared.Reserve(shared.slots(), shared.bytes());
+  races.global_arena = nullptr;
 }
 
 void Block::Bind(Worker& worker) {
@@ -42,10 +43,7 @@ void Block::Start(Worker& worker, uint64_t index) {
   registers_.index[1].fill(position.y);
   registers_.index[2].fill(position.z);
   shared.Clear();
-  if (launch_->settings.detect_races) {
-    shared_shadow.StartBlock();
-    global_clock.Reset();
-  }
+  if (launch_->settings.detect_races) races.Start(launch_->races.order, index, warp_count_);
   faults.Clear();
   for (const int number : Lanes(std::exchange(used_barriers_, 0))) barriers_[number] = {};
   live_warps_ = warp_count_;
@@ -115,8 +113,8 @@ void Block::OnArrival(Warp& warp) {
     barrier.diverged |= barrier.op != &op || barrier.chain != path.activation->chain;
   }
   ++barrier.arrived_warps;
-  // A barrier for only some warps orders them as a release and an acquire would.
-  if (barrier.expected_warps != 0) Release(warp);
+  if (barrier.expected_warps != 0 && launch_->settings.detect_races)
+    races.order.OnArrival(warp.index, barrier.arrivals);
   if ((variant & kBarrierContinues) != 0) {
     warp.LeaveBarrier();
   } else {
@@ -142,13 +140,14 @@ void Block::CompleteIfReady(Barrier& barrier) {
   if (barrier.diverged && barrier.waiting != 0) ReportDivergence(barrier.waiting);
   if (launch_->settings.pedantic && barrier.expected_warps == 0)
     ReportReturnedThreads(barrier.waiting);
-  if (everyone && launch_->settings.detect_races) {
-    global_clock.OnBarrier();
-    shared_shadow.OnBarrier();
-  }
+  // What threads did before they exited counts as done at __syncthreads, but not at a barrier that
+  // is for only some warps.
+  const bool orders_all = barrier.expected_warps == 0 || barrier.waiting_warps == warp_count_;
+  if (orders_all && launch_->settings.detect_races) races.OnBarrier();
   for (const int index : Lanes(barrier.waiting)) {
     Warp& warp = *warps_[index];
-    if (!everyone) Acquire(warp);
+    if (!orders_all && launch_->settings.detect_races)
+      races.order.OnDeparture(index, barrier.arrivals);
     if (barrier.voters != 0)
       warp.exchange.result.fill(barrier.voters << kVotersShift | barrier.votes);
     warp.LeaveBarrier();
@@ -195,27 +194,6 @@ void Block::ReportDivergence(uint32_t waiting) {
   for (const LanesAt& at : all) {
     if (position(at) == first) launch_->faults.Note(at, FaultKind::kBarrier, divergence);
   }
-}
-
-void Block::SynchroniseLanes(const Warp& warp, LaneMask lanes) {
-  if (!launch_->settings.detect_races) return;
-  shared_shadow.clock.OnWarpSync(warp.index, lanes);
-  global_clock.OnWarpSync(warp.index, lanes);
-}
-
-void Block::Release(const Warp& warp) {
-  if (!launch_->settings.detect_races) return;
-  shared_shadow.clock.OnRelease(warp.index);
-  if (!global_clock.OnRelease(warp.index)) return;
-  GlobalShadow& shadow = launch_->global_shadow;
-  std::atomic_ref(shadow.last_releases.Get(shadow.block_period)[index_ % shadow.block_period])
-      .store(global_clock.last_release());
-}
-
-void Block::Acquire(const Warp& warp) {
-  if (!launch_->settings.detect_races) return;
-  shared_shadow.clock.OnAcquire(warp.index);
-  global_clock.OnAcquire(warp.index);
 }
 
 }  // namespace cudacheck::engine

@@ -48,6 +48,7 @@ class Block {
     const Op* op = nullptr;          // where the first warp arrived, and by which calls
     uint64_t chain = 0;
     bool diverged = false;
+    VectorClock arrivals;  // what happens before its end, if it is for only some warps
   };
 
   // Blocks are reused, across launches too.
@@ -65,20 +66,13 @@ class Block {
   void NoteSpin(Warp& warp, const LanePath& path);
   Barrier& barrier(uint32_t number) { return barriers_[number]; }
 
-  // The synchronisations that the race check counts, beside barriers.
-  void SynchroniseLanes(const Warp& warp, LaneMask lanes);
-  void Release(const Warp& warp);
-  void Acquire(const Warp& warp);
-
   LaunchState& launch() const { return *launch_; }
   Worker& worker() const { return *worker_; }
   uint64_t index() const { return index_; }
   std::span<const std::unique_ptr<Warp>> warps() const { return {warps_.data(), warp_count_}; }
 
   SharedMemory shared;
-  SharedShadow shared_shadow;
-  // Global cells have few bits for an epoch, so they have a clock that shared accesses do not move.
-  RaceClock global_clock;
+  BlockRaces races;
   BlockFaults faults;
   std::string output;
 

@@ -95,7 +95,8 @@ void UndefineWronglyMasked(Warp& warp, const Op& op, const Activation* activatio
 
 void Complete(Warp& warp, const Op& op, const Activation* activation, LaneMask group) {
   const Mode mode = op.mode;
-  warp.block->SynchroniseLanes(warp, group);
+  if (warp.launch->settings.detect_races)
+    warp.block->races.order.OnWarpSync(warp.index, group, warp.live());
   if (mode.variant == kSync) return;
   Exchange& exchange = warp.exchange;
   if (mode.variant == kShuffle) {
@@ -128,14 +129,16 @@ LaneMask Missing(const Warp& warp, LaneMask group) {
   return warp.exchange.members[FirstLane(group)] & warp.live() & ~group;
 }
 
-// Lanes that call __syncwarp with a mask that leaves them out.
+// Lanes that give a mask that leaves them out.
 void ReportLanesOutsideMask(Warp& warp, const Op& op) {
   LaneMask outside = 0;
   for (int lane = 0; lane < kLanes; ++lane)
     outside |= ~warp.exchange.members[lane] & kLaneBits[lane];
   if ((outside &= warp.active()) == 0) return;
-  warp.launch->faults.Note({warp, op, outside}, FaultKind::kBarrier,
-                           BarrierDivergence{BarrierDivergence::Kind::kMaskOmitsCaller});
+  using enum BarrierDivergence::Kind;
+  warp.launch->faults.Note(
+      {warp, op, outside}, FaultKind::kBarrier,
+      BarrierDivergence{op.mode.variant == kSync ? kMaskOmitsCaller : kMaskOmitsVoter});
 }
 
 void ReportMissing(const LanesAt& at, LaneMask missing) {
@@ -149,7 +152,8 @@ void ReportMissing(const LanesAt& at, LaneMask missing) {
 }
 
 const Op* Collect(Warp& warp, const Op* op) {
-  if (op->mode.variant == kSync) ReportLanesOutsideMask(warp, *op);
+  // A shuffle is judged by the use of its result.
+  if (op->mode.variant != kShuffle) ReportLanesOutsideMask(warp, *op);
   for (LaneMask left = warp.active(); left != 0; left &= ~SameMembers(warp, left)) {
     if ((Missing(warp, SameMembers(warp, left)) & ~warp.active()) == 0) continue;
     warp.Suspend(Wait::kWarp);

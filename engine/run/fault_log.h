@@ -45,7 +45,7 @@ enum class FaultKind : uint8_t {
   kUndefinedUse,
   kLostUpdate,
   kRace,
-  kWarpRace,
+  kMildRace,
   kBarrier,
   kChildLaunch,
   kStrayShuffle,  // the use of what a shuffle got from an absent lane

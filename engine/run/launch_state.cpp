@@ -15,17 +15,6 @@ constexpr uint64_t kMostResidentWarps = 64 * 160, kMostResidentBlocks = 32 * 160
 
 uint32_t Axis(Dim3 size, uint32_t axis) { return axis == 0 ? size.x : axis == 1 ? size.y : size.z; }
 
-// A kernel with few sites has more bits for its epochs.
-uint32_t EpochBitsOf(const KernelCode& code) {
-  return ShadowChunk::kDetailBits -
-         std::clamp<uint32_t>(std::bit_width(code.global_accesses), 1, GlobalSites::kMostBits);
-}
-
-uint64_t BlockPeriodOf(const Launch& launch) {
-  return std::min(launch.grid.Volume(),
-                  LowBits(32 - ShadowChunk::kThreadShift) / launch.block.Volume());
-}
-
 }  // namespace
 
 LaunchState::LaunchState(Services& services, const KernelCode& code, const Launch& config,
@@ -44,7 +33,9 @@ LaunchState::LaunchState(Services& services, const KernelCode& code, const Launc
       cooperative(workspace != 0),
       inputs(code.launch_bytes / sizeof(Row<uint32_t>)),
       faults(*this),
-      global_shadow{services.shadow_chunks, serial, EpochBitsOf(code), BlockPeriodOf(config)},
+      races{{code.sites.size(), blocks},
+            {blocks, code.waits, services.sink},
+            {services.shadow_arenas, serial, services.sink}},
       progress(services.sink, config, code.next_note_seconds),
       parameter_bytes_(parameter_bytes.begin(), parameter_bytes.end()) {
   CHECK(blocks != 0 && warps_per_block != 0 && warps_per_block <= kMostWarps);
@@ -80,13 +71,6 @@ void LaunchState::Unpark() {
   Enter();
   parking.BeginTurn();
   extra_blocks = 0;
-  if (global_shadow.launch_serial == services.launches) return;
-  // Another kernel has taken over the shadow of global memory.
-  global_shadow.launch_serial = ++services.launches;
-  global_shadow.used_chunks = 0;
-  if (settings.detect_races && !std::exchange(has_lost_shadow_, true)) {
-    services.sink.ReportLapse({"data-race", "across a kernel's wait while another kernel ran"});
-  }
 }
 
 void LaunchState::Leave() {

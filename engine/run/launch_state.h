@@ -65,7 +65,7 @@ class LaunchState {
   MemoryObject parameters;
 
   FaultLog faults;
-  GlobalShadow global_shadow;
+  LaunchRaces races;
   FootprintRecorder footprint;
   PrintedText printed;
   Progress progress;
@@ -83,7 +83,6 @@ class LaunchState {
 
   alignas(64) std::atomic<bool> stopped_ = false;
   std::atomic<uint64_t> last_block_ = blocks - 1;
-  bool has_lost_shadow_ = false;
   std::vector<std::byte> parameter_bytes_;
   std::vector<PointerSource> words_;  // of the parameters
   std::vector<PointerSource> variables_;

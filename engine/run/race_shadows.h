@@ -1,119 +1,281 @@
-// The shadow cells of the race check, which checks/race_rules.h describes. A cell has 48 bits, and
-// is kept as a stamp and a detail in separate arrays, so that vector code can test 32 stamps at
-// once.
+// What the race check remembers of earlier accesses. checks/races.h has the model.
+//
+// Memory is cut into chunks, and those into lines. A chunk has two planes for each class of access
+// that it has seen, and a plane says for each byte who made such an access. Mostly, consecutive
+// threads access consecutive elements, and then one cell describes a whole line.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
+#include "base/mutex.h"
 #include "engine/run/access_group.h"
-#include "engine/run/race_clock.h"
+#include "engine/run/race_order.h"
 
 namespace cudacheck::engine {
 
-// The cells of one kilobyte of global memory, one for each word. From the highest bits down:
-//   stamp:  the thread's number in the grid plus 1, the coverage, whether it wrote. 0 is no access.
-//   detail: the site, the epoch.
-struct ShadowChunk {
-  static constexpr uint32_t kWords = 256, kBytes = 4 * kWords;
-  static constexpr uint32_t kWriteBit = 1, kCoverageShift = 1, kThreadShift = 5, kDetailBits = 16;
+// One access. From the highest bits down: the thread, the block, the epoch, the site (the op),
+// kAfterStore and the form. The form is the binary logarithm of the access's size.
+using Cell = uint64_t;
+inline constexpr uint32_t kSiteShift = 4, kThreadShift = 54;
+inline constexpr Cell kFormBits = 7, kThreadBits = ~LowBits(kThreadShift);
+// Of a read that found a plain store to its bytes in the shadow.
+inline constexpr Cell kAfterStore = 8;
 
-  std::array<uint32_t, kWords> stamps;
-  std::array<uint16_t, kWords> details;
+// The site and the block get the bits that the launch needs, and the epoch gets the rest.
+struct CellFormat {
+  CellFormat(uint64_t sites, uint64_t blocks);
+
+  Cell Pack(const Moment& moment, uint32_t site) const {
+    return Cell{moment.thread} << kThreadShift | moment.block << block_shift |
+           Cell{moment.epoch} << epoch_shift | Cell{site} << kSiteShift;
+  }
+  Moment MomentOf(Cell cell) const {
+    return {(cell & block_bits) >> block_shift, uint32_t(cell >> kThreadShift),
+            uint32_t((cell & epoch_bits) >> epoch_shift)};
+  }
+  uint32_t SiteOf(Cell cell) const { return (cell & LowBits(epoch_shift)) >> kSiteShift; }
+
+  uint32_t epoch_shift, block_shift;
+  Cell epoch_bits, block_bits;
+  uint32_t last_epoch;
 };
 
-// Chunks matter only during one launch, so every launch uses the same ones again.
-class ChunkPool {
+// Hands out memory that is all taken back at once.
+class ShadowArena {
  public:
-  static constexpr uint32_t kIndexBits = 28;
-
-  ShadowChunk& operator[](uint32_t index) {
-    return slabs_[index / kSlabChunks].Get(kSlabChunks)[index % kSlabChunks];
+  template <typename T>
+  T* Allocate(size_t count = 1) {
+    if (size_t(end_ - next_) < count * sizeof(T)) TakePiece();
+    return reinterpret_cast<T*>(std::exchange(next_, next_ + count * sizeof(T)));
+  }
+  void Rewind() {
+    taken_ = 0;
+    next_ = end_ = nullptr;
   }
 
  private:
-  static constexpr uint32_t kSlabChunks = 1 << 16;
-  std::array<LazyArray<ShadowChunk>, (1 << kIndexBits) / kSlabChunks> slabs_;
+  struct alignas(64) Piece : std::array<std::byte, 32 << 10> {};
+
+  void TakePiece();
+
+  std::byte *next_ = nullptr, *end_ = nullptr;
+  size_t taken_ = 0;
+  std::vector<std::unique_ptr<Piece>> pieces_;
 };
 
-// Of one launch. Thread-safe.
-struct GlobalShadow {
-  // An object keeps, for each of its kilobytes, a chunk's index and the launch that it is valid
-  // for.
-  ShadowChunk& ChunkOf(MemoryObject& object, uint64_t offset) {
-    const std::atomic_ref entry(object.launch.shadow_chunks.Get(
-        object.range.size / ShadowChunk::kBytes + 1)[offset / ShadowChunk::kBytes]);
-    uint64_t seen = entry.load(std::memory_order_acquire);
-    if (seen >> ChunkPool::kIndexBits != launch_serial) {
-      const uint32_t index = used_chunks++;
-      pool[index].stamps = {};
-      const uint64_t fresh = launch_serial << ChunkPool::kIndexBits | index;
-      if (entry.compare_exchange_strong(seen, fresh)) seen = fresh;
-    }
-    return pool[seen & LowBits(ChunkPool::kIndexBits)];
+// One plane's part of 64 bytes of memory. Sets of its bytes have a bit for each.
+class ShadowLine {
+ public:
+  static constexpr uint32_t kBytes = 64;
+
+  // A run is the cell of a line's first element. Each further element belongs to the next thread.
+  static Cell CellOfRun(Cell run, uint32_t byte) {
+    return run + (Cell{byte} >> (run & kFormBits) << kThreadShift);
   }
 
-  ChunkPool& pool;
-  uint64_t launch_serial;             // a parked launch may get a new one
-  const uint32_t epoch_bits;          // what the kernel's sites leave of a detail
-  const uint64_t block_period;        // after so many blocks the threads' numbers repeat
-  LazyArray<uint32_t> last_releases;  // an epoch for each block of a period
-  alignas(64) std::atomic<uint32_t> used_chunks = 0;
+  bool is_run() const { return form() < kByteCells; }
+  Cell run() const { return contents_; }
+  // How many aligned bytes have the same cell.
+  uint32_t grain() const { return is_run() ? 1 << form() : form() == kByteCells ? 1 : 4; }
+  Cell At(uint32_t byte) const {
+    return is_run() ? CellOfRun(contents_, byte) : cells()[form() == kByteCells ? byte : byte / 4];
+  }
+
+  [[gnu::always_inline]] void Put(Cell run, uint64_t which, ShadowArena& arena) {
+    if (is_run() && (contents_ == run || (bytes & ~which) == 0)) {
+      contents_ = run;
+    } else if (const int first = std::countr_zero(which); form() == kWordCells &&
+                                                          which == uint64_t{0xF} << (first & ~3) &&
+                                                          (run & kFormBits) == 2) {
+      cells()[first / 4] = CellOfRun(run, first);
+    } else {
+      PutCells(run, which, arena);
+    }
+    bytes |= which;
+  }
+  void CopyFrom(const ShadowLine& other, uint64_t which, ShadowArena& arena);
+
+  uint64_t bytes = 0;  // that have a cell
+
+ private:
+  // With these forms, the rest of the contents points to a cell for each byte or for each word.
+  static constexpr uint32_t kByteCells = 6, kWordCells = 7;
+
+  uint32_t form() const { return contents_ & kFormBits; }
+  Cell* cells() const { return reinterpret_cast<Cell*>(contents_ & ~kFormBits); }
+  void PutCells(Cell run, uint64_t which, ShadowArena& arena);
+
+  uint64_t contents_ = 0;
 };
 
-// Of one block's shared memory. Each word has a cell for a write and one for a read.
-//   stamp:  the epoch, the thread.
-//   detail: the site, the coverage.
+// Calls visit(first byte, bytes) for each aligned group of `grain` bytes that has some of `which`.
+template <typename Visit>
+[[gnu::always_inline]] inline void ForEachGrain(uint64_t which, uint32_t grain, Visit visit) {
+  const uint64_t ones = (uint64_t{1} << grain) - 1;
+  while (which != 0) {
+    const uint32_t byte = std::countr_zero(which);
+    const uint64_t part = which & ones << (byte & -grain);
+    visit(byte, part);
+    which ^= part;
+  }
+}
+
+struct ShadowChunk {
+  static constexpr uint32_t kLines = 32, kBytes = kLines * ShadowLine::kBytes;
+
+  // The plane of a class's latest accesses. The next plane has earlier, concurrent ones.
+  static constexpr int PlaneOf(AccessClass kind) { return 2 * int(kind); }
+
+  bool Has(int plane) const { return (used >> plane & 1) != 0; }
+  uint64_t BytesOf(int plane, uint32_t line) const {
+    return Has(plane) ? planes[plane][line].bytes : 0;
+  }
+  ShadowLine& LineOf(int plane, uint32_t line, ShadowArena& arena) {
+    if (!Has(plane)) AddPlane(plane, arena);
+    return planes[plane][line];
+  }
+  void AddPlane(int plane, ShadowArena& arena);
+
+  uint32_t used = 0;  // a bit for each plane that is valid
+  std::array<ShadowLine*, 2 * kAccessClasses> planes;
+};
+
+// Arenas that no launch is using. Fresh pages are slow, so every launch takes the same ones again.
+struct SpareArenas {
+  Mutex mutex;
+  std::vector<std::unique_ptr<ShadowArena>> arenas ABSL_GUARDED_BY(mutex);
+};
+
+// The global memory of one launch. Thread-safe.
+class GlobalShadow {
+ public:
+  // Keeps other workers from a chunk. A worker holds one at a time, and takes it before the locks
+  // of the fault log and the report.
+  class Lock {
+   public:
+    Lock() = default;
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
+    ~Lock() { Release(); }
+
+    ShadowChunk& Take(const GlobalShadow& shadow, MemoryObject& object, uint64_t number,
+                      ShadowArena& arena) {
+      Release();
+      // For each chunk, an object has the launch for which it is valid, and its address.
+      uint64_t* const entry =
+          object.launch.shadow_chunks.Get(2 * (object.range.size / ShadowChunk::kBytes + 2)) +
+          2 * number;
+      uint64_t owner = std::atomic_ref(*entry).exchange(kLocked, std::memory_order_acquire);
+      if (owner == kLocked) owner = WaitFor(*entry);
+      entry_ = entry;
+      serial_ = owner;
+      if (owner != shadow.serial_) {
+        entry[1] = reinterpret_cast<uint64_t>(shadow.NewChunk(owner, arena));
+        serial_ = shadow.serial_;
+      }
+      return *reinterpret_cast<ShadowChunk*>(entry[1]);
+    }
+
+   private:
+    static constexpr uint64_t kLocked = ~uint64_t{0};
+
+    static uint64_t WaitFor(uint64_t& entry);
+    void Release() {
+      if (entry_ == nullptr) return;
+      std::atomic_ref(*std::exchange(entry_, nullptr)).store(serial_, std::memory_order_release);
+    }
+
+    uint64_t* entry_ = nullptr;
+    uint64_t serial_ = 0;
+  };
+
+  GlobalShadow(SpareArenas& spare, uint64_t launch_serial, GapSink& sink)
+      : spare_(spare), serial_(launch_serial), sink_(sink) {}
+  ~GlobalShadow();
+
+  // For one user, until the launch ends.
+  ShadowArena& LendArena();
+
+ private:
+  ShadowChunk* NewChunk(uint64_t last_owner, ShadowArena& arena) const;
+
+  SpareArenas& spare_;
+  const uint64_t serial_;
+  GapSink& sink_;
+  std::vector<std::unique_ptr<ShadowArena>> lent_ ABSL_GUARDED_BY(spare_.mutex);
+};
+
+// The shared memory of one block, since its last barrier.
 struct SharedShadow {
-  static constexpr uint32_t kThreadBits = 10, kLastEpoch = LowBits(32 - kThreadBits);
-
-  struct Cells {
-    std::vector<uint32_t> stamps;
-    std::vector<uint16_t> details;
-  };
-  // Between two barriers most variables are only read. So reads are merely listed, and reach their
-  // cells only if a write follows before the next barrier.
-  struct ListedRead {
-    Row<uint32_t> offsets;  // unless `halves` is kScattered, only the first of each half is set
-    LaneMask lanes;
-    uint32_t stamp;  // of lane 0
-    uint16_t site;
-    uint8_t bytes;
-    Halves halves;
-    bool is_row, read_modify_write;
+  // Between two barriers most variables are only read, or only changed by atomics. So accesses are
+  // merely listed, and reach the planes only once one follows that could race with them.
+  struct Listed {
+    AccessGroup group;  // unless its halves are scattered, only the first offset of each is set
+    Cell cell;          // of lane 0
+    AccessClass kind;
   };
 
-  void Reserve(uint32_t variables, uint32_t bytes) {
-    if (last_writes.size() < variables) last_writes.resize(variables);
-    if (writes.stamps.size() >= bytes / 4) return;
-    for (Cells* cells : {&writes, &reads}) {
-      cells->stamps.resize(bytes / 4);
-      cells->details.resize(bytes / 4);
-    }
+  struct Variable {
+    uint32_t used_planes = 0;  // counting the listed accesses
+    bool has_listed = false;
+  };
+
+  void Reserve(uint32_t slots, uint32_t bytes) {
+    variables.resize(slots);
+    chunks.resize(bytes / ShadowChunk::kBytes + 1);
   }
-  // The epochs go on from block to block, which makes all cells old without touching them.
-  void StartBlock() {
-    if (clock.epoch() > kLastEpoch / 2) {
-      clock.Reset();
-      for (auto* epochs : {&writes.stamps, &reads.stamps, &last_writes})
-        std::ranges::fill(*epochs, 0);
-    }
-    OnBarrier();
-    first_epoch = clock.barrier();
-  }
-  void OnBarrier() {
-    clock.OnBarrier();
+  void Clear() {
+    std::ranges::fill(variables, Variable{});
+    for (ShadowChunk& chunk : chunks) chunk.used = 0;
+    arena.Rewind();
     listed = 0;
   }
 
-  RaceClock clock;
-  Cells writes, reads;
-  std::vector<uint32_t> last_writes;  // an epoch for each variable
-  std::vector<ListedRead> list;
+  std::vector<Variable> variables;
+  std::vector<ShadowChunk> chunks;
+  ShadowArena arena;
+  std::vector<Listed> list;
   uint32_t listed = 0;
-  uint32_t first_epoch = 0;  // of this block
+};
+
+// Lanes of a warp that stored the value which a concurrent store had left in the same place.
+struct AgreeingStores {
+  uint64_t value_hash = 0;
+  LaneMask lanes = 0;
+  uint32_t epoch = 0;
+};
+
+// A block's part of the race check.
+struct BlockRaces {
+  void Start(GridOrder& grid, uint64_t block, uint32_t warps) {
+    order.Start(grid, block, warps);
+    shared.Clear();
+    if (!agreeing.empty()) agreeing.clear();
+  }
+  void OnBarrier() {
+    order.OnBarrier();
+    shared.Clear();
+  }
+
+  BlockOrder order;
+  SharedShadow shared;
+  ShadowArena* global_arena = nullptr;  // borrowed at its first use
+  // By address and warp. The planes have room for only two of them.
+  absl::flat_hash_map<std::pair<Address, uint32_t>, AgreeingStores> agreeing;
+};
+
+// A launch's part of the race check.
+struct LaunchRaces {
+  const CellFormat format;
+  GridOrder order;
+  GlobalShadow shadow;
+  std::atomic<bool> has_lapsed = false;
 };
 
 }  // namespace cudacheck::engine

@@ -19,7 +19,7 @@ struct Services {
   GapSink& sink;
   EngineLimits limits;
   uint64_t launches = 0;
-  ChunkPool shadow_chunks;
+  SpareArenas shadow_arenas;
   DeviceHeap heap{memory};
   ChildQueue children{memory};
 };

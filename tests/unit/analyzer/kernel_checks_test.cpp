@@ -76,8 +76,9 @@ TEST_F(Kernels, TheStickyErrorAfterAFaultIsNoNews) {
 
 TEST_F(Kernels, RacesHaveTheirSeverities) {
   Fault(DataRace{.site = InKernel(), .space = Space::kShared});
-  Fault(DataRace{.site = InKernel(), .space = Space::kShared, .warp_synchronous = true});
-  Fault(DataRace{.site = InKernel(), .lost_update = true});
+  Fault(DataRace{
+      .site = InKernel(), .kind = DataRace::Kind::kWarpSynchronous, .space = Space::kShared});
+  Fault(DataRace{.site = InKernel(), .kind = DataRace::Kind::kLostUpdate});
   Fault(DataRace{.site = InKernel()});
   EXPECT_THAT(Taken(),
               ElementsAre("data-race", "data-race warning", "data-race", "data-race warning"));
@@ -97,7 +98,7 @@ TEST_F(Kernels, OfTheRacesOnOneObjectTheLostUpdateIsReported) {
   const KernelSite site = InKernel();
   const std::vector<KernelFault> faults{
       DataRace{.site = site, .object_base = 64},
-      DataRace{.site = site, .lost_update = true, .object_base = 64},
+      DataRace{.site = site, .kind = DataRace::Kind::kLostUpdate, .object_base = 64},
       DataRace{.site = site, .object_base = 128}, DataRace{.site = site, .object_base = 128}};
   analyzer.OnKernelFaults(faults);
   EXPECT_THAT(Taken(), ElementsAre("data-race", "data-race warning"));

@@ -1,2 +1,4 @@
-cudacheck_unit_test(engine SOURCES calls_test.cpp instructions_test.cpp engine_test.cpp memory_test.cpp
-                    USES cudacheck_engine)
+cudacheck_unit_test(engine
+  SOURCES calls_test.cpp engine_test.cpp instructions_test.cpp memory_test.cpp
+          race_reference_test.cpp race_test.cpp
+  USES cudacheck_engine)

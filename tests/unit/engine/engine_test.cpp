@@ -158,125 +158,6 @@ TEST_F(EngineTest, AnOriginKeepsItsIdAndOnlyTheCallerExcusesIt) {
   EXPECT_FALSE(rig.memory->DefinednessOf({zeros, 4}, is_excused).computed_from);
 }
 
-TEST_F(EngineTest, SharedRacesNeedABarrier) {
-  const std::string write = "st.shared.u32 [st], t;",
-                    read = "xor.b32 y, st, 128; ld.shared.u32 x, [y];";
-  EXPECT_EQ(LastRace(write + read).space, Space::kShared);
-  EXPECT_TRUE(IsClean(write + "bar.sync 0;" + read));
-  EXPECT_TRUE(IsClean("st.shared.u32 [s], 7; ld.shared.u32 x, [s];"));
-}
-
-TEST_F(EngineTest, VolatileCodeWithinAWarpIsToldApart) {
-  const std::string write = "st.volatile.shared.u32 [st], t;",
-                    read = "xor.b32 y, st, 4; ld.volatile.shared.u32 x, [y];";
-  EXPECT_TRUE(OnlyFault<DataRace>(write + read).warp_synchronous);
-  EXPECT_TRUE(IsClean(write + "bar.warp.sync -1;" + read));
-}
-
-TEST_F(EngineTest, GlobalRaces) {
-  const std::string increment = "ld.global.u32 x, [a]; add.u32 x, x, 1; st.global.u32 [a], x;";
-  EXPECT_TRUE(LastRace(increment, 2, 1).lost_update);
-  EXPECT_FALSE(OnlyFault<DataRace>("st.global.u32 [a], t;").lost_update);
-  EXPECT_TRUE(IsClean("st.global.u32 [a], 0;", 3));
-  EXPECT_TRUE(IsClean("cvt.u64.u32 q, t; add.s64 q, b, q; st.global.u8 [q], t;", 3));
-  EXPECT_TRUE(
-      IsClean("lock: atom.global.cas.b32 y, [a+4], 0, 1; setp.ne.u32 p, y, 0; @p bra lock;" +
-                  increment + "membar.gl; atom.global.exch.b32 y, [a+4], 0;",
-              3));
-  EXPECT_EQ(rig.Read(zeros, 1)[0], 192u);
-}
-
-TEST_F(EngineTest, RacesAreFoundWhenSiteNumbersHaveRunOut) {
-  for (const auto& [space, own, first, sites] :
-       {std::tuple("global", "[at]", "[a]", 600), std::tuple("shared", "[st]", "[s]", 4200)}) {
-    const std::string store = absl::StrCat("st.", space, ".u32 "),
-                      add = absl::StrCat("red.", space, ".add.u32 ", first, ", 1;");
-    std::string many;
-    for (int i = 0; i < sites; ++i) absl::StrAppend(&many, store, own, ", t;");
-    many += "bar.sync 0;";
-    const auto race = OnlyFault<DataRace>(absl::StrCat(many, store, first, ", t;"));
-    EXPECT_EQ(race.other.stack, StackId::kNone) << space;
-    EXPECT_EQ(race.other_kind, AccessKind::kWrite) << space;
-    EXPECT_TRUE(IsClean(absl::StrCat(many, add, add))) << space;
-  }
-}
-
-TEST_F(EngineTest, WritingBackTheSameValueIsNoRace) {
-  const std::string peek = "ld.global.u32 y, [a]; ld.global.u32 x, [at];";
-  EXPECT_TRUE(IsClean(peek + "st.global.u32 [at], x;", 2));
-  EXPECT_FALSE(IsClean(peek + "st.global.u32 [at], 5;", 2));
-}
-
-TEST_F(EngineTest, OnlyTheLanesThatChangeAValueRace) {
-  const std::string all_but_first = "setp.ne.u32 p, t, 0; selp.b32 y, 1, 0, p; add.u32 x, x, y;";
-  EXPECT_TRUE(IsClean("ld.global.u32 x, [at];" + all_but_first +
-                      "st.global.u32 [at], x; ld.global.u32 y, [a];"));
-  const std::string filled = "st.shared.u32 [st], t; bar.sync 0; ld.shared.u32 x, [st];";
-  EXPECT_TRUE(IsClean(filled + all_but_first + "st.shared.u32 [st], x; ld.shared.u32 y, [s];"));
-  EXPECT_FALSE(IsClean(filled + all_but_first + "st.shared.u32 [st], x; ld.shared.u32 y, [s+4];"));
-  EXPECT_FALSE(IsClean("st.shared.u32 [st], 0; ld.shared.u32 y, [s];"));
-}
-
-TEST_F(EngineTest, ATileNeedsItsSecondBarrierEvenIfAllValuesAreEqual) {
-  const std::string round =
-      "ld.global.u32 x, [at]; st.shared.u32 [st], x; bar.sync 0; ld.shared.u32 y, [s];";
-  EXPECT_FALSE(IsClean(round + round));
-  EXPECT_TRUE(IsClean(round + "bar.sync 0;" + round));
-}
-
-TEST_F(EngineTest, ThreadsMaySetTheSameByteFlags) {
-  const std::string pairs =
-      "shr.u32 x, t, 1; mov.u32 y, s; add.u32 y, y, x; mad.wide.u32 q, x, 1, a;";
-  EXPECT_TRUE(IsClean(pairs + "st.shared.u8 [y], 1; st.global.u8 [q], 1;"));
-  EXPECT_FALSE(IsClean(pairs + "st.shared.u8 [y], t;"));
-  EXPECT_FALSE(IsClean(pairs + "st.global.u8 [q], t;"));
-}
-
-TEST_F(EngineTest, SettingOneBitLosesNoUpdate) {
-  const auto set = [](const std::string& bits) {
-    return "ld.global.u32 x, [a]; or.b32 x, x, " + bits + "; st.global.u32 [a], x;";
-  };
-  EXPECT_TRUE(IsClean(set("1"), 3, 1));
-  EXPECT_TRUE(IsClean(set("2")));
-  EXPECT_TRUE(OnlyFault<DataRace>(set("t")).lost_update);
-}
-
-TEST_F(EngineTest, ACounterMustBeClearedBeforeABarrier) {
-  const std::string first = "setp.eq.u32 p, t, 0;";
-  const std::string shared = first + "@p st.shared.u32 [s], 0;", add = "red.shared.add.u32 [s], 1;";
-  EXPECT_EQ(OnlyFault<DataRace>(shared + add).other_kind, AccessKind::kWrite);
-  EXPECT_FALSE(IsClean(shared + "bar.warp.sync -1;" + add));
-  EXPECT_TRUE(IsClean(shared + "bar.sync 0;" + add));
-  const std::string global =
-      first + "@p st.global.u32 [a], 0; bar.sync 0; red.global.add.u32 [a], 1;";
-  EXPECT_TRUE(IsClean(global));
-  EXPECT_FALSE(IsClean(global, 2));
-}
-
-TEST_F(EngineTest, AnAtomicsResultMayBeLookedAtButNotTaken) {
-  const std::string take =
-      "setp.ne.u32 p, t, 0; @p ret; ld.global.u32 z, [a]; st.global.u32 [b], z;";
-  EXPECT_FALSE(IsClean("red.global.add.u32 [a], 1;" + take, 2, 1));
-  EXPECT_FALSE(IsClean("red.global.max.u32 [a], t;" + take));
-  EXPECT_TRUE(IsClean("red.global.max.u32 [a], t; bar.sync 0;" + take));
-  EXPECT_TRUE(
-      IsClean("ld.global.u32 z, [a]; setp.lt.u32 p, z, t; @p red.global.max.u32 [a], t;", 3));
-  EXPECT_TRUE(IsClean("ld.global.u32 z, [a]; add.u32 z, z, 1; red.global.min.u32 [at], z;", 3));
-}
-
-TEST_F(EngineTest, TheLastToArriveMayResetTheCounter) {
-  EXPECT_TRUE(IsClean(
-      "atom.global.add.u32 x, [a], 1; setp.eq.u32 p, x, 2; @p st.global.u32 [a], 0;", 3, 1));
-}
-
-TEST_F(EngineTest, AnAtomicInAFunctionOrdersOnlyIfItsResultIsUsed) {
-  const std::string call = R"(st.shared.u32 [st], t; { .param .b64 place; .param .b32 old;
-      st.param.b64 [place], a; call (old), count, (place); ld.param.b32 z, [old]; })";
-  const std::string read = "ld.shared.u32 y, [s];";
-  EXPECT_EQ(OnlyFault<DataRace>(call + read).space, Space::kShared);
-  EXPECT_TRUE(IsClean(call + "setp.eq.u32 p, z, 0; @p ret;" + read));
-}
-
 TEST_F(EngineTest, WhatAShuffleGetsFromAnAbsentLaneMustNotBeStored) {
   const std::string next = "shfl.sync.down.b32 x, t, 1, 31, -1;", store = "st.global.u32 [at], x;";
   EXPECT_EQ(OnlyFault<BarrierDivergence>(next + store, 1, 20).site.thread.x, 19u);
@@ -312,6 +193,10 @@ TEST_F(EngineTest, ALaneMustBeInItsOwnMask) {
   const std::string meet = "@p bar.warp.sync 0xFFFF;";
   EXPECT_EQ(OnlyFault<BarrierDivergence>("setp.le.u32 p, t, 16;" + meet).site.thread.x, 16u);
   EXPECT_TRUE(IsClean("setp.lt.u32 p, t, 16;" + meet));
+  const std::string vote = "@p vote.sync.ballot.b32 x, p, 0xFFFF;";
+  EXPECT_EQ(OnlyFault<BarrierDivergence>("setp.le.u32 p, t, 16;" + vote).kind,
+            BarrierDivergence::Kind::kMaskOmitsVoter);
+  EXPECT_TRUE(IsClean("setp.lt.u32 p, t, 16;" + vote));
 }
 
 TEST_F(EngineTest, BarriersMayBeSkippedOnlyByReturning) {

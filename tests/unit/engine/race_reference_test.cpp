@@ -1,0 +1,437 @@
+// The race check beside a naive detector, on seeded random kernels. The reference follows PTX's
+// memory model to the letter: each thread has a full vector clock, and every access is kept.
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <deque>
+#include <iostream>
+#include <random>
+#include <set>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "base/overloaded.h"
+#include "gmock/gmock.h"
+#include "tests/unit/engine/rig.h"
+
+namespace cudacheck::engine {
+namespace {
+
+constexpr uint32_t kBlocks = 3, kThreads = 96, kAll = kBlocks * kThreads, kWarp = 32;
+constexpr uint32_t kArrayBytes = 8192;
+constexpr std::array kArrays{"g0", "g1", "s0", "s1"};
+
+bool IsShared(uint32_t array) { return array >= 2; }
+
+// A random kernel is a list of steps, which all threads go through.
+
+// Threads whose number in the grid, or in the block, lies in a range.
+struct Threads {
+  bool Has(uint32_t thread) const {
+    return (in_block ? thread % kThreads : thread) - first < count;
+  }
+
+  bool in_block = false;
+  uint32_t first = 0, count = kAll;
+};
+
+enum class Way { kWeak, kVolatile, kAtomicInBlock, kAtomic };
+
+struct Access {
+  uint32_t OffsetOf(uint32_t thread) const {
+    return (((((by_block ? thread % kThreads : thread) ^ flip) >> shift) * stride + start) * size) %
+           kArrayBytes;
+  }
+  bool is_atomic() const { return way >= Way::kAtomicInBlock; }
+  // All bytes of an element have this value.
+  uint8_t ValueOf(uint32_t thread) const { return value + (varies ? thread : 0); }
+
+  Threads threads;
+  uint32_t array = 0, size = 4;
+  Way way = Way::kWeak;
+  bool writes = false, by_block = false, varies = true;
+  uint32_t flip = 0, shift = 0, stride = 1, start = 0, value = 0;
+};
+
+// Of the first `warps` of each block.
+struct Barrier {
+  uint32_t warps = kThreads / kWarp;
+};
+
+// Of each aligned group of this many lanes.
+struct WarpSync {
+  uint32_t lanes = kWarp;
+};
+
+// One thread sets a flag, and another waits for it.
+struct HandOver {
+  enum Side { kRelaxed, kBlockFence, kBlockOrder, kFence, kOrder };
+
+  bool Orders() const {
+    const Side least = from / kThreads == to / kThreads ? kBlockFence : kFence;
+    return release >= least && acquire >= least;
+  }
+
+  uint32_t from = 0, to = 0;
+  Side release = kFence, acquire = kFence;
+};
+
+// Some threads run a loop for longer than a time slice, so that others overtake them.
+struct Delay {
+  Threads threads;
+};
+
+using Step = std::variant<Access, Barrier, WarpSync, HandOver, Delay>;
+
+enum class Mix { kBarriers, kPartialBarriers, kHandOvers, kAnyHandOvers };
+
+class Generator {
+ public:
+  Generator(uint32_t seed, Mix mix) : random_(seed), mix_(mix) {}
+
+  std::vector<Step> Steps() {
+    for (Access& habit : habits_) {
+      habit.size = OneOf({4, 4, 4, 4, 1, 2, 8, 16});
+      habit.stride = OneOf({1, 1, 1, 3});
+      habit.start = OneOf({0, 0, 5});
+    }
+    hand_overs_ = mix_ < Mix::kHandOvers ? 0 : OneOf({1, 1, 2, 3});
+    // The engine lets a release stay in force, so a second hand-over could mend a faulty one.
+    may_be_faulty_ = hand_overs_ == 1 || mix_ == Mix::kAnyHandOvers;
+    focus_ = Below(kArrays.size());
+    for (uint32_t left = 4 + Below(8); left != 0; --left) {
+      steps_.emplace_back(AnAccess());
+      if (Below(8) == 0) steps_.emplace_back(Delay{{false, Below(kAll), 1}});
+      if (Below(2) == 0) AddOrder();
+    }
+    return steps_;
+  }
+
+ private:
+  // Not a distribution, whose numbers would differ between standard libraries.
+  uint32_t Below(uint32_t limit) { return random_() % limit; }
+  uint32_t OneOf(std::initializer_list<uint32_t> choices) {
+    return choices.begin()[Below(choices.size())];
+  }
+
+  Access AnAccess() {
+    const uint32_t array = Below(2) == 0 ? focus_ : Below(kArrays.size());
+    Access access = habits_[array];
+    access.array = array;
+    access.writes = Below(2) == 0;
+    access.by_block = IsShared(array) || Below(10) == 0;
+    access.flip = OneOf({0, 0, 0, 0, 1, 4, 16, 32});
+    access.shift = OneOf({0, 0, 0, 0, 0, 0, 0, 1, 4, 5, 9});
+    access.start += OneOf({0, 0, 0, 0, 0, 0, 0, 1});
+    if (Below(12) == 0) access.size = OneOf({1, 2, 4, 8, 16});
+    if (Below(3) == 0) access.threads = {Below(2) == 0, Below(kThreads), OneOf({1, 2, 20, 64})};
+    if (mix_ >= Mix::kHandOvers && Below(4) != 0) {  // one warp, and a place that all agree on
+      if (Below(3) == 0) owner_ = Below(kAll / kWarp);
+      access.threads = {false, owner_ * kWarp + OneOf({0, 0, 7}), 1};
+      access.shift = 9;
+    }
+    if (access.size == 4 && mix_ != Mix::kHandOvers && Below(3) == 0)
+      access.way = Way(1 + Below(3));
+    access.varies = Below(4) != 0;
+    access.value = access.varies ? Below(256) : Below(2);
+    return access;
+  }
+
+  void AddOrder() {
+    if (hand_overs_ != 0 && Below(4) != 0) return AddHandOver();
+    const bool is_partial = mix_ != Mix::kBarriers && mix_ != Mix::kHandOvers && Below(2) == 0;
+    if (Below(2) == 0) {
+      steps_.emplace_back(is_partial ? Barrier{2} : Barrier{});
+    } else {
+      steps_.emplace_back(is_partial ? WarpSync{OneOf({2, 8, 16})} : WarpSync{});
+    }
+  }
+
+  void AddHandOver() {
+    --hand_overs_;
+    HandOver hand_over{.from = owner_ * kWarp};
+    owner_ = (owner_ + 1 + Below(kAll / kWarp - 1)) % (kAll / kWarp);
+    hand_over.to = owner_ * kWarp;
+    const auto side = [&](bool any) { return HandOver::Side(any ? Below(5) : 3 + Below(2)); };
+    hand_over.release = side(may_be_faulty_);
+    // For the engine a later barrier acquires too, and a warp synchronises as a whole.
+    const bool is_any = mix_ == Mix::kAnyHandOvers;
+    hand_over.acquire = side(is_any);
+    if (!is_any || Below(2) == 0) steps_.emplace_back(WarpSync{});
+    steps_.emplace_back(hand_over);
+    if (!is_any || Below(2) == 0) steps_.emplace_back(WarpSync{});
+  }
+
+  std::mt19937 random_;
+  const Mix mix_;
+  std::array<Access, kArrays.size()> habits_;
+  uint32_t focus_ = 0, owner_ = 0, hand_overs_ = 0;
+  bool may_be_faulty_ = false;
+  std::vector<Step> steps_;
+};
+
+// The kernel's text. In it, t is the thread's number in the grid and u that in the block.
+
+std::string Guard(const Threads& threads) {
+  return absl::StrFormat("sub.u32 x, %s, %d; setp.lt.u32 p, x, %d;", threads.in_block ? "u" : "t",
+                         threads.first, threads.count);
+}
+
+std::string TextOf(const Access& access) {
+  std::string text = absl::StrFormat(
+      "%s xor.b32 x, %s, %d; shr.u32 x, x, %d; mad.lo.u32 x, x, %d, %d; mul.lo.u32 x, x, %d;"
+      "and.b32 x, x, %d; cvt.u64.u32 q, x; add.u64 q, q, %s;"
+      "add.u32 v, %s, %d; and.b32 v, v, 255; mul.lo.u32 v, v, 0x01010101; @p ",
+      Guard(access.threads), access.by_block ? "u" : "t", access.flip, access.shift, access.stride,
+      access.start, access.size, kArrayBytes - 1, kArrays[access.array], access.varies ? "t" : "0",
+      access.value);
+  const char* space = IsShared(access.array) ? ".shared" : ".global";
+  const char* scope = access.way == Way::kAtomicInBlock ? ".relaxed.cta" : ".relaxed.gpu";
+  if (access.is_atomic() && access.writes)
+    return absl::StrCat(text, "red", scope, space, ".xor.b32 [q], v;");
+  const std::string modifiers =
+      absl::StrCat(access.is_atomic() ? scope : "", access.way == Way::kVolatile ? ".volatile" : "",
+                   space, access.size > 4 ? absl::StrCat(".v", access.size / 4) : "", ".b",
+                   8 * std::min(access.size, 4u));
+  const std::vector<std::string> words((access.size + 3) / 4, access.writes ? "v" : "unused");
+  const std::string data = words.size() == 1 ? words[0] : "{" + absl::StrJoin(words, ", ") + "}";
+  return access.writes ? absl::StrCat(text, "st", modifiers, " [q], ", data, ";")
+                       : absl::StrCat(text, "ld", modifiers, " ", data, ", [q];");
+}
+
+std::string TextOf(const HandOver& hand_over, size_t flag) {
+  constexpr std::array kFences{"", "fence.acq_rel.cta;", "", "membar.gl;", ""};
+  constexpr std::array kStores{"volatile", "volatile", "release.cta", "relaxed.gpu", "release.gpu"};
+  constexpr std::array kLoads{"volatile", "volatile", "acquire.cta", "relaxed.gpu", "acquire.gpu"};
+  return absl::StrFormat(
+      "setp.ne.u32 p, t, %2$d; @p bra set%1$d; %3$s st.%4$s.global.u32 [flags+%1$d], 1; set%1$d:"
+      "setp.ne.u32 p, t, %5$d; @p bra seen%1$d; wait%1$d: ld.%6$s.global.u32 x, [flags+%1$d];"
+      "setp.eq.u32 p, x, 0; @p bra wait%1$d; %7$s seen%1$d:",
+      4 * flag, hand_over.from, kFences[hand_over.release], kStores[hand_over.release],
+      hand_over.to, kLoads[hand_over.acquire], kFences[hand_over.acquire]);
+}
+
+std::string TextOf(const std::vector<Step>& steps) {
+  std::string text = absl::StrFormat(R"(.version 8.0 .target sm_80 .address_size 64
+    .visible .entry k(.param .u64 first, .param .u64 second, .param .u64 third) {
+    .reg .b64 g0, g1, s0, s1, flags, q; .reg .b32 t, u, x, v, unused; .reg .pred p;
+    .shared .align 16 .b8 shared0[%1$d]; .shared .align 16 .b8 shared1[%1$d];
+    ld.param.u64 g0, [first]; ld.param.u64 g1, [second]; ld.param.u64 flags, [third];
+    mov.u64 s0, shared0; mov.u64 s1, shared1;
+    mov.u32 u, %%tid.x; mov.u32 x, %%ctaid.x; mad.lo.u32 t, x, %2$d, u;)",
+                                     kArrayBytes, kThreads);
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const auto text_of = Overloaded{
+        [](const Access& access) { return TextOf(access); },
+        [&](const HandOver& hand_over) { return TextOf(hand_over, i); },
+        [](const Barrier& barrier) -> std::string {
+          if (barrier.warps * kWarp == kThreads) return "bar.sync 0;";
+          return absl::StrFormat("setp.lt.u32 p, u, %1$d; @p bar.sync 1, %1$d;",
+                                 barrier.warps * kWarp);
+        },
+        [](const WarpSync& sync) {
+          return absl::StrFormat("and.b32 x, u, %d; shl.b32 x, %d, x; bar.warp.sync x;",
+                                 kWarp - sync.lanes, (uint64_t{1} << sync.lanes) - 1);
+        },
+        [&](const Delay& delay) {
+          return absl::StrFormat(
+              "%1$s selp.u32 x, 30000, 1, p; delay%2$d: sub.u32 x, x, 1; setp.ne.u32 p, x, 0;"
+              "@p bra delay%2$d;",
+              Guard(delay.threads), i);
+        }};
+    absl::StrAppend(&text, "\n", std::visit(text_of, steps[i]));
+  }
+  return text + "\nret; }";
+}
+
+class Reference {
+ public:
+  explicit Reference(const std::vector<Step>& steps) {
+    for (uint32_t thread = 0; thread < kAll; ++thread) clocks_[thread][thread] = 1;
+    const auto run = Overloaded{[&](const Access& access) { Record(access); },
+                                [&](const Barrier& barrier) {
+                                  for (uint32_t first = 0; first < kAll; first += kThreads)
+                                    Meet(first, barrier.warps * kWarp);
+                                },
+                                [&](const WarpSync& sync) {
+                                  for (uint32_t first = 0; first < kAll; first += sync.lanes)
+                                    Meet(first, sync.lanes);
+                                },
+                                [&](const HandOver& hand_over) {
+                                  if (hand_over.Orders())
+                                    Join(clocks_[hand_over.to], clocks_[hand_over.from]);
+                                  ++clocks_[hand_over.from][hand_over.from];
+                                  // A flag that has too narrow a scope is a race itself.
+                                  if (hand_over.from / kThreads != hand_over.to / kThreads &&
+                                      (hand_over.release == HandOver::kBlockOrder ||
+                                       hand_over.acquire == HandOver::kBlockOrder)) {
+                                    racy_.insert("flags");
+                                  }
+                                },
+                                [](const Delay&) {}};
+    for (const Step& step : steps) std::visit(run, step);
+    for (const auto& [place, events] : bytes_) {
+      const char* array = kArrays[std::get<0>(place)];
+      if (!racy_.contains(array) && HasRace(events)) racy_.insert(array);
+    }
+  }
+
+  const std::set<std::string>& racy_arrays() const { return racy_; }
+
+ private:
+  using Clock = std::array<uint8_t, kAll>;
+  struct Event {
+    bool stores() const { return access->writes && !access->is_atomic(); }
+    uint8_t value() const { return access->ValueOf(thread); }
+
+    const Access* access;
+    uint32_t thread;
+    Clock clock;
+  };
+
+  static void Join(Clock& to, const Clock& from) {
+    std::ranges::transform(to, from, to.begin(), std::ranges::max);
+  }
+
+  void Meet(uint32_t first, uint32_t count) {
+    Clock all{};
+    for (uint32_t thread = first; thread < first + count; ++thread) Join(all, clocks_[thread]);
+    for (uint32_t thread = first; thread < first + count; ++thread) {
+      clocks_[thread] = all;
+      ++clocks_[thread][thread];
+    }
+  }
+
+  void Record(const Access& access) {
+    for (uint32_t thread = 0; thread < kAll; ++thread) {
+      if (!access.threads.Has(thread)) continue;
+      const Event& event = events_.emplace_back(Event{&access, thread, clocks_[thread]});
+      ++clocks_[thread][thread];
+      const uint32_t block = IsShared(access.array) ? thread / kThreads : 0;
+      for (uint32_t byte = 0; byte < access.size; ++byte)
+        bytes_[{access.array, block, access.OffsetOf(thread) + byte}].push_back(&event);
+    }
+  }
+
+  static bool HappensBefore(const Event* a, const Event* b) {
+    return a->clock[a->thread] <= b->clock[a->thread];
+  }
+  static bool AreConcurrent(const Event* a, const Event* b) {
+    return !HappensBefore(a, b) && !HappensBefore(b, a);
+  }
+
+  static bool Race(const Event* write, const Event* other, const std::vector<const Event*>& all) {
+    if (!write->access->writes || !AreConcurrent(write, other)) return false;
+    const auto agrees = [&](const Event* event) {
+      return write->stores() && event->stores() && write->value() == event->value();
+    };
+    if (agrees(other)) return false;
+    const auto& [weaker, stronger] = std::minmax(write->access->way, other->access->way);
+    if (weaker == Way::kWeak) {
+      return other->access->writes || std::ranges::none_of(all, [&](const Event* own) {
+               return agrees(own) && AreConcurrent(own, write) && HappensBefore(own, other);
+             });
+    }
+    if (stronger == Way::kVolatile) return write->thread / kWarp == other->thread / kWarp;
+    return (weaker == Way::kAtomicInBlock || stronger == Way::kAtomicInBlock) &&
+           write->thread / kThreads != other->thread / kThreads;
+  }
+
+  static bool HasRace(const std::vector<const Event*>& events) {
+    return std::ranges::any_of(events, [&](const Event* a) {
+      return a->access->writes &&
+             std::ranges::any_of(events, [&](const Event* b) { return Race(a, b, events); });
+    });
+  }
+
+  std::vector<Clock> clocks_{kAll};
+  std::deque<Event> events_;
+  // By array, block and offset.
+  absl::flat_hash_map<std::tuple<uint32_t, uint32_t, uint32_t>, std::vector<const Event*>> bytes_;
+  std::set<std::string> racy_;
+};
+
+class Machine {
+ public:
+  explicit Machine(uint64_t workers)
+      : rig_({.detect_uninitialized = false, .cpu_threads = workers}) {}
+
+  std::set<std::string> RacyArrays(const std::string& text) {
+    rig_.faults.clear();
+    for (const Address buffer : buffers_) rig_.memory->Set(buffer, 0, kArrayBytes);
+    EXPECT_EQ(rig_.Run(text, "k", kBlocks, kThreads, buffers_), Outcome::kDone) << text;
+    std::set<std::string> racy;
+    for (const KernelFault& fault : rig_.faults) {
+      const auto& race = std::get<DataRace>(fault);
+      racy.insert(race.object                       ? (race.object->name == "shared0" ? "s0" : "s1")
+                  : race.object_base == buffers_[2] ? "flags"
+                                                    : kArrays[race.object_base == buffers_[1]]);
+    }
+    return racy;
+  }
+
+ private:
+  Rig rig_;
+  const std::vector<Address> buffers_{rig_.Zeros(kArrayBytes / 4), rig_.Zeros(kArrayBytes / 4),
+                                      rig_.Zeros(kArrayBytes / 4)};
+};
+
+struct Tally {
+  uint32_t clean_kernels = 0, racy_arrays = 0;
+  std::vector<uint32_t> seeds_with_misses;
+};
+
+// Fails at a race that the reference does not have. RACE_SEEDS asks for a longer run.
+Tally Compare(Mix mix) {
+  const char* chosen = std::getenv("RACE_SEEDS");
+  const uint32_t seeds = chosen != nullptr ? std::stoul(chosen) : 200;
+  Machine alone(1);
+#ifdef UNDER_THREAD_SANITIZER  // the kernel's race is the host's too
+  Machine several(1);
+#else
+  Machine several(3);
+#endif
+  Tally tally;
+  for (uint32_t seed = 0; seed < seeds; ++seed) {
+    const std::vector<Step> steps = Generator(seed, mix).Steps();
+    const std::set<std::string> expected = Reference(steps).racy_arrays();
+    const std::string text = TextOf(steps);
+    bool missed = false;
+    for (Machine* machine : {&alone, &several}) {
+      const std::set<std::string> found = machine->RacyArrays(text);
+      EXPECT_THAT(found, testing::IsSubsetOf(expected)) << "seed " << seed << "\n" << text;
+      missed |= found != expected;
+    }
+    tally.clean_kernels += expected.empty();
+    tally.racy_arrays += expected.size();
+    if (missed) tally.seeds_with_misses.push_back(seed);
+  }
+  std::cout << seeds << " kernels, " << tally.clean_kernels << " without a race, "
+            << tally.seeds_with_misses.size() << " with a miss\n";
+  EXPECT_GT(tally.clean_kernels, seeds / 12);
+  EXPECT_GT(tally.racy_arrays, seeds / 4);
+  return tally;
+}
+
+TEST(RaceReference, AgreesOnBarriers) {
+  EXPECT_THAT(Compare(Mix::kBarriers).seeds_with_misses, testing::IsEmpty());
+}
+
+TEST(RaceReference, AgreesOnBarriersOfSomeLanesOrWarps) {
+  EXPECT_THAT(Compare(Mix::kPartialBarriers).seeds_with_misses, testing::IsEmpty());
+}
+
+TEST(RaceReference, AgreesOnHandOvers) {
+  EXPECT_THAT(Compare(Mix::kHandOvers).seeds_with_misses, testing::IsEmpty());
+}
+
+// Here the engine orders more than PTX does, as run/race_order.h says.
+TEST(RaceReference, NoRaceIsInventedInAnyHandOver) { Compare(Mix::kAnyHandOvers); }
+
+}  // namespace
+}  // namespace cudacheck::engine
