@@ -13,6 +13,8 @@ constexpr int kDeepestCall = 6;
 
 bool IsInvisible(const Op& op, int depth) {
   if (op.info->effect != Effect::kCall) return op.info->effect != Effect::kVisible;
+  // The math library's helpers only compute, though some hand a second result back by pointer.
+  if (op.call->callee->source->name.starts_with("__internal_")) return true;
   return depth < kDeepestCall && std::ranges::all_of(op.call->callee->ops, [&](const Op& inner) {
            return IsInvisible(inner, depth + 1);
          });

@@ -303,7 +303,10 @@ Undefined UndefinedInMemory(Warp& warp, const Op& op, const AccessGroup& group, 
   const LaneMask bytes = ~object.defined.Members(offset, size) & LowBits(size);
   if (bytes == 0) return {};
   Undefined value{0, object.TaintAt(offset + FirstLane(bytes))};
-  if (!value.taint) value.taint.origin = NumberOfOrigin(warp, op, group, lane);
+  // Thrust and CUB read past their data in their own tiles, and take care that it does not matter.
+  const bool is_librarys =
+      group.space == Space::kShared && warp.launch->code.shared[object.serial].owned_by_library;
+  if (!value.taint && !is_librarys) value.taint.origin = NumberOfOrigin(warp, op, group, lane);
   if (!value.taint) return {};
   for (const int byte : Lanes(bytes))
     value.bits |= uint64_t{object.UndefinedBitsAt(offset + byte)} << 8 * byte;

@@ -1,4 +1,5 @@
 // libcu++ updates a byte through the word around it, which may be partly unwritten or outside the array.
+// toolkit: 13
 #include <cuda/atomic>
 
 #include "../gpu/parts/must.h"
