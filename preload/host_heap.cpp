@@ -1,5 +1,6 @@
 #include "preload/host_heap.h"
 
+#include <dlfcn.h>
 #include <malloc.h>
 #include <unistd.h>
 
@@ -83,12 +84,22 @@ constinit AddressFilter cuda_memory;
   return true;
 }
 
+// An executable's own malloc comes before the preload's, and may or may not pass its calls on.
+bool ProgramsBlocksPassHere() {
+  const InsideChecker as_the_program(false);
+  void* block = reinterpret_cast<decltype(&malloc)>(dlsym(RTLD_DEFAULT, "malloc"))(1);
+  const bool seen = heap_map.Find(AddressOf(block)).has_value() || heap_map.has_missed_blocks();
+  reinterpret_cast<decltype(&free)>(dlsym(RTLD_DEFAULT, "free"))(block);
+  return seen && !heap_map.Find(AddressOf(block));
+}
+
 }  // namespace
 
 void WatchHostHeap() {
   // Another allocator has ways to free a block that would leave a stale size behind.
   keeping_sizes = next_malloc.get() == &__libc_malloc;
   watching = true;
+  if (keeping_sizes) keeping_sizes = ProgramsBlocksPassHere();
 }
 
 std::optional<std::string_view> UnknownHeapBlocks() {
@@ -104,7 +115,7 @@ std::optional<std::string_view> UnknownHeapBlocks() {
 void WatchCudaMemory(Range range) { cuda_memory.Add(range); }
 
 std::optional<Range> FindHeapBlock(Address address) {
-  return the_front.heap_is_bypassed() ? std::nullopt : heap_map.Find(address);
+  return keeping_sizes && !the_front.heap_is_bypassed() ? heap_map.Find(address) : std::nullopt;
 }
 
 CUDACHECK_EXPORT void* malloc(size_t size) noexcept { return Keep(next_malloc.get()(size), size); }

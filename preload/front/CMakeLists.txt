@@ -5,7 +5,8 @@ add_library(cudacheck_preload SHARED
   core_loader.cpp cuda_probe.cpp forwarding.cpp heap_routing.cpp own_heap.cpp plain_options.cpp)
 set_target_properties(cudacheck_preload PROPERTIES
   OUTPUT_NAME cudacheck LINKER_LANGUAGE C UNITY_BUILD OFF)
-target_link_libraries(cudacheck_preload PRIVATE cudacheck_settings ${CMAKE_DL_LIBS})
+# As a library, the flag comes after the -fsanitize of the settings.
+target_link_libraries(cudacheck_preload PRIVATE cudacheck_settings ${CMAKE_DL_LIBS} -fno-sanitize=all)
 target_compile_options(cudacheck_preload PRIVATE -fno-exceptions -U_GLIBCXX_ASSERTIONS -fno-builtin)
 get_target_property(sources cudacheck_preload SOURCES)
 set_source_files_properties(${sources} PROPERTIES

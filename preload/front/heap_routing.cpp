@@ -1,6 +1,7 @@
 #include "preload/front/heap_routing.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <malloc.h>
 
 #include <algorithm>
@@ -63,9 +64,12 @@ void* AllocateAligned(size_t alignment, size_t size) {
 
 bool IsOursForEveryone(const char* name) {
   Dl_info found{}, ours{};
-  dladdr(dlsym(RTLD_DEFAULT, name), &found);
+  void* symbol = nullptr;
+  dladdr1(dlsym(RTLD_DEFAULT, name), &found, &symbol, RTLD_DL_SYMENT);
   dladdr(&own_heap, &ours);
-  return found.dli_fbase == ours.dli_fbase;
+  // An executable with a fixed address has a stub for a function whose address it takes.
+  const bool is_stub = symbol != nullptr && static_cast<ElfW(Sym)*>(symbol)->st_shndx == SHN_UNDEF;
+  return is_stub || found.dli_fbase == ours.dli_fbase;
 }
 
 }  // namespace
