@@ -1,5 +1,6 @@
 #include "preload/entry_points.h"
 
+#include <array>
 #include <initializer_list>
 
 #include "absl/container/flat_hash_map.h"
@@ -42,11 +43,11 @@ class HookTable {
 
 const HookRow* FindHook(Api api, std::string_view name) {
   // In the order of Api.
-  static const HookTable* const tables =
-      new HookTable[]{HookTable{RegistrationHooks(), AllocationHooks(), TransferHooks(),
-                                WorkHooks(), GraphHooks(), QueryHooks()},
-                      HookTable{DriverHooks()}, HookTable{LibraryHooks()}};
-  return tables[static_cast<size_t>(api)].Find(name);
+  static const auto* const tables =
+      new std::array{HookTable{RegistrationHooks(), AllocationHooks(), TransferHooks(), WorkHooks(),
+                               GraphHooks(), QueryHooks()},
+                     HookTable{DriverHooks()}, HookTable{LibraryHooks()}};
+  return (*tables)[static_cast<size_t>(api)].Find(name);
 }
 
 }  // namespace cudacheck

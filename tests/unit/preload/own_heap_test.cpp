@@ -53,6 +53,7 @@ TEST(OwnHeap, ZeroesABlockThatWasUsed) {
 
 TEST(OwnHeap, NeverGivesOneBlockToTwoThreads) {
   std::vector<std::jthread> threads;
+  threads.reserve(4);
   for (int id = 0; id < 4; ++id) {
     threads.emplace_back([id] {
       for (int round = 0; round < 200; ++round) {
