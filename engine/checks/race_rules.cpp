@@ -31,6 +31,12 @@ bool IsPeekAt(const AccessInfo& load, const AccessInfo& other, Space space) {
          (space == Space::kGlobal || !other.counts);
 }
 
+// An atomic on a byte is made of a load and a swap of the whole word, which leave the other bytes
+// as they find them.
+bool MayOnlyPassOver(const AccessInfo& word, const AccessInfo& narrow) {
+  return word.may_overhang && narrow.bytes() < word.bytes();
+}
+
 std::optional<RaceKind> KindOfRace(const LaneAccess& later, const EarlierAccess& earlier,
                                    bool same_value) {
   const Warp& warp = later.warp;
@@ -42,6 +48,7 @@ std::optional<RaceKind> KindOfRace(const LaneAccess& later, const EarlierAccess&
   const bool lost_update = LosesUpdate(now, before, same_value);
 
   if (same_value && !lost_update) return std::nullopt;
+  if (MayOnlyPassOver(now, before) || MayOnlyPassOver(before, now)) return std::nullopt;
   if (both_strong && !same_block &&
       std::min(now.ordering.scope, before.ordering.scope) == Scope::kBlock) {
     return RaceKind::kNarrowScope;

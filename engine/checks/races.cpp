@@ -58,32 +58,41 @@ class RaceObserver {
         for (uint32_t done = 0; done < length;) {
           const uint64_t offset = group_.offsets[start] + (done << form_);
           const uint32_t lanes = std::min(length - done, LanesLeftInLine(offset));
-          Observe({int(start + done), lanes, offset});
+          Observe({int(start + done), lanes, offset}, form_);
           done += lanes;
         }
       }
     } else if (group_.halves == Halves::kUniform) {
       for (const int lane : Lanes(UniformLanes()))
-        Observe({lane, 1, group_.offsets[lane & kHalfWarp]});
+        Observe({lane, 1, group_.offsets[lane & kHalfWarp]}, form_);
     } else {
-      // Taking a lock waits for the stores before it, so their cache misses would not overlap.
-      if (kSpace == Space::kGlobal && values_ != nullptr) {
-        for (const int lane : Lanes(group_.lanes)) __builtin_prefetch(group_.At(lane), 1);
-      }
-      for (uint64_t left = group_.lanes; left != 0;) {
-        const int first = std::countr_zero(left);
-        const uint64_t* const offsets = &group_.offsets[first];
-        const uint32_t most =
-            std::min<uint32_t>(std::countr_one(left >> first), LanesLeftInLine(offsets[0]));
-        uint32_t lanes = 1;
-        while (lanes < most && offsets[lanes] == offsets[lanes - 1] + group_.bytes) ++lanes;
-        Observe({first, lanes, offsets[0]});
-        left &= ~uint64_t{0} << (first + lanes);
-      }
+      RunScattered();
     }
   }
 
  private:
+  [[gnu::always_inline]] void RunScattered() {
+    // Taking a lock waits for the stores before it, so their cache misses would not overlap.
+    if (kSpace == Space::kGlobal && values_ != nullptr) {
+      for (const int lane : Lanes(group_.lanes)) __builtin_prefetch(group_.At(lane), 1);
+    }
+    for (uint64_t left = group_.lanes; left != 0;) {
+      const int first = std::countr_zero(left);
+      const uint64_t* const offsets = &group_.offsets[first];
+      if (form_ == kWordForm && ((left >> first & 2) == 0 || offsets[1] != offsets[0] + 4)) {
+        Observe({first, 1, offsets[0]}, kWordForm);  // with constants, for the usual case
+        left &= left - 1;
+        continue;
+      }
+      const uint32_t most =
+          std::min<uint32_t>(std::countr_one(left >> first), LanesLeftInLine(offsets[0]));
+      uint32_t lanes = 1;
+      while (lanes < most && offsets[lanes] == offsets[lanes - 1] + group_.bytes) ++lanes;
+      Observe({first, lanes, offsets[0]}, form_);
+      left &= ~uint64_t{0} << (first + lanes);
+    }
+  }
+
   uint32_t ByteInLine(uint64_t offset) const { return (origin_ + offset) % ShadowLine::kBytes; }
   uint32_t LanesLeftInLine(uint64_t offset) const {
     return (ShadowLine::kBytes - ByteInLine(offset)) >> form_;
@@ -109,7 +118,7 @@ class RaceObserver {
     return *races_.global_arena;
   }
 
-  [[gnu::always_inline]] void Observe(Span span) {
+  [[gnu::always_inline]] void Observe(Span span, uint32_t form) {
     const uint64_t position = origin_ + span.offset, number = position / ShadowChunk::kBytes;
     if constexpr (kSpace == Space::kShared) {
       chunk_ = &races_.shared.chunks[number];
@@ -117,9 +126,9 @@ class RaceObserver {
       chunk_ = &lock_.Take(block_.launch().races.shadow, *group_.object, number, arena_);
     }
     line_ = position / ShadowLine::kBytes % ShadowChunk::kLines;
-    const uint32_t byte = position % ShadowLine::kBytes, size = span.lanes << form_;
+    const uint32_t byte = position % ShadowLine::kBytes, size = span.lanes << form;
     const uint64_t bytes = ~uint64_t{0} >> (ShadowLine::kBytes - size) << byte;
-    run_ = cell_ + ((Cell(span.lane) - (byte >> form_)) << kThreadShift);
+    const Cell run = run_ = cell_ + ((Cell(span.lane) - (byte >> form)) << kThreadShift);
 
     bool suspect = false;
     for (const int plane : Lanes(chunk_->used & rivals_)) {
@@ -133,16 +142,16 @@ class RaceObserver {
     if (written != 0) {
       RecordOverStores(span, bytes, written);
     } else {
-      Record(bytes, run_);
+      Record(bytes, run);
     }
     if (values_ == nullptr) return;
     std::byte* const to = group_.object->data + span.offset;
-    const std::byte* const from = values_ + (span.lane << form_);
+    const std::byte* const from = values_ + (span.lane << form);
     if (size == ShadowLine::kBytes) {
       std::memcpy(to, from, ShadowLine::kBytes);
     } else {
-      for (uint32_t done = 0; done < size; done += group_.bytes)
-        CopyElement(to + done, from + done, group_.bytes);
+      for (uint32_t done = 0; done < size; done += 1 << form)
+        CopyElement(to + done, from + done, 1 << form);
     }
   }
 

@@ -22,7 +22,7 @@ void ShadowArena::TakePiece() {
 // A line never becomes a run again, since the arena could not take its cells back.
 void ShadowLine::PutCells(Cell run, uint64_t which, ShadowArena& arena) {
   const bool splits_words = ((which ^ which >> 1) & 0x7777'7777'7777'7777) != 0;
-  const bool by_bytes = splits_words || (run & kFormBits) < 2 || grain() < 4;
+  const bool by_bytes = splits_words || (run & kFormBits) < kWordForm || grain() < 4;
   const uint32_t shift = by_bytes ? 0 : 2, wanted = by_bytes ? kByteCells : kWordCells;
   if (form() != wanted) {
     Cell* const fresh = arena.Allocate<Cell>(kBytes >> shift);

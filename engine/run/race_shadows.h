@@ -24,6 +24,7 @@ namespace cudacheck::engine {
 using Cell = uint64_t;
 inline constexpr uint32_t kSiteShift = 4, kThreadShift = 54;
 inline constexpr Cell kFormBits = 7, kThreadBits = ~LowBits(kThreadShift);
+inline constexpr uint32_t kWordForm = 2;
 // Of a read that found a plain store to its bytes in the shadow.
 inline constexpr Cell kAfterStore = 8;
 
@@ -88,12 +89,12 @@ class ShadowLine {
   }
 
   [[gnu::always_inline]] void Put(Cell run, uint64_t which, ShadowArena& arena) {
+    const int word = std::countr_zero(which) / 4;
     if (is_run() && (contents_ == run || (bytes & ~which) == 0)) {
       contents_ = run;
-    } else if (const int first = std::countr_zero(which); form() == kWordCells &&
-                                                          which == uint64_t{0xF} << (first & ~3) &&
-                                                          (run & kFormBits) == 2) {
-      cells()[first / 4] = CellOfRun(run, first);
+    } else if (form() == kWordCells && (run & kFormBits) == kWordForm &&
+               which == uint64_t{0xF} << 4 * word) {
+      cells()[word] = run + (Cell(word) << kThreadShift);
     } else {
       PutCells(run, which, arena);
     }

@@ -331,6 +331,9 @@ class Reference {
       return write->stores() && event->stores() && write->value() == event->value();
     };
     if (agrees(other)) return false;
+    // Such a load may belong to an atomic on another byte of the word.
+    if (other->access->is_atomic() && !other->access->writes && write->access->size < 4)
+      return false;
     const auto& [weaker, stronger] = std::minmax(write->access->way, other->access->way);
     if (weaker == Way::kWeak) {
       return other->access->writes || std::ranges::none_of(all, [&](const Event* own) {

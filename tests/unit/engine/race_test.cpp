@@ -215,6 +215,27 @@ TEST_F(EngineTest, ManyLocksStillOrderTheirHolders) {
   EXPECT_THAT(rig.notes, lapse);
 }
 
+TEST_F(EngineTest, AnAtomicOnAByteLeavesItsNeighboursToOthers) {
+  const std::string swap = "setp.eq.u32 p, t, 0; @!p atom.global.cas.b32 x, [a], 0, 1;";
+  EXPECT_TRUE(IsClean(swap + "@p st.global.u8 [a+1], 5;"));
+  EXPECT_FALSE(IsClean(swap + "@p st.global.u32 [a], 5;"));
+}
+
+TEST_F(EngineTest, TheHostMayPassOnWhatAFlagToldIt) {
+  const Address flags = *rig.memory->Allocate(8, MemoryKind::kPinned);
+  rig.memory->Set(flags, 0, 8);
+  const auto is_clean = [&](const char* fence) {
+    rig.faults.clear();
+    const std::string body = absl::StrCat(
+        "setp.eq.u32 p, t, 0; @p st.global.u32 [a], 1;", fence, "@p st.volatile.u32 [b], 1;",
+        "@!p ld.acquire.sys.u32 x, [b+4]; @!p ld.global.u32 y, [a];");
+    rig.Run(KernelWith(body), "k", 2, 1, {zeros, flags});
+    return rig.faults.empty();
+  };
+  EXPECT_TRUE(is_clean("membar.sys;"));
+  EXPECT_FALSE(is_clean(""));
+}
+
 TEST(CellFormat, KeepsEachPartApart) {
   const CellFormat format(/*sites=*/5000, /*blocks=*/1 << 20);
   EXPECT_EQ(format.last_epoch, (1u << 17) - 1);
