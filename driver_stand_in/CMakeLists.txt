@@ -7,6 +7,7 @@ list(TRANSFORM per_thread_calls REPLACE "_PTSZ\\((.*)" "\\1;\\1_ptsz")
 list(TRANSFORM per_thread_calls REPLACE "_PTDS\\((.*)" "\\1;\\1_ptds")
 list(APPEND calls ${per_thread_calls})
 list(REMOVE_DUPLICATES calls)
+list(REMOVE_ITEM calls cuGetProcAddress_v2) # other_calls.cpp defines it
 list(JOIN calls ")\nDRIVER_CALL(" calls)
 file(CONFIGURE OUTPUT driver_calls.inc CONTENT "DRIVER_CALL(@calls@)\n" @ONLY)
 

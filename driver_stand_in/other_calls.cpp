@@ -21,8 +21,7 @@ constexpr int kNotInitialized = 3;  // CUDA_ERROR_NOT_INITIALIZED
 // What the runtime asks of any driver that it finds.
 constexpr std::string_view kProbes = "cuGetProcAddress*,cuGetExportTable";
 
-[[gnu::noinline]] int Unsupported(const char* name) {
-  if (!IsLinked() || MatchesAny(kProbes, name)) return kNotInitialized;
+[[gnu::noinline]] int EndAsIncomplete(const char* name) {
   std::array<void*, 32> callers{};
   std::vector<Address> addresses;
   for (void* caller : std::span(callers.data(), backtrace(callers.data(), callers.size()))) {
@@ -42,6 +41,10 @@ constexpr std::string_view kProbes = "cuGetProcAddress*,cuGetExportTable";
   return syscall(SYS_exit_group, kIncompleteStatus);
 }
 
+[[gnu::noinline]] int Unsupported(const char* name) {
+  return !IsLinked() || MatchesAny(kProbes, name) ? kNotInitialized : EndAsIncomplete(name);
+}
+
 }  // namespace
 
 bool IsLinked() {
@@ -51,6 +54,15 @@ bool IsLinked() {
 }
 
 }  // namespace cudacheck::stand_in
+
+// A runtime that looks for a driver asks for cuInit as of its first version, and copes with a
+// refusal. libcu++'s streams and events ask as of CUDA 12, and would only abort.
+extern "C" [[gnu::visibility("default")]] int cuGetProcAddress_v2(const char* name, void**,
+                                                                  int version) {
+  using namespace cudacheck::stand_in;
+  const bool is_needed = name != nullptr && std::string_view(name) == "cuInit" && version == 12000;
+  return is_needed ? EndAsIncomplete("cuGetProcAddress") : kNotInitialized;
+}
 
 // Weak, so that queries.cpp's definitions win.
 #define DRIVER_CALL(name)                                           \

@@ -1,5 +1,7 @@
 #include "engine/kernel_description.h"
 
+#include <algorithm>
+
 #include "ptx/argument_use.h"
 
 namespace cudacheck {
@@ -10,6 +12,23 @@ PointerUse ToPointerUse(ptx::WordUse use) {
   return use == ptx::WordUse::kUnused ? PointerUse::kUnused : PointerUse::kUnknown;
 }
 
+Dim3 ExtentsOf(const ptx::FunctionAttribute& attribute) {
+  const auto extent = [&](size_t axis) -> uint32_t {
+    return axis < attribute.values.size() ? std::max<uint64_t>(attribute.values[axis], 1) : 1;
+  };
+  return {extent(0), extent(1), extent(2)};
+}
+
+FixedShape ShapeOf(const ptx::Function& kernel) {
+  FixedShape shape;
+  for (const ptx::FunctionAttribute& attribute : kernel.attributes) {
+    if (attribute.name == "reqntid") shape.block = ExtentsOf(attribute);
+    if (attribute.name == "reqnctapercluster") shape.cluster = ExtentsOf(attribute);
+    shape.grid_counts_clusters |= attribute.name == "blocksareclusters";
+  }
+  return shape;
+}
+
 }  // namespace
 
 KernelInfo DescribeKernel(const ptx::Symbol& symbol) {
@@ -17,7 +36,8 @@ KernelInfo DescribeKernel(const ptx::Symbol& symbol) {
   const ptx::ArgumentUses uses = ptx::UsesOfArguments(symbol);
   KernelInfo info{.name = ptx::SourceName(kernel.name),
                   .parameters_known = true,
-                  .writes_only_through_arguments = uses.writes_only_through_arguments};
+                  .writes_only_through_arguments = uses.writes_only_through_arguments,
+                  .shape = ShapeOf(kernel)};
   uint32_t end = 0;
   for (size_t i = 0; i < kernel.parameters.size(); ++i) {
     KernelParameter& parameter = info.parameters.emplace_back();

@@ -2,11 +2,18 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 namespace cudacheck::engine {
 
 // Of the threads that the engine starts. They sleep whenever no kernel runs.
 inline constexpr char kWorkerThreadName[] = "cudacheck-cpu";
+
+// Answers what kernels ask about the device that they run on.
+struct CardModel {
+  std::optional<int> (*attribute)(int number);
+  int (*resident_blocks)(uint64_t threads, uint64_t shared_bytes);  // on one multiprocessor
+};
 
 struct EngineSettings {
   bool detect_races = true;
@@ -14,6 +21,7 @@ struct EngineSettings {
   bool pedantic = false;
   uint64_t instruction_budget = 0;  // for each warp; 0 is no limit
   uint64_t cpu_threads = 0;         // 0 is every core that the process may use
+  const CardModel* card = nullptr;
 };
 
 // What the program sets with cudaDeviceSetLimit.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,11 +19,22 @@ struct KernelParameter {
   std::vector<PointerUse> uses;  // one for each 8-byte word; empty if nothing is known
 };
 
+// What a kernel's own attributes, __block_size__ and __cluster_dims__, say of its launches.
+struct FixedShape {
+  std::optional<Dim3> block;  // a launch gives this one, or 1 in its place
+  Dim3 cluster;
+  bool grid_counts_clusters = false;
+
+  // The launch as it runs.
+  Launch Apply(Launch launch) const;
+};
+
 struct KernelInfo {
   std::string name;  // mangled
   std::vector<KernelParameter> parameters;
   bool parameters_known = false;
   bool writes_only_through_arguments = false;  // no write through a pointer that it loads
+  FixedShape shape;
 
   size_t ParameterBytes() const {
     return parameters.empty() ? 0 : parameters.back().offset + parameters.back().size;
@@ -38,6 +50,7 @@ struct LaunchLimits {
   uint64_t static_shared_bytes = 0;
   uint64_t dynamic_shared_bytes = 49152;  // the kernel's present limit
   uint64_t opt_in_shared_bytes = 49152;   // the most that a block can have
+  FixedShape shape;
 };
 
 enum class BrokenLimit : uint8_t {
@@ -49,7 +62,9 @@ enum class BrokenLimit : uint8_t {
   kGridShape,
   kKernelThreads,
   kSharedMemory,
+  kFixedBlock,
+  kPartialCluster,
 };
-BrokenLimit FirstBrokenLimit(const Launch& launch, const LaunchLimits& limits);
+BrokenLimit FirstBrokenLimit(const Launch& given, const LaunchLimits& limits);
 
 }  // namespace cudacheck

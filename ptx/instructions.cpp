@@ -22,9 +22,34 @@ std::vector<MemoryAccess> AccessesOfCopy(const Instruction& copy) {
   const size_t count = copy.operands.size() - copy.Has("L2::cache_hint");
   if (count <= 3 || copy.operands[3] == copy.operands[2]) {
     accesses.push_back({MemoryAccess::Kind::kRead, 1, StateSpace::kGlobal, size});
+  } else {
+    accesses.push_back({MemoryAccess::Kind::kRead, 1, StateSpace::kGlobal, 1, 3});
   }
   accesses.push_back({MemoryAccess::Kind::kWrite, 0, StateSpace::kShared, size});
   return accesses;
+}
+
+// cp.async.bulk.to.from [to], [from], bytes[, [mbarrier]], or the same as cp.reduce.
+std::vector<MemoryAccess> AccessesOfBulkCopy(const Instruction& copy) {
+  constexpr uint32_t kUnit = 16;
+  std::vector<StateSpace> spaces;
+  for (const std::string& modifier : copy.modifiers) {
+    if (const std::optional<StateSpace> space = StateSpaceNamed(modifier)) spaces.push_back(*space);
+  }
+  if (spaces.size() != 2 || !IsPlainAddress(copy, 0) || !IsPlainAddress(copy, 1) ||
+      copy.operands.size() < (copy.Has("bulk_group") ? 3U : 4U) ||
+      copy.HasAny({"tensor", "multicast::cluster", "cp_mask", "ignore_oob"})) {
+    return {};
+  }
+  const auto kind = copy.Has("reduce") ? MemoryAccess::Kind::kAtomic : MemoryAccess::Kind::kWrite;
+  return {{MemoryAccess::Kind::kRead, 1, spaces[1], kUnit, 2}, {kind, 0, spaces[0], kUnit, 2}};
+}
+
+std::vector<MemoryAccess> AccessesOfMbarrier(const Instruction& update) {
+  const size_t operand = HasDestination(update) ? 1 : 0;
+  if (!IsPlainAddress(update, operand) || update.Has("shared::cluster")) return {};
+  return {{update.Has("init") ? MemoryAccess::Kind::kWrite : MemoryAccess::Kind::kAtomic, operand,
+           SpaceOf(update), sizeof(uint64_t)}};
 }
 
 }  // namespace
@@ -115,7 +140,10 @@ bool MayOverhang(const Instruction& instruction) {
 }
 
 std::vector<MemoryAccess> AccessesOf(const Instruction& instruction) {
-  if (instruction.opcode == "cp") return AccessesOfCopy(instruction);
+  if (UpdatesMbarrier(instruction)) return AccessesOfMbarrier(instruction);
+  if (instruction.opcode == "cp") {
+    return instruction.Has("bulk") ? AccessesOfBulkCopy(instruction) : AccessesOfCopy(instruction);
+  }
   const OpcodeClass opcode = ClassOf(instruction.opcode);
   if (!AccessesMemory(opcode)) return {};
   const MemoryAccess access{.kind = opcode == OpcodeClass::kStore    ? MemoryAccess::Kind::kWrite
@@ -130,6 +158,23 @@ std::vector<MemoryAccess> AccessesOf(const Instruction& instruction) {
     return {};
   }
   return {access};
+}
+
+bool HasUndescribedAccess(const Instruction& instruction) {
+  const OpcodeClass opcode = ClassOf(instruction.opcode);
+  // A texture unit keeps within bounds by itself.
+  if (opcode == OpcodeClass::kHint || opcode == OpcodeClass::kFence ||
+      opcode == OpcodeClass::kTexture || instruction.opcode == "createpolicy" ||
+      instruction.Has("prefetch") || SpaceOf(instruction) == StateSpace::kParam) {
+    return false;
+  }
+  return std::ranges::count(instruction.operands, Operand::Kind::kAddress, &Operand::kind) != 0 &&
+         AccessesOf(instruction).empty();
+}
+
+bool UpdatesMbarrier(const Instruction& instruction) {
+  return instruction.opcode == "mbarrier" ||
+         (instruction.opcode == "cp" && instruction.Has("mbarrier"));
 }
 
 std::optional<CallParts> PartsOfCall(const Instruction& instruction) {

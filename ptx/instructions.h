@@ -49,10 +49,17 @@ struct MemoryAccess {
   size_t operand = 0;               // the address
   std::optional<StateSpace> space;  // empty for a generic address
   uint32_t size = 0;
+  // The operand that says how many bytes there are, in units of `size`. In a cp.async it may also
+  // be a predicate, which says that there are none.
+  std::optional<size_t> length;
 };
 
-// Accesses of one thread, of a known size, outside the parameter space.
+// Accesses of one thread, outside the parameter space.
 std::vector<MemoryAccess> AccessesOf(const Instruction& instruction);
+// Whether it reaches memory in a way that AccessesOf cannot describe, as ldmatrix does.
+bool HasUndescribedAccess(const Instruction& instruction);
+// Whether its one access is to an mbarrier.
+bool UpdatesMbarrier(const Instruction& instruction);
 
 struct CallParts {
   std::span<const Operand> results;

@@ -46,6 +46,12 @@ bool Scanner::AtName() const {
   return Peek() == '%' ? IsWordCharacter(Peek(1)) : IsWordCharacter(Peek()) && !AtDigit();
 }
 
+bool Scanner::AtNegatedName() const {
+  if (Peek() != '!') return false;
+  Scanner ahead = *this;
+  return ahead.Accept('!') && ahead.AtName();
+}
+
 bool Scanner::Accept(char punctuation) {
   if (Peek() != punctuation) return false;
   TakeUpTo(position_ + 1);
@@ -53,7 +59,7 @@ bool Scanner::Accept(char punctuation) {
 }
 
 bool Scanner::Accept(std::string_view punctuation) {
-  if (!text_.substr(position_).starts_with(punctuation)) return false;
+  if (!At(punctuation)) return false;
   TakeUpTo(position_ + punctuation.size());
   return true;
 }

@@ -23,6 +23,10 @@ class Scanner {
     return position_ + ahead < text_.size() ? text_[position_ + ahead] : '\0';
   }
   bool AtName() const;
+  bool AtNegatedName() const;  // as in !p
+  bool At(std::string_view punctuation) const {
+    return text_.substr(position_).starts_with(punctuation);
+  }
   bool AtDigit() const { return Peek() >= '0' && Peek() <= '9'; }
 
   bool Accept(char punctuation);

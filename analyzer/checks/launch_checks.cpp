@@ -58,6 +58,14 @@ std::optional<Problem> ProblemOf(const Launch& launch, const LaunchLimits& limit
           "use smaller blocks, and more of them."};
     case BrokenLimit::kSharedMemory:
       return SharedMemoryProblem(launch, limits);
+    case BrokenLimit::kFixedBlock:
+      return Problem{absl::StrFormat("The kernel's __block_size__ fixes its block at %s.",
+                                     ToString(limits.shape.block.value_or(Dim3()))),
+                     "give 1 in place of the block, as in <<<blocks, 1>>>."};
+    case BrokenLimit::kPartialCluster:
+      return Problem{absl::StrFormat("The grid is no multiple of the kernel's cluster size, %s.",
+                                     ToString(limits.shape.cluster)),
+                     "round the grid up to whole clusters, and let the spare blocks do nothing."};
   }
   return std::nullopt;
 }

@@ -53,6 +53,7 @@ LaunchLimits Launcher::LimitsOf(const KnownKernel* kernel) {
       .opt_in_shared_bytes = of_device(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)};
   limits.dynamic_shared_bytes = limits.opt_in_shared_bytes;
   if (CUfunction original = kernel != nullptr ? OriginalFunction(*kernel) : nullptr) {
+    limits.shape = kernel->info.shape;
     limits.kernel_threads_per_block =
         FunctionAttribute(driver_, original, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     limits.static_shared_bytes =
@@ -164,6 +165,7 @@ bool Launcher::SubmitTwin(const Operation& operation, const LaunchKernel& kernel
   absl::InlinedVector<uint64_t, 33> added(1);
   absl::InlinedVector<void*, 16> arguments;
   CUfunction function = nullptr;
+  bool has_unchecked_accesses = false;
   {
     const MutexLock lock(mutex_);
     const Twin& twin = twins_.Find(*kernel.kernel, Deferral::kAllowed);
@@ -190,6 +192,10 @@ bool Launcher::SubmitTwin(const Operation& operation, const LaunchKernel& kernel
                    ? twins_.Find(*kernel.kernel, Deferral::kForbidden).checked
                    : twin.checked;
     twin.state->launched = true;
+    has_unchecked_accesses = twin.module->has_unchecked_accesses;
+  }
+  if (has_unchecked_accesses) {
+    context_.sink.ReportLapse({"out-of-bounds", "in tensor, matrix or cluster instructions"});
   }
   arguments.push_back(added.data());
   return function != nullptr &&

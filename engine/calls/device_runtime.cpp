@@ -15,7 +15,8 @@ enum Status : uint32_t {
   kMemoryAllocation = 2,
   kInvalidConfiguration = 9,
   kLaunchPendingCountExceeded = 69,
-  kInvalidDeviceFunction = 98
+  kInvalidDeviceFunction = 98,
+  kInvalidDevice = 101,
 };
 constexpr uint64_t kTailStream = 3;
 
@@ -28,13 +29,9 @@ void Finish(const LaneCall& call, Status status) {
 }
 
 bool IsPossible(const Launch& launch, const KernelFacts& facts) {
-  const LaunchLimits limits;
-  const auto within = [](Dim3 size, Dim3 most) {
-    return size.x - 1 < most.x && size.y - 1 < most.y && size.z - 1 < most.z;
-  };
-  return within(launch.grid, limits.grid) && within(launch.block, limits.block) &&
-         launch.block.Volume() <= facts.max_threads &&
-         launch.dynamic_shared_bytes + facts.static_shared_bytes <= limits.dynamic_shared_bytes;
+  LaunchLimits limits{.kernel_threads_per_block = facts.max_threads, .shape = facts.info.shape};
+  limits.dynamic_shared_bytes -= std::min(limits.dynamic_shared_bytes, facts.static_shared_bytes);
+  return FirstBrokenLimit(launch, limits) == BrokenLimit::kNone;
 }
 
 // A child is pending until it has finished. Here none starts before its parent ends, but on a GPU
@@ -135,6 +132,39 @@ void CudaFree(const LaneCall& call) {
   Finish(call, kSuccess);
 }
 
+// Null if the engine was not told of one, which is then reported.
+const CardModel* CardOf(const LaneCall& call) {
+  static const auto* const gap = new Gap{"a kernel asks about a device that is not described",
+                                         "run this program on a GPU (device=gpu)"};
+  const CardModel* card = call.warp.launch->settings.card;
+  if (card == nullptr) call.warp.launch->faults.Unsupported(call.at(), *gap);
+  return card;
+}
+
+void GetAttribute(const LaneCall& call) {
+  const CardModel* card = CardOf(call);
+  if (card == nullptr) return;
+  if (call.Argument(2) != 0) return Finish(call, kInvalidDevice);
+  const std::optional<int> value = card->attribute(int(call.Argument(1)));
+  if (value) call.Write(call.Argument(0), 4, *value);
+  Finish(call, value ? kSuccess : kInvalidValue);
+}
+
+void GetActiveBlocks(const LaneCall& call) {
+  const CardModel* card = CardOf(call);
+  if (card == nullptr) return;
+  const Kernel* kernel = call.warp.launch->code.program->KernelAt(call.Argument(1));
+  if (kernel == nullptr) return Finish(call, kInvalidDeviceFunction);
+  const auto threads = int32_t(call.Argument(2));
+  if (threads <= 0) return Finish(call, kInvalidValue);
+  const KernelFacts& facts = kernel->facts();
+  const uint64_t shared_bytes = facts.static_shared_bytes + call.Argument(3);
+  call.Write(
+      call.Argument(0), 4,
+      uint32_t(threads) <= facts.max_threads ? card->resident_blocks(threads, shared_bytes) : 0);
+  Finish(call, kSuccess);
+}
+
 void Succeed(const LaneCall& call) { Finish(call, kSuccess); }
 
 template <uint32_t kSize, uint64_t kValue>
@@ -161,6 +191,7 @@ void DescribeError(const LaneCall& call) {
       {kLaunchPendingCountExceeded, "cudaErrorLaunchPendingCountExceeded",
        "launch failed because launch would exceed cudaLimitDevRuntimePendingLaunchCount"},
       {kInvalidDeviceFunction, "cudaErrorInvalidDeviceFunction", "invalid device function"},
+      {kInvalidDevice, "cudaErrorInvalidDevice", "invalid device ordinal"},
   };
   const auto* error = std::ranges::find(kErrors, call.Argument(0), &ErrorText::status);
   call.Return(ServicesOf(call).children.Intern(
@@ -188,6 +219,9 @@ SystemCall FindDeviceRuntimeCall(std::string_view name) {
       {"EventDestroy", ForEachLane<Succeed>},
       {"GetDevice", ForEachLane<Give<4, 0>>},
       {"GetDeviceCount", ForEachLane<Give<4, 1>>},
+      {"DeviceGetAttribute", ForEachLane<GetAttribute>},
+      {"OccupancyMaxActiveBlocksPerMultiprocessor", ForEachLane<GetActiveBlocks>},
+      {"OccupancyMaxActiveBlocksPerMultiprocessorWithFlags", ForEachLane<GetActiveBlocks>},
       {"GetLastError", ForEachLane<GetLastError>},
       {"PeekAtLastError", ForEachLane<PeekAtLastError>},
       {"GetErrorName", ForEachLane<DescribeError<&ErrorText::name>>},

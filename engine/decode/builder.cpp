@@ -9,6 +9,38 @@
 #include "engine/decode/decoder.h"
 
 namespace cudacheck::engine {
+namespace {
+
+// The first directive of the function or its module that the engine cannot honour.
+std::optional<std::string> UnknownDirective(const FunctionCode& function) {
+  // These shape a launch (kernel_description.cpp), or only steer the compiler.
+  constexpr std::string_view kKnown[] = {"maxntid",
+                                         "reqntid",
+                                         "reqnctapercluster",
+                                         "blocksareclusters",
+                                         "maxclusterrank",
+                                         "minnctapersm",
+                                         "maxnreg",
+                                         "maxnctapersm",
+                                         "noreturn",
+                                         "abi_preserve",
+                                         "abi_preserve_control"};
+  const std::vector<ptx::FunctionAttribute>& attributes = function.source->attributes;
+  const bool has_cluster_size =
+      std::ranges::count(attributes, "reqnctapercluster", &ptx::FunctionAttribute::name) != 0;
+  for (const ptx::FunctionAttribute& attribute : attributes) {
+    if (attribute.name == "explicitcluster" && has_cluster_size) continue;
+    if (std::ranges::count(kKnown, attribute.name) == 0) return "." + attribute.name;
+  }
+  for (const std::string& target : function.module->targets) {
+    if (!target.starts_with("sm_") && !target.starts_with("texmode_") && target != "debug") {
+      return ".target " + target;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 Builder::Builder(Decoder& decoder, FunctionCode& function)
     : decoder_(decoder),
@@ -28,6 +60,9 @@ uint32_t Builder::NewBlock() {
 void Builder::Continue(uint32_t block) { list_ = &body_.blocks[block_ = block].ops; }
 
 void Builder::LowerBody() {
+  if (const auto unknown = UnknownDirective(function_)) {
+    return LowerRefusal("the PTX directive " + *unknown);
+  }
   const ptx::Function& source = *function_.source;
   for (const ptx::Statement& statement : source.body) {
     if (const auto* label = std::get_if<ptx::Label>(&statement)) labels_[label->name] = NewBlock();

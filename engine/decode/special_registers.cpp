@@ -1,5 +1,7 @@
 // %tid, %clock64 and their like.
+#include <array>
 #include <chrono>
+#include <utility>
 
 #include "engine/decode/basic_ops.h"
 #include "engine/decode/decoder.h"
@@ -45,6 +47,35 @@ constexpr std::tuple<std::string_view, Width, int> kClocks[] = {
     {"%globaltimer", Width::k64, 0}, {"%globaltimer_hi", Width::k32, 32},
 };
 
+uint64_t Quotient(const LaneOperands& in) { return in.a / in.b; }
+uint64_t Remainder(const LaneOperands& in) { return in.a % in.b; }
+uint64_t WithMinorAxis(const LaneOperands& in) { return in.a * in.c + in.b % in.c; }
+
+Value BlockIndex(Builder& b, uint32_t axis) {
+  return b.Fixed({Bank::kBlock, uint32_t(axis * sizeof(Row<uint32_t>))}, Width::k32);
+}
+
+// A launch cannot choose the size of its clusters here, so that is the kernel's own.
+Value ClusterExtent(Builder& b, uint32_t axis) {
+  const Dim3 cluster = b.kernel().facts.info.shape.cluster;
+  return b.Constant(std::array{cluster.x, cluster.y, cluster.z}[axis]);
+}
+
+Value ByCluster(Builder& b, LaneFunction function, Value blocks, uint32_t axis) {
+  const Value result = b.Temporary(Width::k32);
+  b.EmitPerLane(function, {}, result, {blocks, ClusterExtent(b, axis)});
+  return result;
+}
+
+Value RankInCluster(Builder& b) {
+  Value rank = b.Constant(0);
+  for (const uint32_t axis : {2, 1, 0}) {
+    const Value major = std::exchange(rank, b.Temporary(Width::k32));
+    b.EmitPerLane(WithMinorAxis, {}, rank, {major, BlockIndex(b, axis), ClusterExtent(b, axis)});
+  }
+  return rank;
+}
+
 }  // namespace
 
 Value SpecialRegister(Builder& b, const std::string& name) {
@@ -54,10 +85,17 @@ Value SpecialRegister(Builder& b, const std::string& name) {
       dot + 2 == name.size() && axis < 3) {
     const std::string_view vector = std::string_view(name).substr(0, dot);
     if (vector == "%tid") return b.Fixed({Bank::kThread, axis * kRow}, Width::k32);
-    if (vector == "%ctaid") return b.Fixed({Bank::kBlock, axis * kRow}, Width::k32);
+    if (vector == "%ctaid") return BlockIndex(b, axis);
     if (vector == "%ntid") return b.Input({.kind = InputKind::kBlockSize, .index = axis});
-    if (vector == "%nctaid") return b.Input({.kind = InputKind::kGridSize, .index = axis});
+    const auto blocks = [&] { return b.Input({.kind = InputKind::kGridSize, .index = axis}); };
+    if (vector == "%nctaid") return blocks();
+    if (vector == "%clusterid") return ByCluster(b, Quotient, BlockIndex(b, axis), axis);
+    if (vector == "%nclusterid") return ByCluster(b, Quotient, blocks(), axis);
+    if (vector == "%cluster_ctaid") return ByCluster(b, Remainder, BlockIndex(b, axis), axis);
+    if (vector == "%cluster_nctaid") return ClusterExtent(b, axis);
   }
+  if (name == "%cluster_ctarank") return RankInCluster(b);
+  if (name == "%cluster_nctarank") return b.Constant(b.kernel().facts.info.shape.cluster.Volume());
   if (name == "%warpid")
     return b.Fixed({Bank::kThread, offsetof(ThreadRegisters, warp)}, Width::k32);
   if (name == "%reserved_smem_offset_1") {

@@ -189,8 +189,18 @@ void LowerFunnelShift(Builder& b) {
 
 void LowerLop3(Builder& b) {
   const Type type = b.TakeType();
-  b.Emit(Lanewise<Lop3>(), Spread::kXor, b.Result(0, type),
-         {b.Source(1, type), b.Source(2, type), b.Source(3, type), b.Source(4, type)});
+  const Value value =
+      b.Compute(Lanewise<Lop3>(), Spread::kXor, Width::k32,
+                {b.Source(1, type), b.Source(2, type), b.Source(3, type), b.Source(4, type)});
+  const int logic = b.TakeOneOf({"and", "or"});  // in the order of Logic
+  if (logic < 0) return b.Copy(b.Result(0, type), value);
+  const std::vector<ptx::Operand>& targets = b.operand(0).parts;
+  if (targets.size() != 2) return b.Refuse();
+  const Value is_zero =
+      b.Compute(EqualHandler(), Spread::kEqual, Width::kPredicate, {value, b.Constant(0)});
+  EmitLogic(b, Logic(logic), b.Result(targets[1], Type::kPred), EmitNot(b, is_zero),
+            b.Source(5, Type::kPred));
+  b.Copy(b.Result(targets[0], type), value);
 }
 
 void LowerBitCount(Builder& b) {

@@ -123,7 +123,89 @@ uint64_t FromFloat(const LaneOperands& in) {
 }
 
 uint64_t ToTensorFloat(const LaneOperands& in) {
-  return kTensorFloat.Encode(kSingle.Decode(in.a), in.mode.rounding) << 13;
+  const double value = kSingle.Decode(in.a);
+  return kTensorFloat.Encode(in.mode.relu && value <= 0 ? 0 : value, in.mode.rounding) << 13;
+}
+
+// A NaN stays one.
+float WithinLimit(float value, float limit) {
+  return value > limit ? limit : value < -limit ? -limit : value;
+}
+
+// For .satfinite. The largest value of the format needs no rounding, so clamping may come first.
+Value EmitFinite(Builder& b, Value single, FloatFormat format) {
+  const auto limit = float(format.Decode(format.Infinity() - 1));
+  return b.Compute(Lanewise<WithinLimit>(), Spread::kCompute, Width::k32,
+                   {single, b.Constant(std::bit_cast<uint32_t>(limit))});
+}
+
+// An 8-bit float, by way of a format with five bits of exponent. e4m3 has no infinity, and uses its
+// top exponent for numbers, so it is the lower half of such a format's range, scaled up.
+struct ByteFloat {
+  static constexpr uint64_t kSign = 0x80, kNaN = 0x7F;
+
+  double Decode(uint64_t bits) const {
+    const double magnitude = (bits & kNaN) == kNaN ? NAN : wide.Decode(bits & kNaN) * scale;
+    return (bits & kSign) != 0 ? -magnitude : magnitude;
+  }
+  uint64_t Encode(double value, bool relu) const {
+    if (std::isnan(value)) return kNaN;
+    if (relu && value <= 0) return 0;
+    return (std::signbit(value) ? kSign : 0) |
+           wide.Encode(std::min(std::fabs(value), most) / scale);
+  }
+
+  FloatFormat wide;
+  double scale, most;
+};
+constexpr ByteFloat kByteFloats[] = {{{5, 3}, 256, 448}, {{5, 2}, 1, 57344}};  // e4m3, e5m2
+
+// In these two, Mode::variant is the row of kByteFloats, and Mode::bits the other side's Type.
+uint64_t ToByteFloats(const LaneOperands& in) {
+  const auto from = Type(in.mode.bits);
+  const auto encode = [&](uint64_t bits) {
+    return kByteFloats[in.mode.variant].Encode(FormatOf(from).Decode(bits), in.mode.relu);
+  };
+  return IsPair(from) ? encode(in.a >> 16) << 8 | encode(in.a) : encode(in.a) << 8 | encode(in.b);
+}
+uint64_t FromByteFloats(const LaneOperands& in) {
+  const auto decode = [&](uint64_t bits) {
+    const double value = kByteFloats[in.mode.variant].Decode(bits);
+    return FormatOf(Type(in.mode.bits)).Encode(in.mode.relu && value <= 0 ? 0 : value);
+  };
+  return decode(in.a >> 8) << 16 | decode(in.a);
+}
+
+// Only a conversion to 8 bits has .satfinite, and it always does.
+void LowerByteFloats(Builder& b, uint8_t format) {
+  const Type other = b.TakeType();
+  const Mode mode{.bits = uint8_t(other), .variant = format, .relu = b.Take("relu")};
+  if (!b.Take("rn") || (other != Type::kF32 && !IsPair(other))) return b.Refuse();
+  if (!b.Take("satfinite")) {
+    b.EmitPerLane(FromByteFloats, mode, b.Result(0, other), {b.Source(1, Type::kB16)});
+    return;
+  }
+  b.EmitPerLane(ToByteFloats, mode, b.Result(0, Type::kB16),
+                {b.Source(1, other), IsPair(other) ? Value::kNone : b.Source(2, other)});
+}
+
+// Clamps a and b to Mode::bits each, and shifts them into c from below.
+uint64_t PackClamped(const LaneOperands& in) {
+  const int bits = in.mode.bits;
+  const int32_t most = LowBits(bits - in.mode.is_signed), least = in.mode.is_signed ? ~most : 0;
+  const auto clamped = [&](int32_t value) {
+    return std::clamp(value, least, most) & LowBits(bits);
+  };
+  return (in.c << bits | clamped(in.a)) << bits | clamped(in.b);
+}
+
+void LowerPack(Builder& b) {
+  const int type = b.TakeOneOf({"u2", "s2", "u4", "s4", "u8", "s8", "u16", "s16"});
+  if (type < 0 || !b.Take("sat") || !b.Take("s32")) return b.Refuse();
+  b.EmitPerLane(PackClamped, {.bits = uint8_t(2 << type / 2), .is_signed = type % 2 != 0},
+                b.Result(0, Type::kB32),
+                {b.Source(1, Type::kS32), b.Source(2, Type::kS32),
+                 b.Take("b32") ? b.Source(3, Type::kB32) : Value::kNone});
 }
 
 void LowerResize(Builder& b, Type to, Type from) {
@@ -138,12 +220,18 @@ void LowerResize(Builder& b, Type to, Type from) {
 }  // namespace
 
 void LowerConvert(Builder& b) {
+  if (b.Take("pack")) return LowerPack(b);
+  if (const int format = b.TakeOneOf({"e4m3x2", "e5m2x2"}); format >= 0) {
+    return LowerByteFloats(b, format);
+  }
   const int integral = b.TakeOneOf({"rni", "rzi", "rmi", "rpi"});  // in the order of Rounding
   const Rounding rounding =
       integral >= 0 ? Rounding(integral) : TakeRounding(b).value_or(Rounding::kNearest);
   if (b.Take("tf32")) {
-    b.EmitPerLane(ToTensorFloat, {.rounding = rounding}, b.Result(0, Type::kB32),
-                  {b.Source(1, b.TakeType())});
+    const Value single = b.Source(1, b.TakeType());
+    b.EmitPerLane(ToTensorFloat, {.rounding = rounding, .relu = b.Take("relu")},
+                  b.Result(0, Type::kB32),
+                  {b.Take("satfinite") ? EmitFinite(b, single, kTensorFloat) : single});
     return;
   }
   const Type to = b.TakeType(), from = b.TakeType();
@@ -156,7 +244,11 @@ void LowerConvert(Builder& b) {
                   .saturate = b.Take("sat"),
                   .relu = b.Take("relu")};
   if (!IsFloat(to) && !IsFloat(from) && !mode.saturate) return LowerResize(b, to, from);
-  const Value result = b.Result(0, to), source = b.Source(1, from);
+  const bool finite = IsHalf(to) && from == Type::kF32 && b.Take("satfinite");
+  const auto operand = [&](size_t index) {
+    return finite ? EmitFinite(b, b.Source(index, from), FormatOf(to)) : b.Source(index, from);
+  };
+  const Value result = b.Result(0, to), source = operand(1);
   const Handler handler = VectorHandler(to, from, rounding, mode.is_signed);
   if (handler != nullptr && !mode.saturate && !mode.relu && (!mode.flush || from != Type::kF64)) {
     b.Emit(handler, Spread::kCompute, result,
@@ -164,7 +256,7 @@ void LowerConvert(Builder& b) {
     return;
   }
   b.EmitPerLane(IsFloat(from) ? FromFloat : FromInteger, mode, result,
-                {source, IsPair(to) ? b.Source(2, from) : Value::kNone},
+                {source, IsPair(to) ? operand(2) : Value::kNone},
                 IsPair(to) ? Spread::kPack : Spread::kCompute);
 }
 

@@ -53,6 +53,11 @@ float NaNIfEither(float value, float a, float b) {
   return std::isunordered(a, b) ? Canonical(NAN) : value;
 }
 
+float WithProductsSign(float magnitude, uint32_t a, uint32_t b) {
+  const auto sign = uint32_t((a ^ b) & kSingle.SignBit());
+  return Canonical(std::bit_cast<float>(std::bit_cast<uint32_t>(magnitude) | sign));
+}
+
 float Saturate(float a) { return a > 1 ? 1 : a > 0 ? a : 0; }
 
 // For a divisor beyond 2^126 the hardware's reciprocal is 0.
@@ -65,6 +70,16 @@ Handler ArithmeticHandler(Width width) {
   return Lanewise<Arithmetic<Operator, float>, Arithmetic<Operator, double>>(width);
 }
 
+// Null for any other opcode.
+Handler ArithmeticHandlerOf(std::string_view opcode, Width width) {
+  if (opcode == "add") return ArithmeticHandler<std::plus<>>(width);
+  if (opcode == "sub") return ArithmeticHandler<std::minus<>>(width);
+  if (opcode == "mul") return ArithmeticHandler<std::multiplies<>>(width);
+  if (opcode == "div") return ArithmeticHandler<std::divides<>>(width);
+  if (opcode != "fma" && opcode != "mad") return nullptr;
+  return Lanewise<MultiplyAdd<float>, MultiplyAdd<double>>(width);
+}
+
 // The arithmetic is behind a function pointer, so the compiler cannot move it out of the mode.
 const Op* RunRounded(Warp& warp, const Op* op) {
   constexpr int kModes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD, FE_TONEAREST};
@@ -72,6 +87,12 @@ const Op* RunRounded(Warp& warp, const Op* op) {
   op->inner(warp, op);
   SetRounding(FE_TONEAREST);
   return op + 1;
+}
+
+void SetRoundingOf(Op& op, Rounding rounding) {
+  op.inner = op.run;
+  op.mode = {.rounding = rounding};
+  if (rounding != Rounding::kNearest) op.run = RunRounded;
 }
 
 template <float (*Function)(float)>
@@ -118,9 +139,7 @@ class FloatInstruction {
 
   void EmitRounded(Handler handler, Value a, Value b = Value::kNone, Value c = Value::kNone) {
     const Rounding rounding = TakeRounding(b_).value_or(Rounding::kNearest);
-    Op& op = Emit(rounding == Rounding::kNearest ? handler : RunRounded, {a, b, c}).op;
-    op.inner = handler;
-    op.mode = {.rounding = rounding};
+    SetRoundingOf(Emit(handler, {a, b, c}).op, rounding);
   }
 
   void Finish() {
@@ -152,19 +171,39 @@ void LowerFloatArithmetic(Builder& b) {
   const std::string& name = b.opcode();
   const Value first = f.Source(1), second = f.Source(2);
   if (name == "div") EmitDivisorCheck(b, second, f.type);
-  if (name == "fma" || name == "mad") {
-    f.EmitRounded(Lanewise<MultiplyAdd<float>, MultiplyAdd<double>>(f.width), first, second,
-                  f.Source(3));
-  } else if (name == "div" && f.type == Type::kF32 && b.TakeOneOf({"full", "approx"}) == 1) {
+  const Handler handler = ArithmeticHandlerOf(name, f.width);
+  if (handler == nullptr) return b.Refuse();
+  if (name == "div" && f.type == Type::kF32 && b.TakeOneOf({"full", "approx"}) == 1) {
     f.Emit(Lanewise<DivideRoughly>(), {first, second});
   } else {
-    f.EmitRounded(name == "add"   ? ArithmeticHandler<std::plus<>>(f.width)
-                  : name == "sub" ? ArithmeticHandler<std::minus<>>(f.width)
-                  : name == "div" ? ArithmeticHandler<std::divides<>>(f.width)
-                                  : ArithmeticHandler<std::multiplies<>>(f.width),
-                  first, second);
+    f.EmitRounded(handler, first, second,
+                  name == "fma" || name == "mad" ? f.Source(3) : Value::kNone);
   }
   f.Finish();
+}
+
+// Each word of an f32x2 is computed by itself, so that an undefined one does not spoil the other.
+void LowerFloatPairs(Builder& b) {
+  const Handler handler = ArithmeticHandlerOf(b.opcode(), Width::k32);
+  if (handler == nullptr) return b.Refuse();
+  const Rounding rounding = TakeRounding(b).value_or(Rounding::kNearest);
+  const bool flush = b.Take("ftz");
+  const auto flushed = [&](Value value) { return flush ? EmitFlush(b, value) : value; };
+  const auto compute = [&](int word) {
+    const auto source = [&](size_t index) {
+      const Value value = b.Temporary(Width::k32);
+      EmitWordOf(b, value, b.Source(index, Type::kB64), word);
+      return flushed(value);
+    };
+    const Value result = b.Temporary(Width::k32);
+    SetRoundingOf(b.Emit(handler, Spread::kCompute, result,
+                         {source(1), source(2), b.opcode() == "fma" ? source(3) : Value::kNone})
+                      .op,
+                  rounding);
+    return flushed(result);
+  };
+  const Value low = compute(0), high = compute(1);
+  EmitJoin(b, b.Result(0, Type::kB64), low, high);
 }
 
 void LowerFloatFunction(Builder& b) {
@@ -215,16 +254,24 @@ void LowerFloatMinOrMax(Builder& b) {
       b.opcode() == "max"
           ? Lanewise<Extreme<float, Pick::kMax>, Extreme<double, Pick::kMax>>(f.width)
           : Lanewise<Extreme<float, Pick::kMin>, Extreme<double, Pick::kMin>>(f.width);
-  const Value first = f.Source(1), second = f.Source(2);
-  if (f.type == Type::kF32 && b.operand_count() == 3 && b.Take("NaN")) {
-    f.Emit(Lanewise<NaNIfEither>(),
-           {b.Compute(handler, Spread::kCompute, f.width, {first, second}), first, second});
-  } else if (b.operand_count() == 4) {
-    f.Emit(handler, {b.Compute(handler, Spread::kCompute, f.width, {first, second}), f.Source(3)});
-  } else {
-    f.Emit(handler, {first, second});
+  const bool is_single = f.type == Type::kF32;
+  const bool keeps_nan = is_single && b.Take("NaN"), of_magnitudes = is_single && b.Take("abs");
+  const auto compute = [&](Handler each, std::initializer_list<Value> sources) {
+    return b.Compute(each, Spread::kCompute, f.width, sources);
+  };
+  const auto source = [&](size_t index) {
+    return of_magnitudes ? compute(Lanewise<Abs<float>>(), {f.Source(index)}) : f.Source(index);
+  };
+  Value best = source(1);
+  for (size_t index = 2; index < b.operand_count(); ++index) {
+    const Value next = source(index), chosen = compute(handler, {best, next});
+    best = keeps_nan ? compute(Lanewise<NaNIfEither>(), {chosen, best, next}) : chosen;
   }
-  f.Finish();
+  if (of_magnitudes && b.Take("xorsign")) {
+    best = compute(Lanewise<WithProductsSign>(), {best, f.Source(1), f.Source(2)});
+  }
+  // It is one of the operands, which have been flushed.
+  b.Copy(b.Result(0, f.type), best);
 }
 
 void LowerTestp(Builder& b) {

@@ -11,6 +11,10 @@ namespace {
 // A NaN operand is ignored, and -0 is less than +0.
 double Least(double a, double b) { return a == b ? (std::signbit(a) ? a : b) : std::fmin(a, b); }
 
+double SignedAsProduct(double magnitude, double a, double b) {
+  return std::signbit(a) != std::signbit(b) ? -magnitude : magnitude;
+}
+
 // a + b, with an inexact result made odd so that a later, narrower rounding is still right.
 double AddRoundingToOdd(double a, double b) {
   const double sum = a + b, from_b = sum - a;
@@ -28,6 +32,14 @@ constexpr std::pair<std::string_view, HalfFunction> kFunctions[] = {
     {"fma", [](double a, double b, double c) { return AddRoundingToOdd(a * b, c); }},
     {"min", [](double a, double b, double) { return Least(a, b); }},
     {"max", [](double a, double b, double) { return -Least(-a, -b); }},
+    {"min.xorsign",
+     [](double a, double b, double) {
+       return SignedAsProduct(std::fmin(std::fabs(a), std::fabs(b)), a, b);
+     }},
+    {"max.xorsign",
+     [](double a, double b, double) {
+       return SignedAsProduct(std::fmax(std::fabs(a), std::fabs(b)), a, b);
+     }},
     {"neg", [](double a, double, double) { return -a; }},
     {"abs", [](double a, double, double) { return std::fabs(a); }},
     {"ex2", [](double a, double, double) { return std::exp2(a); }},
@@ -60,8 +72,8 @@ uint64_t AddHalves(Type type, uint64_t a, uint64_t b) {
 }
 
 void LowerHalf(Builder& b) {
-  const auto* row =
-      std::ranges::find(kFunctions, b.opcode(), [](auto& each) { return each.first; });
+  const std::string name = b.opcode() + (b.Take("xorsign") && b.Take("abs") ? ".xorsign" : "");
+  const auto* row = std::ranges::find(kFunctions, name, [](auto& each) { return each.first; });
   if (row == std::end(kFunctions)) return b.Refuse();
   const Type type = b.TakeType();
   b.TakeOneOf({"rn", "approx"});

@@ -11,14 +11,16 @@ void EmitDivisorCheck(Builder& b, Value divisor, Type type);
 // integer.cpp, packed.cpp
 void LowerAddOrSubtract(Builder&b), LowerMultiply(Builder&b), LowerMultiply24(Builder&b),
     LowerDivide(Builder&b), LowerMinOrMax(Builder&b), LowerAbsOrNeg(Builder&b), LowerSad(Builder&b),
-    LowerDotProduct(Builder&b), LowerPackedIntegers(Builder&b);
+    LowerDotProduct(Builder&b), LowerPackedIntegers(Builder&b), LowerPackedVideo(Builder&b),
+    LowerScalarVideo(Builder&b);
 // bits.cpp
 void LowerLogic(Builder&b), LowerNot(Builder&b), LowerShift(Builder&b), LowerFunnelShift(Builder&b),
     LowerLop3(Builder&b), LowerBitCount(Builder&b), LowerBitField(Builder&b),
     LowerBitMask(Builder&b), LowerPermute(Builder&b), LowerFindNthBit(Builder&b);
 // floating.cpp, half.cpp
 void LowerFloatArithmetic(Builder&b), LowerFloatFunction(Builder&b), LowerFloatSign(Builder&b),
-    LowerFloatMinOrMax(Builder&b), LowerTestp(Builder&b), LowerHalf(Builder&b);
+    LowerFloatMinOrMax(Builder&b), LowerFloatPairs(Builder&b), LowerTestp(Builder&b),
+    LowerHalf(Builder&b);
 // compare.cpp, convert.cpp, move.cpp
 void LowerCompare(Builder&b), LowerSelect(Builder&b), LowerSlct(Builder&b), LowerConvert(Builder&b),
     LowerMove(Builder&b), LowerCvta(Builder&b), LowerIsSpace(Builder&b);
@@ -42,6 +44,9 @@ Value EmitNot(Builder& b, Value value);
 enum class Logic : uint8_t { kAnd, kOr, kXor };
 void EmitLogic(Builder& b, Logic operation, Value result, Value first, Value second);
 void EmitSelect(Builder& b, Value result, Value if_true, Value if_false, Value predicate);
+// Between a value of 64 bits and its two words, of which 0 is the low one.
+void EmitJoin(Builder& b, Value result, Value low, Value high);
+void EmitWordOf(Builder& b, Value result, Value whole, int word);
 // Subnormal single-precision values become zeros.
 Value EmitFlush(Builder& b, Value value);
 // True if the last operand is a cache policy, which it takes too.

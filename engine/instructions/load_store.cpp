@@ -160,6 +160,20 @@ Handler StoreHandler(const Location& location, Type type, size_t elements) {
   }
 }
 
+// An op has room for four elements. The words go in pairs, so that one access checks the alignment.
+void EmitEightWords(Builder& b, AccessKind kind, const Location& location,
+                    std::span<const Value> words, Ordering ordering) {
+  std::array<Value, 4> pairs;
+  for (Value& pair : pairs) pair = b.Temporary(Width::k64);
+  if (kind == AccessKind::kRead) {
+    EmitLoad(b, location, Type::kF64, pairs, ordering);
+    for (int i = 0; i < 8; ++i) EmitWordOf(b, words[i], pairs[i / 2], i % 2);
+    return;
+  }
+  for (int i = 0; i < 8; i += 2) EmitJoin(b, pairs[i / 2], words[i], words[i + 1]);
+  EmitStore(b, location, Type::kF64, pairs, ordering);
+}
+
 // The part of ld and st that is the same.
 void LowerAccess(Builder& b, AccessKind kind) {
   const bool loads = kind == AccessKind::kRead;
@@ -174,7 +188,8 @@ void LowerAccess(Builder& b, AccessKind kind) {
   const ptx::Operand& data = b.operand(!loads);
   const auto parts =
       data.kind == ptx::Operand::Kind::kVector ? std::span(data.parts) : std::span(&data, 1);
-  if (parts.size() != count || type == Type::kPred) return b.Refuse();
+  if (parts.size() != count || type == Type::kPred || (count == 8 && BitsOf(type) != 32))
+    return b.Refuse();
   std::vector<Value> values;
   if (type == Type::kB128) {
     std::ranges::copy(b.Halves(data), std::back_inserter(values));
@@ -183,12 +198,8 @@ void LowerAccess(Builder& b, AccessKind kind) {
     for (const ptx::Operand& part : parts)
       values.push_back(loads ? b.Result(part, type) : b.Source(part, type));
   }
-  for (size_t first = 0; first < values.size(); first += 4) {
-    Location location = start;
-    location.offset += first * ptx::SizeOf(type);
-    const auto some = std::span(values).subspan(first, std::min<size_t>(values.size(), 4));
-    (loads ? EmitLoad : EmitStore)(b, location, type, some, ordering);
-  }
+  if (count == 8) return EmitEightWords(b, kind, start, values, ordering);
+  (loads ? EmitLoad : EmitStore)(b, start, type, values, ordering);
 }
 
 }  // namespace

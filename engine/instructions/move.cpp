@@ -68,6 +68,16 @@ const Op* TestSpace(Warp& warp, const Op* op) {
 
 }  // namespace
 
+void EmitJoin(Builder& b, Value result, Value low, Value high) {
+  b.Emit(Lanewise<Join64>(), Spread::kMove, result, {low, high});
+}
+
+void EmitWordOf(Builder& b, Value result, Value whole, int word) {
+  b.Emit(Lanewise<Field64>(), Spread::kMove, result,
+         {whole, b.Constant(32 * word), b.Constant(~0u)})
+      .info.controls = SlotBits(2, 3);
+}
+
 void LowerMove(Builder& b) {
   const Type type = b.TakeType();
   if (type == Type::kB128) return LowerWideMove(b);

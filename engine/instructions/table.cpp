@@ -38,6 +38,9 @@ constexpr Entry kInstructions[] = {
     {"mul24 mad24 ", LowerMultiply24},
     {"sad ", LowerSad},
     {"dp4a dp2a ", LowerDotProduct},
+    {"vadd2 vsub2 vabsdiff2 vavrg2 vmin2 vmax2 vadd4 vsub4 vabsdiff4 vavrg4 vmin4 vmax4 ",
+     LowerPackedVideo},
+    {"vadd vshl vshr ", LowerScalarVideo},
     {"shf ", LowerFunnelShift},
     {"lop3 ", LowerLop3},
     {"popc clz bfind brev ", LowerBitCount},
@@ -85,6 +88,7 @@ void LowerInstruction(Builder& b) {
   if (opcode == ptx::OpcodeClass::kTensorCore) return b.Refuse("tensor cores");
   if (opcode == ptx::OpcodeClass::kCluster) return b.Refuse("thread block clusters");
   if (b.Has("u16x2") || b.Has("s16x2")) return LowerPackedIntegers(b);
+  if (b.Take("f32x2")) return LowerFloatPairs(b);
   if (b.opcode() == "st" && b.Take("bulk")) return LowerBulkStore(b);
   const Entry* entry = std::ranges::find_if(
       kInstructions, [&](const Entry& each) { return Lists(each.opcodes, b.opcode()); });

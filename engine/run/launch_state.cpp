@@ -17,14 +17,14 @@ uint32_t Axis(Dim3 size, uint32_t axis) { return axis == 0 ? size.x : axis == 1 
 
 }  // namespace
 
-LaunchState::LaunchState(Services& services, const KernelCode& code, const Launch& config,
+LaunchState::LaunchState(Services& services, const KernelCode& code, const Launch& given,
                          std::span<const std::byte> parameter_bytes, Address workspace)
     : services(services),
       settings(services.settings),
       memory(services.memory),
       limits(services.limits),
       code(code),
-      config(config),
+      config(code.facts.info.shape.Apply(given)),
       serial(++services.launches),
       blocks(config.grid.Volume()),
       threads_per_block(config.block.Volume()),

@@ -28,7 +28,7 @@ inline Dim3 Unflatten(uint64_t index, Dim3 size) {
 class LaunchState {
  public:
   // `workspace` is the grid barrier's memory in a cooperative launch, else 0.
-  LaunchState(Services& services, const KernelCode& code, const Launch& config,
+  LaunchState(Services& services, const KernelCode& code, const Launch& given,
               std::span<const std::byte> parameters, Address workspace);
 
   // Takes the launch's notes out of the objects, so that another can run. Unpark puts them back.

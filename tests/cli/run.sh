@@ -166,6 +166,9 @@ test_stand_in_driver() {
   says "cuModuleLoad" "verdict: incomplete"
   exits 125 cudacheck doctor ./driver
   says "driver API (cuModuleLoad)"
+  g++ "$programs/loads_driver.cpp" -ldl -o loads_driver
+  exits 125 cudacheck ./loads_driver
+  says "cuGetProcAddress of the driver API"
 }
 
 test_gdb_stops_in_the_users_frame() {

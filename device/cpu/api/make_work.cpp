@@ -52,15 +52,17 @@ class WorkMaker {
       return status;
     const LaunchLimits limits = work_.function->Limits();
     const BrokenLimit broken = FirstBrokenLimit(launch.launch, limits);
+    if (broken == BrokenLimit::kPartialCluster) return cudaErrorInvalidClusterSize;
     if (broken != BrokenLimit::kNone) {
-      const bool is_kernels =
-          broken == BrokenLimit::kKernelThreads || broken == BrokenLimit::kSharedMemory;
+      const bool is_kernels = broken == BrokenLimit::kFixedBlock ||
+                              broken == BrokenLimit::kKernelThreads ||
+                              broken == BrokenLimit::kSharedMemory;
       return is_kernels || version >= 13000 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration;
     }
-    const uint64_t resident =
-        card::ResidentBlocks(launch.launch.block.Volume(),
-                             limits.static_shared_bytes + launch.launch.dynamic_shared_bytes);
-    if (launch.cooperative && launch.launch.grid.Volume() > resident * card::kMultiprocessors) {
+    const Launch actual = limits.shape.Apply(launch.launch);
+    const uint64_t resident = card::ResidentBlocks(
+        actual.block.Volume(), limits.static_shared_bytes + actual.dynamic_shared_bytes);
+    if (launch.cooperative && actual.grid.Volume() > resident * card::kMultiprocessors) {
       return cudaErrorCooperativeLaunchTooLarge;
     }
     launch.SaveArguments();

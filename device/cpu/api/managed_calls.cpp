@@ -38,6 +38,9 @@ cudaError_t Advise(Advice* advice, int kind, int device) {
   }
 }
 
+// As in cudaMemLocationType, whose values not every toolkit's header has.
+int LocationTypeOf(int device) { return device == 0 ? 1 : device == cudaCpuDeviceId ? 2 : 0; }
+
 cudaError_t RangeGetAttribute(Runtime& runtime, void* result, size_t data_size, int attribute,
                               const void* pointer, size_t size) {
   const Advice* advice = AdviceFor(runtime, {AddressOf(pointer), size});
@@ -54,12 +57,24 @@ cudaError_t RangeGetAttribute(Runtime& runtime, void* result, size_t data_size, 
     return cudaSuccess;
   }
   if (count != 1) return cudaErrorInvalidValue;
+  enum : uint8_t {
+    kPreferredType = 5,
+    kPreferredId,
+    kLastPrefetchType,
+    kLastPrefetchId
+  };  // since 12.2
   switch (attribute) {
+    case kPreferredType:
+      return Give(data, LocationTypeOf(advice->preferred_location));
+    case kLastPrefetchType:
+      return Give(data, LocationTypeOf(advice->last_prefetch));
     case cudaMemRangeAttributeReadMostly:
       return Give(data, advice->read_mostly);
     case cudaMemRangeAttributePreferredLocation:
+    case kPreferredId:
       return Give(data, advice->preferred_location);
     case cudaMemRangeAttributeLastPrefetchLocation:
+    case kLastPrefetchId:
       return Give(data, advice->last_prefetch);
     default:
       return runtime.Unsupported("attribute " + std::to_string(attribute) + " of a memory range");

@@ -30,6 +30,7 @@ LaunchLimits Function::Limits() const {
   limits.static_shared_bytes = facts.static_shared_bytes;
   limits.dynamic_shared_bytes = dynamic_shared_limit;
   limits.opt_in_shared_bytes = card::kOptInSharedBytes;
+  limits.shape = facts.info.shape;
   return limits;
 }
 

@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "device/cpu/runtime/card.h"
+
 namespace cudacheck::cpu::cudart {
 namespace {
 
@@ -13,8 +15,9 @@ bool IsSet(const char* variable) {
 }  // namespace
 
 engine::EngineSettings EngineSettingsFrom(const Options& options) {
-  return {options.detect_races, options.detect_uninitialized, options.pedantic,
-          options.instruction_budget, options.cpu_threads};
+  static constexpr engine::CardModel kCard{card::Attribute, card::ResidentBlocks};
+  return {options.detect_races,       options.detect_uninitialized, options.pedantic,
+          options.instruction_budget, options.cpu_threads,          &kCard};
 }
 
 Runtime::Runtime(const DeviceContext& context, std::unique_ptr<engine::DeviceMemory> memory)

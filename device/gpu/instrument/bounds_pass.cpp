@@ -161,7 +161,8 @@ class BoundsPass {
       check.offset_aligned = range.alignment >= access.size && address.value % access.size == 0;
       check.aligned =
           check.root && check.offset_aligned && entry_.AssumeAligned(*check.root, access.size);
-      if (check.aligned && address.value >= 0 && range.most < ptx::ValueRange::kUnbounded &&
+      if (check.aligned && !access.length && address.value >= 0 &&
+          range.most < ptx::ValueRange::kUnbounded &&
           range.most + address.value + access.size <= provenance_.roots()[*check.root].size) {
         ++module_.counts.proved;
         return std::nullopt;
@@ -182,9 +183,60 @@ class BoundsPass {
     return check;
   }
 
-  void AddInstruction(const Instruction& original, size_t index) {
-    Step step{Relinked(original)};
-    const Instruction& relinked = *step.instruction();
+  // A predicate that says whether the guard holds, and `also` too.
+  std::string Holds(const ptx::Guard& guard, const std::string& also) {
+    if (guard.empty()) return also;
+    return emitter_.Compute("and.pred", also,
+                            guard.negated ? emitter_.Compute("not.pred", guard.name) : guard.name);
+  }
+
+  // For a copy whose length is an operand, with the checks of each side's first unit. Those of the
+  // last units are added, and all go to a step of their own that lets the length through, or 0.
+  void LimitCopy(Instruction& copy, size_t length_operand, std::vector<AccessCheck> checks) {
+    const uint32_t unit = checks.front().bytes;
+    Operand& given = copy.operands[length_operand];
+    std::string length;
+    if (emitter_.locals().TypeOf(given.name) == Type::kPred) {
+      length = emitter_.Compute("selp.b32", 0, copy.operands[2], given);
+    } else {
+      length = emitter_.Compute("and.b32", given, ~(unit - 1));
+    }
+    const std::string distance = emitter_.Compute("sub.u32", length, unit);
+    for (AccessCheck last : std::vector(checks)) {
+      const uint32_t bits = emitter_.BitsOf(last.base);
+      last.base =
+          emitter_.Compute(Sized("add.s", bits), last.base,
+                           bits == 64 ? emitter_.Compute("cvt.u64.u32", distance) : distance);
+      checks.push_back(std::move(last));
+    }
+    const std::string copies = Holds(copy.guard, emitter_.Compute("setp.ne.u32", length, 0));
+    const std::string allowed = emitter_.Compute("mov.b32", 0);
+    AddProbe({copies}, allowed, ToOperand(length), std::move(checks));
+    if (!copy.Has("bulk")) {
+      given = ToOperand(allowed);  // the destination then gets zeros
+      return;
+    }
+    copy.guard = {emitter_.Compute("setp.ne.u32", allowed, 0)};
+    if (copy.Has("bulk_group")) return;
+    // Other threads wait for these bytes, so a copy that is left out must still seem to arrive.
+    const ptx::Guard left_out{Holds(copy.guard.Inverse(), copies)};
+    emitter_
+        .Emit("mbarrier.complete_tx.relaxed.cluster.shared::cluster.b64", copy.operands[3], length)
+        .guard = left_out;
+  }
+
+  // A move that stands in for an access: it is left out if one of the checks fails.
+  void AddProbe(const ptx::Guard& guard, const std::string& to, const Operand& from,
+                std::vector<AccessCheck> checks) {
+    emitter_.Add({Instruction{guard, "mov", {"b32"}, {ToOperand(to), from}}, std::move(checks)});
+  }
+
+  // Gives the step the checks that it needs, or puts them before it.
+  void AddChecks(const Instruction& original, size_t index, Step& step) {
+    Instruction& relinked = *step.instruction();
+    if (ptx::HasUndescribedAccess(original)) module_.has_unchecked_accesses = true;
+    std::vector<AccessCheck> of_any_length;
+    size_t length_operand = 0;
     for (const ptx::MemoryAccess& access : ptx::AccessesOf(original)) {
       ++module_.counts.accesses;
       std::optional<AccessCheck> check =
@@ -194,8 +246,21 @@ class BoundsPass {
       check->in_loop = plan_.flow[index].in_loop;
       module_.sites.push_back(
           {{&plan_.symbol, index}, access, plan_.function().is_kernel && !check->in_loop});
-      step.checks.push_back(*std::move(check));
+      length_operand = access.length.value_or(length_operand);
+      (access.length ? of_any_length : step.checks).push_back(*std::move(check));
     }
+    if (!of_any_length.empty()) LimitCopy(relinked, length_operand, std::move(of_any_length));
+    // Without its update of a barrier the kernel would hang, so a bad one is only reported.
+    if (ptx::UpdatesMbarrier(original) && !step.checks.empty()) {
+      AddProbe(original.guard, emitter_.NewRegister(Type::kB32), ToOperand(0),
+               std::exchange(step.checks, {}));
+    }
+  }
+
+  void AddInstruction(const Instruction& original, size_t index) {
+    Step step{Relinked(original)};
+    AddChecks(original, index, step);
+    const Instruction& relinked = *step.instruction();
     const ptx::Guard& guard = original.guard;
     if (plan_.returns_bounds && plan_.StoresResult(original)) {
       const Bounds bounds = BoundsOf(original.operands[1]);

@@ -19,8 +19,8 @@
 // The invariants.
 // - An inline comparison may fail for a good access, but never passes a bad one. Only the exact
 //   check reports, so merging and hoisting can cost time but cannot cause a false alarm.
-// - A bad access is left out, and a load that is left out gives 0. All else computes what the
-//   original does, with the same rounding.
+// - A bad access is left out, and a load that is left out gives 0. Only the update of an mbarrier
+//   goes ahead. All else computes what the original does, with the same rounding.
 // - Barriers, warp-wide instructions and the program's calls are never copied, because threads on
 //   the fast and on the slow path must still meet at the same one.
 // - A kernel keeps its name and the offsets of its parameters. A function whose address is taken
@@ -91,7 +91,8 @@ struct InstrumentedModule {
   // with the kernel: each link takes `call_bits` bits, and is one more than its index here.
   std::vector<StatementRef> calls;
   int call_bits = 1;
-  bool needs_table = false;  // it looks pointers up in the table of allocations
+  bool has_unchecked_accesses = false;  // see ptx::HasUndescribedAccess
+  bool needs_table = false;             // it looks pointers up in the table of allocations
   // Its threads keep a fault until they end, and report it then (see ExactCheck). It must only be
   // given arguments that CanDefer allows.
   bool defers = false;

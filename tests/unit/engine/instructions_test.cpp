@@ -86,6 +86,79 @@ TEST_F(Instructions, ACopyThatFillsWithZerosReadsOnlyWhatItIsTold) {
   EXPECT_EQ(OnlyFault<BadAccess>("setp.ge.u32 p, t, 3" + guarded).address, zeros + 4000);
 }
 
+// The values here and in the next three tests are worked out from PTX's manual.
+TEST_F(Instructions, RareFormsGiveTheirDocumentedValues) {
+  constexpr std::pair<const char*, uint32_t> kForms[] = {
+      {"vabsdiff4.u32.u32.u32 x, 0x01FF0304, 0x04000201, 9", 0x03FF0103},
+      {"vabsdiff2.s32.s32.s32.add x, 0xFFFF0005, 0x00020001, 100", 107},
+      {"vsub4.s32.s32.s32.sat x, 0x807F0500, 0x01FF0701, 0", 0x807FFEFF},
+      {"vavrg2.s32.s32.s32 x, 0xFFFE0001, 0xFFFF0002, 0", 0xFFFE0002},
+      {"vshl.u32.u32.u32.clamp.add x, 3, 4, 1", 49},
+      {"vshr.u32.u32.u32.clamp.add x, 0xFFFFFFFF, 40, 1", 1},
+      {"max.xorsign.abs.f32 x, -3.0, 2.0", 0xC0400000},
+      {"min.xorsign.abs.f16x2 x, 0xC200BC00, 0x4000C000", 0xC0003C00},
+      {"cvt.rn.satfinite.f16x2.f32 x, 1e9, -1e9", 0x7BFFFBFF},
+      {"cvt.rna.satfinite.tf32.f32 x, 0f7F800000", 0x7F7FE000},
+      {"cvt.pack.sat.s16.s32 x, 70000, -5", 0x7FFFFFFB},
+      {"cvt.pack.sat.u8.s32.b32 x, 300, -1, 0x1234", 0x1234FF00},
+      {"setp.eq.u32 p, t, 1; lop3.or.b32 x|p, 6, 3, 7, 0x80, p; @p add.u32 x, x, 10", 12},
+      {"mov.u32 x, 3 > 2 && !0 ? 5 : 7", 5},
+      {"mov.u32 x, (-1 < 1U) + 2 * (-1 < 1) + 4 * (2 == 2 || 1 != 1) + 8 * (6 & 3 && 4)", 14},
+      {"mov.u32 x, (~7 >> 60) + ((.s64)~7 >> 60)", 14},
+  };
+  for (const auto& [code, value] : kForms) {
+    EXPECT_TRUE(IsClean(std::string(code) + "; st.global.u32 [b], x;", 1, 1)) << code;
+    EXPECT_EQ(Results(1)[0], value) << code;
+  }
+}
+
+TEST_F(Instructions, EightWordsMoveAsOneAlignedAccess) {
+  const std::string copy =
+      R"(.reg .b32 w<8>; ld.global.v8.b32 {w0, w1, w2, w3, w4, w5, w6, w7}, [a];
+    st.global.v8.b32 [q], {w7, w6, w5, w4, w3, w2, w1, w0};)";
+  EXPECT_TRUE(IsClean("mov.b64 q, b;" + copy, 1, 1));
+  EXPECT_EQ(Results(8), (Words{8, 7, 6, 5, 4, 3, 2, 1}));
+  EXPECT_TRUE(OnlyFault<BadAccess>("add.s64 q, b, 16;" + copy, 1, 1).misaligned);
+}
+
+TEST_F(Instructions, FloatsAreComputedInPairsAndComparedInThrees) {
+  // The pair is (1 + 2^-23, 3).
+  EXPECT_TRUE(IsClean(R"(.reg .b64 r; mov.b64 q, {0f3F800001, 0f40400000};
+    fma.rn.f32x2 r, q, q, q; st.global.b64 [b], r; mul.rp.ftz.f32x2 r, q, q; st.global.b64 [b+8], r;
+    max.abs.f32 x, 1.0, -4.0, 2.0; min.NaN.f32 y, 1.0, 2.0, 0f7FC00000;
+    st.global.v2.b32 [b+16], {x, y};)",
+                      1, 1));
+  EXPECT_EQ(rig.Read<float>(unwritten, 5),
+            (std::vector<float>{2 + 0x1p-21, 12, 1 + 0x3p-23, 9, 4}));
+  EXPECT_EQ(Results(6)[5], 0x7FFF'FFFFu);
+}
+
+TEST_F(Instructions, NoBlockTakesOverAnother) {
+  EXPECT_TRUE(IsClean(R"(.reg .b128 answer; mbarrier.init.shared.b64 [beside], 1;
+    clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128 [s], [beside];
+    mbarrier.arrive.expect_tx.relaxed.cta.shared::cta.b64 _, [beside], 16;
+    wait: mbarrier.try_wait.parity.shared.b64 p, [beside], 0; @!p bra wait;
+    ld.shared.b128 answer, [s]; clusterlaunchcontrol.query_cancel.is_canceled.pred.b128 p, answer;
+    selp.u32 x, 7, 5, p; st.global.u32 [bt], x;)",
+                      2, 1));
+  EXPECT_EQ(Results(2), (Words{5, 5}));
+}
+
+TEST_F(Instructions, ADirectiveThatIsNotUnderstoodIsRefused) {
+  const auto run = [&](const std::string& target, const std::string& attribute) {
+    return rig.Run(".version 8.0 .target " + target + " .address_size 64 .entry k() " + attribute +
+                       " { ret; }",
+                   "k", 1, 1, {});
+  };
+  EXPECT_EQ(run("sm_90, debug", ".maxnreg 32 .explicitcluster .reqnctapercluster 1"),
+            Outcome::kDone);
+  EXPECT_EQ(run("sm_90", ".unheard 2"), Outcome::kUnsupported);
+  EXPECT_EQ(rig.gaps,
+            std::vector<std::string>{"the CPU device does not support the PTX directive .unheard"});
+  EXPECT_EQ(run("sm_90", ".explicitcluster"), Outcome::kUnsupported);
+  EXPECT_EQ(run("sm_90, map_f64_to_f32", ""), Outcome::kUnsupported);
+}
+
 TEST_F(Instructions, WhatIsNotUnderstoodIsRefused) {
   for (const char* code :
        {"add.u32 x, x, 1, 2;", "ld.global.L2::unheard.u32 x, [a];", "ld.shared::far.u32 x, [s];",
