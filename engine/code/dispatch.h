@@ -2,6 +2,8 @@
 // No other file of the engine has x86-64 instructions; addresses.h assumes its 47-bit addresses.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cfenv>
 
 #include "engine/code/op.h"
@@ -10,6 +12,19 @@ namespace cudacheck::engine {
 
 // Tests turn this off to run the portable handlers. It counts when a kernel is decoded.
 inline bool use_wide_vectors = true;
+
+using WordPair = std::array<uint64_t, 2>;
+
+// Gives what the 16 aligned bytes held.
+#if defined(__x86_64__)
+[[gnu::target("cx16"), gnu::noinline]]
+#endif
+inline WordPair
+CompareAndSwapPair(void* place, WordPair expected, WordPair wanted) {
+  __extension__ using Bits = unsigned __int128;
+  return std::bit_cast<WordPair>(__sync_val_compare_and_swap(
+      static_cast<Bits*>(place), std::bit_cast<Bits>(expected), std::bit_cast<Bits>(wanted)));
+}
 
 #if defined(__x86_64__)
 

@@ -190,12 +190,6 @@ int Builder::TakeOneOf(std::initializer_list<std::string_view> modifiers) {
   return found != modifiers.end() ? found - modifiers.begin() : -1;
 }
 
-void Builder::TakeAllStartingWith(std::string_view prefix) {
-  for (const std::string& modifier : instruction_->modifiers) {
-    if (modifier.starts_with(prefix)) Take(modifier);
-  }
-}
-
 Type Builder::TakeType() {
   for (const std::string& modifier : instruction_->modifiers) {
     const std::optional<Type> type = ptx::TypeNamed(modifier);

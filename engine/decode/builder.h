@@ -60,7 +60,6 @@ class Builder {
   bool Take(std::string_view modifier);
   // Takes the first of the modifiers that the instruction has, and gives its index, or -1.
   int TakeOneOf(std::initializer_list<std::string_view> modifiers);
-  void TakeAllStartingWith(std::string_view prefix);
   // For operands that change no result, such as hints.
   void SkipOperandsFrom(size_t index);
   Type TakeType();

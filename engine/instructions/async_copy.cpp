@@ -61,6 +61,17 @@ void EmitCopyLoop(Builder& b, const Location& to, const Location& from, Value by
   });
 }
 
+void EmitReductionLoop(Builder& b, const Location& to, const Location& from, Value bytes) {
+  const std::optional<AtomicOperation> operation = TakeAtomicOperation(b);
+  if (!operation || operation->compares || operation->type == Type::kB128) return b.Refuse();
+  ForEachUnit<2>(b, {to, from}, bytes, ptx::SizeOf(operation->type),
+                 [&](const Location& target, const Location& source) {
+                   const Value value = b.Temporary(WidthOf(operation->type));
+                   EmitLoad(b, source, operation->type, {&value, 1});
+                   EmitAtomic(b, target, *operation, value, value);
+                 });
+}
+
 // A fourth operand says how many bytes are read, or is a predicate that says that none are. The
 // rest of the destination gets zeros.
 void LowerSmallCopy(Builder& b) {
@@ -97,7 +108,11 @@ void LowerBulkCopy(Builder& b) {
   const Location from = b.Locate(b.operand(1), b.TakeSpace(), kBulkBytes);
   const Value bytes = b.Temporary(Width::k32);
   EmitLogic(b, Logic::kAnd, bytes, b.Source(2, Type::kU32), b.Constant(~(kBulkBytes - 1)));
-  EmitCopyLoop(b, to, from, bytes, kBulkBytes);
+  if (b.Take("reduce")) {
+    EmitReductionLoop(b, to, from, bytes);
+  } else {
+    EmitCopyLoop(b, to, from, bytes, kBulkBytes);
+  }
   if (b.TakeOneOf({"bulk_group", "mbarrier::complete_tx::bytes"}) == 1) {
     EmitCompleteBytes(b, b.operand(3), bytes);
   }

@@ -124,6 +124,54 @@ void Atomic(Warp& warp, const Op& op, const AccessGroup& group) {
   NotePoll(warp, group);
 }
 
+// exch and cas of 128 bits. The result is in slots 0 and 1, and the new value in 2 and 3. That
+// leaves no slots for what cas expects, so it lies in the warp's exchange rows.
+template <bool kCompares>
+void WideAtomic(Warp& warp, const Op& op, const AccessGroup& group) {
+  if (group.space == Space::kLocal) {
+    static const auto* const gap =
+        new Gap{"the CPU device has no 128-bit atomics in local memory", std::string(kRunOnGpu)};
+    return warp.launch->faults.Unsupported({warp, op, group.lanes}, *gap);
+  }
+  if (IsRefused(warp, op, group)) return;
+  if (!AllDefined(group)) LoadUndefined(warp, op, group);
+  Write(warp, op, group, nullptr);
+  BeforeStrongWrite(warp, op.info->access, group);
+  for (const int lane : Lanes(group.lanes)) {
+    const WordPair wanted{warp.Get(op, 2, lane), warp.Get(op, 3, lane)};
+    WordPair expected{}, old{};
+    if (kCompares) expected = {warp.exchange.expected[0][lane], warp.exchange.expected[1][lane]};
+    while ((old = CompareAndSwapPair(group.At(lane), expected, wanted)) != expected && !kCompares) {
+      expected = old;
+    }
+    if (old == expected) group.object->Define(group.offsets[lane], group.bytes);
+    warp.made_progress |= old == expected && old != wanted;
+    for (const int half : {0, 1}) warp.Set(op, half, lane, old[half]);
+  }
+  AfterStrongRead(warp, op.info->access, group);
+  NotePoll(warp, group);
+}
+
+void LowerWideAtomic(Builder& b, const AtomicOperation& operation) {
+  const Location location = b.Locate(b.operand(1), b.TakeSpace(), sizeof(WordPair));
+  const std::array<Value, 2> wanted = b.Halves(b.operand(2 + operation.compares));
+  const std::array<Value, 2> old{b.Temporary(Width::k64), b.Temporary(Width::k64)};
+  for (size_t half = 0; operation.compares && half < 2; ++half) {
+    const uint32_t row = offsetof(Exchange, expected) + half * sizeof(Row<uint64_t>);
+    b.Copy(b.Fixed({Bank::kExchange, row}, Width::k64), b.Halves(b.operand(2))[half]);
+  }
+  VirtualOp& atomic = EmitAccess(
+      b,
+      operation.compares ? AccessHandler<WideAtomic<true>>(location)
+                         : AccessHandler<WideAtomic<false>>(location),
+      location, {AccessKind::kAtomic, operation.ordering, sizeof(uint64_t), /*elements=*/2});
+  for (const int half : {0, 1}) {
+    b.BindResult(atomic, half, old[half]);
+    b.BindSource(atomic, 2 + half, wanted[half]);
+  }
+  for (const int half : {0, 1}) b.Copy(b.Halves(b.operand(0))[half], old[half]);
+}
+
 const Op* Fence(Warp& warp, const Op* op) {
   if (warp.launch->settings.detect_races)
     warp.block->races.order.OnFence(warp.index, op->info->access.ordering);
@@ -149,34 +197,56 @@ VirtualOp& EmitAtomic(Builder& b, const Location& location, Type type, LaneFunct
   return atomic;
 }
 
-void LowerAtomic(Builder& b) {
+std::optional<AtomicOperation> TakeAtomicOperation(Builder& b) {
   Ordering ordering = TakeOrdering(b);
   ordering.strength = Strength::kAtomic;
   b.Take("noftz");
-  TakeCacheHints(b);
   const auto* row =
       std::ranges::find_if(kOperations, [&](auto& each) { return b.Take(each.first); });
   const Type type = b.TakeType();
-  if (row == std::end(kOperations) || BitsOf(type) < 16 || BitsOf(type) > 64 ||
-      (IsFloat(type) && row->second != Add && row->second != Replace)) {
-    return b.Refuse();
-  }
-  const size_t first = b.opcode() == "atom";
-  const uint8_t size = ptx::SizeOf(type);
-  Location location = b.Locate(b.operand(first), b.TakeSpace(), size);
-  const Value operand = b.Source(first + 1, type), old = b.Temporary(WidthOf(type));
-  const Value other = row->first == "cas" ? b.Source(first + 2, type) : operand;
-
-  const bool counts = row - kOperations < kAccumulating;
+  if (row == std::end(kOperations) || BitsOf(type) < 16) return std::nullopt;
   LaneFunction function = row->second;
+  const bool compares = row->first == "cas";
   if (function == Add && IsFloat(type)) {
     function = IsHalf(type) ? AddHalf : type == Type::kF32 ? AddFloat : AddDouble;
+  } else if ((IsFloat(type) || type == Type::kB128) && function != Replace && !compares) {
+    return std::nullopt;
   }
-  VirtualOp& atomic = EmitAtomic(b, location, type, function, {old, operand, other});
-  atomic.info.access.ordering = ordering;
-  atomic.info.access.counts = counts;
-  if (MayBePointer(type) && !counts) atomic.derivation = Derivation::kLoad;
-  if (first != 0) b.Copy(b.Result(0, type), old);
+  return AtomicOperation{type, function, ordering, row - kOperations < kAccumulating, compares};
+}
+
+Value EmitAtomic(Builder& b, const Location& location, const AtomicOperation& operation,
+                 Value operand, Value other) {
+  const Value old = b.Temporary(WidthOf(operation.type));
+  VirtualOp& atomic =
+      EmitAtomic(b, location, operation.type, operation.function, {old, operand, other});
+  atomic.info.access.ordering = operation.ordering;
+  atomic.info.access.counts = operation.counts;
+  if (MayBePointer(operation.type) && !operation.counts) atomic.derivation = Derivation::kLoad;
+  return old;
+}
+
+// Each element of a vector is an atomic of its own, as on a GPU.
+void LowerAtomic(Builder& b) {
+  TakeCacheHints(b);
+  const std::optional<AtomicOperation> operation = TakeAtomicOperation(b);
+  if (!operation) return b.Refuse();
+  const Type type = operation->type;
+  if (type == Type::kB128) return LowerWideAtomic(b, *operation);
+  const size_t first = b.opcode() == "atom";
+  const size_t count = size_t{1} << (1 + b.TakeOneOf({"v2", "v4", "v8"}));
+  const auto element = [&](size_t index, size_t i) -> const ptx::Operand& {
+    const ptx::Operand& whole = b.operand(index);
+    return whole.parts.size() == count ? whole.parts[i] : whole;
+  };
+  Location location = b.Locate(b.operand(first), b.TakeSpace(), ptx::SizeOf(type));
+  std::vector<Value> olds;
+  for (size_t i = 0; i < count; ++i, location.offset += ptx::SizeOf(type)) {
+    const Value operand = b.Source(element(first + 1, i), type);
+    olds.push_back(EmitAtomic(b, location, *operation, operand,
+                              operation->compares ? b.Source(first + 2, type) : operand));
+  }
+  for (size_t i = 0; first != 0 && i < count; ++i) b.Copy(b.Result(element(0, i), type), olds[i]);
 }
 
 void LowerFence(Builder& b) {
@@ -184,7 +254,11 @@ void LowerFence(Builder& b) {
   const bool is_proxy = b.Has("proxy");
   Ordering ordering = TakeOrdering(b);
   if (!ordering.acquires && !ordering.releases) ordering.acquires = ordering.releases = true;
-  b.TakeAllStartingWith("");
+  // These name a proxy, narrow what is ordered, or are membar's word for the device's scope.
+  while (b.TakeOneOf({"proxy", "alias", "async", "async::generic", "mbarrier_init",
+                      "sync_restrict::shared::cta", "sync_restrict::shared::cluster", "gl"}) >= 0) {
+  }
+  b.TakeSpace();
   if (!is_proxy) b.EmitEffect(Fence).info.access.ordering = ordering;
 }
 

@@ -67,4 +67,17 @@ void EmitStore(Builder& b, const Location& location, Type type, std::span<const 
 VirtualOp& EmitAtomic(Builder& b, const Location& location, Type type, LaneFunction function,
                       const std::array<Value, 3>& values);
 
+// What atom, red and cp.reduce do to one element.
+struct AtomicOperation {
+  Type type;
+  LaneFunction function;
+  Ordering ordering;
+  bool counts;    // see AccessInfo
+  bool compares;  // cas, which has a second operand
+};
+std::optional<AtomicOperation> TakeAtomicOperation(Builder& b);
+// Gives the old value. Unless the operation compares, `other` is the operand again.
+Value EmitAtomic(Builder& b, const Location& location, const AtomicOperation& operation,
+                 Value operand, Value other);
+
 }  // namespace cudacheck::engine

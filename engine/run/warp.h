@@ -45,6 +45,7 @@ struct Activation {
 // The rows of Bank::kExchange.
 struct Exchange {
   Row<uint64_t> wide_value;
+  Row<uint64_t> expected[2];  // by a compare-and-swap of 128 bits
   Row<uint32_t> value, members, source_lane, result;
 };
 

@@ -162,7 +162,7 @@ TEST_F(Instructions, ADirectiveThatIsNotUnderstoodIsRefused) {
 TEST_F(Instructions, WhatIsNotUnderstoodIsRefused) {
   for (const char* code :
        {"add.u32 x, x, 1, 2;", "ld.global.L2::unheard.u32 x, [a];", "ld.shared::far.u32 x, [s];",
-        "prefetch.global.unheard [a];", "add.uni.u32 x, x, 1;",
+        "prefetch.global.unheard [a];", "fence.unheard.cta;", "add.uni.u32 x, x, 1;",
         "bra.unheard on; on:", "sub.u16x2 x, x, y;",
         "cp.async.bulk.global.shared::cta.bulk_group.cp_mask [a], [s], 16, 1;"}) {
     EXPECT_EQ(Run(code), Outcome::kUnsupported) << code;
