@@ -1,6 +1,7 @@
 // A kernel fixes its block with __block_size__, and a launch asks for another.
 // nvcc: -arch=sm_90
 // toolkit: 13
+// not on the fake GPU: it does not hold a launch to the kernel's shape
 // says: fixes its block at
 #include <cstdio>
 

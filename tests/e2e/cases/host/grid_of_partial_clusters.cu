@@ -1,6 +1,7 @@
 // A kernel's blocks come in clusters of two by two, and its grid is three wide.
 // nvcc: -arch=sm_90
 // toolkit: 12
+// not on the fake GPU: it does not hold a launch to the kernel's shape
 // says: no multiple of the kernel's cluster size
 #include <cooperative_groups.h>
 
