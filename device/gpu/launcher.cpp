@@ -169,13 +169,14 @@ bool Launcher::SubmitTwin(const Operation& operation, const LaunchKernel& kernel
   {
     const MutexLock lock(mutex_);
     const Twin& twin = twins_.Find(*kernel.kernel, Deferral::kAllowed);
+    if (twin.checked == nullptr) twins_.NoteUnchecked(twin);
     if (twin.checked == nullptr ||
         kernel.launch.block.Volume() > static_cast<uint64_t>(twin.most_threads)) {
       return false;
     }
     const LaunchWord word{table_.NextLaunch(), static_cast<uint32_t>(kernel.launch.stack)};
     std::memcpy(added.data(), &word, sizeof word);
-    bool needs_table = twin.module->needs_table, can_defer = true;
+    bool needs_table = twin.module->needs_table, can_defer = true, may_be_shifted = false;
     for (const PointerArgument& argument : twin.layout->pointers) {
       Address pointer = 0;
       std::memcpy(&pointer,
@@ -184,13 +185,26 @@ bool Launcher::SubmitTwin(const Operation& operation, const LaunchKernel& kernel
       const ObjectBounds bounds = BoundsOfArgument(pointer, argument.alignment);
       added.insert(added.end(), {bounds.low, bounds.size});
       can_defer &= CanDefer(bounds);
-      needs_table |= (bounds.size & ObjectBounds::kUnknown) != 0;
+      may_be_shifted |= (bounds.size & ObjectBounds::kMayBeShifted) != 0;
+      needs_table |= may_be_shifted || (bounds.size & ObjectBounds::kUnknown) != 0;
     }
     if (needs_table && !twin.state->Upload(table_).ok()) return false;
     arguments.assign(kernel.arguments, kernel.arguments + twin.layout->parameter_count);
-    function = twin.module->defers && !can_defer
-                   ? twins_.Find(*kernel.kernel, Deferral::kForbidden).checked
-                   : twin.checked;
+    function = twin.checked;
+    if (twin.module->defers && (!can_defer || may_be_shifted)) {
+      const Twin& examining = twins_.Find(*kernel.kernel, Deferral::kForbidden);
+      if (examining.checked != nullptr) {
+        function = examining.checked;
+      } else if (can_defer) {
+        // Its calls can make a large kernel too much for the assembler. Few pointers are really
+        // shifted, so it is better to hold them to their allocations than to check nothing.
+        for (size_t size = 2; size < added.size(); size += 2)
+          added[size] &= ~ObjectBounds::kMayBeShifted;
+      } else {
+        twins_.NoteUnchecked(examining);
+        return false;
+      }
+    }
     twin.state->launched = true;
     has_unchecked_accesses = twin.module->has_unchecked_accesses;
   }
@@ -198,8 +212,7 @@ bool Launcher::SubmitTwin(const Operation& operation, const LaunchKernel& kernel
     context_.sink.ReportLapse({"out-of-bounds", "in tensor, matrix or cluster instructions"});
   }
   arguments.push_back(added.data());
-  return function != nullptr &&
-         Submit(operation, kernel, function, arguments.data()) == CUDA_SUCCESS;
+  return Submit(operation, kernel, function, arguments.data()) == CUDA_SUCCESS;
 }
 
 cudaError_t Launcher::Launch(const Operation& operation, const LaunchKernel& kernel,

@@ -47,10 +47,11 @@ bool Twins::IsWanted(const std::string& kernel) const {
          !matches(options.skip_kernels);
 }
 
-void Twins::NoteUnchecked(const KnownKernel& kernel, const absl::Status& why) {
-  if (noted_.size() >= kMostNotes || !noted_.emplace(why.message()).second) return;
+void Twins::NoteUnchecked(const Twin& twin) {
+  const absl::Status& why = twin.failure;
+  if (why.ok() || noted_.size() >= kMostNotes || !noted_.emplace(why.message()).second) return;
   context_.sink.Note(absl::StrFormat("the kernel %s runs without inner checks: %s",
-                                     KernelName(kernel.info.name), why.message()));
+                                     KernelName(twin.kernel->info.name), why.message()));
 }
 
 const Twin& Twins::Find(const KnownKernel& kernel, Deferral deferral) {
@@ -63,14 +64,11 @@ const Twin& Twins::Find(const KnownKernel& kernel, Deferral deferral) {
   Twin& twin = entry->second;
   if (first && context != 0) {
     const RelaxedCapture relaxed(driver_);
-    if (const absl::Status status = Load(kernel, context, deferral); !status.ok())
-      NoteUnchecked(kernel, status);
+    twin.failure = Load(kernel, context, deferral);
   }
   if (twin.checked != nullptr && std::exchange(twin.settings, settings_) != settings_) {
-    if (const absl::Status status = ApplySettings(twin, contexts_[context]); !status.ok()) {
-      NoteUnchecked(kernel, status);
-      twin.checked = nullptr;
-    }
+    twin.failure = ApplySettings(twin, contexts_[context]);
+    if (!twin.failure.ok()) twin.checked = nullptr;
   }
   return twin;
 }

@@ -30,6 +30,7 @@ struct Twin {
   ContextState* state = nullptr;
   int most_threads = 0;  // of the original
   uint64_t settings = 0;
+  absl::Status failure;  // why there is no checked function, unless none was wanted
 };
 
 // Whether a twin may keep its faults until its threads end, which is faster.
@@ -42,6 +43,8 @@ class Twins {
 
   // For the current context, with the original's attributes.
   const Twin& Find(const KnownKernel& kernel, Deferral deferral);
+  // Tells the user why a launch goes without this twin.
+  void NoteUnchecked(const Twin& twin);
   // Null unless the function is a checked one.
   const Twin* FindByChecked(CUfunction function) const;
   // The program has changed a kernel's attributes or a limit.
@@ -84,7 +87,6 @@ class Twins {
   absl::Status Link(const Registration& owner, const InstrumentedModule& module, CUmodule original,
                     CUmodule checked, ContextState& state);
   absl::Status ApplySettings(const Twin& twin, Context& context);
-  void NoteUnchecked(const KnownKernel& kernel, const absl::Status& why);
   bool IsInGap(const FaultRecord& record) const;
   bool IsOrdinaryHostMemory(Address address) const;
 

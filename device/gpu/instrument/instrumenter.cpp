@@ -176,7 +176,7 @@ std::string SeedName(const std::string& variable) { return variable + "$seed"; }
 
 bool CanDefer(const ObjectBounds& argument) {
   if ((argument.size & ObjectBounds::kUnknown) == 0)
-    return (argument.size & (ObjectBounds::kMisaligned | ObjectBounds::kMayBeShifted)) == 0;
+    return (argument.size & ObjectBounds::kMisaligned) == 0;
   return static_cast<int64_t>(argument.low) < static_cast<int64_t>(kLowestPointer);
 }
 

@@ -106,7 +106,8 @@ std::string SeedName(const std::string& variable);
 // launch that fitted still fits, and blocks that wait for each other are still all resident.
 uint32_t RegisterBudget(uint32_t registers);
 
-// Whether a deferring kernel can judge accesses through an argument with these bounds.
+// Whether a deferring kernel can judge accesses through an argument with these bounds. It cannot
+// honour ObjectBounds::kMayBeShifted.
 bool CanDefer(const ObjectBounds& argument);
 
 struct InstrumentOptions {

@@ -18,9 +18,10 @@ int main() {
   for (int*& slice : slices) CUDA(cudaMalloc(&slice, sizeof out));
   CUDA(cudaMalloc(&d_out, sizeof out));
   CUDA(cudaMalloc(&d_table, sizeof table));
-  // The last of these shifts lands inside the first slice, which nothing has written.
+  // The first shift lands inside the first slice, which nothing has written. None may land exactly on
+  // another slice's start.
   const long distance = slices[3] - slices[0];
-  for (const long first : {1L, long{n}, 3L * n, 1L << 16, -(1L << 17), 1L << 28, distance - 5}) {
+  for (const long first : {distance - 5, 1L, long{n}, 1L << 16, -(1L << 17), 1L << 28}) {
     CUDA(cudaMemset(slices[3], 0, sizeof out));
     fill<<<1, n>>>(slices[3] - first, first);
     copy<<<1, n>>>(slices[3] - first, d_out, first);
