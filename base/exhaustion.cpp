@@ -14,6 +14,12 @@ namespace {
 constexpr uint64_t kLastReportBytes = 16 << 20;
 
 constinit std::atomic<void*> last_report_memory = nullptr;
+[[gnu::tls_model("initial-exec")]] constinit thread_local int bad_alloc_catchers = 0;
+
+void ReleaseLastReportMemory() {
+  if (void* memory = last_report_memory.exchange(nullptr))
+    Unmap({AddressOf(memory), kLastReportBytes});
+}
 
 rlim_t LimitOn(int resource) {
   rlimit limit{};
@@ -44,11 +50,18 @@ bool FitsMemoryLimit(uint64_t bytes) {
 }
 
 void RunOutOf(Resource resource) {
-  if (void* memory = last_report_memory.exchange(nullptr))
-    Unmap({AddressOf(memory), kLastReportBytes});
+  ReleaseLastReportMemory();
   GiveUp(resource == Resource::kMemory ? "the checker ran out of memory"
                                        : "the checker cannot start a thread",
          WayOutOfShortage(resource));
+}
+
+CatchingBadAlloc::CatchingBadAlloc() { ++bad_alloc_catchers; }
+CatchingBadAlloc::~CatchingBadAlloc() { --bad_alloc_catchers; }
+
+void OnHeapExhausted() {
+  if (bad_alloc_catchers == 0) RunOutOf(Resource::kMemory);
+  ReleaseLastReportMemory();
 }
 
 void ReserveMemoryForLastReport() { last_report_memory = MapApart(kLastReportBytes); }

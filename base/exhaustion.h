@@ -18,6 +18,19 @@ bool FitsMemoryLimit(uint64_t bytes);
 // Ends the process as GiveUp does.
 [[noreturn]] void RunOutOf(Resource resource);
 
+// While one lives, the thread gets std::bad_alloc if the checker's heap cannot grow. It is for code
+// that catches that, and has more to report than RunOutOf would.
+class CatchingBadAlloc {
+ public:
+  CatchingBadAlloc();
+  ~CatchingBadAlloc();
+  CatchingBadAlloc(const CatchingBadAlloc&) = delete;
+  CatchingBadAlloc& operator=(const CatchingBadAlloc&) = delete;
+};
+
+// Returns, so that the allocation fails, only under a CatchingBadAlloc.
+void OnHeapExhausted();
+
 // Holds back some memory, with which RunOutOf can still write a report.
 void ReserveMemoryForLastReport();
 

@@ -56,7 +56,7 @@ constexpr Core kCore{.on_module_init =
                            InspectOtherModules(Moment::kStart);
                          },
                      .on_exit = OnExit,
-                     .on_exhaustion = [] { RunOutOf(Resource::kMemory); }};
+                     .on_exhaustion = OnHeapExhausted};
 
 }  // namespace
 

@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/exhaustion.h"
 #include "engine/run/launch_state.h"
 
 namespace cudacheck::engine {
@@ -41,6 +42,7 @@ void Worker::Prepare() {
 }
 
 void Worker::Run(LaunchState& launch, uint32_t workers, std::function<void()> call_for_help) try {
+  const CatchingBadAlloc catching;
   launch_ = &launch;
   call_for_help_ = std::move(call_for_help);
   next_ = end_ = finished_ = 0;

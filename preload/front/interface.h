@@ -24,7 +24,7 @@ struct Core {
   void (*on_start)();
   // Called after the last destructor.
   void (*on_exit)(int status);
-  // The checker's own heap cannot grow. It does not return.
+  // The checker's own heap cannot grow. If this returns, the allocation fails.
   void (*on_exhaustion)();
 };
 
