@@ -67,7 +67,10 @@ class WarpEngine final : public Engine {
   RunResult ReportDeadlock(std::unique_ptr<ParkedKernel> kernel) override {
     CHECK(kernel->waiting != Waiting::kBusily);
     const std::unique_ptr<KernelRun> run = RunOf(std::move(kernel));
-    return Finish(*run, EndStuck(*run->grid));
+    LaunchState& grid = *run->grid;
+    grid.parking.Take()->ReportDeadlock();
+    grid.Stop();
+    return Finish(*run, grid.faults.Report());
   }
 
   EngineLimits& limits() override { return services_.limits; }
@@ -112,16 +115,9 @@ class WarpEngine final : public Engine {
       services_.sink.ReportLapse({"missing-sync", "for the rest of a finely strided access"});
     }
     if (grid.stopped() || grid.parking.empty()) return grid.faults.Report();
-    if (!grid.code.polls) return EndStuck(grid);
     // After a fatal fault, the others may be waiting for the thread that it ended.
     const Outcome so_far = grid.faults.ReportSoFar();
     return so_far == Outcome::kDone ? Outcome::kParked : so_far;
-  }
-
-  static Outcome EndStuck(LaunchState& grid) {
-    grid.parking.Take()->ReportDeadlock();
-    grid.Stop();
-    return grid.faults.Report();
   }
 
   // A grid's children run after it, each with all its own descendants, and its tail launches last.
