@@ -92,11 +92,11 @@ class Scheduler {
   // These are in scheduler_helpers.cpp.
   void WakeHelper();
   void HelperMain();
-  void RunReady(TaskId id);
+  void RunReady(TaskId id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void AwaitHostFunction(TaskId id);
-  void TendParked();
+  void TendParked() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool GiveTurns();
-  bool IsDeadlock();
+  bool IsDeadlock() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   Mutex& mutex_;
   Executor& executor_;

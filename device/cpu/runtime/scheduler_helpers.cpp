@@ -67,7 +67,6 @@ void Scheduler::HelperMain() {
 }
 
 void Scheduler::RunReady(TaskId id) {
-  mutex_.AssumeHeld();
   Task& task = tasks_.at(id);
   CHECK(task.work.has_value() && task.blockers == 0);
   const Work& work = *task.work;
@@ -128,7 +127,6 @@ bool Scheduler::GiveTurns() {
 
 // The parked kernels are stuck. True if that is for good.
 bool Scheduler::IsDeadlock() {
-  mutex_.AssumeHeld();
   if (parked_.empty() || !ready_.empty()) return false;
   // A program may leave a kernel that serves the host running at its end. That is no deadlock.
   if (exiting_) return busy_helpers_ == 0 && !tasks_.at(*parked_.begin()).parked->polls_host_memory;

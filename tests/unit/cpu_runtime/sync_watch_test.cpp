@@ -188,7 +188,7 @@ TEST(StepFunction, AgreesWithAnArray) {
       ++parts;
     });
     ASSERT_TRUE(std::ranges::equal(listed, values));
-    ASSERT_EQ(parts, std::ranges::unique(listed).begin() - listed.begin());
+    ASSERT_EQ(parts, std::unique(listed.begin(), listed.end()) - listed.begin());
   }
 }
 
