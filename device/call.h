@@ -44,7 +44,7 @@ class Arguments {
   explicit Arguments(const Values&... values) {
     static_assert((0 + ... + WordsOf<Values>()) <= kMostWords);
     [[maybe_unused]] size_t next = 0;
-    ((std::memcpy(&words_[next], &values, sizeof(Values)), next += WordsOf<Values>()), ...);
+    ((std::memcpy(&words_[next], &values, kBytes<Values>), next += WordsOf<Values>()), ...);
   }
 
   // As a tuple of the parameters of `Signature`, a function type.
@@ -56,9 +56,13 @@ class Arguments {
  private:
   static constexpr size_t kMostWords = 18;
 
+  // Of one value. For a pointer that is its own size, not that of what it points to.
+  template <typename Value>
+  static constexpr size_t kBytes = sizeof(std::array<Value, 1>);
+
   template <typename Value>
   static constexpr size_t WordsOf() {
-    return (sizeof(Value) + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+    return (kBytes<Value> + sizeof(uint64_t) - 1) / sizeof(uint64_t);
   }
 
   template <typename Result, typename... Values>
@@ -68,7 +72,7 @@ class Arguments {
     std::tuple<Values...> values;
     [[maybe_unused]] size_t next = 0;
     std::apply(
-        [&](Values&... value) { (std::memcpy(&value, &words_[next++], sizeof(Values)), ...); },
+        [&](Values&... value) { (std::memcpy(&value, &words_[next++], kBytes<Values>), ...); },
         values);
     return values;
   }
