@@ -177,9 +177,11 @@ void EmitEightWords(Builder& b, AccessKind kind, const Location& location,
 // The part of ld and st that is the same.
 void LowerAccess(Builder& b, AccessKind kind) {
   const bool loads = kind == AccessKind::kRead;
-  const Ordering ordering = TakeOrdering(b);
+  Ordering ordering = TakeOrdering(b);
+  // It fetches the value anew each time, and serves to poll the host's flags.
+  if (b.Take("cv")) ordering.strength = std::max(ordering.strength, Strength::kVolatile);
   b.Take("nc");
-  b.TakeOneOf({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
+  b.TakeOneOf({"ca", "cg", "cs", "lu", "wb", "wt"});
   TakeCacheHints(b);
   const size_t count = size_t{1} << (1 + b.TakeOneOf({"v2", "v4", "v8"}));
   Type type = b.TakeType();

@@ -12,7 +12,7 @@ using Origin = PointerOrigin::Kind;
 class Kernels : public AnalyzerTest {
  protected:
   KernelSite InKernel() {
-    return {.launch = {"_Z4fillPi", {4}, {256}, 0, Site().stack, false, ++launches},
+    return {.launch = {"_Z4fillPi", {4}, {256}, 0, Site().stack, ++launches},
             .stack = Site().stack,
             .threads = 24};
   }

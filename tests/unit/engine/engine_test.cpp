@@ -259,7 +259,7 @@ TEST(Workers, AKernelThatCountsWhileItWaitsIsParkedToo) {
     rig.memory->Set(flag, 1, 1);
     return true;
   };
-  EXPECT_EQ(rig.Run(KernelWith("wait: red.global.add.u32 [b], 1; ld.volatile.global.u32 x, [a];"
+  EXPECT_EQ(rig.Run(KernelWith("wait: red.global.add.u32 [b], 1; ld.global.cv.u32 x, [a];"
                                "setp.eq.u32 p, x, 0; @p bra wait;"),
                     "k", 3, 1, {flag, turns}),
             Outcome::kDone);
