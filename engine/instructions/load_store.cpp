@@ -178,8 +178,10 @@ void EmitEightWords(Builder& b, AccessKind kind, const Location& location,
 void LowerAccess(Builder& b, AccessKind kind) {
   const bool loads = kind == AccessKind::kRead;
   Ordering ordering = TakeOrdering(b);
-  // It fetches the value anew each time, and serves to poll the host's flags.
-  if (b.Take("cv")) ordering.strength = std::max(ordering.strength, Strength::kVolatile);
+  // These fetch the value anew each time. cv serves to poll the host's flags, and cg for CUB's
+  // flags before sm_70, where PTX has no memory orders.
+  if (b.Take("cv") || (b.kernel().facts.target < 70 && b.Has("cg")))
+    ordering.strength = std::max(ordering.strength, Strength::kVolatile);
   b.Take("nc");
   b.TakeOneOf({"ca", "cg", "cs", "lu", "wb", "wt"});
   TakeCacheHints(b);

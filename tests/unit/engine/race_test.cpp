@@ -236,6 +236,14 @@ TEST_F(EngineTest, TheHostMayPassOnWhatAFlagToldIt) {
   EXPECT_FALSE(is_clean(""));
 }
 
+TEST_F(EngineTest, BeforeVoltaAnAccessThatBypassesTheCacheIsStrong) {
+  std::string kernel = KernelWith("st.cg.u32 [a], t; ld.cg.u32 x, [a];");
+  rig.Run(kernel, "k", 2, 1, {zeros, 0});
+  EXPECT_THAT(std::exchange(rig.faults, {}), testing::Not(testing::IsEmpty()));
+  rig.Run(kernel.replace(kernel.find("sm_80"), 5, "sm_52"), "k", 2, 1, {zeros, 0});
+  EXPECT_THAT(rig.faults, testing::IsEmpty());
+}
+
 TEST(CellFormat, KeepsEachPartApart) {
   const CellFormat format(/*sites=*/5000, /*blocks=*/1 << 20);
   EXPECT_EQ(format.last_epoch, (1u << 17) - 1);

@@ -1,4 +1,5 @@
 // Correct: locks, flags and barriers that programs build of atomics and fences.
+// nvcc: -arch=compute_75
 #include <cooperative_groups.h>
 
 #include <cstdio>
