@@ -2,6 +2,7 @@
 
 #include <array>
 #include <sstream>
+#include <string_view>
 
 namespace cudacheck::conformance {
 namespace {
@@ -92,6 +93,25 @@ constexpr const char* kRows[] = {
     "|f16x2,bf16x2",
     "$T $T $T $T: st.global.$T [to],a; atom.global.cas.$T r,[to],b,c; ld.global.$T r,[to]; "
     "|b16,b32,b64",
+    "b32 b32 b32: {add,min,max}.{u16x2,s16x2} r,a,b;",
+    "b32 b32 b32: {min,max}.s16x2.relu r,a,b;",
+    "b32 b32 b32 b32: {vadd,vsub,vabsdiff,vavrg,vmin,vmax}{2,4}.$T{,.sat,.add} r,a,b,c; "
+    "|u32.u32.u32,s32.s32.s32,u32.s32.u32",
+    "u32 u32 n u32: {vadd.u32.u32.u32,vshl.u32.u32.u32.clamp,vshr.u32.u32.u32.clamp}.add r,a,b,c;",
+    "$T $T $T: {min,max}{,.NaN}.xorsign.abs.$T r,a,b; |f32,f16,f16x2,bf16,bf16x2",
+    "$T f32: cvt.{rn,rz}{,.relu}.satfinite.$T.f32 r,a; |f16,bf16",
+    "$T f32 f32: cvt.rn.satfinite.$T.f32 r,a,b; |f16x2,bf16x2",
+    "f32 f32: cvt.{rna.satfinite,rn.relu,rz.relu}.tf32.f32 r,a;",
+    "b16 f32 f32: mul.f32 b,b,0f3C000000; cvt.rn.satfinite{,.relu}.{e4m3x2,e5m2x2}.f32 r,a,b;",
+    "b16 f16x2: cvt.rn.satfinite{,.relu}.{e4m3x2,e5m2x2}.f16x2 r,a;",
+    "f16x2 b16: cvt.rn{,.relu}.f16x2.{e4m3x2,e5m2x2} r,a;",
+    "b32 s32 s32: cvt.pack.sat.{u16,s16}.s32 r,a,b;",
+    "b32 s32 s32 b32: cvt.pack.sat.{u8,s8,u4,s4,u2,s2}.s32.b32 r,a,b,c;",
+    "b32 b32 b32 pred: lop3.{and,or}.b32 r|c,a,b,a,0x80,c; @c add.u32 r,r,1;",
+    "b32 pred: mov.b32 r,99; vote.sync.ballot.b32 own,a,-1; @a elect.sync r|a,own; "
+    "@a add.u32 r,r,64;",
+    "s64 s64: add.s64 r,a,{3>2?5:7,-1<1U,-1<1,!0+!7,-8/2U,~7>>60,(.s64)~7>>60,2==2&&3!=3,-7% "
+    "4>-1,(-8&-8)>0};",
     "b64 b64: st.global.b64 [to],a; ld.global.{u8,s8,u16,s16,u32,s32} r,[to+4];",
 };
 
@@ -182,8 +202,12 @@ uint32_t BitsOf(const std::string& type) {
 std::vector<Form> AllForms() {
   std::vector<Form> forms;
   for (const char* row : kRows) {
-    std::vector<std::string> parts = Split(row, '|');
+    // The code itself may have bars, as in r|p.
+    const std::string_view text = row;
+    const size_t end = text.rfind(';') + 1;
+    std::vector<std::string> parts = Split(std::string(text.substr(end)), '|');
     parts.resize(3);
+    parts[0] = text.substr(0, end);
     for (const std::string& first : Split(parts[1], ',')) {
       for (const std::string& second : Split(parts[2], ',')) {
         Expand(Replaced(Replaced(parts[0], "$T", first), "$U", second), forms);
@@ -221,7 +245,7 @@ std::vector<uint64_t> InputsOf(const Form& form) {
 
 std::string ModuleOf(const Form& form) {
   std::ostringstream text;
-  text << ".version 8.0\n.target sm_90\n.address_size 64\n"
+  text << ".version 8.2\n.target sm_90\n.address_size 64\n"
           ".visible .entry form(.param .u64 inputs, .param .u64 results) {\n"
           ".shared .align 4 .b8 words["
        << 4 * kCases

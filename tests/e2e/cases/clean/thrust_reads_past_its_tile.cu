@@ -1,4 +1,5 @@
 // Thrust's set operations read one key past their data in shared memory, compare it and discard the result.
+// not on the fake GPU: it lacks cudaFuncGetAttributes
 #include <thrust/execution_policy.h>
 #include <thrust/set_operations.h>
 

@@ -1,6 +1,8 @@
 // While a kernel runs for ever in one stream, the checker does not make another wait for it.
 // devices: fake-gpu
 // prints: ok
+// summary: incomplete
+// says: still running
 #include <unistd.h>
 
 #include "parts/fake_gpu.h"

@@ -1,5 +1,7 @@
 // A correct program built with ThreadSanitizer gets no report from either tool. Its threads use
-// CUDA at the same time, and hand data over through CUDA's own waits.
+// CUDA at the same time, and hand data over through CUDA's own waits. ThreadSanitizer cannot see
+// those of a real driver.
+// devices: cpu
 // nvcc: -O1 -Xcompiler -fsanitize=thread
 // options: cpu_threads=3
 #include <cstdio>
