@@ -70,7 +70,10 @@ struct BinaryOperator {
 constexpr BinaryOperator kOperators[] = {
     {"*", 10, [](Literal a, Literal b) { return Mixed(a.bits * b.bits, a, b); }},
     {"/", 10, Divide},
-    {"% ", 10, [](Literal a, Literal b) { return Literal{a.bits % b.bits}; }},
+    {"% ", 10,
+     [](Literal a, Literal b) {
+       return Literal{a.bits % b.bits, true};
+     }},
     {"+", 9, [](Literal a, Literal b) { return Mixed(a.bits + b.bits, a, b); }},
     {"-", 9, [](Literal a, Literal b) { return Mixed(a.bits - b.bits, a, b); }},
     {"<<", 8,
@@ -86,18 +89,9 @@ constexpr BinaryOperator kOperators[] = {
     {"!=", 6, [](Literal a, Literal b) { return Truth(a.bits != b.bits); }},
     {"&&", 2, [](Literal a, Literal b) { return Truth(a.bits != 0 && b.bits != 0); }},
     {"||", 1, [](Literal a, Literal b) { return Truth(a.bits != 0 || b.bits != 0); }},
-    {"&", 5,
-     [](Literal a, Literal b) {
-       return Literal{a.bits & b.bits, true};
-     }},
-    {"^", 4,
-     [](Literal a, Literal b) {
-       return Literal{a.bits ^ b.bits, true};
-     }},
-    {"|", 3,
-     [](Literal a, Literal b) {
-       return Literal{a.bits | b.bits, true};
-     }},
+    {"&", 5, [](Literal a, Literal b) { return Mixed(a.bits & b.bits, a, b); }},
+    {"^", 4, [](Literal a, Literal b) { return Mixed(a.bits ^ b.bits, a, b); }},
+    {"|", 3, [](Literal a, Literal b) { return Mixed(a.bits | b.bits, a, b); }},
 };
 
 Literal ParseExpression(Scanner& scanner);

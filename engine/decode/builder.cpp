@@ -191,9 +191,10 @@ int Builder::TakeOneOf(std::initializer_list<std::string_view> modifiers) {
 }
 
 Type Builder::TakeType() {
-  for (const std::string& modifier : instruction_->modifiers) {
+  for (size_t i = 0; i < std::min<size_t>(instruction_->modifiers.size(), 63); ++i) {
+    const std::string& modifier = instruction_->modifiers[i];
     const std::optional<Type> type = ptx::TypeNamed(modifier);
-    if (type && Take(modifier)) return *type;
+    if (type && (taken_ >> i & 1) == 0 && Take(modifier)) return *type;
   }
   Refuse();
   return Type::kB32;

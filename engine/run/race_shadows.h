@@ -222,7 +222,8 @@ struct SharedShadow {
     AccessClass kind;
   };
 
-  struct Variable {
+  // Every access writes it, so it must not share a cache line with another worker's.
+  struct alignas(64) Variable {
     uint32_t used_planes = 0;  // counting the listed accesses
     bool has_listed = false;
   };
