@@ -76,6 +76,17 @@ std::optional<RaceKind> KindOfRace(const LaneAccess& later, const EarlierAccess&
   return handed_over || awaits(now) || awaits(before) ? RaceKind::kHandOver : RaceKind::kUnordered;
 }
 
+// A library answers for its own shared variables, and for the order of its blocks if they wait for
+// each other: thrust::unique works in place, behind flags that have no fences. An update that the
+// user's functor loses is still the user's.
+bool IsLibrarysOwn(const LaneAccess& later, const EarlierAccess& earlier, RaceKind kind) {
+  const KernelCode& kernel = later.warp.launch->code;
+  if (later.group.space == Space::kShared)
+    return kernel.shared[later.group.object->serial].owned_by_library;
+  return kernel.owned_by_library && kernel.waits && kind != RaceKind::kLostUpdate &&
+         earlier.moment.block != later.warp.block->index();
+}
+
 // The calls that led to the earlier access are known only if it is in the later one's function.
 KernelSite SiteOf(const EarlierAccess& earlier, const LaneAccess& later) {
   const bool same_function = earlier.op.info->function == later.op.info->function;
@@ -88,12 +99,9 @@ KernelSite SiteOf(const EarlierAccess& earlier, const LaneAccess& later) {
 
 void JudgeRace(const LaneAccess& later, const EarlierAccess& earlier, bool same_value) {
   const std::optional<RaceKind> kind = KindOfRace(later, earlier, same_value);
-  if (!kind) return;
+  if (!kind || IsLibrarysOwn(later, earlier, *kind)) return;
   Warp& warp = later.warp;
   const AccessGroup& group = later.group;
-  if (group.space == Space::kShared &&
-      warp.launch->code.shared[group.object->serial].owned_by_library)
-    return;
   // A place keeps one record of each FaultKind, so a mild race there cannot hide a grave one.
   const FaultKind fault = kind == RaceKind::kLostUpdate  ? FaultKind::kLostUpdate
                           : kind == RaceKind::kUnordered ? FaultKind::kRace
