@@ -60,7 +60,7 @@ inline constexpr auto kForgetExecutable = [](HookedCall& call, cudaGraphExec_t e
   return call.Query(Arguments(executable, rest...));
 };
 
-// As AnySignature, for calls whose first argument is an executable graph.
-using AnyExecutableCall = cudaError_t(cudaGraphExec_t, Word, Word, Word, Word, Word, StackWords);
+// For the driver's calls on an executable graph, none of which has arguments on the stack.
+using AnyExecutableCall = cudaError_t(cudaGraphExec_t, Word, Word, Word, Word, Word);
 
 }  // namespace cudacheck

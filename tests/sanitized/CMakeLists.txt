@@ -20,7 +20,7 @@ add_custom_target(sanitized_cases DEPENDS judge early_start cudacheck_preload ${
 
 # The cases are the plain build's programs, so ASan's runtime is preloaded too. It comes first,
 # because it allocates before instrumented code can run. The checker then sees no malloc or free,
-# which several cases of host/ need.
+# which several cases of host/ need, and those that overrun a heap block elsewhere.
 execute_process(
   COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so
   OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
@@ -34,6 +34,7 @@ set(arguments --nvcc ${CUDACHECK_NVCC} --env ASAN_OPTIONS=${options}
 set(folders clean fake_gpu gpu operations process runtime)
 list(TRANSFORM folders REPLACE ".+" "${PROJECT_SOURCE_DIR}/tests/e2e/cases/\\0/*.cu")
 file(GLOB cases CONFIGURE_DEPENDS ${folders} ${PROJECT_SOURCE_DIR}/samples/*.cu)
+list(FILTER cases EXCLUDE REGEX /graph_copy_overruns_host_block.cu$)
 # These cases bring a sanitizer of g++, and a process can have only one.
 list(FILTER cases EXCLUDE REGEX "/(address|thread)_sanitizer.cu$")
 # This case's report would lead with ASan's own wrapper of fwrite.

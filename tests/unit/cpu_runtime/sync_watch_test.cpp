@@ -32,6 +32,9 @@ library_entry:    jmp *0(%rip)
 extern "C" const char tight_poll[], rotated_poll[], array_search[], single_test[], launch_loop[],
     scaling_loop[];
 
+// As in the product, the handler may allocate: its fault never interrupts the heap that it uses.
+extern "C" const char* __tsan_default_options() { return "report_signal_unsafe=0"; }
+
 namespace cudacheck::cpu::cudart {
 namespace {
 

@@ -4,7 +4,8 @@
 #include "elf/loaded_modules.h"
 
 extern "C" {
-int elf_test_variable[5];
+// AddressSanitizer pads variables, but not those in a section of their own.
+[[gnu::section("elf_test")]] int elf_test_variable[5];
 }
 
 namespace cudacheck {

@@ -265,6 +265,7 @@ TEST(Workers, AKernelThatCountsWhileItWaitsIsParkedToo) {
             Outcome::kDone);
 }
 
+#ifndef UNDER_THREAD_SANITIZER  // a volatile load of a kernel is a plain one of the host
 TEST(Workers, BlocksThatMeetAreNeverParked) {
   Rig rig({.cpu_threads = 8});
   rig.on_parking = [](Waiting) { return false; };
@@ -275,6 +276,7 @@ TEST(Workers, BlocksThatMeetAreNeverParked) {
     ASSERT_EQ(rig.Run(meet, "k", 24, 1, {rig.Zeros(1), 0}), Outcome::kDone);
   }
 }
+#endif
 
 TEST(Workers, AtomicsFromAllThreadsAddUp) {
   Rig rig({.cpu_threads = 4});
