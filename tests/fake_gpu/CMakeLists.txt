@@ -7,7 +7,7 @@ endif()
 # Programs ask for the runtime's functions under a version that is named like the library.
 file(CONFIGURE OUTPUT runtime.map CONTENT "libcudart.so.@major@ { global: cuda*; __cuda*; local: *; };\n")
 
-add_library(fake_driver SHARED card.cpp driver.cpp driver_graphs.cpp hardware.cpp queue.cpp)
+add_library(fake_driver SHARED card.cpp driver.cpp driver_graphs.cpp graph.cpp hardware.cpp queue.cpp)
 target_link_libraries(fake_driver PRIVATE cudacheck_engine cudacheck_cuda_headers)
 target_link_options(fake_driver PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/driver.map)
 set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)

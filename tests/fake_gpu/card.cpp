@@ -78,7 +78,7 @@ Address Card::Allocate(size_t size, MemoryKind kind, Lifetime lifetime) {
 }
 
 Address Card::AllocateAsync(size_t size, MemoryKind kind, cudaStream_t stream) {
-  if (queue_.StreamOf(stream).capture == nullptr) return Allocate(size, kind, Lifetime::kPool);
+  if (!queue_.StreamOf(stream).is_capturing()) return Allocate(size, kind, Lifetime::kPool);
   const Address base = Allocate(size, kind, Lifetime::kGraph);
   queue_.Submit(stream, GraphAllocation{{base, size}});
   return base;
@@ -97,7 +97,7 @@ void Card::Free(Address base, const std::set<MemoryKind>& kinds) {
 
 void Card::FreeAsync(Address base, cudaStream_t stream) {
   if (base == 0) return;
-  if (queue_.StreamOf(stream).capture != nullptr) return queue_.Submit(stream, MakeGraphFree(base));
+  if (queue_.StreamOf(stream).is_capturing()) return queue_.Submit(stream, MakeGraphFree(base));
   Require(allocations_.contains(base));
   if (allocations_.at(base) == Lifetime::kGraph) return;
   allocations_.erase(base);
@@ -168,7 +168,7 @@ void Card::CopyAsync(Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind,
                      cudaStream_t stream) {
   queue_.Submit(stream, MakeCopy(to, from, extent, kind));
   const bool is_pageable = !Knows(to.base) || !Knows(from.base);
-  if (is_pageable && queue_.StreamOf(stream).capture == nullptr) queue_.Await(stream);
+  if (is_pageable && !queue_.StreamOf(stream).is_capturing()) queue_.Await(stream);
 }
 
 Module& Card::Load(std::vector<ptx::Module> code) {
@@ -221,35 +221,20 @@ const char* NameOfStatus(int status) {
   STATUS(cudaErrorLaunchFailure);
   STATUS(cudaErrorNotSupported);
   STATUS(cudaErrorStreamCaptureUnsupported);
+  STATUS(cudaErrorStreamCaptureMerge);
+  STATUS(cudaErrorStreamCaptureUnmatched);
+  STATUS(cudaErrorStreamCaptureUnjoined);
+  STATUS(cudaErrorStreamCaptureIsolation);
+  STATUS(cudaErrorStreamCaptureImplicit);
+  STATUS(cudaErrorCapturedEvent);
 #undef STATUS
   return "an unknown status";
 }
 
-void ListNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, size_t* count) {
-  Require(count != nullptr);
-  size_t given = 0;
-  for (Node& node : From<Graph>(graph).nodes) {
-    if (nodes != nullptr && given == *count) break;
-    if (nodes != nullptr) Give(&nodes[given], &node);
-    ++given;
-  }
-  *count = given;
-}
-
 Node& InstanceOf(cudaGraphExec_t executable, cudaGraphNode_t node) {
-  for (Node& instance : From<Graph>(executable).nodes) {
-    if (instance.original == &From<Node>(node)) return instance;
-  }
-  throw Failure{cudaErrorInvalidValue};
-}
-
-void** ArgumentsOf(Node& node) {
-  auto* launch = std::get_if<KernelLaunch>(&node.action);
-  Require(launch != nullptr);
-  node.arguments.clear();
-  for (const KernelParameter& parameter : launch->function->parameters)
-    node.arguments.push_back(&launch->parameters[parameter.offset]);
-  return node.arguments.data();
+  Node* instance = From<Executable>(executable).graph->CloneOf(From<Node>(node));
+  Require(instance != nullptr);
+  return *instance;
 }
 
 }  // namespace cudacheck::fake_gpu

@@ -91,11 +91,7 @@ Type& ActionOf(cudaGraphNode_t node) {
   return *action;
 }
 
-// As cudaGraphGetNodes, in the order of their creation.
-void ListNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, size_t* count);
 // The node of an executable graph that was made from the given one.
 Node& InstanceOf(cudaGraphExec_t executable, cudaGraphNode_t node);
-// Pointers to a kernel node's arguments.
-void** ArgumentsOf(Node& node);
 
 }  // namespace cudacheck::fake_gpu

@@ -133,8 +133,8 @@ CUresult cuStreamQuery(CUstream stream) {
 }
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
   return InContext([&](Card& card) {
-    *status = card.queue().StreamOf(stream).capture != nullptr ? CU_STREAM_CAPTURE_STATUS_ACTIVE
-                                                               : CU_STREAM_CAPTURE_STATUS_NONE;
+    *status = card.queue().StreamOf(stream).is_capturing() ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                                           : CU_STREAM_CAPTURE_STATUS_NONE;
   });
 }
 CUresult cuEventCreate(CUevent* event, unsigned) {
@@ -144,11 +144,10 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
   return InContext([&](Card& card) { card.queue().Record(From<Event>(event), stream); });
 }
 CUresult cuEventQuery(CUevent event) {
-  return Anywhere(
-      [&](Card& card) { card.Poll([&] { card.queue().Await(From<Event>(event).recorded); }); });
+  return Anywhere([&](Card& card) { card.Poll([&] { card.queue().Await(From<Event>(event)); }); });
 }
 CUresult cuEventSynchronize(CUevent event) {
-  return Anywhere([&](Card& card) { card.queue().Await(From<Event>(event).recorded); });
+  return Anywhere([&](Card& card) { card.queue().Await(From<Event>(event)); });
 }
 CUresult cuEventDestroy(CUevent event) {
   return Anywhere([&](Card&) { delete &From<Event>(event); });

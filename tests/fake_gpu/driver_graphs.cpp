@@ -1,9 +1,11 @@
 // The fake libcuda.so.1: reading and changing the nodes of a graph.
+#include <algorithm>
 #include <cstring>
 
 #include "tests/fake_gpu/driver.h"
 
 // The GPU device asks for the first version of these, where cuda.h names a later one.
+#undef cuGraphGetEdges
 #undef cuGraphKernelNodeGetParams
 #undef cuGraphKernelNodeSetParams
 #undef cuGraphExecKernelNodeSetParams
@@ -39,6 +41,8 @@ struct NodeType {
   CUgraphNodeType operator()(const ChildGraph&) const { return CU_GRAPH_NODE_TYPE_GRAPH; }
   CUgraphNodeType operator()(const GraphAllocation&) const { return CU_GRAPH_NODE_TYPE_MEM_ALLOC; }
   CUgraphNodeType operator()(const GraphFree&) const { return CU_GRAPH_NODE_TYPE_MEM_FREE; }
+  CUgraphNodeType operator()(const EventRecord&) const { return CU_GRAPH_NODE_TYPE_EVENT_RECORD; }
+  CUgraphNodeType operator()(const EventWait&) const { return CU_GRAPH_NODE_TYPE_WAIT_EVENT; }
 };
 
 // `host_kind` is the mixed direction that has this side on the host.
@@ -79,8 +83,22 @@ CUDA_MEMCPY3D Described(const Copy& copy) {
 extern "C" {
 
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
-  return Anywhere([&](Card&) { ListNodes(graph, nodes, count); });
+  return Anywhere([&](Card&) { ListNodes(From<Graph>(graph), nodes, count); });
 }
+CUresult cuGraphGetEdges(CUgraph graph, CUgraphNode* from, CUgraphNode* to, size_t* count) {
+  return Anywhere([&](Card&) { ListEdges(From<Graph>(graph), from, to, count); });
+}
+#if CUDA_VERSION >= 12030
+// Every edge is of the default kind, whose data is all zero.
+CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode* from, CUgraphNode* to,
+                            CUgraphEdgeData* data, size_t* count) {
+  return Anywhere([&](Card&) {
+    Require(data == nullptr || from != nullptr);
+    ListEdges(From<Graph>(graph), from, to, count);
+    if (data != nullptr) std::fill_n(data, *count, CUgraphEdgeData{});
+  });
+}
+#endif
 CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) {
   return Anywhere([&](Card&) { *type = std::visit(NodeType(), From<Node>(node).action); });
 }
@@ -113,6 +131,12 @@ CUresult cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARA
 }
 CUresult cuGraphMemFreeNodeGetParams(CUgraphNode node, CUdeviceptr* base) {
   return Anywhere([&](Card&) { *base = ActionOf<GraphFree>(node).base; });
+}
+CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode node, CUevent* event) {
+  return Anywhere([&](Card&) { Give(event, ActionOf<EventRecord>(node).event); });
+}
+CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode node, CUevent* event) {
+  return Anywhere([&](Card&) { Give(event, ActionOf<EventWait>(node).event); });
 }
 
 CUresult cuGraphKernelNodeGetParams(CUgraphNode node, KernelNode* result) {

@@ -1,12 +1,21 @@
 #include "tests/fake_gpu/queue.h"
 
+#include <algorithm>
 #include <set>
+#include <utility>
 
 namespace cudacheck::fake_gpu {
 namespace {
 
 // A kernel with this in its name is not run, and is never done.
 constexpr char kEndlessMark[] = "neverEnds";
+
+// Whether every node of the capture leads to this point.
+bool IsJoined(const CapturePoint& point) {
+  std::set<const Node*> leading(point.nodes.begin(), point.nodes.end());
+  for (const Node& node : point.graph->nodes) leading.insert(node.after.begin(), node.after.end());
+  return leading.size() == point.graph->nodes.size();
+}
 
 }  // namespace
 
@@ -31,38 +40,116 @@ Stream& Queue::StreamOf(cudaStream_t handle) {
   return *streams_.at(handle);
 }
 
+std::shared_ptr<Task> Queue::Schedule(Action action, std::vector<std::shared_ptr<Task>> after) {
+  return pending_.emplace_back(std::make_shared<Task>(Task{std::move(action), std::move(after)}));
+}
+
 std::shared_ptr<Task> Queue::Append(Stream& stream, Action action) {
-  Require(stream.capture == nullptr, cudaErrorStreamCaptureUnsupported);
-  auto task = std::make_shared<Task>(Task{.action = std::move(action), .after = {stream.last}});
+  Require(!stream.is_capturing(), cudaErrorStreamCaptureUnsupported);
+  std::vector<std::shared_ptr<Task>> after{stream.last};
   if (&stream == &legacy_) {
     for (const auto& [handle, other] : streams_) {
-      if (other->blocking) task->after.push_back(other->last);
+      if (other->blocking) after.push_back(other->last);
     }
   } else if (stream.blocking) {
-    task->after.push_back(legacy_.last);
+    after.push_back(legacy_.last);
   }
-  pending_.push_back(task);
-  return stream.last = task;
+  return stream.last = Schedule(std::move(action), std::move(after));
 }
 
 void Queue::Submit(cudaStream_t handle, Action action) {
   RequireAlive();
   Stream& stream = StreamOf(handle);
-  if (stream.capture != nullptr) {
-    stream.capture->nodes.push_back({std::move(action)});
+  if (stream.is_capturing()) {
+    stream.capture.nodes = {&stream.capture.graph->Add(std::move(action), stream.capture.nodes)};
   } else {
     Append(stream, std::move(action));
   }
 }
 
-void Queue::Record(Event& event, cudaStream_t handle) {
-  if (StreamOf(handle).capture != nullptr) Lacks("events in a capture");
-  event.recorded = Append(StreamOf(handle), Nothing{});
+void Queue::Record(Event& event, cudaStream_t handle, unsigned flags) {
+  Stream& stream = StreamOf(handle);
+  if (flags == cudaEventRecordExternal) {
+    Require(stream.is_capturing(), cudaErrorIllegalState);
+    return Submit(handle, EventRecord{&event});
+  }
+  event.recorded = stream.is_capturing() ? nullptr : Append(stream, Nothing{});
+  event.captured = stream.capture;
 }
 
-void Queue::SubmitWait(cudaStream_t handle, const Event& event) {
-  if (StreamOf(handle).capture != nullptr) Lacks("events in a capture");
-  Append(StreamOf(handle), Nothing{})->after.push_back(event.recorded);
+void Queue::SubmitWait(cudaStream_t handle, Event& event, unsigned flags) {
+  Stream& stream = StreamOf(handle);
+  if (flags == cudaEventWaitExternal) {
+    Require(stream.is_capturing(), cudaErrorIllegalState);
+    Submit(handle, EventWait{&event});
+  } else if (event.captured.graph != nullptr) {
+    Join(stream, event.captured);
+  } else if (stream.is_capturing()) {
+    Require(event.recorded == nullptr, cudaErrorStreamCaptureIsolation);
+  } else {
+    Append(stream, Nothing{})->after.push_back(event.recorded);
+  }
+}
+
+std::shared_ptr<Task> Queue::ScheduleGraph(const Graph& graph, const std::shared_ptr<Task>& start) {
+  std::map<const Node*, std::shared_ptr<Task>> tasks;
+  std::vector<std::shared_ptr<Task>> all{start};
+  for (const Node* node : graph.InOrder()) {
+    std::vector<std::shared_ptr<Task>> after{start};
+    for (const Node* dependency : node->after) after.push_back(tasks.at(dependency));
+    std::shared_ptr<Task> task = Schedule(node->action, std::move(after));
+    if (const auto* child = std::get_if<ChildGraph>(&node->action)) {
+      task = ScheduleGraph(*child->graph, task);
+    } else if (const auto* wait = std::get_if<EventWait>(&node->action)) {
+      task->after.push_back(wait->event->recorded);
+    } else if (const auto* record = std::get_if<EventRecord>(&node->action)) {
+      record->event->recorded = task;
+      record->event->captured = {};
+    }
+    all.push_back(tasks[node] = task);
+  }
+  return Schedule(Nothing{}, std::move(all));
+}
+
+void Queue::Launch(Executable& executable, cudaStream_t handle) {
+  RequireAlive();
+  Stream& stream = StreamOf(handle);
+  const std::shared_ptr<Task> start = Append(stream, Nothing{});
+  start->after.push_back(executable.last_launch);
+  stream.last = executable.last_launch = ScheduleGraph(*executable.graph, start);
+}
+
+void Queue::BeginCapture(cudaStream_t handle) {
+  Stream& stream = StreamOf(handle);
+  Require(&stream != &legacy_, cudaErrorStreamCaptureUnsupported);
+  Require(!stream.is_capturing(), cudaErrorIllegalState);
+  stream.capture = {std::make_shared<Graph>()};
+  stream.began_capture = true;
+}
+
+void Queue::Join(Stream& stream, const CapturePoint& point) {
+  // The event's capture must not have ended.
+  Require(std::ranges::any_of(
+      streams_, [&](const auto& each) { return each.second->capture.graph == point.graph; }));
+  Require(&stream != &legacy_, cudaErrorStreamCaptureImplicit);
+  Require(!stream.is_capturing() || stream.capture.graph == point.graph,
+          cudaErrorStreamCaptureMerge);
+  stream.capture.graph = point.graph;
+  for (const Node* node : point.nodes) {
+    if (std::ranges::count(stream.capture.nodes, node) == 0) stream.capture.nodes.push_back(node);
+  }
+}
+
+std::unique_ptr<Graph> Queue::EndCapture(cudaStream_t handle) {
+  Stream& stream = StreamOf(handle);
+  Require(stream.is_capturing(), cudaErrorIllegalState);
+  Require(std::exchange(stream.began_capture, false), cudaErrorStreamCaptureUnmatched);
+  const CapturePoint end = stream.capture;
+  for (const auto& [other_handle, other] : streams_) {
+    if (other->capture.graph == end.graph) other->capture = {};
+  }
+  Require(IsJoined(end), cudaErrorStreamCaptureUnjoined);
+  return std::make_unique<Graph>(std::move(*end.graph));
 }
 
 void Queue::Run(Task& task) {
@@ -91,6 +178,11 @@ void Queue::Await(const std::shared_ptr<Task>& task) {
     RequireAlive();
   }
   std::erase_if(pending_, [](const std::shared_ptr<Task>& each) { return each->done; });
+}
+
+void Queue::Await(const Event& event) {
+  Require(event.captured.graph == nullptr, cudaErrorCapturedEvent);
+  Await(event.recorded);
 }
 
 void Queue::Await(cudaStream_t handle) { Await(Append(StreamOf(handle), Nothing{})); }

@@ -1,36 +1,17 @@
-// The fake GPU's streams, events and graphs.
+// The fake GPU's streams and events, and the launching and capturing of graphs.
 //
 // Work runs as late as CUDA allows: when the host waits for it, or for work that comes after it.
 // So a checker that looks at a kernel's results without waiting finds none.
 #pragma once
 
 #include <deque>
-#include <functional>
-#include <list>
-#include <variant>
 
-#include "tests/fake_gpu/hardware.h"
+#include "tests/fake_gpu/graph.h"
 
 namespace cudacheck::fake_gpu {
 
 // Thrown by a wait for a kernel that never ends.
 struct Stalled {};
-
-struct Graph;
-
-struct Nothing {};
-using HostFunction = std::function<void()>;
-struct ChildGraph {
-  std::shared_ptr<Graph> graph;
-};
-struct GraphAllocation {
-  Range range;
-};
-struct GraphFree {
-  Address base;
-};
-using Action = std::variant<Nothing, HostFunction, KernelLaunch, Copy, Set, ChildGraph,
-                            GraphAllocation, GraphFree>;
 
 struct Task {
   Action action;
@@ -38,26 +19,30 @@ struct Task {
   bool done = false;
 };
 
-struct Node {
-  Action action;
-  const Node* original = nullptr;  // of a node in an executable graph
-  std::vector<void*> arguments;    // for a caller who asks for a kernel's
+struct Executable {
+  std::shared_ptr<Graph> graph;
+  std::shared_ptr<Task> last_launch;
 };
 
-// Nodes run in the order in which they were added, which respects their dependencies. An
-// executable graph has the nodes of a child graph in its place.
-struct Graph {
-  std::list<Node> nodes;
+// A place in a capture: what is captured next depends on these nodes.
+struct CapturePoint {
+  std::shared_ptr<Graph> graph;  // null outside a capture
+  std::vector<const Node*> nodes;
 };
 
 struct Stream {
+  bool is_capturing() const { return capture.graph != nullptr; }
+
   bool blocking = true;
   std::shared_ptr<Task> last;
-  Graph* capture = nullptr;
+  CapturePoint capture;
+  bool began_capture = false;
 };
 
+// Its last record was either a task or in a capture.
 struct Event {
   std::shared_ptr<Task> recorded;
+  CapturePoint captured;
 };
 
 class Queue {
@@ -69,11 +54,16 @@ class Queue {
   Stream& StreamOf(cudaStream_t handle);
 
   void Submit(cudaStream_t handle, Action action);
-  void Record(Event& event, cudaStream_t handle);
-  void SubmitWait(cudaStream_t handle, const Event& event);
+  // The flags can make these nodes of a capture, instead of its edges.
+  void Record(Event& event, cudaStream_t handle, unsigned flags = cudaEventRecordDefault);
+  void SubmitWait(cudaStream_t handle, Event& event, unsigned flags);
+  void Launch(Executable& executable, cudaStream_t handle);
+
+  void BeginCapture(cudaStream_t handle);
+  std::unique_ptr<Graph> EndCapture(cudaStream_t handle);
 
   // These throw Stalled, or the status with which a kernel has killed the context.
-  void Await(const std::shared_ptr<Task>& task);
+  void Await(const Event& event);
   void Await(cudaStream_t handle);
   void AwaitAll();
   void RequireAlive() const { Require(sticky_error_ == cudaSuccess, sticky_error_); }
@@ -82,6 +72,11 @@ class Queue {
 
  private:
   std::shared_ptr<Task> Append(Stream& stream, Action action);
+  std::shared_ptr<Task> Schedule(Action action, std::vector<std::shared_ptr<Task>> after);
+  // Gives a task that comes after all of the graph's.
+  std::shared_ptr<Task> ScheduleGraph(const Graph& graph, const std::shared_ptr<Task>& start);
+  void Join(Stream& stream, const CapturePoint& point);
+  void Await(const std::shared_ptr<Task>& task);
   void Run(Task& task);
 
   Hardware& hardware_;

@@ -76,8 +76,9 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
   return RuntimeCall([&](Card& card) { card.Poll([&] { card.queue().Await(stream); }); });
 }
-cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
-  return RuntimeCall([&](Card& card) { card.queue().SubmitWait(stream, From<Event>(event)); });
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
+  return RuntimeCall(
+      [&](Card& card) { card.queue().SubmitWait(stream, From<Event>(event), flags); });
 }
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
   return RuntimeCall([&](Card& card) { card.queue().Submit(stream, [=] { function(data); }); });
@@ -95,12 +96,15 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   return RuntimeCall([&](Card& card) { card.queue().Record(From<Event>(event), stream); });
 }
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
+  return RuntimeCall([&](Card& card) { card.queue().Record(From<Event>(event), stream, flags); });
+}
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  return RuntimeCall([&](Card& card) { card.queue().Await(From<Event>(event).recorded); });
+  return RuntimeCall([&](Card& card) { card.queue().Await(From<Event>(event)); });
 }
 cudaError_t cudaEventQuery(cudaEvent_t event) {
   return RuntimeCall(
-      [&](Card& card) { card.Poll([&] { card.queue().Await(From<Event>(event).recorded); }); });
+      [&](Card& card) { card.Poll([&] { card.queue().Await(From<Event>(event)); }); });
 }
 
 }  // extern "C"

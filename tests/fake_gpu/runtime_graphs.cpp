@@ -1,6 +1,5 @@
-// The fake libcudart: graphs, captured from one stream or built node by node.
+// The fake libcudart: graphs, captured from streams or built node by node.
 #include <cstring>
-#include <utility>
 
 #include "tests/fake_gpu/runtime.h"
 
@@ -18,39 +17,38 @@ Action CopyOfNode(Card& card, void* to, const void* from, size_t size, cudaMemcp
   return card.MakeCopy({AddressFrom(to)}, {AddressFrom(from)}, {size, 1, 1}, kind);
 }
 
-cudaError_t AddNode(cudaGraphNode_t* node, cudaGraph_t graph,
-                    const std::function<Action(Card&)>& make) {
-  return RuntimeCall(
-      [&](Card& card) { Give(node, &From<Graph>(graph).nodes.emplace_back(Node{make(card)})); });
+cudaError_t AddNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
+                    size_t count, const std::function<Action(Card&)>& make) {
+  return RuntimeCall([&](Card& card) {
+    Require(after != nullptr || count == 0);
+    std::vector<const Node*> dependencies(count);
+    for (size_t i = 0; i < count; ++i) dependencies[i] = reinterpret_cast<Node*>(after[i]);
+    Give(node, &From<Graph>(graph).Add(make(card), dependencies));
+  });
 }
 
-ChildGraph CloneOf(const Graph& graph) {
-  auto clone = std::make_shared<Graph>();
-  for (const Node& node : graph.nodes) {
-    Require(!std::holds_alternative<GraphAllocation>(node.action) &&
-                !std::holds_alternative<GraphFree>(node.action),
+cudaError_t AddEdges(cudaGraph_t graph, const cudaGraphNode_t* from, const cudaGraphNode_t* to,
+                     size_t count) {
+  return RuntimeCall([&](Card&) {
+    Require(count == 0 || (from != nullptr && to != nullptr));
+    for (size_t i = 0; i < count; ++i)
+      From<Graph>(graph).Connect(From<Node>(from[i]), From<Node>(to[i]));
+  });
+}
+
+ChildGraph ChildOf(const Graph& graph) {
+  for (const Node* node : graph.InOrder()) {
+    Require(!std::holds_alternative<GraphAllocation>(node->action) &&
+                !std::holds_alternative<GraphFree>(node->action),
             cudaErrorNotSupported);
-    const auto* child = std::get_if<ChildGraph>(&node.action);
-    clone->nodes.push_back({child != nullptr ? CloneOf(*child->graph) : node.action});
   }
-  return {clone};
-}
-
-void Flatten(const Graph& graph, Graph& executable) {
-  for (const Node& node : graph.nodes) {
-    if (const auto* child = std::get_if<ChildGraph>(&node.action)) {
-      Flatten(*child->graph, executable);
-    } else {
-      executable.nodes.push_back({node.action, &node});
-    }
-  }
+  return {graph.Clone()};
 }
 
 cudaError_t Instantiate(cudaGraphExec_t* executable, cudaGraph_t graph) {
   return RuntimeCall([&](Card&) {
-    auto copy = std::make_unique<Graph>();
-    Flatten(From<Graph>(graph), *copy);
-    Give(executable, copy.release());
+    From<Graph>(graph).InOrder();  // refuses a cycle
+    Give(executable, new Executable{From<Graph>(graph).Clone()});
   });
 }
 
@@ -58,19 +56,14 @@ cudaError_t Instantiate(cudaGraphExec_t* executable, cudaGraph_t graph) {
 
 extern "C" {
 
-cudaError_t cudaStreamBeginCapture(cudaStream_t handle, cudaStreamCaptureMode) {
-  return RuntimeCall([&](Card& card) {
-    Require(handle != nullptr && handle != cudaStreamLegacy, cudaErrorStreamCaptureUnsupported);
-    Stream& stream = card.queue().StreamOf(handle);
-    Require(stream.capture == nullptr, cudaErrorIllegalState);
-    stream.capture = new Graph;
-  });
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
+  return RuntimeCall([&](Card& card) { card.queue().BeginCapture(stream); });
 }
-cudaError_t cudaStreamEndCapture(cudaStream_t handle, cudaGraph_t* graph) {
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   return RuntimeCall([&](Card& card) {
-    Stream& stream = card.queue().StreamOf(handle);
-    Require(stream.capture != nullptr, cudaErrorIllegalState);
-    Give(graph, std::exchange(stream.capture, nullptr));
+    Require(graph != nullptr);
+    *graph = nullptr;
+    Give(graph, card.queue().EndCapture(stream).release());
   });
 }
 
@@ -81,29 +74,33 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
   return RuntimeCall([&](Card&) { delete &From<Graph>(graph); });
 }
 cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, size_t* count) {
-  return RuntimeCall([&](Card&) { ListNodes(graph, nodes, count); });
+  return RuntimeCall([&](Card&) { ListNodes(From<Graph>(graph), nodes, count); });
 }
 
-cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t*,
-                                   size_t, const cudaKernelNodeParams* given) {
-  return AddNode(node, graph, [&](Card& card) { return LaunchOfNode(card, given); });
+cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph,
+                                   const cudaGraphNode_t* after, size_t count,
+                                   const cudaKernelNodeParams* given) {
+  return AddNode(node, graph, after, count, [&](Card& card) { return LaunchOfNode(card, given); });
 }
 cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t* node, cudaGraph_t graph,
-                                     const cudaGraphNode_t*, size_t, void* to, const void* from,
-                                     size_t size, cudaMemcpyKind kind) {
-  return AddNode(node, graph, [&](Card& card) { return CopyOfNode(card, to, from, size, kind); });
+                                     const cudaGraphNode_t* after, size_t count, void* to,
+                                     const void* from, size_t size, cudaMemcpyKind kind) {
+  return AddNode(node, graph, after, count,
+                 [&](Card& card) { return CopyOfNode(card, to, from, size, kind); });
 }
-cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t*,
-                                   size_t, const cudaMemcpy3DParms* copy) {
-  return AddNode(node, graph, [&](Card& card) {
+cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t* node, cudaGraph_t graph,
+                                   const cudaGraphNode_t* after, size_t count,
+                                   const cudaMemcpy3DParms* copy) {
+  return AddNode(node, graph, after, count, [&](Card& card) {
     CheckPitches(copy);
     return card.MakeCopy(RowsOf(copy->dstPtr, copy->dstPos), RowsOf(copy->srcPtr, copy->srcPos),
                          copy->extent, copy->kind);
   });
 }
-cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t*,
-                                   size_t, const cudaMemsetParams* set) {
-  return AddNode(node, graph, [&](Card& card) {
+cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t* node, cudaGraph_t graph,
+                                   const cudaGraphNode_t* after, size_t count,
+                                   const cudaMemsetParams* set) {
+  return AddNode(node, graph, after, count, [&](Card& card) {
     Require(set->elementSize == 1 || set->elementSize == 2 || set->elementSize == 4);
     std::vector<uint8_t> element(set->elementSize);
     std::memcpy(element.data(), &set->value, element.size());
@@ -111,31 +108,62 @@ cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t* node, cudaGraph_t graph, con
                         {set->width * set->elementSize, set->height, 1});
   });
 }
-cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t*,
-                                  size_t) {
-  return AddNode(node, graph, [](Card&) { return Nothing{}; });
+cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t* node, cudaGraph_t graph,
+                                  const cudaGraphNode_t* after, size_t count) {
+  return AddNode(node, graph, after, count, [](Card&) { return Nothing{}; });
 }
-cudaError_t cudaGraphAddHostNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t*,
-                                 size_t, const cudaHostNodeParams* given) {
-  return AddNode(node, graph, [&](Card&) { return [call = *given] { call.fn(call.userData); }; });
+cudaError_t cudaGraphAddHostNode(cudaGraphNode_t* node, cudaGraph_t graph,
+                                 const cudaGraphNode_t* after, size_t count,
+                                 const cudaHostNodeParams* given) {
+  return AddNode(node, graph, after, count,
+                 [&](Card&) { return [call = *given] { call.fn(call.userData); }; });
 }
 cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t* node, cudaGraph_t graph,
-                                       const cudaGraphNode_t*, size_t, cudaGraph_t child) {
-  return AddNode(node, graph, [&](Card&) { return CloneOf(From<Graph>(child)); });
+                                       const cudaGraphNode_t* after, size_t count,
+                                       cudaGraph_t child) {
+  return AddNode(node, graph, after, count, [&](Card&) { return ChildOf(From<Graph>(child)); });
 }
 cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t* node, cudaGraph_t graph,
-                                     const cudaGraphNode_t*, size_t,
+                                     const cudaGraphNode_t* after, size_t count,
                                      cudaMemAllocNodeParams* given) {
-  return AddNode(node, graph, [&](Card& card) {
+  return AddNode(node, graph, after, count, [&](Card& card) {
     const Address base = card.Allocate(given->bytesize, MemoryKind::kDevice, Lifetime::kGraph);
     given->dptr = reinterpret_cast<void*>(base);
     return GraphAllocation{{base, given->bytesize}};
   });
 }
 cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t* node, cudaGraph_t graph,
-                                    const cudaGraphNode_t*, size_t, void* base) {
-  return AddNode(node, graph, [&](Card& card) { return card.MakeGraphFree(AddressFrom(base)); });
+                                    const cudaGraphNode_t* after, size_t count, void* base) {
+  return AddNode(node, graph, after, count,
+                 [&](Card& card) { return card.MakeGraphFree(AddressFrom(base)); });
 }
+cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t* node, cudaGraph_t graph,
+                                        const cudaGraphNode_t* after, size_t count,
+                                        cudaEvent_t event) {
+  return AddNode(node, graph, after, count,
+                 [&](Card&) { return EventRecord{&From<Event>(event)}; });
+}
+cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t* node, cudaGraph_t graph,
+                                      const cudaGraphNode_t* after, size_t count,
+                                      cudaEvent_t event) {
+  return AddNode(node, graph, after, count, [&](Card&) { return EventWait{&From<Event>(event)}; });
+}
+
+#if CUDART_VERSION >= 13000
+cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t* from,
+                                     const cudaGraphNode_t* to, const cudaGraphEdgeData* data,
+                                     size_t count) {
+  for (size_t i = 0; data != nullptr && i < count; ++i) {
+    if (data[i].type != 0 || data[i].from_port != 0) Lacks("programmatic dependencies");
+  }
+  return AddEdges(graph, from, to, count);
+}
+#else
+cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t* from,
+                                     const cudaGraphNode_t* to, size_t count) {
+  return AddEdges(graph, from, to, count);
+}
+#endif
 
 // It fails for a function that came through the driver, as the real one does.
 cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodeParams* result) {
@@ -168,7 +196,7 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph
   return Instantiate(executable, graph);
 }
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
-  return RuntimeCall([&](Card&) { delete &From<Graph>(executable); });
+  return RuntimeCall([&](Card&) { delete &From<Executable>(executable); });
 }
 cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node,
                                              const cudaKernelNodeParams* given) {
@@ -183,9 +211,8 @@ cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t executable, cudaG
   });
 }
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
-  return RuntimeCall([&](Card& card) {
-    for (const Node& node : From<Graph>(executable).nodes) card.queue().Submit(stream, node.action);
-  });
+  return RuntimeCall(
+      [&](Card& card) { card.queue().Launch(From<Executable>(executable), stream); });
 }
 
 }  // extern "C"

@@ -1,16 +1,8 @@
 // The fake driver describes each node of a graph as it was added or captured.
 // devices: fake-gpu
-#include <cuda.h>
-
 #include <vector>
 
 #include "parts/fake_gpu.h"
-
-#define NAME(function) #function
-// Calls the version of the function that cuda.h names.
-#define DRIVER(function, ...)                 \
-  MUST(reinterpret_cast<decltype(&function)>( \
-           dlsym(dlopen("libcuda.so.1", RTLD_LAZY), NAME(function)))(__VA_ARGS__) == CUDA_SUCCESS)
 
 constexpr int kCount = 32, kBytes = kCount * sizeof(int);
 

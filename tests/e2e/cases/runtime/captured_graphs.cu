@@ -1,5 +1,5 @@
 // Correct: a capture that forks, joins and allocates is launched, updated and launched again.
-// not on the fake GPU: it has events in a capture
+// not on the fake GPU: it cannot update a graph
 #include <cassert>
 #include <cstdio>
 #include <cstring>
