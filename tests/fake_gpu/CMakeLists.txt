@@ -12,14 +12,20 @@ target_link_libraries(fake_driver PRIVATE cudacheck_engine cudacheck_cuda_header
 target_link_options(fake_driver PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/driver.map)
 set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
 
+# The entry points that know a default stream exist twice; see default_stream.h.
+set(with_default_stream runtime_copies.cpp runtime_streams.cpp)
+add_library(fake_per_thread OBJECT ${with_default_stream})
+target_compile_definitions(fake_per_thread PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
+target_link_libraries(fake_per_thread PRIVATE cudacheck_engine cudacheck_cuda_headers)
+
 add_library(fake_runtime SHARED
-  runtime_device.cpp runtime_graphs.cpp runtime_kernels.cpp runtime_memory.cpp)
+  runtime_device.cpp runtime_graphs.cpp runtime_kernels.cpp runtime_memory.cpp ${with_default_stream})
 target_link_libraries(fake_runtime PRIVATE
-  fake_driver cudacheck_engine cudacheck_cuda_headers ${CMAKE_DL_LIBS})
+  fake_per_thread fake_driver cudacheck_engine cudacheck_cuda_headers ${CMAKE_DL_LIBS})
 target_link_options(fake_runtime PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/runtime.map)
 set_target_properties(fake_runtime PROPERTIES OUTPUT_NAME cudart SUFFIX .so.${major})
 
-foreach(target fake_driver fake_runtime)
+foreach(target fake_driver fake_per_thread fake_runtime)
   # Unoptimised, every entry point is long enough for the checker's jump.
   target_compile_options(${target} PRIVATE -O0)
   target_link_options(${target} PRIVATE LINKER:-z,defs LINKER:-z,nodelete)

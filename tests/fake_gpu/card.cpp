@@ -78,8 +78,8 @@ Address Card::Allocate(size_t size, MemoryKind kind, Lifetime lifetime) {
 }
 
 Address Card::AllocateAsync(size_t size, MemoryKind kind, cudaStream_t stream) {
-  if (!queue_.StreamOf(stream).is_capturing()) return Allocate(size, kind, Lifetime::kPool);
-  const Address base = Allocate(size, kind, Lifetime::kGraph);
+  const bool is_node = queue_.StreamOf(stream).is_capturing();
+  const Address base = Allocate(size, kind, is_node ? Lifetime::kGraph : Lifetime::kPool);
   queue_.Submit(stream, GraphAllocation{{base, size}});
   return base;
 }
@@ -167,8 +167,8 @@ GraphFree Card::MakeGraphFree(Address base) const {
 void Card::CopyAsync(Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind,
                      cudaStream_t stream) {
   queue_.Submit(stream, MakeCopy(to, from, extent, kind));
-  const bool is_pageable = !Knows(to.base) || !Knows(from.base);
-  if (is_pageable && !queue_.StreamOf(stream).is_capturing()) queue_.Await(stream);
+  const bool waits = !Knows(to.base) || !Knows(from.base) || kind == cudaMemcpyHostToHost;
+  if (waits && !queue_.StreamOf(stream).is_capturing()) queue_.Await(stream);
 }
 
 Module& Card::Load(std::vector<ptx::Module> code) {

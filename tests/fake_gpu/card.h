@@ -46,7 +46,7 @@ class Card {
   Copy MakeCopy(Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind);
   Set MakeSet(Rows to, std::vector<uint8_t> element, cudaExtent extent);
   GraphFree MakeGraphFree(Address base) const;
-  // A copy with pageable memory on one side is done when this returns.
+  // A copy with pageable memory on one side, or from host to host, is done when this returns.
   void CopyAsync(Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind, cudaStream_t stream);
 
   Module& Load(std::vector<ptx::Module> code);

@@ -25,6 +25,13 @@ CUresult Submit(CUfunction function, const Geometry& geometry, CUstream stream, 
   });
 }
 
+CUresult CopyAndWait(Address to, Address from, size_t size, cudaMemcpyKind kind) {
+  return InContext([&](Card& card) {
+    card.CopyAsync({to}, {from}, {size, 1, 1}, kind, cudaStreamLegacy);
+    card.queue().Await(cudaStreamLegacy);
+  });
+}
+
 // The bytes of all mappings that Card::Register has marked.
 size_t MarkedBytes() {
   std::ifstream mappings("/proc/self/smaps");
@@ -122,6 +129,18 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   return InContext([&](Card& card) { *stream = card.queue().CreateStream(flags); });
 }
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int) {
+  return InContext([&](Card& card) { *stream = card.queue().CreateStream(flags); });
+}
+CUresult cuStreamGetFlags(CUstream stream, unsigned* flags) {
+  return InContext([&](Card& card) { *flags = card.queue().StreamOf(stream).flags(); });
+}
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+  return InContext([&](Card& card) { card.queue().SubmitWait(stream, From<Event>(event), flags); });
+}
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
+  return InContext([&](Card& card) { card.queue().Submit(stream, [=] { function(data); }); });
+}
 CUresult cuStreamDestroy(CUstream stream) {
   return InContext([&](Card& card) { card.queue().DestroyStream(stream); });
 }
@@ -184,6 +203,12 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr* on_device, void* on_host, unsign
 CUresult cuMemGetInfo(size_t* available, size_t* total) {
   *total = kMemoryBytes;
   return InContext([&](Card& card) { *available = card.FreeBytes(); });
+}
+CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t size) {
+  return CopyAndWait(AddressFrom(to), from, size, cudaMemcpyDeviceToHost);
+}
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t size) {
+  return CopyAndWait(to, AddressFrom(from), size, cudaMemcpyHostToDevice);
 }
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
   return InContext([&](Card& card) {

@@ -10,6 +10,13 @@ namespace {
 // A kernel with this in its name is not run, and is never done.
 constexpr char kEndlessMark[] = "neverEnds";
 
+// Unlike a thread's id, it is never used again. The caller holds the card's lock.
+uint64_t ThreadNumber() {
+  static uint64_t threads = 0;
+  static thread_local const uint64_t number = ++threads;
+  return number;
+}
+
 // Whether every node of the capture leads to this point.
 bool IsJoined(const CapturePoint& point) {
   std::set<const Node*> leading(point.nodes.begin(), point.nodes.end());
@@ -28,14 +35,18 @@ cudaStream_t Queue::CreateStream(unsigned flags) {
 
 void Queue::DestroyStream(cudaStream_t handle) {
   Require(streams_.contains(handle), cudaErrorInvalidResourceHandle);
-  // The legacy stream still comes after a blocking stream's work.
-  if (StreamOf(handle).blocking) Append(legacy_, Nothing{});
+  std::erase_if(orphans_, [](const auto& task) { return task == nullptr || task->done; });
+  if (StreamOf(handle).blocking) orphans_.push_back(StreamOf(handle).last);
   streams_.erase(handle);
 }
 
 Stream& Queue::StreamOf(cudaStream_t handle) {
   if (handle == nullptr || handle == cudaStreamLegacy) return legacy_;
-  if (handle == cudaStreamPerThread) Lacks("per-thread default streams");
+  if (handle == cudaStreamPerThread) {
+    cudaStream_t& own = per_thread_[ThreadNumber()];
+    if (own == nullptr) own = CreateStream(cudaStreamDefault);
+    handle = own;
+  }
   Require(streams_.contains(handle), cudaErrorInvalidResourceHandle);
   return *streams_.at(handle);
 }
@@ -44,17 +55,22 @@ std::shared_ptr<Task> Queue::Schedule(Action action, std::vector<std::shared_ptr
   return pending_.emplace_back(std::make_shared<Task>(Task{std::move(action), std::move(after)}));
 }
 
-std::shared_ptr<Task> Queue::Append(Stream& stream, Action action) {
-  Require(!stream.is_capturing(), cudaErrorStreamCaptureUnsupported);
+std::vector<std::shared_ptr<Task>> Queue::Predecessors(const Stream& stream) const {
   std::vector<std::shared_ptr<Task>> after{stream.last};
   if (&stream == &legacy_) {
+    after.insert(after.end(), orphans_.begin(), orphans_.end());
     for (const auto& [handle, other] : streams_) {
       if (other->blocking) after.push_back(other->last);
     }
   } else if (stream.blocking) {
     after.push_back(legacy_.last);
   }
-  return stream.last = Schedule(std::move(action), std::move(after));
+  return after;
+}
+
+std::shared_ptr<Task> Queue::Append(Stream& stream, Action action) {
+  Require(!stream.is_capturing(), cudaErrorStreamCaptureUnsupported);
+  return stream.last = Schedule(std::move(action), Predecessors(stream));
 }
 
 void Queue::Submit(cudaStream_t handle, Action action) {
@@ -166,9 +182,10 @@ void Queue::Run(Task& task) {
   task = {.done = true};
 }
 
-void Queue::Await(const std::shared_ptr<Task>& task) {
+void Queue::Await(const std::vector<std::shared_ptr<Task>>& tasks) {
   RequireAlive();
-  std::set<const Task*> needed{task.get()};
+  std::set<const Task*> needed;
+  for (const std::shared_ptr<Task>& task : tasks) needed.insert(task.get());
   for (auto each = pending_.rbegin(); each != pending_.rend(); ++each) {
     if (!needed.contains(each->get())) continue;
     for (const std::shared_ptr<Task>& earlier : (*each)->after) needed.insert(earlier.get());
@@ -182,10 +199,15 @@ void Queue::Await(const std::shared_ptr<Task>& task) {
 
 void Queue::Await(const Event& event) {
   Require(event.captured.graph == nullptr, cudaErrorCapturedEvent);
-  Await(event.recorded);
+  Await(std::vector{event.recorded});
 }
 
-void Queue::Await(cudaStream_t handle) { Await(Append(StreamOf(handle), Nothing{})); }
+void Queue::Await(cudaStream_t handle) {
+  const Stream& stream = StreamOf(handle);
+  Require(!stream.is_capturing(), cudaErrorStreamCaptureUnsupported);
+  // A blocking stream comes after the legacy one only through the work that it is given.
+  Await(&stream == &legacy_ ? Predecessors(stream) : std::vector{stream.last});
+}
 
 void Queue::AwaitAll() {
   RequireAlive();
@@ -199,6 +221,7 @@ void Queue::Reset() {
   for (const std::shared_ptr<Task>& task : pending_) *task = {.done = true};
   pending_.clear();
   streams_.clear();
+  per_thread_.clear();
   sticky_error_ = cudaSuccess;
 }
 

@@ -32,6 +32,7 @@ struct CapturePoint {
 
 struct Stream {
   bool is_capturing() const { return capture.graph != nullptr; }
+  unsigned flags() const { return blocking ? cudaStreamDefault : cudaStreamNonBlocking; }
 
   bool blocking = true;
   std::shared_ptr<Task> last;
@@ -76,12 +77,17 @@ class Queue {
   // Gives a task that comes after all of the graph's.
   std::shared_ptr<Task> ScheduleGraph(const Graph& graph, const std::shared_ptr<Task>& start);
   void Join(Stream& stream, const CapturePoint& point);
-  void Await(const std::shared_ptr<Task>& task);
+  // What work would come after if it were added to the stream.
+  std::vector<std::shared_ptr<Task>> Predecessors(const Stream& stream) const;
+  void Await(const std::vector<std::shared_ptr<Task>>& tasks);
   void Run(Task& task);
 
   Hardware& hardware_;
   Stream legacy_;
   std::map<cudaStream_t, std::unique_ptr<Stream>> streams_;
+  std::map<uint64_t, cudaStream_t> per_thread_;  // by the thread's number
+  // The last tasks of destroyed blocking streams, which the legacy stream still comes after.
+  std::vector<std::shared_ptr<Task>> orphans_;
   std::deque<std::shared_ptr<Task>> pending_;  // in the order of submission
   cudaError_t sticky_error_ = cudaSuccess;
 };

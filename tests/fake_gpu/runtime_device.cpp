@@ -1,4 +1,4 @@
-// The fake libcudart: the device, errors, streams and events.
+// The fake libcudart: the device, errors, and the lives of streams and events.
 #include <dlfcn.h>
 
 #include <utility>
@@ -67,21 +67,11 @@ cudaError_t cudaStreamCreate(cudaStream_t* stream) {
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
   return RuntimeCall([&](Card& card) { *stream = card.queue().CreateStream(flags); });
 }
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int) {
+  return RuntimeCall([&](Card& card) { *stream = card.queue().CreateStream(flags); });
+}
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   return RuntimeCall([&](Card& card) { card.queue().DestroyStream(stream); });
-}
-cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return RuntimeCall([&](Card& card) { card.queue().Await(stream); });
-}
-cudaError_t cudaStreamQuery(cudaStream_t stream) {
-  return RuntimeCall([&](Card& card) { card.Poll([&] { card.queue().Await(stream); }); });
-}
-cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
-  return RuntimeCall(
-      [&](Card& card) { card.queue().SubmitWait(stream, From<Event>(event), flags); });
-}
-cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
-  return RuntimeCall([&](Card& card) { card.queue().Submit(stream, [=] { function(data); }); });
 }
 
 cudaError_t cudaEventCreate(cudaEvent_t* event) {
@@ -92,12 +82,6 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) {
 }
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
   return RuntimeCall([&](Card&) { delete &From<Event>(event); });
-}
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  return RuntimeCall([&](Card& card) { card.queue().Record(From<Event>(event), stream); });
-}
-cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
-  return RuntimeCall([&](Card& card) { card.queue().Record(From<Event>(event), stream, flags); });
 }
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return RuntimeCall([&](Card& card) { card.queue().Await(From<Event>(event)); });

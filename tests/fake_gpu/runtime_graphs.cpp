@@ -1,4 +1,4 @@
-// The fake libcudart: graphs, captured from streams or built node by node.
+// The fake libcudart: building, changing and instantiating graphs.
 #include <cstring>
 
 #include "tests/fake_gpu/runtime.h"
@@ -55,17 +55,6 @@ cudaError_t Instantiate(cudaGraphExec_t* executable, cudaGraph_t graph) {
 }  // namespace
 
 extern "C" {
-
-cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
-  return RuntimeCall([&](Card& card) { card.queue().BeginCapture(stream); });
-}
-cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
-  return RuntimeCall([&](Card& card) {
-    Require(graph != nullptr);
-    *graph = nullptr;
-    Give(graph, card.queue().EndCapture(stream).release());
-  });
-}
 
 cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned) {
   return RuntimeCall([&](Card&) { Give(graph, new Graph); });
@@ -209,10 +198,6 @@ cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t executable, cudaG
   return RuntimeCall([&](Card& card) {
     InstanceOf(executable, node).action = CopyOfNode(card, to, from, size, kind);
   });
-}
-cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
-  return RuntimeCall(
-      [&](Card& card) { card.queue().Launch(From<Executable>(executable), stream); });
 }
 
 }  // extern "C"

@@ -1,4 +1,4 @@
-// The fake libcudart: nvcc's registration of modules, and launches.
+// The fake libcudart: nvcc's registration of modules, and their kernels and variables.
 #include <list>
 
 #include "ptx/fatbinary.h"
@@ -43,13 +43,6 @@ struct Configuration {
 std::vector<Configuration>& Configurations() {
   static thread_local auto& pushed = *new std::vector<Configuration>;
   return pushed;
-}
-
-cudaError_t LaunchStub(const void* stub, const Geometry& geometry, void** arguments,
-                       cudaStream_t stream) {
-  return RuntimeCall([&](Card& card) {
-    card.queue().Submit(stream, KernelLaunch(KernelOf(card, stub), geometry, arguments));
-  });
 }
 
 }  // namespace
@@ -136,28 +129,7 @@ cudaError_t __cudaGetKernel(const void** handle, const void* stub) {
     *handle = &*stubs.insert(stub).first;
   });
 }
-cudaError_t __cudaLaunchKernel(const void* const* handle, dim3 grid, dim3 block, void** arguments,
-                               size_t shared_bytes, cudaStream_t stream) {
-  return LaunchStub(*handle, {grid, block, shared_bytes}, arguments, stream);
-}
 // NOLINTEND(bugprone-reserved-identifier)
-
-cudaError_t cudaLaunchKernel(const void* stub, dim3 grid, dim3 block, void** arguments,
-                             size_t shared_bytes, cudaStream_t stream) {
-  return LaunchStub(stub, {grid, block, shared_bytes}, arguments, stream);
-}
-cudaError_t cudaLaunchCooperativeKernel(const void* stub, dim3 grid, dim3 block, void** arguments,
-                                        size_t shared_bytes, cudaStream_t stream) {
-  return LaunchStub(
-      stub, {.grid = grid, .block = block, .shared_bytes = shared_bytes, .cooperative = true},
-      arguments, stream);
-}
-cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* stub,
-                                void** arguments) {
-  if (config->numAttrs != 0) Lacks("launch attributes");
-  return LaunchStub(stub, {config->gridDim, config->blockDim, config->dynamicSmemBytes}, arguments,
-                    config->stream);
-}
 
 cudaError_t cudaGetFuncBySymbol(cudaFunction_t* function, const void* stub) {
   return RuntimeCall([&](Card& card) { Give(function, &KernelOf(card, stub)); });

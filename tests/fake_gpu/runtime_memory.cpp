@@ -1,4 +1,4 @@
-// The fake libcudart: allocations, copies and sets.
+// The fake libcudart: allocations and registrations.
 #include "tests/fake_gpu/runtime.h"
 
 namespace cudacheck::fake_gpu {
@@ -6,68 +6,10 @@ namespace {
 
 constexpr size_t kPitchAlignment = 512;
 
-// No value for a call without Async in its name.
-using AsyncStream = std::optional<cudaStream_t>;
-
 cudaError_t AllocateInto(void** result, size_t size, MemoryKind kind) {
   return RuntimeCall([&](Card& card) {
     Require(result != nullptr);
     *result = reinterpret_cast<void*>(card.Allocate(size, kind));
-  });
-}
-
-cudaError_t AllocateInStream(void** result, size_t size, MemoryKind kind, cudaStream_t stream) {
-  return RuntimeCall([&](Card& card) {
-    Require(result != nullptr);
-    *result = reinterpret_cast<void*>(card.AllocateAsync(size, kind, stream));
-  });
-}
-
-// Without Async, a copy or set waits if the host could see its effect.
-void CopyRows(Card& card, Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind,
-              AsyncStream stream) {
-  card.CopyAsync(to, from, extent, kind, stream.value_or(nullptr));
-  if (!stream && (card.IsHostVisible(to.base) || card.IsHostVisible(from.base)))
-    card.queue().Await(cudaStreamLegacy);
-}
-
-cudaError_t SetRows(Rows to, int value, cudaExtent extent, AsyncStream stream) {
-  return RuntimeCall([&](Card& card) {
-    Require(extent.width <= to.pitch || extent.height <= 1);
-    card.queue().Submit(stream.value_or(nullptr),
-                        card.MakeSet(to, {static_cast<uint8_t>(value)}, extent));
-    if (!stream && card.IsHostVisible(to.base)) card.queue().Await(cudaStreamLegacy);
-  });
-}
-
-cudaError_t Copy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
-                   size_t height, cudaMemcpyKind kind, AsyncStream stream) {
-  return RuntimeCall([&](Card& card) {
-    Require(width <= to_pitch && width <= from_pitch, cudaErrorInvalidPitchValue);
-    CopyRows(card, {AddressFrom(to), to_pitch}, {AddressFrom(from), from_pitch}, {width, height, 1},
-             kind, stream);
-  });
-}
-
-cudaError_t Copy3D(const cudaMemcpy3DParms* copy, AsyncStream stream) {
-  return RuntimeCall([&](Card& card) {
-    CheckPitches(copy);
-    CopyRows(card, RowsOf(copy->dstPtr, copy->dstPos), RowsOf(copy->srcPtr, copy->srcPos),
-             copy->extent, copy->kind, stream);
-  });
-}
-
-// `own_kind` is the direction that the call has when its other side is on the host.
-cudaError_t CopySymbol(const void* symbol, size_t offset, const void* other, size_t size,
-                       cudaMemcpyKind kind, cudaMemcpyKind own_kind, AsyncStream stream) {
-  return RuntimeCall([&](Card& card) {
-    const Range variable = VariableOf(card, symbol);
-    Require(offset <= variable.size && size <= variable.size - offset);
-    Require(kind == own_kind || kind == cudaMemcpyDeviceToDevice || kind == cudaMemcpyDefault,
-            cudaErrorInvalidMemcpyDirection);
-    Rows to{variable.begin + offset}, from{AddressFrom(other)};
-    if (own_kind == cudaMemcpyDeviceToHost) std::swap(to, from);
-    CopyRows(card, to, from, {size, 1, 1}, kind, stream);
   });
 }
 
@@ -138,16 +80,6 @@ cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* prope
 cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool) {
   return RuntimeCall([&](Card&) { delete &From<MemoryKind>(pool); });
 }
-cudaError_t cudaMallocAsync(void** result, size_t size, cudaStream_t stream) {
-  return AllocateInStream(result, size, MemoryKind::kDevice, stream);
-}
-cudaError_t cudaMallocFromPoolAsync(void** result, size_t size, cudaMemPool_t pool,
-                                    cudaStream_t stream) {
-  return AllocateInStream(result, size, From<MemoryKind>(pool), stream);
-}
-cudaError_t cudaFreeAsync(void* base, cudaStream_t stream) {
-  return RuntimeCall([&](Card& card) { card.FreeAsync(AddressFrom(base), stream); });
-}
 
 cudaError_t cudaHostRegister(void* base, size_t size, unsigned) {
   return RuntimeCall([&](Card& card) { card.Register({AddressFrom(base), size}); });
@@ -163,83 +95,6 @@ cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned) 
     Require(card.Knows(AddressFrom(on_host)) && card.IsHostVisible(AddressFrom(on_host)));
     *on_device = on_host;
   });
-}
-
-cudaError_t cudaMemcpy(void* to, const void* from, size_t size, cudaMemcpyKind kind) {
-  return Copy2D(to, size, from, size, size, 1, kind, std::nullopt);
-}
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t size, cudaMemcpyKind kind,
-                            cudaStream_t stream) {
-  return Copy2D(to, size, from, size, size, 1, kind, stream);
-}
-cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch,
-                         size_t width, size_t height, cudaMemcpyKind kind) {
-  return Copy2D(to, to_pitch, from, from_pitch, width, height, kind, std::nullopt);
-}
-cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
-                              size_t width, size_t height, cudaMemcpyKind kind,
-                              cudaStream_t stream) {
-  return Copy2D(to, to_pitch, from, from_pitch, width, height, kind, stream);
-}
-cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* copy) { return Copy3D(copy, std::nullopt); }
-cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* copy, cudaStream_t stream) {
-  return Copy3D(copy, stream);
-}
-cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t size, size_t offset,
-                               cudaMemcpyKind kind) {
-  return CopySymbol(symbol, offset, from, size, kind, cudaMemcpyHostToDevice, std::nullopt);
-}
-cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t size,
-                                    size_t offset, cudaMemcpyKind kind, cudaStream_t stream) {
-  return CopySymbol(symbol, offset, from, size, kind, cudaMemcpyHostToDevice, stream);
-}
-cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t size, size_t offset,
-                                 cudaMemcpyKind kind) {
-  return CopySymbol(symbol, offset, to, size, kind, cudaMemcpyDeviceToHost, std::nullopt);
-}
-cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t size, size_t offset,
-                                      cudaMemcpyKind kind, cudaStream_t stream) {
-  return CopySymbol(symbol, offset, to, size, kind, cudaMemcpyDeviceToHost, stream);
-}
-
-#if CUDART_VERSION >= 13000
-cudaError_t cudaMemcpyBatchAsync(void* const* to, const void* const* from, const size_t* sizes,
-                                 size_t count, cudaMemcpyAttributes*, size_t*, size_t,
-                                 cudaStream_t stream) {
-  return RuntimeCall([&](Card& card) {
-    Require(stream != nullptr && stream != cudaStreamLegacy);
-    for (size_t i = 0; i < count; ++i) {
-      card.CopyAsync({AddressFrom(to[i])}, {AddressFrom(from[i])}, {sizes[i], 1, 1},
-                     cudaMemcpyDefault, stream);
-    }
-  });
-}
-cudaError_t cudaMemPrefetchAsync(const void* start, size_t size, cudaMemLocation, unsigned,
-                                 cudaStream_t stream) {
-  return RuntimeCall([&](Card& card) {
-    const auto object = card.hardware().Find(AddressFrom(start));
-    Require(object && object->kind == MemoryKind::kManaged &&
-            size <= object->range.end() - AddressFrom(start));
-    card.queue().Submit(stream, Nothing{});
-  });
-}
-#endif
-
-cudaError_t cudaMemset(void* to, int value, size_t size) {
-  return SetRows({AddressFrom(to)}, value, {size, 1, 1}, std::nullopt);
-}
-cudaError_t cudaMemsetAsync(void* to, int value, size_t size, cudaStream_t stream) {
-  return SetRows({AddressFrom(to)}, value, {size, 1, 1}, stream);
-}
-cudaError_t cudaMemset2D(void* to, size_t pitch, int value, size_t width, size_t height) {
-  return SetRows({AddressFrom(to), pitch}, value, {width, height, 1}, std::nullopt);
-}
-cudaError_t cudaMemset2DAsync(void* to, size_t pitch, int value, size_t width, size_t height,
-                              cudaStream_t stream) {
-  return SetRows({AddressFrom(to), pitch}, value, {width, height, 1}, stream);
-}
-cudaError_t cudaMemset3D(cudaPitchedPtr to, int value, cudaExtent extent) {
-  return SetRows(RowsOf(to, {}), value, extent, std::nullopt);
 }
 
 }  // extern "C"

@@ -2,7 +2,6 @@
 // nvcc: -Xcompiler -fno-pie,-no-pie --default-stream per-thread
 // with: with/bump_allocator.c with/clear.cpp
 // says: called from  main
-// not on the fake GPU: it has per-thread default streams
 #include <cstdio>
 extern "C" void *device_bytes(size_t size);
 void clear(void *d, size_t size);

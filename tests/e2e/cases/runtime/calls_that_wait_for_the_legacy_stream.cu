@@ -1,5 +1,4 @@
 // After each of these calls a GPU has finished the kernel that was launched in the legacy stream.
-// not on the fake GPU: it waits later than a GPU does
 #include "../gpu/parts/must.h"
 
 __global__ void set(int* value, int to) { *value = to; }

@@ -1,6 +1,5 @@
 // Correct: eight threads share the pages of one managed array, each in its own default stream.
 // nvcc: --default-stream per-thread
-// not on the fake GPU: it has per-thread default streams
 #include <cassert>
 #include <cstdio>
 #include <thread>
