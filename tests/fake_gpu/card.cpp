@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <mutex>
+#include <utility>
+
+#include "tests/fake_gpu/machine.h"
 
 namespace cudacheck::fake_gpu {
 namespace {
@@ -17,23 +19,15 @@ void MarkPages(Range host) {
   if (first < end) madvise(reinterpret_cast<void*>(first), end - first, MADV_RANDOM);
 }
 
+uint64_t NewContextId() {
+  static uint64_t last = 0;
+  return ++last;
+}
+
 }  // namespace
 
-cudaError_t Card::Call(const std::function<void(Card&)>& body) {
-  // A copy from a bad host address crashes inside the call, and the checker's signal handler then
-  // asks the driver about the address.
-  static auto& mutex = *new std::recursive_mutex;
-  static Card& card = *new Card;
-  try {
-    const std::lock_guard lock(mutex);
-    body(card);
-    return cudaSuccess;
-  } catch (const Failure& failure) {
-    return failure.status;
-  } catch (const Stalled&) {
-    while (true) pause();
-  }
-}
+Card::Card(int device, Scheduler& scheduler, Queue& queue)
+    : device_(device), scheduler_(scheduler), queue_(queue), context_id_(NewContextId()) {}
 
 void Card::Poll(const std::function<void()>& wait) {
   try {
@@ -43,32 +37,56 @@ void Card::Poll(const std::function<void()>& wait) {
   }
 }
 
-CUcontext Card::RetainContext() {
-  is_active_ = true;
-  return reinterpret_cast<CUcontext>(this);
-}
-
-CUcontext& Card::CurrentContext() {
-  static thread_local CUcontext current = nullptr;
-  return current;
-}
-
 void Card::Reset() {
-  queue_.Reset();
+  scheduler_.Reset(device_);
+  queue_.Reset(device_);
   std::erase_if(allocations_, [&](const auto& allocation) {
-    if (allocation.second == Lifetime::kPool) return false;
+    if (allocation.second == Lifetime::kPool && !dying_.contains(allocation.first)) return false;
     hardware_.memory().Free(allocation.first);
     return true;
   });
-  while (!registered_.empty()) Unregister(registered_.begin()->first);
+  dying_.clear();
+  for (const auto& [base, size] : std::exchange(registered_, {})) hardware_.memory().Detach(base);
+  peers_.clear();
+  for (Card& other : Cards()) other.peers_.erase(device_);
   std::erase_if(modules_, [](const auto& module) { return !module->survives_reset; });
   hardware_.Reset();
   is_active_ = false;
-  ++context_id_;
+  context_id_ = NewContextId();
+}
+
+std::set<Address> Card::UnmappedOn(const Card& other) const {
+  const bool is_peer = other.peers_.contains(device_);
+  std::set<Address> bases;
+  // Peer access does not extend to the memory of pools and graphs.
+  for (const auto& [base, lifetime] : allocations_) {
+    if (!is_peer || lifetime != Lifetime::kContext) bases.insert(base);
+  }
+  for (const std::shared_ptr<Module>& module : modules_) {
+    for (const auto& variable : module->program->variables()) {
+      if (!is_peer) bases.insert(variable.range.begin);
+    }
+  }
+  std::erase_if(bases, [&](Address base) { return IsHostVisible(base); });
+  return bases;
+}
+
+cudaError_t Card::Run(const Action& action) {
+  if (const auto* launch = std::get_if<KernelLaunch>(&action)) {
+    std::set<Address> unmapped;
+    for (const Card& other : Cards()) {
+      if (&other != this) unmapped.merge(other.UnmappedOn(*this));
+    }
+    return hardware_.Run(*launch, unmapped);
+  }
+  if (const auto* copy = std::get_if<Copy>(&action)) Hardware::Run(*copy);
+  if (const auto* set = std::get_if<Set>(&action)) Hardware::Run(*set);
+  if (const auto* function = std::get_if<HostFunction>(&action)) (*function)();
+  return cudaSuccess;
 }
 
 Address Card::Allocate(size_t size, MemoryKind kind, Lifetime lifetime) {
-  queue_.RequireAlive();
+  scheduler_.RequireAlive(device_);
   if (size == 0) return 0;
   Require(size <= FreeBytes(), cudaErrorMemoryAllocation);
   const Address base = hardware_.memory().Allocate(size, kind).value_or(0);
@@ -84,30 +102,58 @@ Address Card::AllocateAsync(size_t size, MemoryKind kind, cudaStream_t stream) {
   return base;
 }
 
+bool Card::Owns(Address base) const {
+  const auto is_there = [&](const auto& variable) { return variable.range.begin == base; };
+  return allocations_.contains(base) || registered_.contains(base) ||
+         std::ranges::any_of(modules_, [&](const std::shared_ptr<Module>& module) {
+           return std::ranges::any_of(module->program->variables(), is_there);
+         });
+}
+
+void Card::AwaitUsers(Address base) {
+  for (Card& card : Cards()) {
+    if (&card == this || card.peers_.contains(device_) || IsHostVisible(base)) card.Synchronize();
+  }
+}
+
 void Card::Free(Address base, const std::set<MemoryKind>& kinds) {
-  queue_.RequireAlive();
+  scheduler_.RequireAlive(device_);
   if (base == 0) return;
+  Card& owner = AllocatorOf(base);
   const auto object = hardware_.Find(base);
-  Require(allocations_.contains(base) && object && kinds.contains(object->kind));
-  if (allocations_.at(base) != Lifetime::kContext) return FreeAsync(base, nullptr);
-  queue_.AwaitAll();
-  allocations_.erase(base);
+  Require(object && kinds.contains(object->kind));
+  if (owner.allocations_.at(base) != Lifetime::kContext) return FreeAsync(base, nullptr);
+  owner.AwaitUsers(base);
+  owner.allocations_.erase(base);
   hardware_.memory().Free(base);
 }
 
 void Card::FreeAsync(Address base, cudaStream_t stream) {
   if (base == 0) return;
   if (queue_.StreamOf(stream).is_capturing()) return queue_.Submit(stream, MakeGraphFree(base));
-  Require(allocations_.contains(base));
-  if (allocations_.at(base) == Lifetime::kGraph) return;
-  allocations_.erase(base);
-  queue_.Submit(stream, [this, base] { hardware_.memory().Free(base); });
+  Card& owner = AllocatorOf(base);
+  if (owner.allocations_.at(base) == Lifetime::kGraph) return;
+  owner.dying_.insert(base);
+  queue_.Submit(stream, [&owner, base] {
+    // A reset of the owner may have come first.
+    if (owner.dying_.erase(base) == 0) return;
+    owner.allocations_.erase(base);
+    Hardware::memory().Free(base);
+  });
+}
+
+Card& Card::AllocatorOf(Address base) {
+  Card* owner = OwnerOf(base);
+  Require(owner != nullptr && owner->allocations_.contains(base) && !owner->dying_.contains(base));
+  return *owner;
 }
 
 void Card::Register(Range host) {
   Require(host.begin != 0 && host.size != 0);
-  for (const auto& [base, size] : registered_)
-    Require(!host.Overlaps({base, size}), cudaErrorHostMemoryAlreadyRegistered);
+  for (const Card& card : Cards()) {
+    for (const auto& [base, size] : card.registered_)
+      Require(!host.Overlaps({base, size}), cudaErrorHostMemoryAlreadyRegistered);
+  }
   Require(!Knows(host.begin));
   registered_[host.begin] = host.size;
   hardware_.memory().Attach(host);
@@ -115,7 +161,9 @@ void Card::Register(Range host) {
 }
 
 void Card::Unregister(Address base) {
-  Require(registered_.erase(base) == 1, cudaErrorHostMemoryNotRegistered);
+  Card* owner = OwnerOf(base);
+  Require(owner != nullptr && owner->registered_.erase(base) == 1,
+          cudaErrorHostMemoryNotRegistered);
   hardware_.memory().Detach(base);
 }
 
@@ -160,7 +208,7 @@ Set Card::MakeSet(Rows to, std::vector<uint8_t> element, cudaExtent extent) {
 }
 
 GraphFree Card::MakeGraphFree(Address base) const {
-  Require(allocations_.contains(base) && allocations_.at(base) == Lifetime::kGraph);
+  Require(AllocatorOf(base).allocations_.at(base) == Lifetime::kGraph);
   return {base};
 }
 
@@ -172,63 +220,14 @@ void Card::CopyAsync(Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind,
 }
 
 Module& Card::Load(std::vector<ptx::Module> code) {
-  queue_.RequireAlive();
-  return *modules_.emplace_back(hardware_.Load(std::move(code)));
+  scheduler_.RequireAlive(device_);
+  Module& module = *modules_.emplace_back(hardware_.Load(std::move(code)));
+  module.device = device_;
+  return module;
 }
 
 void Card::Unload(Module* module) {
   std::erase_if(modules_, [&](const auto& each) { return each.get() == module; });
-}
-
-Module& Card::ModuleOf(const void* handle) {
-  for (const std::shared_ptr<Module>& module : modules_) {
-    if (module.get() == handle) return *module;
-  }
-  throw Failure{cudaErrorInvalidResourceHandle};
-}
-
-Function& Card::FunctionOf(const void* handle) {
-  for (const std::shared_ptr<Module>& module : modules_) {
-    for (auto& [name, function] : module->functions) {
-      if (&function == handle) return function;
-    }
-  }
-  throw Failure{cudaErrorInvalidResourceHandle};
-}
-
-const char* NameOfStatus(int status) {
-#define STATUS(name) \
-  if (status == (name)) return #name
-  STATUS(cudaSuccess);
-  STATUS(cudaErrorInvalidValue);
-  STATUS(cudaErrorMemoryAllocation);
-  STATUS(cudaErrorInvalidConfiguration);
-  STATUS(cudaErrorInvalidPitchValue);
-  STATUS(cudaErrorInvalidSymbol);
-  STATUS(cudaErrorInvalidMemcpyDirection);
-  STATUS(cudaErrorInvalidDeviceFunction);
-  STATUS(cudaErrorInvalidDevice);
-  STATUS(cudaErrorDeviceUninitialized);
-  STATUS(cudaErrorInvalidResourceHandle);
-  STATUS(cudaErrorIllegalState);
-  STATUS(cudaErrorSymbolNotFound);
-  STATUS(cudaErrorNotReady);
-  STATUS(cudaErrorIllegalAddress);
-  STATUS(cudaErrorAssert);
-  STATUS(cudaErrorHostMemoryAlreadyRegistered);
-  STATUS(cudaErrorHostMemoryNotRegistered);
-  STATUS(cudaErrorMisalignedAddress);
-  STATUS(cudaErrorLaunchFailure);
-  STATUS(cudaErrorNotSupported);
-  STATUS(cudaErrorStreamCaptureUnsupported);
-  STATUS(cudaErrorStreamCaptureMerge);
-  STATUS(cudaErrorStreamCaptureUnmatched);
-  STATUS(cudaErrorStreamCaptureUnjoined);
-  STATUS(cudaErrorStreamCaptureIsolation);
-  STATUS(cudaErrorStreamCaptureImplicit);
-  STATUS(cudaErrorCapturedEvent);
-#undef STATUS
-  return "an unknown status";
 }
 
 Node& InstanceOf(cudaGraphExec_t executable, cudaGraphNode_t node) {

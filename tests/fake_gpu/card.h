@@ -1,4 +1,4 @@
-// The fake GPU as its driver and its runtime share it: one device with its primary context.
+// One device of the fake GPU, with its primary context.
 #pragma once
 
 #include <cuda.h>
@@ -14,24 +14,32 @@ enum class Lifetime { kContext, kPool, kGraph };
 
 class Card {
  public:
-  // Runs the body of a call under the card's one lock, and gives the status that it throws. A call
-  // that stalls never returns.
-  static cudaError_t Call(const std::function<void(Card&)>& body);
+  Card(int device, Scheduler& scheduler, Queue& queue);
+
   // Gives cudaErrorNotReady instead of stalling.
   void Poll(const std::function<void()>& wait);
 
+  int device() const { return device_; }
   Hardware& hardware() { return hardware_; }
   Queue& queue() { return queue_; }
 
-  CUcontext RetainContext();
-  CUcontext& CurrentContext();  // the calling thread's
+  CUcontext context() { return reinterpret_cast<CUcontext>(this); }
+  void Activate() { is_active_ = true; }
   bool is_active() const { return is_active_; }
   uint64_t context_id() const { return context_id_; }
   size_t& Limit(int limit) { return limits_[limit]; }
+  // The devices whose memory this one's kernels may use.
+  std::set<int>& peers() { return peers_; }
+  void Synchronize() { scheduler_.AwaitAll(device_); }
   void Reset();
+  // Gives the status with which the work kills the context, if it does.
+  cudaError_t Run(const Action& action);
 
   Address Allocate(size_t size, MemoryKind kind, Lifetime lifetime = Lifetime::kContext);
   Address AllocateAsync(size_t size, MemoryKind kind, cudaStream_t stream);
+  // Whether it has the allocation, registration or variable that starts there.
+  bool Owns(Address base) const;
+  // These four work on any device's memory.
   void Free(Address base, const std::set<MemoryKind>& kinds);
   void FreeAsync(Address base, cudaStream_t stream);
   void Register(Range host);
@@ -51,24 +59,30 @@ class Card {
 
   Module& Load(std::vector<ptx::Module> code);
   void Unload(Module* module);
-  Module& ModuleOf(const void* handle);
-  Function& FunctionOf(const void* handle);
-  size_t module_count() const { return modules_.size(); }
+  const std::vector<std::shared_ptr<Module>>& modules() const { return modules_; }
 
  private:
+  // The card that has a live allocation with this start.
+  static Card& AllocatorOf(Address base);
   void CheckRows(Rows rows, cudaExtent extent) const;
+  // Waits for the devices whose kernels can reach this memory of the card's.
+  void AwaitUsers(Address base);
+  // Its objects that another device's kernels cannot reach.
+  std::set<Address> UnmappedOn(const Card& other) const;
 
+  const int device_;
+  Scheduler& scheduler_;
+  Queue& queue_;
   Hardware hardware_;
-  Queue queue_{hardware_};
   bool is_active_ = false;
-  uint64_t context_id_ = 1;
+  uint64_t context_id_;
+  std::set<int> peers_;
   std::map<int, size_t> limits_{{cudaLimitStackSize, 1024}};
   std::map<Address, Lifetime> allocations_;
+  std::set<Address> dying_;  // those of them whose free is in a stream
   std::map<Address, size_t> registered_;
   std::vector<std::shared_ptr<Module>> modules_;
 };
-
-const char* NameOfStatus(int status);
 
 // Handles are the addresses of the fake's own objects.
 template <typename Object, typename Handle>

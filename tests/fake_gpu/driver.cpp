@@ -1,9 +1,5 @@
-// The fake libcuda.so.1's entry points: those that the GPU device calls, but for graphs.
+// The fake libcuda.so.1's entry points for streams, events, memory, modules and launches.
 #include <cuda.h>
-
-#include <cstdio>
-#include <cstring>
-#include <fstream>
 
 #include "ptx/parser.h"
 #include "tests/fake_gpu/driver.h"
@@ -11,17 +7,9 @@
 namespace cudacheck::fake_gpu {
 namespace {
 
-// Most calls need a live context in the calling thread.
-CUresult InContext(const DriverBody& body) {
-  return Anywhere([&](Card& card) {
-    Require(card.CurrentContext() != nullptr && card.is_active(), cudaErrorDeviceUninitialized);
-    body(card);
-  });
-}
-
 CUresult Submit(CUfunction function, const Geometry& geometry, CUstream stream, void** arguments) {
   return InContext([&](Card& card) {
-    card.queue().Submit(stream, KernelLaunch(card.FunctionOf(function), geometry, arguments));
+    card.queue().Submit(stream, KernelLaunch(FunctionOf(function), geometry, arguments));
   });
 }
 
@@ -32,97 +20,25 @@ CUresult CopyAndWait(Address to, Address from, size_t size, cudaMemcpyKind kind)
   });
 }
 
-// The bytes of all mappings that Card::Register has marked.
-size_t MarkedBytes() {
-  std::ifstream mappings("/proc/self/smaps");
-  size_t total = 0, kilobytes = 0;
-  for (std::string line; std::getline(mappings, line);) {
-    if (line.starts_with("Size:")) kilobytes = std::stoul(line.substr(std::strlen("Size:")));
-    if (line.starts_with("VmFlags:") && line.find(" rr") != std::string::npos) total += kilobytes;
+int PointerAttribute(Card& card, CUpointer_attribute attribute, Address address) {
+  const auto object = Hardware::Find(address);
+  const bool managed = object && object->kind == MemoryKind::kManaged;
+  switch (attribute) {
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+      if (!object) return 0;
+      return card.IsHostVisible(address) && !managed ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED:
+      return managed ? 1 : 0;
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
+      return DeviceOf(address);
+    default:
+      Lacks("pointer attribute " + std::to_string(attribute));
   }
-  return total << 10;
 }
 
 }  // namespace
 
 extern "C" {
-
-// Not CUDA's. README.md lists what it counts.
-size_t fakeGpuCount(const char* name) {
-  const std::string what = name;
-  if (what == "once registered bytes") return MarkedBytes();
-  size_t count = 0;
-  Card::Call([&](Card& card) {
-    if (what == "modules") {
-      count = card.module_count();
-    } else if (what == "registered bytes") {
-      count = card.RegisteredBytes();
-    } else if (what == "device bytes") {
-      count = kMemoryBytes - card.FreeBytes();
-    } else {
-      Lacks("count " + what);
-    }
-  });
-  return count;
-}
-
-// The device and its context.
-
-CUresult cuInit(unsigned) {
-  return Anywhere([](Card&) {});
-}
-CUresult cuGetErrorName(CUresult status, const char** name) {
-  *name = NameOfStatus(status);
-  return CUDA_SUCCESS;
-}
-CUresult cuGetErrorString(CUresult status, const char** text) {
-  return Anywhere([&](Card&) { *text = NameOfStatus(status); });
-}
-CUresult cuDeviceGetCount(int* count) {
-  return Anywhere([&](Card&) { *count = 1; });
-}
-CUresult cuDeviceGetName(char* name, int size, CUdevice) {
-  return Anywhere([&](Card&) { std::snprintf(name, size, "%s", kCardName); });
-}
-CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
-  return Anywhere([&](Card&) { *value = DeviceAttribute(attribute); });
-}
-CUresult cuCtxGetCurrent(CUcontext* context) {
-  return Anywhere([&](Card& card) { *context = card.CurrentContext(); });
-}
-CUresult cuCtxSetCurrent(CUcontext context) {
-  return Anywhere([&](Card& card) { card.CurrentContext() = context; });
-}
-CUresult cuCtxGetId(CUcontext, unsigned long long* id) {
-  return InContext([&](Card& card) { *id = card.context_id(); });
-}
-CUresult cuCtxGetDevice(CUdevice* device) {
-  return InContext([&](Card&) { *device = 0; });
-}
-CUresult cuCtxSynchronize() {
-  return InContext([](Card& card) { card.queue().AwaitAll(); });
-}
-CUresult cuDevicePrimaryCtxGetState(CUdevice, unsigned* flags, int* active) {
-  *flags = 0;
-  return Anywhere([&](Card& card) { *active = card.is_active() ? 1 : 0; });
-}
-CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) {
-  return Anywhere([&](Card& card) { *context = card.RetainContext(); });
-}
-CUresult cuDevicePrimaryCtxRelease(CUdevice) {
-  return Anywhere([](Card& card) { Require(card.is_active(), cudaErrorDeviceUninitialized); });
-}
-CUresult cuCtxGetLimit(size_t* value, CUlimit limit) {
-  return InContext([&](Card& card) { *value = card.Limit(limit); });
-}
-CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
-  return InContext([&](Card& card) { card.Limit(limit) = value; });
-}
-CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
-  static thread_local CUstreamCaptureMode current = CU_STREAM_CAPTURE_MODE_GLOBAL;
-  std::swap(*mode, current);
-  return CUDA_SUCCESS;
-}
 
 // Streams and events.
 
@@ -134,6 +50,10 @@ CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int) {
 }
 CUresult cuStreamGetFlags(CUstream stream, unsigned* flags) {
   return InContext([&](Card& card) { *flags = card.queue().StreamOf(stream).flags(); });
+}
+CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
+  return InContext(
+      [&](Card& card) { *context = CardAt(card.queue().StreamOf(stream).device).context(); });
 }
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   return InContext([&](Card& card) { card.queue().SubmitWait(stream, From<Event>(event), flags); });
@@ -224,23 +144,17 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t size, CUstr
 CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR*, CUarray) {
   return InContext([](Card&) { throw Failure{cudaErrorInvalidResourceHandle}; });
 }
+CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  return Anywhere([&](Card& card) {
+    Require(card.Knows(address));
+    *static_cast<int*>(value) = PointerAttribute(card, attribute, address);
+  });
+}
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** values,
                                 CUdeviceptr address) {
   return Anywhere([&](Card& card) {
-    const auto object = card.hardware().Find(address);
-    const bool managed = object && object->kind == MemoryKind::kManaged;
-    const unsigned type =
-        card.IsHostVisible(address) && !managed ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
-    for (unsigned i = 0; i < count; ++i) {
-      auto& value = *static_cast<unsigned*>(values[i]);
-      if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
-        value = object ? type : 0;
-      } else if (attributes[i] == CU_POINTER_ATTRIBUTE_IS_MANAGED) {
-        value = managed ? 1 : 0;
-      } else {
-        Lacks("pointer attribute " + std::to_string(attributes[i]));
-      }
-    }
+    for (unsigned i = 0; i < count; ++i)
+      *static_cast<int*>(values[i]) = PointerAttribute(card, attributes[i], address);
   });
 }
 
@@ -253,14 +167,14 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned, CUjit
   });
 }
 CUresult cuModuleUnload(CUmodule module) {
-  return InContext([&](Card& card) { card.Unload(&card.ModuleOf(module)); });
+  return InContext([&](Card&) { CardAt(ModuleOf(module).device).Unload(&ModuleOf(module)); });
 }
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
-  return InContext([&](Card& card) { Give(function, &card.ModuleOf(module).FindFunction(name)); });
+  return InContext([&](Card&) { Give(function, &ModuleOf(module).FindFunction(name)); });
 }
 CUresult cuModuleGetGlobal(CUdeviceptr* base, size_t* size, CUmodule module, const char* name) {
-  return InContext([&](Card& card) {
-    const Range variable = card.ModuleOf(module).FindVariable(name);
+  return InContext([&](Card&) {
+    const Range variable = ModuleOf(module).FindVariable(name);
     if (base != nullptr) *base = variable.begin;
     if (size != nullptr) *size = variable.size;
   });
@@ -286,17 +200,17 @@ CUresult cuLinkDestroy(CUlinkState link) {
   return Anywhere([&](Card&) { delete &From<std::string>(link); });
 }
 CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
-  return InContext([&](Card& card) { Give(module, card.FunctionOf(function).module); });
+  return InContext([&](Card&) { Give(module, FunctionOf(function).module); });
 }
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
-  return InContext([&](Card& card) { *value = card.FunctionOf(function).attributes[attribute]; });
+  return InContext([&](Card&) { *value = FunctionOf(function).attributes[attribute]; });
 }
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
-  return InContext([&](Card& card) { card.FunctionOf(function).attributes[attribute] = value; });
+  return InContext([&](Card&) { FunctionOf(function).attributes[attribute] = value; });
 }
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* size) {
-  return InContext([&](Card& card) {
-    const std::vector<KernelParameter>& parameters = card.FunctionOf(function).parameters;
+  return InContext([&](Card&) {
+    const std::vector<KernelParameter>& parameters = FunctionOf(function).parameters;
     Require(index < parameters.size());
     *offset = parameters[index].offset;
     *size = parameters[index].size;

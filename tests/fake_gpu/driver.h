@@ -3,13 +3,21 @@
 
 #include <cuda.h>
 
-#include "tests/fake_gpu/card.h"
+#include "tests/fake_gpu/machine.h"
 
 namespace cudacheck::fake_gpu {
 
 using DriverBody = std::function<void(Card&)>;
 
 // A call that needs no context.
-inline CUresult Anywhere(const DriverBody& body) { return static_cast<CUresult>(Card::Call(body)); }
+inline CUresult Anywhere(const DriverBody& body) { return static_cast<CUresult>(Call(body)); }
+
+// Most calls need a live context in the calling thread.
+inline CUresult InContext(const DriverBody& body) {
+  return Anywhere([&](Card& card) {
+    Require(ContextDevice() && card.is_active(), cudaErrorDeviceUninitialized);
+    body(card);
+  });
+}
 
 }  // namespace cudacheck::fake_gpu

@@ -20,9 +20,8 @@ struct KernelNode {
   void **arguments, **extra;
 };
 
-KernelLaunch LaunchOf(Card& card, const KernelNode& node) {
-  return {
-      card.FunctionOf(node.function), {node.grid, node.block, node.shared_bytes}, node.arguments};
+KernelLaunch LaunchOf(const KernelNode& node) {
+  return {FunctionOf(node.function), {node.grid, node.block, node.shared_bytes}, node.arguments};
 }
 
 KernelNode DescribedKernel(CUgraphNode node) {
@@ -124,7 +123,8 @@ CUresult cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARA
   return Anywhere([&](Card&) {
     const Range range = ActionOf<GraphAllocation>(node).range;
     *result = {.poolProps = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
-                             .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE}},
+                             .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE,
+                                          .id = DeviceOf(range.begin)}},
                .bytesize = range.size,
                .dptr = range.begin};
   });
@@ -143,12 +143,11 @@ CUresult cuGraphKernelNodeGetParams(CUgraphNode node, KernelNode* result) {
   return Anywhere([&](Card&) { *result = DescribedKernel(node); });
 }
 CUresult cuGraphKernelNodeSetParams(CUgraphNode node, const KernelNode* given) {
-  return Anywhere([&](Card& card) { From<Node>(node).action = LaunchOf(card, *given); });
+  return Anywhere([&](Card&) { From<Node>(node).action = LaunchOf(*given); });
 }
 CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,
                                         const KernelNode* given) {
-  return Anywhere(
-      [&](Card& card) { InstanceOf(executable, node).action = LaunchOf(card, *given); });
+  return Anywhere([&](Card&) { InstanceOf(executable, node).action = LaunchOf(*given); });
 }
 
 #if CUDA_VERSION >= 12000

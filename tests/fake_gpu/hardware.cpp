@@ -17,7 +17,15 @@ constexpr int kRegistersPerThread = 32;
 
 // Hardware tells nobody of a stray access. One that would kill a context ends the kernel instead.
 class Silence final : public DeviceObserver, public GapSink {
-  void OnKernelFaults(std::span<const KernelFault>) override {}
+ public:
+  std::vector<Address> strays;  // of the last kernel
+
+ private:
+  void OnKernelFaults(std::span<const KernelFault> faults) override {
+    for (const KernelFault& fault : faults) {
+      if (const auto* access = std::get_if<BadAccess>(&fault)) strays.push_back(access->address);
+    }
+  }
   void OnVariable(std::string_view, MemoryKind, Range, Address, int) override {}
   void OnHeapAllocation(const KernelSite&, Range) override {}
   void OnHeapFree(const HeapFree&) override {}
@@ -26,6 +34,26 @@ class Silence final : public DeviceObserver, public GapSink {
   void ReportLapse(const Lapse&) override {}
   void Note(std::string_view) override {}
 };
+
+// Like the hardware itself, these are never destroyed: programs call CUDA as they exit.
+Silence& Observer() {
+  static Silence& silence = *new Silence;
+  return silence;
+}
+const engine::EngineSettings& Settings() {
+  static const auto& settings =
+      *new engine::EngineSettings{.detect_races = false, .detect_uninitialized = false};
+  return settings;
+}
+
+bool IsFreed(Address address) {
+  const std::optional<engine::ObjectView> object = Hardware::memory().Find(address);
+  return object && object->freed;
+}
+
+void SetFreed(const std::set<Address>& objects, bool freed) {
+  for (const Address base : objects) Hardware::memory().ExtentOf(base)->freed = freed;
+}
 
 Dim3 Converted(dim3 size) { return {size.x, size.y, size.z}; }
 
@@ -117,17 +145,16 @@ KernelLaunch::KernelLaunch(Function& function, const Geometry& geometry, void** 
   }
 }
 
-Hardware::Hardware() {
-  // Like the hardware itself, these are never destroyed: programs call CUDA as they exit.
-  const auto& settings =
-      *new engine::EngineSettings{.detect_races = false, .detect_uninitialized = false};
-  Silence& silence = *new Silence;
-  memory_ = ValueOf(engine::DeviceMemory::Create(settings, silence));
-  engine_ = engine::Engine::Create(settings, *memory_, stacks_, silence, silence);
+Hardware::Hardware()
+    : engine_(engine::Engine::Create(Settings(), memory(), stacks_, Observer(), Observer())) {}
+
+engine::DeviceMemory& Hardware::memory() {
+  static auto& memory = *ValueOf(engine::DeviceMemory::Create(Settings(), Observer())).release();
+  return memory;
 }
 
-std::optional<engine::ObjectView> Hardware::Find(Address address) const {
-  const std::optional<engine::ObjectView> object = memory_->Find(address);
+std::optional<engine::ObjectView> Hardware::Find(Address address) {
+  const std::optional<engine::ObjectView> object = memory().Find(address);
   return object && !object->freed && object->kind != MemoryKind::kDeviceHeap ? object
                                                                              : std::nullopt;
 }
@@ -138,16 +165,24 @@ std::shared_ptr<Module> Hardware::Load(std::vector<ptx::Module> code) {
   return module;
 }
 
-cudaError_t Hardware::Run(const KernelLaunch& launch) {
+cudaError_t Hardware::Run(const KernelLaunch& launch, const std::set<Address>& unmapped) {
   const Geometry& geometry = launch.geometry;
   const Launch configuration{launch.function->name, Converted(geometry.grid),
                              Converted(geometry.block), geometry.shared_bytes};
+  // The engine refuses and tells of every access to an object that looks freed.
+  Observer().strays.clear();
+  SetFreed(unmapped, true);
   engine::RunResult result = engine_->Run(*launch.function->kernel, configuration,
                                           launch.parameters, geometry.cooperative);
   while (result.parked != nullptr &&
          (result.parked->polls_host_memory || result.parked->waiting == engine::Waiting::kBusily)) {
     std::this_thread::sleep_for(std::chrono::microseconds(100));
     result = engine_->Resume(std::move(result.parked));
+  }
+  SetFreed(unmapped, false);
+  for (const Address stray : Observer().strays) {
+    const auto object = Find(stray);
+    if (object && unmapped.contains(object->range.begin)) return cudaErrorIllegalAddress;
   }
   switch (result.outcome) {
     case engine::Outcome::kDone:
@@ -165,17 +200,19 @@ cudaError_t Hardware::Run(const KernelLaunch& launch) {
 }
 
 void Hardware::Run(const Copy& copy) {
+  if (IsFreed(copy.to.base) || IsFreed(copy.from.base)) return;
   ForEachRow(copy.extent, [&](size_t y, size_t z) {
-    memory_->Copy(copy.to.At(y, z), copy.from.At(y, z), copy.extent.width);
+    memory().Copy(copy.to.At(y, z), copy.from.At(y, z), copy.extent.width);
   });
 }
 
 void Hardware::Run(const Set& set) {
+  if (IsFreed(set.to.base)) return;
   ForEachRow(set.extent, [&](size_t y, size_t z) {
     const Address row = set.to.At(y, z);
-    if (set.element.size() == 1) return memory_->Set(row, set.element[0], set.extent.width);
+    if (set.element.size() == 1) return memory().Set(row, set.element[0], set.extent.width);
     for (size_t x = 0; x < set.extent.width; x += set.element.size())
-      memory_->Copy(row + x, AddressFrom(set.element.data()), set.element.size());
+      memory().Copy(row + x, AddressFrom(set.element.data()), set.element.size());
   });
 }
 

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,7 @@ struct Module : std::enable_shared_from_this<Module> {
 
   std::unique_ptr<engine::Program> program;
   std::map<std::string, Function> functions;
+  int device = 0;
   bool survives_reset = false;
 };
 
@@ -96,24 +98,26 @@ struct Set {
   cudaExtent extent;
 };
 
+// Each device has a processor and a heap of its own. They all share one address space.
 class Hardware {
  public:
   Hardware();
 
-  engine::DeviceMemory& memory() { return *memory_; }
+  static engine::DeviceMemory& memory();
   // The live allocation, variable or registered range that holds the byte.
-  std::optional<engine::ObjectView> Find(Address address) const;
+  static std::optional<engine::ObjectView> Find(Address address);
 
   std::shared_ptr<Module> Load(std::vector<ptx::Module> code);
-  // Gives the status with which the kernel kills its context, if it does.
-  cudaError_t Run(const KernelLaunch& launch);
-  void Run(const Copy& copy);
-  void Run(const Set& set);
+  // Gives the status with which the kernel kills its context, if it does. It must not touch the
+  // live objects that start at `unmapped`.
+  cudaError_t Run(const KernelLaunch& launch, const std::set<Address>& unmapped);
+  // These do nothing if their memory has been freed meanwhile.
+  static void Run(const Copy& copy);
+  static void Run(const Set& set);
   void Reset() { engine_->Reset(); }
 
  private:
   StackDepot stacks_;
-  std::unique_ptr<engine::DeviceMemory> memory_;
   std::unique_ptr<engine::Engine> engine_;
 };
 

@@ -1,16 +1,14 @@
 #include "tests/fake_gpu/queue.h"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 #include <utility>
 
 namespace cudacheck::fake_gpu {
 namespace {
 
-// A kernel with this in its name is not run, and is never done.
-constexpr char kEndlessMark[] = "neverEnds";
-
-// Unlike a thread's id, it is never used again. The caller holds the card's lock.
+// Unlike a thread's id, it is never used again. The caller holds the machine's lock.
 uint64_t ThreadNumber() {
   static uint64_t threads = 0;
   static thread_local const uint64_t number = ++threads;
@@ -24,7 +22,22 @@ bool IsJoined(const CapturePoint& point) {
   return leading.size() == point.graph->nodes.size();
 }
 
+// A kernel runs on the device that has loaded it. Other work runs where it is sent.
+int DeviceFor(const Action& action, int device) {
+  const auto* launch = std::get_if<KernelLaunch>(&action);
+  return launch != nullptr ? launch->module->device : device;
+}
+
 }  // namespace
+
+std::optional<int>& ContextDevice() {
+  static thread_local std::optional<int> device;
+  return device;
+}
+
+Queue::DefaultStreams& Queue::DefaultsOf(int device) {
+  return defaults_.try_emplace(device, DefaultStreams{.legacy = {.device = device}}).first->second;
+}
 
 cudaStream_t Queue::CreateStream(unsigned flags) {
   auto stream = std::make_unique<Stream>(Stream{.blocking = flags != cudaStreamNonBlocking});
@@ -35,15 +48,17 @@ cudaStream_t Queue::CreateStream(unsigned flags) {
 
 void Queue::DestroyStream(cudaStream_t handle) {
   Require(streams_.contains(handle), cudaErrorInvalidResourceHandle);
-  std::erase_if(orphans_, [](const auto& task) { return task == nullptr || task->done; });
-  if (StreamOf(handle).blocking) orphans_.push_back(StreamOf(handle).last);
+  const Stream& stream = StreamOf(handle);
+  Tasks& orphans = DefaultsOf(stream.device).orphans;
+  std::erase_if(orphans, [](const auto& task) { return task == nullptr || task->done; });
+  if (stream.blocking) orphans.push_back(stream.last);
   streams_.erase(handle);
 }
 
 Stream& Queue::StreamOf(cudaStream_t handle) {
-  if (handle == nullptr || handle == cudaStreamLegacy) return legacy_;
+  if (handle == nullptr || handle == cudaStreamLegacy) return DefaultsOf(CurrentDevice()).legacy;
   if (handle == cudaStreamPerThread) {
-    cudaStream_t& own = per_thread_[ThreadNumber()];
+    cudaStream_t& own = DefaultsOf(CurrentDevice()).per_thread[ThreadNumber()];
     if (own == nullptr) own = CreateStream(cudaStreamDefault);
     handle = own;
   }
@@ -51,31 +66,29 @@ Stream& Queue::StreamOf(cudaStream_t handle) {
   return *streams_.at(handle);
 }
 
-std::shared_ptr<Task> Queue::Schedule(Action action, std::vector<std::shared_ptr<Task>> after) {
-  return pending_.emplace_back(std::make_shared<Task>(Task{std::move(action), std::move(after)}));
-}
-
-std::vector<std::shared_ptr<Task>> Queue::Predecessors(const Stream& stream) const {
-  std::vector<std::shared_ptr<Task>> after{stream.last};
-  if (&stream == &legacy_) {
-    after.insert(after.end(), orphans_.begin(), orphans_.end());
+Tasks Queue::Predecessors(const Stream& stream) {
+  const DefaultStreams& defaults = DefaultsOf(stream.device);
+  Tasks after{stream.last};
+  if (IsLegacy(stream)) {
+    after.insert(after.end(), defaults.orphans.begin(), defaults.orphans.end());
     for (const auto& [handle, other] : streams_) {
-      if (other->blocking) after.push_back(other->last);
+      if (other->blocking && other->device == stream.device) after.push_back(other->last);
     }
   } else if (stream.blocking) {
-    after.push_back(legacy_.last);
+    after.push_back(defaults.legacy.last);
   }
   return after;
 }
 
 std::shared_ptr<Task> Queue::Append(Stream& stream, Action action) {
   Require(!stream.is_capturing(), cudaErrorStreamCaptureUnsupported);
-  return stream.last = Schedule(std::move(action), Predecessors(stream));
+  return stream.last = scheduler_.Add(stream.device, std::move(action), Predecessors(stream));
 }
 
 void Queue::Submit(cudaStream_t handle, Action action) {
-  RequireAlive();
   Stream& stream = StreamOf(handle);
+  scheduler_.RequireAlive(stream.device);
+  Require(DeviceFor(action, stream.device) == stream.device, cudaErrorInvalidResourceHandle);
   if (stream.is_capturing()) {
     stream.capture.nodes = {&stream.capture.graph->Add(std::move(action), stream.capture.nodes)};
   } else {
@@ -83,8 +96,21 @@ void Queue::Submit(cudaStream_t handle, Action action) {
   }
 }
 
+void Queue::SubmitAcross(std::set<int> devices, Action action) {
+  scheduler_.RequireAlive(CurrentDevice());
+  devices.insert(CurrentDevice());
+  Tasks after;
+  for (const int device : devices)
+    std::ranges::copy(scheduler_.PendingOn(device), std::back_inserter(after));
+  const std::shared_ptr<Task> task =
+      scheduler_.Add(CurrentDevice(), std::move(action), std::move(after));
+  for (const int device : devices)
+    scheduler_.SetFence(DefaultsOf(device).legacy.last = scheduler_.Add(device, Nothing{}, {task}));
+}
+
 void Queue::Record(Event& event, cudaStream_t handle, unsigned flags) {
   Stream& stream = StreamOf(handle);
+  Require(event.device == stream.device, cudaErrorInvalidResourceHandle);
   if (flags == cudaEventRecordExternal) {
     Require(stream.is_capturing(), cudaErrorIllegalState);
     return Submit(handle, EventRecord{&event});
@@ -107,15 +133,17 @@ void Queue::SubmitWait(cudaStream_t handle, Event& event, unsigned flags) {
   }
 }
 
-std::shared_ptr<Task> Queue::ScheduleGraph(const Graph& graph, const std::shared_ptr<Task>& start) {
+std::shared_ptr<Task> Queue::ScheduleGraph(const Graph& graph, int device,
+                                           const std::shared_ptr<Task>& start) {
   std::map<const Node*, std::shared_ptr<Task>> tasks;
-  std::vector<std::shared_ptr<Task>> all{start};
+  Tasks all{start};
   for (const Node* node : graph.InOrder()) {
-    std::vector<std::shared_ptr<Task>> after{start};
+    Tasks after{start};
     for (const Node* dependency : node->after) after.push_back(tasks.at(dependency));
-    std::shared_ptr<Task> task = Schedule(node->action, std::move(after));
+    std::shared_ptr<Task> task =
+        scheduler_.Add(DeviceFor(node->action, device), node->action, std::move(after));
     if (const auto* child = std::get_if<ChildGraph>(&node->action)) {
-      task = ScheduleGraph(*child->graph, task);
+      task = ScheduleGraph(*child->graph, device, task);
     } else if (const auto* wait = std::get_if<EventWait>(&node->action)) {
       task->after.push_back(wait->event->recorded);
     } else if (const auto* record = std::get_if<EventRecord>(&node->action)) {
@@ -124,20 +152,20 @@ std::shared_ptr<Task> Queue::ScheduleGraph(const Graph& graph, const std::shared
     }
     all.push_back(tasks[node] = task);
   }
-  return Schedule(Nothing{}, std::move(all));
+  return scheduler_.Add(device, Nothing{}, std::move(all));
 }
 
 void Queue::Launch(Executable& executable, cudaStream_t handle) {
-  RequireAlive();
   Stream& stream = StreamOf(handle);
+  scheduler_.RequireAlive(stream.device);
   const std::shared_ptr<Task> start = Append(stream, Nothing{});
   start->after.push_back(executable.last_launch);
-  stream.last = executable.last_launch = ScheduleGraph(*executable.graph, start);
+  stream.last = executable.last_launch = ScheduleGraph(*executable.graph, stream.device, start);
 }
 
 void Queue::BeginCapture(cudaStream_t handle) {
   Stream& stream = StreamOf(handle);
-  Require(&stream != &legacy_, cudaErrorStreamCaptureUnsupported);
+  Require(!IsLegacy(stream), cudaErrorStreamCaptureUnsupported);
   Require(!stream.is_capturing(), cudaErrorIllegalState);
   stream.capture = {std::make_shared<Graph>()};
   stream.began_capture = true;
@@ -147,7 +175,7 @@ void Queue::Join(Stream& stream, const CapturePoint& point) {
   // The event's capture must not have ended.
   Require(std::ranges::any_of(
       streams_, [&](const auto& each) { return each.second->capture.graph == point.graph; }));
-  Require(&stream != &legacy_, cudaErrorStreamCaptureImplicit);
+  Require(!IsLegacy(stream), cudaErrorStreamCaptureImplicit);
   Require(!stream.is_capturing() || stream.capture.graph == point.graph,
           cudaErrorStreamCaptureMerge);
   stream.capture.graph = point.graph;
@@ -168,61 +196,21 @@ std::unique_ptr<Graph> Queue::EndCapture(cudaStream_t handle) {
   return std::make_unique<Graph>(std::move(*end.graph));
 }
 
-void Queue::Run(Task& task) {
-  if (const auto* launch = std::get_if<KernelLaunch>(&task.action)) {
-    if (launch->function->name.find(kEndlessMark) != std::string::npos) throw Stalled();
-    sticky_error_ = hardware_.Run(*launch);
-  } else if (const auto* copy = std::get_if<Copy>(&task.action)) {
-    hardware_.Run(*copy);
-  } else if (const auto* set = std::get_if<Set>(&task.action)) {
-    hardware_.Run(*set);
-  } else if (const auto* function = std::get_if<HostFunction>(&task.action)) {
-    (*function)();
-  }
-  task = {.done = true};
-}
-
-void Queue::Await(const std::vector<std::shared_ptr<Task>>& tasks) {
-  RequireAlive();
-  std::set<const Task*> needed;
-  for (const std::shared_ptr<Task>& task : tasks) needed.insert(task.get());
-  for (auto each = pending_.rbegin(); each != pending_.rend(); ++each) {
-    if (!needed.contains(each->get())) continue;
-    for (const std::shared_ptr<Task>& earlier : (*each)->after) needed.insert(earlier.get());
-  }
-  for (const std::shared_ptr<Task>& each : pending_) {
-    if (needed.contains(each.get()) && !each->done) Run(*each);
-    RequireAlive();
-  }
-  std::erase_if(pending_, [](const std::shared_ptr<Task>& each) { return each->done; });
-}
-
 void Queue::Await(const Event& event) {
   Require(event.captured.graph == nullptr, cudaErrorCapturedEvent);
-  Await(std::vector{event.recorded});
+  scheduler_.Await(event.device, {event.recorded});
 }
 
 void Queue::Await(cudaStream_t handle) {
   const Stream& stream = StreamOf(handle);
   Require(!stream.is_capturing(), cudaErrorStreamCaptureUnsupported);
   // A blocking stream comes after the legacy one only through the work that it is given.
-  Await(&stream == &legacy_ ? Predecessors(stream) : std::vector{stream.last});
+  scheduler_.Await(stream.device, IsLegacy(stream) ? Predecessors(stream) : Tasks{stream.last});
 }
 
-void Queue::AwaitAll() {
-  RequireAlive();
-  for (; !pending_.empty(); pending_.pop_front()) {
-    if (!pending_.front()->done) Run(*pending_.front());
-    RequireAlive();
-  }
-}
-
-void Queue::Reset() {
-  for (const std::shared_ptr<Task>& task : pending_) *task = {.done = true};
-  pending_.clear();
-  streams_.clear();
-  per_thread_.clear();
-  sticky_error_ = cudaSuccess;
+void Queue::Reset(int device) {
+  std::erase_if(streams_, [&](const auto& each) { return each.second->device == device; });
+  defaults_.erase(device);
 }
 
 }  // namespace cudacheck::fake_gpu

@@ -11,6 +11,12 @@ using AsyncStream = std::optional<cudaStream_t>;
 // Without Async, a copy or set waits if the host could see its effect.
 void CopyRows(Card& card, Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind,
               AsyncStream stream) {
+  if (!stream && Named(nullptr) == cudaStreamLegacy && !card.IsHostVisible(to.base) &&
+      !card.IsHostVisible(from.base)) {
+    const std::set<int> devices{DeviceOf(to.base), DeviceOf(from.base)};
+    if (devices.size() > 1)
+      return card.queue().SubmitAcross(devices, card.MakeCopy(to, from, extent, kind));
+  }
   card.CopyAsync(to, from, extent, kind, Named(stream.value_or(nullptr)));
   if (!stream && (card.IsHostVisible(to.base) || card.IsHostVisible(from.base)))
     card.queue().Await(Named(nullptr));

@@ -1,4 +1,4 @@
-// The fake libcudart: the device, errors, and the lives of streams and events.
+// The fake libcudart: devices, errors, and the lives of streams and events.
 #include <dlfcn.h>
 
 #include <utility>
@@ -13,15 +13,24 @@ thread_local cudaError_t last_error = cudaSuccess;
 // The checker knows a runtime by its opening the driver, as the real one does.
 [[gnu::constructor]] void OpenDriver() { dlopen("libcuda.so.1", RTLD_LAZY); }
 
+void MakeCurrent(Card& card) {
+  card.Activate();
+  ContextDevice() = card.device();
+}
+
 }  // namespace
 
-cudaError_t RuntimeCall(const std::function<void(Card&)>& body) {
-  const cudaError_t status = Card::Call([&](Card& card) {
-    card.CurrentContext() = card.RetainContext();
-    body(card);
-  });
+cudaError_t WithoutContext(const std::function<void(Card&)>& body) {
+  const cudaError_t status = Call(body);
   if (status != cudaSuccess && status != cudaErrorNotReady) last_error = status;
   return status;
+}
+
+cudaError_t RuntimeCall(const std::function<void(Card&)>& body) {
+  return WithoutContext([&](Card& card) {
+    MakeCurrent(card);
+    body(card);
+  });
 }
 
 extern "C" {
@@ -36,13 +45,13 @@ const char* cudaGetErrorName(cudaError_t status) { return NameOfStatus(status); 
 const char* cudaGetErrorString(cudaError_t status) { return NameOfStatus(status); }
 
 cudaError_t cudaGetDeviceCount(int* count) {
-  return RuntimeCall([&](Card&) { *count = 1; });
+  return WithoutContext([&](Card&) { *count = static_cast<int>(Cards().size()); });
 }
 cudaError_t cudaGetDevice(int* device) {
-  return RuntimeCall([&](Card&) { *device = 0; });
+  return WithoutContext([&](Card& card) { *device = card.device(); });
 }
 cudaError_t cudaSetDevice(int device) {
-  return RuntimeCall([&](Card&) { Require(device == 0, cudaErrorInvalidDevice); });
+  return WithoutContext([&](Card&) { MakeCurrent(CardAt(device)); });
 }
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
   return RuntimeCall([&](Card&) { *value = DeviceAttribute(attribute); });
@@ -54,7 +63,7 @@ cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
   return RuntimeCall([&](Card& card) { card.Limit(limit) = value; });
 }
 cudaError_t cudaDeviceSynchronize() {
-  return RuntimeCall([](Card& card) { card.queue().AwaitAll(); });
+  return RuntimeCall([](Card& card) { card.Synchronize(); });
 }
 cudaError_t cudaDeviceReset() {
   last_error = cudaSuccess;

@@ -115,8 +115,9 @@ cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t* node, cudaGraph_t graph,
 cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                      const cudaGraphNode_t* after, size_t count,
                                      cudaMemAllocNodeParams* given) {
-  return AddNode(node, graph, after, count, [&](Card& card) {
-    const Address base = card.Allocate(given->bytesize, MemoryKind::kDevice, Lifetime::kGraph);
+  return AddNode(node, graph, after, count, [&](Card&) {
+    const Address base = CardAt(given->poolProps.location.id)
+                             .Allocate(given->bytesize, MemoryKind::kDevice, Lifetime::kGraph);
     given->dptr = reinterpret_cast<void*>(base);
     return GraphAllocation{{base, given->bytesize}};
   });

@@ -11,7 +11,7 @@ struct Fatbinary {
   const void* wrapper = nullptr;
   std::map<const void*, std::string> kernels, variables;  // device names, by the host's symbol
   std::map<void**, std::string> managed;                  // by the host's pointer to each
-  std::weak_ptr<Module> module;                           // loaded at its first use in a context
+  std::map<int, std::weak_ptr<Module>> modules;  // by device; loaded at the first use in a context
 };
 
 std::list<Fatbinary>& Fatbinaries() {
@@ -20,11 +20,14 @@ std::list<Fatbinary>& Fatbinaries() {
 }
 
 Module& Loaded(Card& card, Fatbinary& fatbinary) {
-  if (const std::shared_ptr<Module> module = fatbinary.module.lock()) return *module;
+  if (const std::shared_ptr<Module> module = fatbinary.modules[card.device()].lock())
+    return *module;
+  if (!fatbinary.managed.empty() && fatbinary.modules.size() > 1)
+    Lacks("a module with managed variables on several devices");
   Module& module = card.Load(
       ValueOf(ptx::ReadDeviceCode(fatbinary.wrapper, kArchitecture, ptx::PtxChoice::kNearest))
           .modules);
-  fatbinary.module = module.shared_from_this();
+  fatbinary.modules[card.device()] = module.shared_from_this();
   // The host asks for a managed variable's address only once.
   module.survives_reset = !fatbinary.managed.empty();
   for (const auto& [pointer, name] : fatbinary.managed) {
@@ -64,8 +67,10 @@ Range VariableOf(Card& card, const void* stand_in) {
 
 const void* StubOf(const Function& function) {
   for (const Fatbinary& each : Fatbinaries()) {
+    const auto loaded = each.modules.find(function.module->device);
+    if (loaded == each.modules.end() || loaded->second.lock().get() != function.module) continue;
     for (const auto& [stub, name] : each.kernels) {
-      if (each.module.lock().get() == function.module && name == function.name) return stub;
+      if (name == function.name) return stub;
     }
   }
   return nullptr;
@@ -76,31 +81,33 @@ extern "C" {
 
 void** __cudaRegisterFatBinary(void* wrapper) {
   void** handle = nullptr;
-  Card::Call([&](Card&) { Give(&handle, &Fatbinaries().emplace_back(Fatbinary{wrapper})); });
+  Call([&](Card&) { Give(&handle, &Fatbinaries().emplace_back(Fatbinary{wrapper})); });
   return handle;
 }
 void __cudaRegisterFatBinaryEnd(void** handle) {
-  Card::Call([&](Card&) { From<Fatbinary>(handle); });
+  Call([&](Card&) { From<Fatbinary>(handle); });
 }
 void __cudaUnregisterFatBinary(void** handle) {
-  Card::Call([&](Card& card) {
+  Call([&](Card&) {
     const Fatbinary& gone = From<Fatbinary>(handle);
     // Destructors that run later may still use a managed variable.
-    if (gone.managed.empty()) card.Unload(gone.module.lock().get());
+    if (gone.managed.empty()) {
+      for (const auto& [device, module] : gone.modules) CardAt(device).Unload(module.lock().get());
+    }
     Fatbinaries().remove_if([&](const Fatbinary& each) { return &each == &gone; });
   });
 }
 void __cudaRegisterFunction(void** handle, const char* stub, char*, const char* name, int, uint3*,
                             uint3*, dim3*, dim3*, int*) {
-  Card::Call([&](Card&) { From<Fatbinary>(handle).kernels[stub] = name; });
+  Call([&](Card&) { From<Fatbinary>(handle).kernels[stub] = name; });
 }
 void __cudaRegisterVar(void** handle, const char* stand_in, char*, const char* name, int, size_t,
                        int, int) {
-  Card::Call([&](Card&) { From<Fatbinary>(handle).variables[stand_in] = name; });
+  Call([&](Card&) { From<Fatbinary>(handle).variables[stand_in] = name; });
 }
 void __cudaRegisterManagedVar(void** handle, void** pointer, char*, const char* name, int, size_t,
                               int, int) {
-  Card::Call([&](Card&) { From<Fatbinary>(handle).managed[pointer] = name; });
+  Call([&](Card&) { From<Fatbinary>(handle).managed[pointer] = name; });
 }
 char __cudaInitModule(void** handle) {
   return RuntimeCall([&](Card& card) { Loaded(card, From<Fatbinary>(handle)); }) == cudaSuccess;

@@ -65,20 +65,35 @@ cudaError_t cudaMemGetInfo(size_t* available, size_t* total) {
   return RuntimeCall([&](Card& card) { *available = card.FreeBytes(); });
 }
 
-// A pool is nothing but the kind of its memory.
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* result, const void* pointer) {
+  return RuntimeCall([&](Card& card) {
+    const Address address = AddressFrom(pointer);
+    *result = {.type = cudaMemoryTypeUnregistered, .device = DeviceOf(address)};
+    if (card.IsHostVisible(address)) result->hostPointer = const_cast<void*>(pointer);
+    const auto object = Hardware::Find(address);
+    if (!object) return;
+    result->devicePointer = const_cast<void*>(pointer);
+    result->type = card.IsHostVisible(address) ? cudaMemoryTypeHost : cudaMemoryTypeDevice;
+    if (object->kind == MemoryKind::kManaged) result->type = cudaMemoryTypeManaged;
+  });
+}
 
-cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int) {
-  static MemoryKind kind = MemoryKind::kDevice;
-  return RuntimeCall([&](Card&) { Give(pool, &kind); });
+cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int device) {
+  static auto& pools = *new std::map<int, Pool>;
+  return RuntimeCall([&](Card&) {
+    Give(pool, &(pools[device] = {MemoryKind::kDevice, CardAt(device).device()}));
+  });
 }
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
   const bool on_device = properties->location.type == cudaMemLocationTypeDevice;
   MemoryKind kind = on_device ? MemoryKind::kDevice : MemoryKind::kPinned;
   if (properties->allocType != cudaMemAllocationTypePinned) kind = MemoryKind::kManaged;
-  return RuntimeCall([&](Card&) { Give(pool, new MemoryKind(kind)); });
+  return RuntimeCall([&](Card& card) {
+    Give(pool, new Pool{kind, (on_device ? CardAt(properties->location.id) : card).device()});
+  });
 }
 cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool) {
-  return RuntimeCall([&](Card&) { delete &From<MemoryKind>(pool); });
+  return RuntimeCall([&](Card&) { delete &From<Pool>(pool); });
 }
 
 cudaError_t cudaHostRegister(void* base, size_t size, unsigned) {
@@ -86,7 +101,7 @@ cudaError_t cudaHostRegister(void* base, size_t size, unsigned) {
 }
 cudaError_t cudaHostUnregister(void* base) {
   return RuntimeCall([&](Card& card) {
-    card.queue().AwaitAll();
+    for (Card& each : Cards()) each.Synchronize();
     card.Unregister(AddressFrom(base));
   });
 }

@@ -5,10 +5,15 @@
 namespace cudacheck::fake_gpu {
 namespace {
 
-cudaError_t AllocateInStream(void** result, size_t size, MemoryKind kind, cudaStream_t stream) {
+// Without a pool, the memory is on the stream's device.
+cudaError_t AllocateInStream(void** result, size_t size, const Pool* pool, cudaStream_t stream) {
   return RuntimeCall([&](Card& card) {
     Require(result != nullptr);
-    *result = reinterpret_cast<void*>(card.AllocateAsync(size, kind, Named(stream)));
+    const Pool from = pool != nullptr
+                          ? *pool
+                          : Pool{MemoryKind::kDevice, card.queue().StreamOf(Named(stream)).device};
+    *result =
+        reinterpret_cast<void*>(CardAt(from.device).AllocateAsync(size, from.kind, Named(stream)));
   });
 }
 
@@ -49,11 +54,11 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, uns
 }
 
 cudaError_t cudaMallocAsync(void** result, size_t size, cudaStream_t stream) {
-  return AllocateInStream(result, size, MemoryKind::kDevice, stream);
+  return AllocateInStream(result, size, nullptr, stream);
 }
 cudaError_t cudaMallocFromPoolAsync(void** result, size_t size, cudaMemPool_t pool,
                                     cudaStream_t stream) {
-  return AllocateInStream(result, size, From<MemoryKind>(pool), stream);
+  return AllocateInStream(result, size, &From<Pool>(pool), stream);
 }
 cudaError_t cudaFreeAsync(void* base, cudaStream_t stream) {
   return RuntimeCall([&](Card& card) { card.FreeAsync(AddressFrom(base), Named(stream)); });

@@ -1,5 +1,4 @@
 // Memory in quarantine looks freed to a program that asks about it.
-// not on the fake GPU: it has no cudaPointerGetAttributes
 #include "../gpu/parts/must.h"
 
 int main() {
