@@ -17,7 +17,9 @@ set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
 set(with_default_stream runtime_copies.cpp runtime_streams.cpp)
 add_library(fake_per_thread OBJECT ${with_default_stream})
 target_compile_definitions(fake_per_thread PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
-target_link_libraries(fake_per_thread PRIVATE cudacheck_engine cudacheck_cuda_headers)
+# tests/sanitized gives untyped_calls to the two libraries, and these entry points need it too.
+target_link_libraries(fake_per_thread PRIVATE
+  cudacheck_engine cudacheck_cuda_headers $<TARGET_NAME_IF_EXISTS:untyped_calls>)
 
 add_library(fake_runtime SHARED
   runtime_device.cpp runtime_graphs.cpp runtime_kernels.cpp runtime_memory.cpp runtime_peers.cpp
