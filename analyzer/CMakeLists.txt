@@ -10,15 +10,24 @@ cudacheck_component(analyzer
     checks/kernel_flow_checks.cpp
     checks/launch_checks.cpp
     checks/leak_checks.cpp
+    checks/order_checks.cpp
     checks/pointer_checks.cpp
     checks/status_checks.cpp
     checks/unwritten_checks.cpp
     consequences.cpp
     failures.cpp
     finding.cpp
+    graph_ordering.cpp
     graphs.cpp
     kernels.cpp
     lifetimes.cpp
+    order/graph_plan.cpp
+    order/host_waits.cpp
+    order/lanes.cpp
+    order/pending_uses.cpp
+    order/streams.cpp
+    order/work_order.cpp
+    ordering.cpp
     place.cpp
     shadow_map.cpp
     transfers.cpp

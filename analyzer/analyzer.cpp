@@ -8,11 +8,23 @@
 
 namespace cudacheck {
 
-Analyzer::Analyzer(const AnalyzerSettings& settings, Surroundings& surroundings, FindingSink& sink)
+void Verdict::ApplyTo(Operation& operation) const {
+  operation.host_waits = host_waits == order::HostWaits::kForAll;
+  if (auto* kernel = operation.As<LaunchKernel>()) {
+    kernel->launch.coverage = coverage;
+  } else if (auto* launch = operation.As<LaunchGraph>()) {
+    launch->coverage = coverage;
+    launch->nodes = graph != nullptr ? &graph->plan.nodes : nullptr;
+  }
+}
+
+Analyzer::Analyzer(const AnalyzerSettings& settings, Surroundings& surroundings,
+                   PendingWatch& watch, FindingSink& sink)
     : settings_(settings),
       surroundings_(surroundings),
       sink_(sink),
       consequences_(sink),
+      order_({settings.detect_races, settings.timeline}, watch, sink),
       advisor_(settings.advice ? std::make_unique<Advisor>() : nullptr) {}
 
 void Analyzer::Before(const Operation& operation, Verdict& verdict) {
@@ -29,6 +41,7 @@ void Analyzer::Before(const Operation& operation, Verdict& verdict) {
                  [](const auto&) {},
              },
              operation.action);
+  if (verdict.action != Verdict::Action::kReject) BeforeOrdering(operation, verdict);
 }
 
 void Analyzer::After(const Operation& operation, const Verdict& verdict, const CallStatus& status) {
@@ -42,11 +55,14 @@ void Analyzer::After(const Operation& operation, const Verdict& verdict, const C
 }
 
 void Analyzer::OnSuccess(const Operation& operation, const Verdict& verdict) {
+  if (const auto* allocate = operation.As<Allocate>()) OnAllocation(operation, *allocate);
+  // A race comes before what it may cause, such as a download of unwritten bytes.
+  AfterOrdering(operation, verdict);
+  if (operation.is_node()) RememberNodeStack(operation, verdict);
   std::visit(Overloaded{
-                 [&](const Allocate& allocate) { OnAllocation(operation, allocate); },
                  [&](const Free& free) { AfterFree(operation, free); },
                  [&](const Copy&) { AfterCopy(operation, verdict); },
-                 [&](const Fill&) { AfterFill(operation, verdict.destination); },
+                 [&](const Fill&) { AfterFill(verdict.destination); },
                  [&](const LaunchGraph& launch) { AfterReplay(operation.call, launch); },
                  [&](const EndContext& end) { OnContextEnd(operation, end); },
                  [](const auto&) {},

@@ -15,6 +15,8 @@
 #include "analyzer/consequences.h"
 #include "analyzer/failures.h"
 #include "analyzer/host_events.h"
+#include "analyzer/order/sampling.h"
+#include "analyzer/order/work_order.h"
 #include "analyzer/shadow_map.h"
 #include "analyzer/surroundings.h"
 #include "operations/device_facts.h"
@@ -26,6 +28,17 @@ struct AnalyzerSettings {
   bool detect_uninitialized = true;
   bool advice = false;
   bool timeline = false;
+  bool detect_races = true;
+};
+
+// CUDA lets only one thread at a time use a graph, so it needs no lock of its own.
+struct ExecutableGraph {
+  order::GraphPlan plan;
+  bool has_memory_nodes = false;
+  std::optional<uint64_t> sound_at;  // the count of freed operands when all were live
+  // As of its latest launch that was followed in detail:
+  size_t tells_host_until = 0;  // no node from this one on needs the host, or may tell it anything
+  bool has_event_nodes = false, may_wait = false;
 };
 
 // What is to be done with an operation that has been judged. It is handed back to After.
@@ -41,14 +54,36 @@ struct Verdict {
   // A suspicion that only the runtime can confirm, by failing the call.
   std::unique_ptr<Diagnosis> if_refused;
   Side destination, source;  // of a copy or fill
+
+  // Its place in the order of work.
+  order::HostWaits host_waits = order::HostWaits::kNo;
+  bool tells_host = false;
+  Coverage coverage = Coverage::kHostVisible;
+  order::VectorClock awaited;  // by a wait of the host
+  struct Freed {
+    uint64_t id;
+    Owner owner;
+  };
+  std::optional<Freed> freed;
+  std::shared_ptr<ExecutableGraph> graph;
+
+  // For an operation whose mistake has been reported.
+  void Reject() {
+    action = Action::kReject;
+    explained = true;
+  }
+  // Tells the device what it needs to know of this.
+  void ApplyTo(Operation& operation) const;
 };
 
 // Thread-safe. It holds no lock while it calls the sink, the surroundings or the device.
 class Analyzer final : public DeviceObserver {
  public:
-  Analyzer(const AnalyzerSettings& settings, Surroundings& surroundings, FindingSink& sink);
+  Analyzer(const AnalyzerSettings& settings, Surroundings& surroundings, PendingWatch& watch,
+           FindingSink& sink);
   // Before the first operation.
   void SetDevice(DeviceFacts& device) { device_ = &device; }
+  void MakeLaunchesBlock() { launches_block_ = true; }
 
   // analyzer.cpp: the pipeline, statuses, and faults of the host.
   void Before(const Operation& operation, Verdict& verdict);  // it starts as kProceed
@@ -82,6 +117,13 @@ class Analyzer final : public DeviceObserver {
   // kernels.cpp: launches, and what devices see in kernels.
   void OnKernelFaults(std::span<const KernelFault> faults) override;
 
+  // ordering.cpp: the order of work.
+  order::WorkOrder& order() { return order_; }
+  // For a call that has waited for all work.
+  void OnDeviceWait(const CallSite& call);
+  // A library has made the call itself. It is not judged, but it may order the program's work.
+  void OnLibraryWork(const Operation& operation);
+
   // graphs.cpp: executable graphs. Nothing is judged in the launch of one that is not known.
   void OnInstantiated(cudaGraphExec_t executable, cudaGraph_t graph);
   void OnUpdated(cudaGraphExec_t executable, cudaGraph_t graph);
@@ -89,13 +131,6 @@ class Analyzer final : public DeviceObserver {
   void ForgetExecutable(cudaGraphExec_t executable);
 
  private:
-  // CUDA lets only one thread at a time use a graph, so it needs no lock of its own.
-  struct ExecutableGraph {
-    std::vector<GraphNode> nodes;  // those that touch memory
-    bool has_memory_nodes = false;
-    std::optional<uint64_t> sound_at;  // the value of frees_of_operands_ when all were live
-  };
-
   Locator locator() const { return {map_, surroundings_, device_}; }
   // The device cannot be asked from its own callbacks, nor from a signal handler.
   Locator fault_locator() const { return {map_, surroundings_, nullptr}; }
@@ -120,7 +155,7 @@ class Analyzer final : public DeviceObserver {
   void AfterFree(const Operation& operation, const Free& free);
   // Gives the damage that the refusal does.
   Damages UndoFree(const CallSite& call, const Free& free);
-  bool TryFree(const CallSite& call, const Free& free);
+  std::optional<Verdict::Freed> TryFree(const CallSite& call, const Free& free);
   std::optional<Diagnosis> DiagnoseFree(const CallSite& call, const Free& free, Locator locator);
   void CheckBytesBehind(const Allocation& allocation);
   void OnContextEnd(const Operation& operation, const EndContext& end);
@@ -139,7 +174,7 @@ class Analyzer final : public DeviceObserver {
   void ReportTransfer(std::optional<Diagnosis> diagnosis, Verdict& verdict);
   DeviceContents ContentsOf(const Side& side);
   void AfterCopy(const Operation& operation, const Verdict& verdict);
-  void AfterFill(const Operation& operation, const Side& destination);
+  void AfterFill(const Side& destination);
   void CheckDownloaded(const CallSite& call, const Side& source);
   std::optional<Diagnosis> DiagnoseDownload(const CallSite& call, const Side& source,
                                             IsExcused is_excused);
@@ -153,7 +188,37 @@ class Analyzer final : public DeviceObserver {
   // What would explain that a load found unwritten bytes.
   Damages DamagesBehind(const UndefinedOrigin& origin) const;
 
+  // ordering.cpp
+  void BeforeOrdering(const Operation& operation, Verdict& verdict);
+  void BeforeOrderingGraph(const Operation& operation, const LaunchGraph& launch, Verdict& verdict);
+  void AfterOrdering(const Operation& operation, const Verdict& verdict);
+  bool WritesHostMemory(const LaunchKernel& launch) const;
+  bool TellsHost(const Operation& operation) const;
+  order::VectorClock ClockOf(const Operation& operation, const HostWait& wait);
+  // `effect` may be null.
+  order::Work WorkOf(const Operation& operation, const Side& destination, const Side& source,
+                     const WorkEffect* effect);
+  void AddUse(const Side& side, UseKind kind, order::Work& work) const;
+  void AddFootprint(const Footprint& footprint, order::Work& work) const;
+  // For a launch whose footprint, if it has one, is only a sample.
+  void GuessAbout(const LaunchKernel& launch, order::Work& work);
+  void Submit(const Operation& operation, const Verdict& verdict);
+  void OnBlockingFree(const Operation& operation, const Free& free, const Verdict& verdict);
+  void AwaitOnHost(const CallSite& call, const order::VectorClock& clock);
+  void ReportRaces(const std::vector<order::Race>& races);
+  void RecordWork(const Operation& operation, const Side& destination, const Side& source,
+                  const order::Submission::Entry& entry);
+
+  // graph_ordering.cpp
+  // The destination and the source.
+  std::pair<Side, Side> SidesOf(const Operation& node) const;
+  void SurveyNodes(ExecutableGraph& graph);
+  std::vector<order::Work> WorkOfNodes(const ExecutableGraph& graph,
+                                       const std::vector<WorkEffect>& effects, Coverage coverage);
+  void SubmitGraph(const Operation& operation, const LaunchGraph& launch, const Verdict& verdict);
+
   // graphs.cpp
+  void RememberNodeStack(const Operation& node, const Verdict& verdict);
   std::shared_ptr<ExecutableGraph> FindExecutable(cudaGraphExec_t executable);
   void KeepNode(Operation& node);
   void OnExecutableNodeSet(const Operation& node);
@@ -165,9 +230,12 @@ class Analyzer final : public DeviceObserver {
   Surroundings& surroundings_;
   FindingSink& sink_;  // findings go through consequences_
   DeviceFacts* device_ = nullptr;
+  bool launches_block_ = false;  // by CUDA_LAUNCH_BLOCKING
   ShadowMap map_;
   Failures failures_;
   Consequences consequences_;
+  order::WorkOrder order_;
+  order::Sampling sampling_;
   std::unique_ptr<Advisor> advisor_;  // null unless advice is asked for
   LeakTally leaks_;                   // under the shadow map's lock
 
@@ -175,11 +243,14 @@ class Analyzer final : public DeviceObserver {
   std::atomic<uint64_t> unseen_writes_ = 0;
   std::atomic<uint64_t> frees_of_operands_ = 0;  // of memory that an executable graph uses
   std::atomic<bool> has_unseen_writer_ = false, has_pool_blocks_ = false, has_graph_memory_ = false;
+  std::atomic<bool> has_host_visible_memory_ = false, has_managed_variables_ = false;
   std::atomic<StackId> last_launch_ = StackId::kNone;
 
   Mutex graphs_mutex_;  // a leaf
   absl::flat_hash_map<cudaGraphExec_t, std::shared_ptr<ExecutableGraph>> graphs_
       ABSL_GUARDED_BY(graphs_mutex_);
+  // A driver's graph does not say where its nodes were made, so they are known by what they do.
+  absl::flat_hash_map<size_t, StackId> node_sites_ ABSL_GUARDED_BY(graphs_mutex_);
 };
 
 }  // namespace cudacheck

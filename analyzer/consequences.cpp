@@ -10,8 +10,10 @@ namespace {
 size_t FingerprintOf(const Finding& finding) {
   size_t fingerprint = absl::HashOf(finding.check);
   for (const Trace& trace : finding.traces) {
-    // A loop may make the same mistake with buffers that were allocated and freed in other places.
-    if (trace.role != Role::kAllocated && trace.role != Role::kFreed) {
+    // A loop may make the same mistake with buffers that were allocated and freed in other places,
+    // or in other streams.
+    if (trace.role != Role::kAllocated && trace.role != Role::kFreed &&
+        trace.role < Role::kStream) {
       fingerprint = absl::HashOf(fingerprint, trace.stack);
     }
   }

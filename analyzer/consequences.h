@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "absl/container/btree_map.h"
-#include "absl/container/inlined_vector.h"
 #include "analyzer/finding.h"
 #include "base/mutex.h"
 
@@ -29,11 +28,12 @@ struct Damage {
     kDisorder,    // its threads may read what others should have written before
     kDivergence,  // its threads passed different barriers
     // The others each have their own.
-    kLostWrites,     // a launch's stack: stores of the kernels launched there were left out
-    kUndefinedLoad,  // an UndefinedOrigin's id
-    kRace,           // a hash of the grid and of the object that its threads race on
-    kBadPointer,     // the pointer's value
-    kNullPointer,    // the number of allocations so far, since all nulls look alike
+    kLostWrites,      // a launch's stack: stores of the kernels launched there were left out
+    kUndefinedLoad,   // an UndefinedOrigin's id
+    kRace,            // a hash of the grid and of the object that its threads race on
+    kUnorderedLanes,  // a hash of two streams and of the allocation that they race on
+    kBadPointer,      // the pointer's value
+    kNullPointer,     // the number of allocations so far, since all nulls look alike
   };
 
   Kind kind = Kind::kFreedTooEarly;
@@ -42,7 +42,7 @@ struct Damage {
   auto operator<=>(const Damage&) const = default;
 };
 
-using Damages = absl::InlinedVector<Damage, 4>;
+using Damages = std::vector<Damage>;
 
 struct Diagnosis {
   Finding finding;

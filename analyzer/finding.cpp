@@ -28,6 +28,7 @@ constexpr auto kCheckNames = std::to_array<std::string_view>({
     "invalid-launch",
     "api-error",
     "missing-sync",
+    "stream-race",
     "data-race",
     "barrier-divergence",
     "deadlock",
@@ -42,8 +43,9 @@ constexpr auto kCheckNames = std::to_array<std::string_view>({
 static_assert(kCheckNames.size() == static_cast<size_t>(Check::kMemoryTraffic) + 1);
 
 constexpr auto kSeverityNames = std::to_array<std::string_view>({"error", "warning", "advice"});
-constexpr auto kRoleNames = std::to_array<std::string_view>(
-    {"here", "launched", "allocated", "freed", "copied", "other-access"});
+constexpr auto kRoleNames =
+    std::to_array<std::string_view>({"here", "launched", "allocated", "freed", "copied",
+                                     "other-access", "other-work", "stream", "other-stream"});
 
 }  // namespace
 

@@ -36,6 +36,7 @@ enum class Check : uint8_t {
   kInvalidLaunch,
   kApiError,
   kMissingSync,
+  kStreamRace,
   kDataRace,
   kBarrierDivergence,
   kDeadlock,
@@ -72,6 +73,7 @@ struct Finding {
   std::string hint;                  // follows "fix: "
   std::vector<Trace> traces;         // the first is the place that the finding is about
   std::optional<AccessPicture> picture;
+  std::vector<uint64_t> work;  // the timeline's events that it is about
 };
 
 // What the report made of a finding. A repeat shares the fate of the finding that it repeats.
@@ -84,11 +86,21 @@ enum class Fate {
 };
 
 struct TimelineEvent {
-  std::string_view what;  // "allocate", "free", "copy", "set" or "launch"
-  std::string label;      // "host to device", a kernel's name, ...
+  // "allocate", "free", "copy", "set", "launch", "record", "wait", "host function" or "other"
+  std::string_view what;
+  std::string label;  // "host to device", a kernel's name, ...
   uint64_t bytes = 0;
   uint64_t allocation = 0;  // the id of the allocation concerned, or 0
   StackId stack = StackId::kNone;
+  std::string stream;               // "stream 2"; empty for what the host does
+  uint64_t work = 0;                // numbers the work in streams
+  std::vector<uint64_t> waits_for;  // work in other streams
+};
+
+// On a GPU, the checks of the engine run on a sample of the launches, and of their blocks.
+struct RehearsalTotals {
+  uint64_t kernels = 0, launches = 0;
+  uint64_t given_up = 0;  // launches that were to be rehearsed, and gave nothing or stopped to wait
 };
 
 // Implementations are thread-safe, and never call back into the analyzer.

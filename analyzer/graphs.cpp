@@ -2,6 +2,7 @@
 // is added. What is left for a launch is whether the node's memory still exists.
 #include <algorithm>
 
+#include "absl/hash/hash.h"
 #include "analyzer/analyzer.h"
 #include "analyzer/checks/pointer_checks.h"
 #include "analyzer/checks/status_checks.h"
@@ -32,15 +33,37 @@ bool IsMemoryNode(const GraphNode& node) {
 
 bool IsUndecoded(const GraphNode& node) { return node.operation.As<Undecoded>() != nullptr; }
 
+// Empty for a node that is no transfer, allocation or free.
+std::optional<size_t> FingerprintOf(const Operation& node, const Side& destination,
+                                    const Side& source) {
+  const size_t kind = node.action.index();
+  if (const auto* allocate = node.As<Allocate>()) return absl::HashOf(kind, allocate->range.begin);
+  if (const auto* free = node.As<Free>()) return absl::HashOf(kind, free->pointer);
+  if (node.As<Copy>() == nullptr && node.As<Fill>() == nullptr) return std::nullopt;
+  return absl::HashOf(kind, destination.Bytes().begin, source.Bytes().begin,
+                      destination.region.box.Bytes());
+}
+
 }  // namespace
 
-std::shared_ptr<Analyzer::ExecutableGraph> Analyzer::FindExecutable(cudaGraphExec_t executable) {
+void Analyzer::RememberNodeStack(const Operation& node, const Verdict& verdict) {
+  constexpr size_t kMostNodes = 1 << 16;
+  const std::optional<size_t> fingerprint =
+      FingerprintOf(node, verdict.destination, verdict.source);
+  if (!fingerprint) return;
+  const MutexLock lock(graphs_mutex_);
+  if (node_sites_.size() == kMostNodes) node_sites_.clear();
+  node_sites_[*fingerprint] = node.call.stack;
+}
+
+std::shared_ptr<ExecutableGraph> Analyzer::FindExecutable(cudaGraphExec_t executable) {
   const MutexLock lock(graphs_mutex_);
   const auto found = graphs_.find(executable);
   return found != graphs_.end() ? found->second : nullptr;
 }
 
 void Analyzer::ForgetExecutable(cudaGraphExec_t executable) {
+  order_.ForgetGraph(executable);
   const MutexLock lock(graphs_mutex_);
   graphs_.erase(executable);
 }
@@ -53,15 +76,23 @@ void Analyzer::KeepNode(Operation& node) {
 }
 
 void Analyzer::OnInstantiated(cudaGraphExec_t executable, cudaGraph_t graph) {
-  auto known = std::make_shared<ExecutableGraph>(ExecutableGraph{device_->NodesOf(graph)});
+  auto known =
+      std::make_shared<ExecutableGraph>(ExecutableGraph{order::GraphPlan::Of(graph, *device_)});
   // A conditional node, for one, may allocate and free unseen.
-  if (std::ranges::any_of(known->nodes, IsUndecoded)) {
+  if (std::ranges::any_of(known->plan.nodes, IsUndecoded)) {
     return ForgetExecutable(executable);
   }
-  std::erase_if(known->nodes,
-                [](const GraphNode& node) { return !node.operation.TouchesMemory(); });
-  known->has_memory_nodes = std::ranges::any_of(known->nodes, IsMemoryNode);
-  for (GraphNode& node : known->nodes) KeepNode(node.operation);
+  known->has_memory_nodes = std::ranges::any_of(known->plan.nodes, IsMemoryNode);
+  for (GraphNode& node : known->plan.nodes) {
+    KeepNode(node.operation);
+    const auto [destination, source] = SidesOf(node.operation);
+    const std::optional<size_t> fingerprint = FingerprintOf(node.operation, destination, source);
+    if (!fingerprint || node.operation.call.stack != StackId::kNone) continue;
+    const MutexLock lock(graphs_mutex_);
+    if (const auto site = node_sites_.find(*fingerprint); site != node_sites_.end())
+      node.operation.call.stack = site->second;
+  }
+  SurveyNodes(*known);
   const MutexLock lock(graphs_mutex_);
   graphs_[executable] = std::move(known);
 }
@@ -69,7 +100,7 @@ void Analyzer::OnInstantiated(cudaGraphExec_t executable, cudaGraph_t graph) {
 // Disabled nodes stay so, but which of the new graph's nodes take their places is not known.
 void Analyzer::OnUpdated(cudaGraphExec_t executable, cudaGraph_t graph) {
   const std::shared_ptr<ExecutableGraph> old = FindExecutable(executable);
-  if (old != nullptr && std::ranges::all_of(old->nodes, &GraphNode::enabled)) {
+  if (old != nullptr && std::ranges::all_of(old->plan.nodes, &GraphNode::enabled)) {
     OnInstantiated(executable, graph);
   } else {
     ForgetExecutable(executable);
@@ -79,18 +110,20 @@ void Analyzer::OnUpdated(cudaGraphExec_t executable, cudaGraph_t graph) {
 void Analyzer::OnNodeEnabled(cudaGraphExec_t executable, cudaGraphNode_t node, bool enabled) {
   const std::shared_ptr<ExecutableGraph> graph = FindExecutable(executable);
   if (graph == nullptr) return;
-  const auto found = std::ranges::find(graph->nodes, node, &GraphNode::handle);
-  if (found == graph->nodes.end()) return ForgetExecutable(executable);
+  const auto found = std::ranges::find(graph->plan.nodes, node, &GraphNode::handle);
+  if (found == graph->plan.nodes.end()) return ForgetExecutable(executable);
   found->enabled = enabled;
   graph->sound_at.reset();
 }
 
 void Analyzer::OnExecutableNodeSet(const Operation& node) {
   const std::shared_ptr<ExecutableGraph> graph = FindExecutable(node.edit.executable);
-  if (graph == nullptr || (!node.TouchesMemory() && node.As<ChildGraph>() == nullptr)) return;
-  const auto found = std::ranges::find(graph->nodes, node.edit.node, &GraphNode::handle);
-  if (found == graph->nodes.end()) return ForgetExecutable(node.edit.executable);
+  if (graph == nullptr) return;
+  const auto found = std::ranges::find(graph->plan.nodes, node.edit.node, &GraphNode::handle);
+  if (found == graph->plan.nodes.end()) return ForgetExecutable(node.edit.executable);
   KeepNode(found->operation = node);
+  found->operation.call.name = {};
+  SurveyNodes(*graph);
   graph->sound_at.reset();
 }
 
@@ -101,7 +134,7 @@ void Analyzer::BeforeReplay(const CallSite& call, const LaunchGraph& launch, Ver
   if (graph == nullptr || failures_.context_lost) return;
   if (graph->sound_at == frees && !graph->has_memory_nodes) return;
   std::optional<Diagnosis> stale;
-  for (const auto& [handle, node, enabled] : graph->nodes) {
+  for (const auto& [handle, node, dependencies, enabled] : graph->plan.nodes) {
     if (const auto* allocate = node.As<Allocate>()) {
       const std::optional<Allocation> last = map_.Find(allocate->range.begin);
       if (last && last->live() && !last->awaits_launch) {
@@ -117,7 +150,7 @@ void Analyzer::BeforeReplay(const CallSite& call, const LaunchGraph& launch, Ver
       if (!place.known() || place.allocation.live()) return;
       if (place.allocation.owner == Owner::kGraph && graph->has_memory_nodes) return;
       stale = About(place, ExplainStaleNode(call, node, place));
-      if (!is_kernel) verdict = {.action = Verdict::Action::kReject, .explained = true};
+      if (!is_kernel) verdict.Reject();
     });
     if (verdict.explained) break;
   }
@@ -135,7 +168,7 @@ void Analyzer::AfterReplay(const CallSite& call, const LaunchGraph& launch) {
   }
   if (device_->SeesEveryAccess()) CheckLastDownloads(*graph);
   if (!graph->has_memory_nodes) return;
-  for (const GraphNode& node : graph->nodes) {
+  for (const GraphNode& node : graph->plan.nodes) {
     if (const auto* allocate = node.operation.As<Allocate>()) {
       map_.Visit(allocate->range.begin, [](Allocation& allocation, History&) {
         if (allocation.owner != Owner::kGraph) return;
@@ -156,8 +189,8 @@ void Analyzer::AfterReplay(const CallSite& call, const LaunchGraph& launch) {
 // The device shows its memory as the whole graph has left it. Only the downloads that nothing else
 // follows saw it that way.
 void Analyzer::CheckLastDownloads(const ExecutableGraph& graph) {
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (!node->enabled || IsMemoryNode(*node)) continue;
+  for (auto node = graph.plan.nodes.rbegin(); node != graph.plan.nodes.rend(); ++node) {
+    if (!node->enabled || IsMemoryNode(*node) || !node->operation.TouchesMemory()) continue;
     const Copy* copy = node->operation.As<Copy>();
     if (copy == nullptr) return;
     const Side source = Locate({.region = copy->source});

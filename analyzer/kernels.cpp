@@ -95,7 +95,6 @@ void Analyzer::BeforeLaunch(const Operation& operation, const LaunchKernel& laun
   unseen_writes_.fetch_add(1, std::memory_order_relaxed);
   last_launch_.store(here, std::memory_order_relaxed);
   if (advisor_ && !writes_are_known) advisor_->OnUnknownChange();
-  if (settings_.timeline) Record("launch", DescribeLaunch(launch.launch), 0, 0, here);
 }
 
 std::optional<Finding> Analyzer::OnFailedLaunch(const LaunchKernel& launch, Damages& causes) {

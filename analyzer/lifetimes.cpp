@@ -31,6 +31,7 @@ void Analyzer::OnAllocation(const Operation& operation, const Allocate& allocate
                         .library_owned = call.from_library,
                         .from_driver = call.from_driver,
                         .awaits_launch = operation.is_node()};
+  if (allocation.HostCanReach()) has_host_visible_memory_ = true;
   allocation.id = map_.Insert(allocation, unseen_writes_);
   if (allocate.kind == MemoryKind::kPoolBlock) {
     has_pool_blocks_ = true;
@@ -51,16 +52,16 @@ void Analyzer::BeforeFree(const Operation& operation, const Free& free, Verdict&
   if (free.family == Free::Family::kPoolBlock) return BeforePoolFree(call, free, verdict);
   if (free.family == Free::Family::kArray) return map_.EraseArray(free.pointer);
   // A runtime frees its own memory through the driver as it shuts down.
-  if (TryFree(call, free) || (call.from_driver && !Knows(free.pointer))) return;
+  verdict.freed = TryFree(call, free);
+  if (verdict.freed || (call.from_driver && !Knows(free.pointer))) return;
   const std::optional<Diagnosis> diagnosis = DiagnoseFree(call, free, locator());
   if (!diagnosis) return;
   consequences_.Report(*diagnosis);
-  verdict.action = Verdict::Action::kReject;
-  verdict.explained = true;
+  verdict.Reject();
 }
 
 void Analyzer::BeforePoolFree(const CallSite& call, const Free& free, Verdict& verdict) {
-  verdict = {.action = Verdict::Action::kReject, .explained = true};
+  verdict.Reject();
   std::optional<Allocation> block;
   map_.VisitPoolBlock(free.pointer, [&](Allocation& allocation, History&) {
     block = allocation;
@@ -84,7 +85,7 @@ void Analyzer::AfterFree(const Operation& operation, const Free& free) {
              [&](Allocation&, History& history) { history.free_node = operation.call.stack; });
 }
 
-bool Analyzer::TryFree(const CallSite& call, const Free& free) {
+std::optional<Verdict::Freed> Analyzer::TryFree(const CallSite& call, const Free& free) {
   std::optional<Allocation> freed;
   map_.Visit(free.pointer, [&](Allocation& allocation, History& history) {
     if (!IsProperFree(free, allocation)) return;
@@ -93,17 +94,18 @@ bool Analyzer::TryFree(const CallSite& call, const Free& free) {
     if (history.is_graph_operand) ++frees_of_operands_;
     freed = allocation;
   });
-  if (!freed) return false;
+  if (!freed) return std::nullopt;
+  const Verdict::Freed result{freed->id, freed->owner};
   CheckBytesBehind(*freed);
   // No device holds these back.
   if (call.from_driver || freed->owner == Owner::kGraph) map_.Release(free.pointer);
-  if (free.family == Free::Family::kKernel) return true;
+  if (free.family == Free::Family::kKernel) return result;
   failures_.failure_is_last.store(false, std::memory_order_relaxed);
   if (advisor_) advisor_->OnFree(freed->id);
   if (freed->owner != Owner::kGraph) {
     Record("free", call.name, freed->range.size, freed->id, call.stack);
   }
-  return true;
+  return result;
 }
 
 Damages Analyzer::UndoFree(const CallSite& call, const Free& free) {
@@ -217,7 +219,10 @@ void Analyzer::OnDevicePointerTaken(Address host) {
 void Analyzer::OnModuleRegistered(const Registration& module) {
   for (const RegisteredVariable& variable : module.variables) {
     // The host names a managed variable by its real address.
-    if (variable.kind == MemoryKind::kManaged) continue;
+    if (variable.kind == MemoryKind::kManaged) {
+      has_managed_variables_ = has_host_visible_memory_ = true;
+      continue;
+    }
     map_.AddStandIn({{AddressOf(variable.stand_in), variable.size}, variable.name, variable.kind});
   }
 }

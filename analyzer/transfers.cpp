@@ -430,19 +430,15 @@ void Analyzer::AfterCopy(const Operation& operation, const Verdict& verdict) {
     map_.Visit(source.place.allocation.range.begin, note_transfer);
   }
   if (advisor_) Advise(call, verdict, direction);
-  Record("copy", DirectionInWords(direction), source.region.box.Bytes(),
-         (destination.OnDevice() ? destination : source).place.allocation.id, call.stack);
 }
 
-void Analyzer::AfterFill(const Operation& operation, const Side& destination) {
+void Analyzer::AfterFill(const Side& destination) {
   if (!destination.place.known()) return;
   map_.Visit(destination.place.allocation.range.begin, [&](Allocation&, History& history) {
     NoteWritten(history, destination);
     history.unseen_writes_at_transfer = unseen_writes_;
   });
-  const uint64_t id = destination.place.allocation.id;
-  if (advisor_) advisor_->OnUse(id, AccessKind::kWrite);
-  Record("set", operation.call.name, destination.region.box.Bytes(), id, operation.call.stack);
+  if (advisor_) advisor_->OnUse(destination.place.allocation.id, AccessKind::kWrite);
 }
 
 }  // namespace cudacheck

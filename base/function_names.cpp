@@ -2,6 +2,8 @@
 
 #include <cxxabi.h>
 
+#include <algorithm>
+#include <charconv>
 #include <cstdlib>
 #include <memory>
 
@@ -47,6 +49,20 @@ std::string Abbreviate(const std::string& function) {
   constexpr size_t kLongestWhole = 90;
   const std::string name = absl::StrReplaceAll(function, {{"(anonymous namespace)::", ""}});
   return name.size() <= kLongestWhole ? name : BareName(function) + "(...)";
+}
+
+// By the outermost namespace in the mangled name. A static function's has one of nvcc's around it.
+bool IsOwnedByLibrary(std::string_view name) {
+  if (!name.starts_with("_Z")) return false;
+  name.remove_prefix(std::min(name.find_first_not_of("_ZNK"), name.size()));
+  while (true) {
+    size_t length = 0;
+    name.remove_prefix(std::from_chars(name.begin(), name.end(), length).ptr - name.begin());
+    const std::string_view space = name.substr(0, length);
+    name.remove_prefix(space.size());
+    if (!space.starts_with("_INTERNAL_"))
+      return space == "cub" || space == "thrust" || space == "cooperative_groups";
+  }
 }
 
 }  // namespace cudacheck

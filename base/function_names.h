@@ -17,6 +17,9 @@ inline std::string KernelName(std::string_view symbol) {
   return symbol.empty() ? "kernel" : BareName(Demangle(symbol));
 }
 
+// Whether a mangled name is one of Thrust, CUB or cooperative groups.
+bool IsOwnedByLibrary(std::string_view name);
+
 // Leaves out the template arguments and parameters of a name too long to read.
 std::string Abbreviate(const std::string& function);
 

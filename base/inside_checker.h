@@ -13,6 +13,8 @@ class InsideChecker {
   InsideChecker(const InsideChecker&) = delete;
   InsideChecker& operator=(const InsideChecker&) = delete;
 
+  static bool IsInside() { return InsideChecker().before_; }
+
   // Sets the thread's state, and gives the one before.
   using Exchange = bool (*)(bool inside);
   // Called before any InsideChecker exists.

@@ -32,4 +32,18 @@ std::vector<Range> RangeSet::MissingFrom(Range range) const {
   return missing;
 }
 
+void MergeRanges(std::vector<Range>& ranges) {
+  std::ranges::sort(ranges, {}, &Range::begin);
+  size_t kept = 0;
+  for (const Range range : ranges) {
+    if (kept != 0 && range.begin <= ranges[kept - 1].end()) {
+      Range& last = ranges[kept - 1];
+      last.size = std::max(last.end(), range.end()) - last.begin;
+    } else {
+      ranges[kept++] = range;
+    }
+  }
+  ranges.resize(kept);
+}
+
 }  // namespace cudacheck

@@ -21,4 +21,7 @@ class RangeSet {
   std::vector<Range> ranges_;
 };
 
+// Sorts the ranges, and joins those that touch.
+void MergeRanges(std::vector<Range>& ranges);
+
 }  // namespace cudacheck

@@ -1,8 +1,6 @@
 // The back end that carries out the program's CUDA calls: a real GPU, or the CPU.
 #pragma once
 
-#include <ucontext.h>
-
 #include <optional>
 #include <span>
 #include <string>
@@ -12,6 +10,7 @@
 #include "analyzer/finding.h"
 #include "base/stack_depot.h"
 #include "device/call.h"
+#include "device/watch/sync_watch.h"
 #include "operations/device_facts.h"
 #include "options/options.h"
 
@@ -23,35 +22,15 @@ struct DeviceContext {
   StackDepot& stacks;
   ModuleRegistry& modules;
   DeviceObserver& observer;
-  GapSink& sink;  // for gaps and notes; findings come from the analyzer
+  GapSink& sink;     // for gaps and notes; findings come from the analyzer
+  SyncWatch& watch;  // a device tells it of managed and pinned memory
 };
 
 struct DeviceSummary {
   uint64_t unchecked_launches = 0;
   std::vector<Check> checks_not_run;
   std::vector<Lapse> lapses;
-};
-
-struct HostAccess {
-  Range bytes;
-  bool is_write = false;
-  bool by_program = true;  // else the thread is inside a CUDA call
-};
-
-struct PageFault {
-  bool handled = false;  // the page was the device's; the faulting instruction can resume
-  std::optional<UnsyncedAccess> unsynced;
-};
-
-// Catches the host's accesses to memory that unfinished work uses, by protecting its pages.
-class HostWatch {
- public:
-  virtual ~HostWatch() = default;
-
-  // It runs in the signal handler, and is offered every SIGSEGV with SEGV_ACCERR.
-  virtual PageFault OnPageFault(const HostAccess& access, ucontext_t& context) = 0;
-  // A system call is about to make the access, and would fail on a protected page.
-  virtual std::optional<UnsyncedAccess> OnSystemCall(const HostAccess& access) = 0;
+  std::optional<RehearsalTotals> rehearsal;
 };
 
 // Thread-safe. A device pads allocations, holds freed ones back, and fails invalid calls as the
@@ -68,6 +47,8 @@ class Device : public DeviceFacts {
   // and its arguments, and whether the stream is being captured. It also tells the observer where
   // the operation's symbols lie.
   virtual void Prepare(Operation& operation) = 0;
+  // The calling thread's.
+  virtual int CurrentDevice() = 0;
   // Carries out the operations of one call: one, or a batch.
   virtual cudaError_t Execute(std::span<Operation> operations, const Call& call) = 0;
   // Carries out a call that is no operation.
@@ -78,9 +59,6 @@ class Device : public DeviceFacts {
   // A pool allocator's marks. A block is an object of its own inside an allocation.
   virtual void AddPoolBlock(Range block) = 0;
   virtual void RemovePoolBlock(Address base) = 0;
-
-  // Null if the device does not watch the host.
-  virtual HostWatch* host_watch() { return nullptr; }
 
   // A call has failed: hands over the kernel faults that may be the cause.
   virtual void OnFailedCall() {}

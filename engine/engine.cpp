@@ -17,6 +17,9 @@
 namespace cudacheck::engine {
 namespace {
 
+// Each of its grids adds to a launch's footprint, and so does each turn of a parked one.
+constexpr size_t kMostUses = 1 << 16;
+
 // A launch from the host, with the grids that it launches in turn.
 struct KernelRun final : ParkedKernel {
   std::optional<LaunchState> grid;  // the one that runs
@@ -25,6 +28,7 @@ struct KernelRun final : ParkedKernel {
   uint32_t child_grids = 0;
   Address workspace = 0;
   Footprint footprint;
+  bool is_partial = false;
   std::shared_ptr<void> keeps_extents;
 };
 
@@ -45,6 +49,14 @@ class WarpEngine final : public Engine {
   absl::StatusOr<std::unique_ptr<Program>> Load(std::vector<ptx::Module> modules,
                                                 std::string_view binary) override {
     return LoadedProgram::Load(std::move(modules), binary, services_.memory, LowerInstruction);
+  }
+
+  absl::StatusOr<std::unique_ptr<Program>> Borrow(const ptx::LinkedProgram& linked,
+                                                  std::string_view binary,
+                                                  std::span<const ptx::Symbol* const> symbols,
+                                                  const PlacedVariables& placed) override {
+    return LoadedProgram::Borrow(linked, binary, symbols, placed, services_.memory,
+                                 LowerInstruction);
   }
 
   RunResult Run(Kernel& kernel, const Launch& launch, std::span<const std::byte> parameters,
@@ -94,25 +106,28 @@ class WarpEngine final : public Engine {
   RunResult Advance(std::unique_ptr<KernelRun> run) {
     Outcome outcome = Outcome::kDone;
     do {
-      outcome = RunGrid(*run->grid, run->footprint);
+      outcome = RunGrid(*run);
     } while (outcome == Outcome::kDone && StartChild(*run));
-    if (outcome != Outcome::kParked) return Finish(*run, outcome);
+    // Nothing will release a rehearsal.
+    if (outcome != Outcome::kParked || services_.settings.rehearses) return Finish(*run, outcome);
     run->waiting = run->grid->parking.waiting();
     run->polls_host_memory = run->grid->polls_host_memory;
     run->children = services_.children.Take();
     run->keeps_extents = services_.memory.KeepExtents();
-    MergeRanges(run->footprint);
     return {.outcome = outcome, .parked = std::move(run)};
   }
 
-  Outcome RunGrid(LaunchState& grid, Footprint& footprint) {
+  Outcome RunGrid(KernelRun& run) {
+    LaunchState& grid = *run.grid;
     running_ = &grid;
     pool_.Run(grid);
     running_ = nullptr;
     grid.Leave();
     grid.printed.Flush();
-    if (!grid.footprint.Finish(footprint)) {
-      services_.sink.ReportLapse({"missing-sync", "for the rest of a finely strided access"});
+    run.is_partial |= !grid.footprint.Finish(run.footprint);
+    if (run.footprint.size() > kMostUses) {
+      run.footprint.resize(kMostUses);
+      run.is_partial = true;
     }
     if (grid.stopped() || grid.parking.empty()) return grid.faults.Report();
     // After a fatal fault, the others may be waiting for the thread that it ended.
@@ -130,9 +145,11 @@ class WarpEngine final : public Engine {
       run.pending.pop_back();
       if (child.kernel == nullptr) {
         child.transfer();
+        run.is_partial = true;
         continue;
       }
       child.launch.child_grid = ++run.child_grids;
+      child.launch.coverage = run.grid->config.coverage;
       run.grid.emplace(services_, *child.kernel, child.launch, child.parameters, /*workspace=*/0);
       return true;
     }
@@ -143,8 +160,7 @@ class WarpEngine final : public Engine {
     if (outcome != Outcome::kDone) services_.children.Take();
     services_.children.Finish();
     if (run.workspace != 0) workspaces_.push_back(run.workspace);
-    MergeRanges(run.footprint);
-    return {outcome, std::move(run.footprint)};
+    return {outcome, std::move(run.footprint), nullptr, run.is_partial, run.grid->rehearsed_ops};
   }
 
   // Cooperative groups keep their grid barrier in memory that the driver provides.

@@ -14,6 +14,7 @@
 #include "engine/settings.h"
 #include "operations/device_events.h"
 #include "operations/gap.h"
+#include "ptx/linker.h"
 #include "ptx/module.h"
 
 namespace cudacheck::engine {
@@ -31,6 +32,12 @@ class Engine {
   // `binary` names the executable or library in device frames.
   virtual absl::StatusOr<std::unique_ptr<Program>> Load(std::vector<ptx::Module> modules,
                                                         std::string_view binary) = 0;
+
+  // For a part of a program that another device has loaded, and that outlives the result. The
+  // variables in `placed` lie in that device's memory, and those among `symbols` in this one's.
+  virtual absl::StatusOr<std::unique_ptr<Program>> Borrow(
+      const ptx::LinkedProgram& linked, std::string_view binary,
+      std::span<const ptx::Symbol* const> symbols, const PlacedVariables& placed) = 0;
 
   // The configuration is valid. `parameters` is laid out as the kernel's facts say.
   virtual RunResult Run(Kernel& kernel, const Launch& launch, std::span<const std::byte> parameters,

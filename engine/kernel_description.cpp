@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/function_names.h"
 #include "ptx/argument_use.h"
+#include "ptx/flag_use.h"
 
 namespace cudacheck {
 namespace {
@@ -37,7 +39,11 @@ KernelInfo DescribeKernel(const ptx::Symbol& symbol) {
   KernelInfo info{.name = ptx::SourceName(kernel.name),
                   .parameters_known = true,
                   .writes_only_through_arguments = uses.writes_only_through_arguments,
-                  .shape = ShapeOf(kernel)};
+                  .shape = ShapeOf(kernel),
+                  .may_signal = ptx::MaySignalHost(symbol),
+                  .is_of_library = IsOwnedByLibrary(kernel.name)};
+  // The blocks of a library's kernel wait only for each other.
+  info.may_wait = !info.is_of_library && ptx::MayWaitForFlag(symbol);
   uint32_t end = 0;
   for (size_t i = 0; i < kernel.parameters.size(); ++i) {
     KernelParameter& parameter = info.parameters.emplace_back();

@@ -3,9 +3,8 @@
 
 #include <cstdint>
 #include <memory>
-#include <vector>
 
-#include "base/range.h"
+#include "operations/footprint.h"
 
 namespace cudacheck::engine {
 
@@ -19,13 +18,6 @@ enum class Outcome : uint8_t {
   kDeadlock,
   kBudget,
   kUnsupported,  // the engine has reported the gap
-};
-
-// The bytes of managed, pinned and registered memory that a kernel touched, sorted and merged.
-struct Footprint {
-  bool empty() const { return read.empty() && written.empty(); }
-
-  std::vector<Range> read, written;
 };
 
 // Why a kernel has been parked.
@@ -47,6 +39,8 @@ struct RunResult {
   Outcome outcome = Outcome::kDone;
   Footprint footprint;                   // once it has ended
   std::unique_ptr<ParkedKernel> parked;  // with Outcome::kParked
+  bool is_partial = false;               // the footprint is, as in WorkEffect
+  uint64_t ops = 0;                      // about as many as a rehearsal has run
 };
 
 }  // namespace cudacheck::engine

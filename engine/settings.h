@@ -22,13 +22,17 @@ struct EngineSettings {
   uint64_t instruction_budget = 0;  // for each warp; 0 is no limit
   uint64_t cpu_threads = 0;         // 0 is every core that the process may use
   const CardModel* card = nullptr;
+  // Each launch is a rehearsal: it runs only a sample of its blocks, within `rehearsal_ops`, and
+  // prints nothing. If memory runs out, it ends.
+  bool rehearses = false;
 };
 
-// What the program sets with cudaDeviceSetLimit.
+// What the program sets with cudaDeviceSetLimit, and what the caller allows the next rehearsal.
 struct EngineLimits {
   uint64_t heap_bytes = 8 << 20;
   uint64_t stack_bytes = 1024;
   uint64_t pending_launches = 2048;
+  uint64_t rehearsal_ops = 0;
 };
 
 }  // namespace cudacheck::engine

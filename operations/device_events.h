@@ -41,6 +41,13 @@ inline bool IsPageLocked(MemoryKind kind) {
 enum class Space : uint8_t { kGlobal, kShared, kLocal, kConstant, kParameter };
 enum class AccessKind : uint8_t { kRead, kWrite, kAtomic };
 
+// How much of a launch's footprint is wanted.
+enum class Coverage : uint8_t {
+  kHostVisible,  // what it does to managed and pinned memory, from a device that sees that anyway
+  kSample,       // also what some of its blocks do to any memory
+  kEverything,
+};
+
 struct Launch {
   std::string_view kernel;  // the mangled name; it lives as long as the process
   Dim3 grid, block;
@@ -51,6 +58,7 @@ struct Launch {
   // run.
   uint64_t id = 0;
   uint32_t child_grid = 0;
+  Coverage coverage = Coverage::kHostVisible;
 };
 
 // A place in device code, and the first thread (lowest block, then lowest thread) at fault there.

@@ -8,12 +8,6 @@
 
 namespace cudacheck {
 
-struct GraphNode {
-  cudaGraphNode_t handle = nullptr;
-  Operation operation;
-  bool enabled = true;
-};
-
 // Thread-safe. The analyzer holds no lock while it asks.
 class DeviceFacts {
  public:
@@ -23,8 +17,7 @@ class DeviceFacts {
   virtual std::optional<MemoryKind> Classify(Address address) = 0;
   // `kernel` may be null.
   virtual LaunchLimits LimitsOf(const KnownKernel* kernel) = 0;
-  // With the nodes of child graphs in place of those. An allocation comes before its uses and its
-  // free; nothing else is promised of the order.
+  // In the order of their creation. A node has its stack only if the device keeps that.
   virtual std::vector<GraphNode> NodesOf(cudaGraph_t graph) = 0;
 
   // Whether every access of every kernel is checked against the memory as it is at that moment.

@@ -10,7 +10,17 @@
 
 namespace cudacheck {
 
-enum class Role : uint8_t { kHere, kLaunched, kAllocated, kFreed, kCopied, kOtherAccess };
+enum class Role : uint8_t {
+  kHere,
+  kLaunched,
+  kAllocated,
+  kFreed,
+  kCopied,
+  kOtherAccess,
+  kOtherWork,
+  kStream,  // where it was created
+  kOtherStream,
+};
 
 struct Trace {
   Role role = Role::kHere;

@@ -35,6 +35,9 @@ struct KernelInfo {
   bool parameters_known = false;
   bool writes_only_through_arguments = false;  // no write through a pointer that it loads
   FixedShape shape;
+  // See ptx/flag_use.h. Without PTX, both may be so.
+  bool may_signal = true, may_wait = true;
+  bool is_of_library = false;  // Thrust or CUB define it
 
   size_t ParameterBytes() const {
     return parameters.empty() ? 0 : parameters.back().offset + parameters.back().size;

@@ -16,6 +16,7 @@
 #include "absl/functional/function_ref.h"
 #include "base/box.h"
 #include "operations/device_events.h"
+#include "operations/footprint.h"
 #include "operations/module_registry.h"
 
 namespace cudacheck {
@@ -123,6 +124,13 @@ struct PointerInArgument {
   PointerUse use = PointerUse::kUnknown;
 };
 
+// Whether the attribute has the launch record an event. Both such have it as their first member.
+inline bool RecordsEvent(const cudaLaunchAttribute& attribute) {
+  constexpr int kCompletionEvent = 12;  // not in every toolkit's header
+  const int id = attribute.id;
+  return id == cudaLaunchAttributeProgrammaticEvent || id == kCompletionEvent;
+}
+
 struct LaunchKernel {
   const void* function = nullptr;  // a stub or a cudaKernel_t
   Launch launch;
@@ -181,8 +189,13 @@ struct HostFunction {
   cudaStream_t stream_for_callback = nullptr;
 };
 
+struct GraphNode;
+
 struct LaunchGraph {
   cudaGraphExec_t executable = nullptr;
+  // The analyzer's wish, and the nodes as it knows them, each after those that it depends on.
+  Coverage coverage = Coverage::kHostVisible;
+  const std::vector<GraphNode>* nodes = nullptr;
 };
 
 struct ChildGraph {
@@ -210,7 +223,7 @@ struct EndContext {
   void* context = nullptr;  // kGiven: the CUcontext
 };
 
-// A call that may touch memory and has no decoder.
+// A call that may touch memory or order work, and has no decoder.
 struct Undecoded {};
 
 // An empty node, or a call whose arguments are too broken to describe.
@@ -246,7 +259,10 @@ struct Operation {
   cudaStream_t stream = nullptr;  // the pipeline replaces stream 0 by what it means to the call
   bool synchronous = true;        // the call takes no stream, so the host may wait for the work
   int device = 0;
+  uint64_t thread = 0;  // the caller's number, which no other thread of the process has had
   NodeEdit edit;
+  bool host_waits = false;          // the analyzer says so of a call that returns when it is done
+  std::vector<WorkEffect> effects;  // the device adds these
 
   bool is_node() const { return edit.kind != NodeEdit::Kind::kNone; }
   template <typename Kind>
@@ -261,8 +277,15 @@ struct Operation {
   bool TouchesMemory() const;
   // Whether it matters to the analyzer if the stream is being captured. The legacy stream never is.
   bool MayBeCaptured() const {
-    return !synchronous && !is_node() && stream != cudaStreamLegacy && TouchesMemory();
+    return !synchronous && !is_node() && stream != cudaStreamLegacy && !As<Undecoded>();
   }
+};
+
+struct GraphNode {
+  cudaGraphNode_t handle = nullptr;
+  Operation operation;
+  std::vector<cudaGraphNode_t> dependencies;
+  bool enabled = true;
 };
 
 }  // namespace cudacheck

@@ -45,6 +45,8 @@ struct Options {
   uint64_t cpu_threads = 0;         // 0 is every core that the process may use
 
   bool instrument = true;
+  bool rehearse = true;
+  uint64_t rehearsal_ms = 200;
   std::string kernels;       // comma-separated patterns; empty is all
   std::string skip_kernels;  // comma-separated patterns
 };
@@ -91,11 +93,12 @@ inline constexpr auto kOptions = [] {
        "Call a run incomplete if a part of it was not checked"},
       {"halt_on_error", &Options::halt_on_error, kSwitch, "End the program at the first error"},
       {"detect_leaks", &Options::detect_leaks, kSwitch, "Report memory that is never freed"},
-      {"detect_races", &Options::detect_races, kSwitch, "Look for data races (CPU device)"},
+      {"detect_races", &Options::detect_races, kSwitch,
+       "Look for races between threads and between streams"},
       {"detect_uninitialized", &Options::detect_uninitialized, kSwitch,
        "Look for uses of unwritten memory"},
       {"pedantic", &Options::pedantic, kSwitch,
-       "Also warn of what is legal but suspect in kernels (CPU device)"},
+       "Also warn of what is legal but suspect in kernels"},
       {"advice", &Options::advice, kSwitch, "Also point out wasteful copies and allocations"},
       {"suppressions", &Options::suppressions, kPath, "Hide the findings that this file matches"},
       {"print_suppressions", &Options::print_suppressions, kSwitch,
@@ -117,6 +120,10 @@ inline constexpr auto kOptions = [] {
       {"cpu_threads", &Options::cpu_threads, kNumber,
        "Run kernels on this many cores; 0 is all (CPU device)", kEverywhere, 1024},
       {"instrument", &Options::instrument, kSwitch, "Check the accesses inside kernels (GPU)"},
+      {"rehearse", &Options::rehearse, kSwitch,
+       "Run sampled blocks on the CPU too, to find races and missing waits (GPU)"},
+      {"rehearsal_ms", &Options::rehearsal_ms, kNumber,
+       "Spend about this many milliseconds of a run on that (GPU)", kEverywhere, 3'600'000},
       {"kernels", &Options::kernels, kPatterns, "Check inside these kernels only (GPU)"},
       {"skip_kernels", &Options::skip_kernels, kPatterns,
        "Do not check inside these kernels (GPU)"},

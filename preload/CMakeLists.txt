@@ -8,10 +8,11 @@ add_library(cudacheck_core MODULE
   decoders/allocations.cpp
   decoders/driver.cpp
   decoders/graphs.cpp
+  decoders/launches.cpp
   decoders/queries.cpp
   decoders/registration.cpp
+  decoders/streams.cpp
   decoders/transfers.cpp
-  decoders/work.cpp
   entry_points.cpp
   hooked_call.cpp
   host_faults.cpp

@@ -44,9 +44,9 @@ class HookTable {
 const HookRow* FindHook(Api api, std::string_view name) {
   // In the order of Api.
   static const auto* const tables =
-      new std::array{HookTable{RegistrationHooks(), AllocationHooks(), TransferHooks(), WorkHooks(),
-                               GraphHooks(), QueryHooks()},
-                     HookTable{DriverHooks()}, HookTable{LibraryHooks()}};
+      new std::array{HookTable{RegistrationHooks(), AllocationHooks(), TransferHooks(),
+                               LaunchHooks(), StreamHooks(), GraphHooks(), QueryHooks()},
+                     HookTable{DriverHooks(), DriverStreamHooks()}, HookTable{LibraryHooks()}};
   return (*tables)[static_cast<size_t>(api)].Find(name);
 }
 

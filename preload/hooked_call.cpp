@@ -14,12 +14,20 @@
 #include "preload/stack_capture.h"
 
 namespace cudacheck {
+namespace {
+
+// 0 until the thread has used CUDA.
+[[gnu::tls_model("initial-exec")]] constinit thread_local uint64_t thread_number = 0;
+
+}  // namespace
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local HookedCall* HookedCall::current_ =
     nullptr;
 
 bool HookedCall::IsCheckedRareCall(const Binding& binding, Address caller) {
   Session& session = *Session::Prepared();
+  // The checker's own threads call the driver too.
+  if (InsideChecker::IsInside()) return false;
   if (session.is_forked_child()) {
     const InsideChecker inside;
     const bool uses_cuda = binding.trait == Trait::kNone || binding.trait == Trait::kLaunch;
@@ -32,18 +40,25 @@ bool HookedCall::IsCheckedRareCall(const Binding& binding, Address caller) {
     ++session.counts().launches;
     ++session.counts().unchecked_launches;
   }
-  return false;
+  // Its waits are the program's too.
+  return Session::Running() != nullptr && session.device().IsReal();
 }
 
 HookedCall::HookedCall(const Binding& binding, Address caller)
-    : binding_(binding), session_(*Session::Prepared()), caller_(caller) {
+    : binding_(binding),
+      session_(*Session::Prepared()),
+      caller_(caller),
+      is_librarys_(binding.api == Api::kDriver && IsLibraryCode(caller)) {
   CHECK(current_ == nullptr);
   current_ = this;
   if (binding.trait == Trait::kStartUp) return;
-  [[gnu::tls_model("initial-exec")]] static constinit thread_local bool has_used_cuda = false;
-  if (!std::exchange(has_used_cuda, true)) UnblockFaults();
+  static constinit std::atomic<uint64_t> threads = 0;
+  if (thread_number == 0) {
+    thread_number = ++threads;
+    UnblockFaults();
+  }
   session_.EnsureDevice(*binding.entry.library);
-  if (binding.trait != Trait::kNoStatus) ++session_.counts().calls;
+  if (binding.trait != Trait::kNoStatus && !is_librarys_) ++session_.counts().calls;
 }
 
 StackId HookedCall::Stack() {
@@ -75,9 +90,24 @@ CallStatus HookedCall::Describe(cudaError_t status) const {
   return {status, name != nullptr ? name : "an unknown status", text != nullptr ? text : "nothing"};
 }
 
+order::StreamRef HookedCall::Refer(cudaStream_t stream) {
+  return {binding_.entry.Resolve(stream), session_.device().CurrentDevice(), thread_number};
+}
+
+cudaError_t HookedCall::RunForLibrary(Operation& operation) {
+  operation.call = Site();
+  operation.thread = thread_number;
+  operation.stream = binding_.entry.Resolve(operation.stream);
+  session_.device().Prepare(operation);
+  const cudaError_t status = call_->forward();
+  if (status == cudaSuccess) session_.analyzer().OnLibraryWork(operation);
+  return status;
+}
+
 void HookedCall::Prepare(Operation& operation) {
   operation.call = Site();
-  if (operation.TouchesMemory()) operation.call.stack = Stack();
+  if (operation.TouchesMemory() || Session::TheOptions().timeline) operation.call.stack = Stack();
+  operation.thread = thread_number;
   operation.stream = binding_.entry.Resolve(operation.stream);
   if (auto* kernel = operation.As<LaunchKernel>()) kernel->launch.stack = operation.call.stack;
   session_.device().Prepare(operation);
@@ -110,11 +140,13 @@ void HookedCall::OnSuccess(const Operation& operation, const Verdict& verdict) {
 
 cudaError_t HookedCall::Run(std::span<Operation> operations) try {
   CHECK(call_.has_value() && !operations.empty());
+  if (is_librarys_) return RunForLibrary(operations.front());
   absl::InlinedVector<Verdict, 1> verdicts;
   for (Operation& operation : operations) {
     Prepare(operation);
     Verdict& verdict = verdicts.emplace_back();
     session_.analyzer().Before(operation, verdict);
+    verdict.ApplyTo(operation);
     if (verdict.action == Verdict::Action::kProceed) continue;
     if (verdict.action == Verdict::Action::kShorten) {
       if (operation.size_argument != nullptr && verdict.safe_bytes != 0) {
@@ -148,6 +180,7 @@ cudaError_t HookedCall::Run(std::span<Operation> operations) try {
 
 cudaError_t HookedCall::Query(const Arguments& arguments, const void* symbol) {
   CHECK(call_.has_value());
+  if (is_librarys_) return call_->forward();
   const cudaError_t status = session_.device().Query(*call_, arguments);
   session_.StopIfUnable();
   if (status == cudaSuccess || status == cudaErrorNotReady || binding_.trait == Trait::kNoStatus) {

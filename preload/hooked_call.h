@@ -18,7 +18,7 @@ class HookedCall {
   // Null outside an intercepted call. Async-signal-safe.
   static HookedCall* Current() { return current_; }
 
-  // Whether the call is the program's own, and is to be checked. If not, the original is called.
+  // Whether the call is to be followed. If not, the original is called.
   static bool IsChecked(const Binding& binding, Address caller) {
     if (current_ != nullptr) return false;
     return (binding.api == Api::kRuntime && !Session::Prepared()->is_forked_child()) ||
@@ -38,6 +38,11 @@ class HookedCall {
   // For a call that is no operation. `symbol` is the device variable that it names, if any.
   cudaError_t Query(const Arguments& arguments, const void* symbol = nullptr);
 
+  // Whether a library calls the driver itself. Such a call is not judged; only its order matters.
+  bool is_librarys() const { return is_librarys_; }
+  // Of the calling thread.
+  order::StreamRef Refer(cudaStream_t stream);
+
   const Binding& binding() const { return binding_; }
   int runtime_version() const { return binding_.entry.library->RuntimeVersion(); }
   Address caller() const { return caller_; }
@@ -50,6 +55,7 @@ class HookedCall {
   // Without the stack.
   CallSite Site() const;
   CallStatus Describe(cudaError_t status) const;
+  cudaError_t RunForLibrary(Operation& operation);
   void Prepare(Operation& operation);
   cudaError_t Reject(const Operation& operation, const Verdict& verdict);
   void OnSuccess(const Operation& operation, const Verdict& verdict);
@@ -61,6 +67,7 @@ class HookedCall {
   const Binding& binding_;
   Session& session_;
   const Address caller_;
+  const bool is_librarys_;
   std::optional<Call> call_;
   StackId stack_ = StackId::kNone;
 };

@@ -50,10 +50,11 @@ bool OnSegmentationFault(Session& session, const siginfo_t& info, ucontext_t& co
     return CaptureInterruptedStack(session.stacks(), context, call != nullptr ? call->caller() : 0);
   };
 
-  if (HostWatch* watch = session.device().host_watch(); watch && info.si_code == SEGV_ACCERR) {
+  if (info.si_code == SEGV_ACCERR) {
     const HostAccess access{
         .bytes = {address, 1}, .is_write = is_write, .by_program = call == nullptr};
-    const PageFault fault = watch->OnPageFault(access, context);
+    const PageFault fault = session.watch().OnPageFault(access, context);
+    if (fault.polled != 0) session.analyzer().order().OnPolled(fault.polled);
     if (fault.unsynced)
       RunOnLargeStack([&] { session.analyzer().OnUnsyncedAccess(*fault.unsynced, stack()); });
     if (fault.handled) return true;

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "analyzer/checks/status_checks.h"
 #include "base/assertion.h"
@@ -34,7 +35,8 @@ Value ValueOrQuit(absl::StatusOr<Value> value) {
 }
 
 AnalyzerSettings SettingsFrom(const Options& options) {
-  return {options.detect_leaks, options.detect_uninitialized, options.advice, options.timeline};
+  return {options.detect_leaks, options.detect_uninitialized, options.advice, options.timeline,
+          options.detect_races};
 }
 
 // A child must not inherit the lock from another thread. The analysis cannot follow it across fork.
@@ -70,8 +72,8 @@ const Options& Session::TheOptions() {
 
 Session::Session()
     : reporter_(ValueOrQuit(Reporter::Create(TheOptions(), stacks_, [this] { Stop(); }))),
-      analyzer_(SettingsFrom(TheOptions()), surroundings_, *this),
-      context_{TheOptions(), stacks_, modules_, analyzer_, *this},
+      analyzer_(SettingsFrom(TheOptions()), surroundings_, watch_, *this),
+      context_{TheOptions(), stacks_, modules_, analyzer_, *this, watch_},
       process_(getpid()) {}
 
 Session* Session::Prepare() {
@@ -142,6 +144,10 @@ absl::Status Session::Install(std::unique_ptr<Device> gpu) {
   Device* device = chosen->release();
   reporter_->Start(device->Name(), description);
   analyzer_.SetDevice(*device);
+  // The program may have set this itself, up to its first call.
+  if (int blocks = 0;
+      absl::SimpleAtoi(EnvironmentVariable("CUDA_LAUNCH_BLOCKING"), &blocks) && blocks != 0)
+    analyzer_.MakeLaunchesBlock();
   WatchSignals();
   // Registered after the real runtime's own handler, so it runs before that one.
   std::atexit(DrainDevice);
@@ -201,6 +207,7 @@ RunTotals Session::SumUp() {
   DeviceSummary summary = device().Summary();
   totals.unchecked_launches += summary.unchecked_launches;
   totals.checks_not_run = std::move(summary.checks_not_run);
+  totals.rehearsal = summary.rehearsal;
   for (const Lapse& lapse : summary.lapses) ReportLapse(lapse);
   if (const std::optional<std::string_view> where = UnknownHeapBlocks())
     ReportLapse({NameOf(Check::kHostOutOfBounds), *where});

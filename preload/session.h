@@ -38,6 +38,7 @@ class Session final : private FindingSink {
   Reporter& reporter() { return *reporter_; }
   Analyzer& analyzer() { return analyzer_; }
   ModuleRegistry& modules() { return modules_; }
+  SyncWatch& watch() { return watch_; }
   CallCounts& counts() { return counts_; }
 
   // Chooses and starts the device at the first call, which is one of this library.
@@ -95,6 +96,7 @@ class Session final : private FindingSink {
   std::unique_ptr<Reporter> reporter_;
   ModuleRegistry modules_;
   ProcessSurroundings surroundings_;
+  SyncWatch watch_{*this};
   Analyzer analyzer_;
   DeviceContext context_;
 

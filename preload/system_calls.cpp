@@ -29,12 +29,10 @@ class BufferUse {
   BufferUse(const BufferUse&) = delete;
 
   void Announce(Session& session, Address caller) const {
-    HostWatch* watch = session.device().host_watch();
-    if (watch == nullptr) return;
     const InsideChecker inside;
     for (const iovec& buffer : buffers_) {
       const Range bytes{AddressOf(buffer.iov_base), buffer.iov_len};
-      if (const auto unsynced = watch->OnSystemCall({bytes, is_write_})) {
+      if (const auto unsynced = session.watch().OnSystemCall({bytes, is_write_})) {
         session.analyzer().OnUnsyncedAccess(*unsynced, CaptureStack(session.stacks(), caller));
       }
     }

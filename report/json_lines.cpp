@@ -70,6 +70,7 @@ void Fields(FindingRecord& finding, auto io) {
   io.Optional("access", finding.picture);
   io.Optional("baseline", finding.in_baseline);
   io.Usual("id", finding.id);
+  io.Optional("work", finding.work);
 }
 void Fields(ConsequenceRecord& consequence, auto io) {
   io.Required("check", consequence.finding.check);
@@ -87,6 +88,14 @@ void Fields(TimelineRecord& event, auto io) {
   io.Usual("bytes", event.bytes);
   io.Usual("allocation", event.allocation);
   io.Usual("place", event.place);
+  io.Optional("stream", event.stream);
+  io.Optional("work", event.work);
+  io.Optional("waits_for", event.waits_for);
+}
+void Fields(RehearsalTotals& totals, auto io) {
+  io.Usual("kernels", totals.kernels);
+  io.Usual("launches", totals.launches);
+  io.Usual("given_up", totals.given_up);
 }
 void Fields(SummaryRecord& summary, auto io) {
   int schema = kJsonSchema;
@@ -108,6 +117,7 @@ void Fields(SummaryRecord& summary, auto io) {
   io.Optional("omitted_events", summary.omitted_events);
   io.Optional("checks_not_run", summary.checks_not_run);
   io.Optional("lapses", summary.lapses);
+  io.Optional("rehearsal", summary.rehearsal);
   io.Optional("repeats", summary.repeats);
   io.Optional("suppressed", summary.suppressed);
 }
@@ -140,7 +150,10 @@ struct FieldWriter {
 
   static Json Write(Scalar auto& value) { return value; }
   static Json Write(Severity& severity) { return NameOf(severity); }
-  static Json Write(std::optional<AccessPicture>& picture) { return Write(*picture); }
+  template <typename T>
+  static Json Write(std::optional<T>& value) {
+    return Write(*value);
+  }
   template <typename T>
   static Json Write(std::vector<T>& values) {
     Json array = Json::array();
@@ -182,8 +195,9 @@ class FieldReader {
     }
     return false;
   }
-  static bool Read(const Json& json, std::optional<AccessPicture>& picture) {
-    return Read(json, picture.emplace());
+  template <typename T>
+  static bool Read(const Json& json, std::optional<T>& value) {
+    return Read(json, value.emplace());
   }
   template <typename T>
   static bool Read(const Json& json, std::vector<T>& values) {

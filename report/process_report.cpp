@@ -162,7 +162,8 @@ FindingRecord ProcessReport::RecordOf(const Finding& finding) {
           .details = finding.details,
           .hint = finding.hint,
           .stacks = Resolve(finding.traces),
-          .picture = finding.picture};
+          .picture = finding.picture,
+          .work = finding.work};
 }
 
 ProcessReport::Filing ProcessReport::File(FindingRecord record) {
@@ -245,7 +246,10 @@ void ProcessReport::Record(const TimelineEvent& event) {
                            .label = label,
                            .bytes = event.bytes,
                            .allocation = event.allocation,
-                           .place = frames.empty() ? FrameRecord() : frames.front()});
+                           .place = frames.empty() ? FrameRecord() : frames.front(),
+                           .stream = event.stream,
+                           .work = event.work,
+                           .waits_for = event.waits_for});
 }
 
 void ProcessReport::Note(std::string_view text) {
@@ -275,6 +279,7 @@ int ProcessReport::Finish(const RunTotals& totals, int program_status) {
     summary_.launches = totals.launches;
     summary_.unchecked_launches = totals.unchecked_launches;
     summary_.undecoded_calls = totals.undecoded_calls;
+    summary_.rehearsal = totals.rehearsal;
     for (const Check check : totals.checks_not_run) {
       summary_.checks_not_run.emplace_back(NameOf(check));
     }

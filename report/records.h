@@ -52,6 +52,7 @@ struct FindingRecord {
   std::vector<StackRecord> stacks;
   std::optional<AccessPicture> picture;
   bool in_baseline = false;
+  std::vector<uint64_t> work;  // as in TimelineRecord: the two that race
 };
 
 // A finding that was dropped because it follows from a reported error. Only baselines read it: a
@@ -72,6 +73,9 @@ struct TimelineRecord {
   uint64_t bytes = 0;
   uint64_t allocation = 0;
   FrameRecord place;
+  std::string stream;               // empty for what the host does
+  uint64_t work = 0;                // numbers the work in streams, within its process
+  std::vector<uint64_t> waits_for;  // work in other streams
 };
 
 struct Repeat {
@@ -105,6 +109,7 @@ struct SummaryRecord {
   uint64_t omitted_events = 0;
   std::vector<std::string> checks_not_run;
   std::vector<LapseRecord> lapses;
+  std::optional<RehearsalTotals> rehearsal;
   std::vector<Repeat> repeats;
   std::vector<SuppressionUse> suppressed;
 };

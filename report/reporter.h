@@ -29,6 +29,7 @@ struct RunTotals {
   uint64_t unchecked_launches = 0;
   uint64_t undecoded_calls = 0;  // that may touch memory, and that the checker has no decoder for
   std::vector<Check> checks_not_run;
+  std::optional<RehearsalTotals> rehearsal;
 };
 
 // Adds threads, forks and halting to report::ProcessReport, which does the writing.

@@ -127,6 +127,9 @@ std::string_view LabelOfRole(std::string_view role) {
       {Role::kFreed, "freed at"},
       {Role::kCopied, "copied at"},
       {Role::kOtherAccess, "other access"},
+      {Role::kOtherWork, "other work"},
+      {Role::kStream, "this stream"},
+      {Role::kOtherStream, "other stream"},
   });
   for (const auto& [known, label] : kLabels) {
     if (NameOf(known) == role) return label;
@@ -180,6 +183,14 @@ std::string Activity(const SummaryRecord& summary) {
 
 std::vector<std::string> Caveats(const SummaryRecord& summary) {
   std::vector<std::string> caveats;
+  if (const std::optional<RehearsalTotals>& rehearsal = summary.rehearsal) {
+    caveats.push_back(absl::StrFormat(
+        "races, barriers and missing waits were checked on a sample: some blocks of %s of %s were "
+        "rehearsed on the CPU%s",
+        Counted(rehearsal->launches, "launch", "launches"), Counted(rehearsal->kernels, "kernel"),
+        rehearsal->given_up != 0 ? absl::StrFormat(", and %d could not be", rehearsal->given_up)
+                                 : ""));
+  }
   if (!summary.checks_not_run.empty()) {
     caveats.push_back("checks that did not run: " +
                       Sentence(absl::StrJoin(summary.checks_not_run, ", ")));

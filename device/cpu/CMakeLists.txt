@@ -6,9 +6,8 @@ cudacheck_component(cpu
     api/managed_calls.cpp api/memory_calls.cpp api/pool_calls.cpp api/stream_calls.cpp
     api/stream_work.cpp
     runtime/allocations.cpp runtime/card.cpp runtime/executor.cpp runtime/graphs.cpp
-    runtime/modules.cpp runtime/polling_x86.cpp runtime/runtime.cpp
-    runtime/scheduler.cpp runtime/scheduler_helpers.cpp runtime/streams.cpp runtime/sync_watch.cpp
-    runtime/thread_states.cpp runtime/watched_pages.cpp
+    runtime/modules.cpp runtime/runtime.cpp
+    runtime/scheduler.cpp runtime/scheduler_helpers.cpp runtime/streams.cpp
+    runtime/thread_states.cpp
   USES cudacheck_device
-       absl::btree absl::flat_hash_map absl::flat_hash_set absl::node_hash_map
-       ${CUDACHECK_ZYDIS_LIBRARY})
+       absl::btree absl::flat_hash_map absl::flat_hash_set absl::node_hash_map)

@@ -57,6 +57,8 @@ class CpuDevice final : public Device {
     }
   }
 
+  int CurrentDevice() override { return 0; }
+
   cudaError_t Execute(std::span<Operation> operations, const Call& call) override {
     for (Operation& operation : operations) {
       if (NeedsGpu(operation)) return Lack(call);
@@ -92,9 +94,12 @@ class CpuDevice final : public Device {
   std::vector<GraphNode> NodesOf(cudaGraph_t graph) override {
     const MutexLock lock(runtime_.mutex);
     std::vector<GraphNode> nodes;
-    for (cudaGraphNode_t handle : runtime_.graphs.InOrder(graph).value_or(Nodes())) {
-      const Work& work = runtime_.graphs.Find(handle)->work;
-      nodes.push_back({handle, {.action = work.action, .call = {.stack = work.stack}}});
+    const Graph* known = runtime_.graphs.Find(graph);
+    for (cudaGraphNode_t handle : known != nullptr ? known->nodes : Nodes()) {
+      const Node& node = *runtime_.graphs.Find(handle);
+      nodes.push_back({handle,
+                       {.action = node.work.action, .call = {.stack = node.work.stack}},
+                       node.dependencies});
     }
     return nodes;
   }
@@ -123,8 +128,6 @@ class CpuDevice final : public Device {
     runtime_.memory->RemovePoolBlock(base);
   }
 
-  HostWatch* host_watch() override { return &runtime_.watch; }
-
   void Drain() override {
     exiting_ = true;
     if (runtime_.scheduler.IsIdle()) return;
@@ -139,7 +142,7 @@ class CpuDevice final : public Device {
   DeviceSummary Summary() const override {
     DeviceSummary summary;
     const Options& options = runtime_.context.options;
-    if (!options.detect_races) summary.checks_not_run.push_back(Check::kDataRace);
+    if (!options.detect_races) summary.checks_not_run = {Check::kStreamRace, Check::kDataRace};
     if (!options.detect_uninitialized) summary.checks_not_run.push_back(Check::kUninitializedRead);
     return summary;
   }

@@ -1,5 +1,7 @@
 #include "device/gpu/allocator.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <optional>
 #include <vector>
@@ -36,6 +38,7 @@ Allocator::Allocator(const Driver& driver, ObjectTable& table, const DeviceConte
     : driver_(driver),
       table_(table),
       observer_(context.observer),
+      watch_(context.watch),
       budget_(context.options.quarantine_mb << 20) {}
 
 cudaError_t Allocator::WithRoom(const Operation& operation, const Call& call, Forward allocate) {
@@ -54,7 +57,10 @@ cudaError_t Allocator::WithRoom(const Operation& operation, const Call& call, Fo
 cudaError_t Allocator::Allocate(Operation& operation, cudacheck::Allocate& allocate,
                                 const Call& call) {
   const uint64_t size = allocate.range.size;
-  const uint64_t cost = Footprint(size + kPadding) - Footprint(size);
+  // The driver packs small allocations side by side, and a page can be protected only for one.
+  const uint64_t padded_size =
+      CanProtect(allocate.kind) ? RoundUp(size + kPadding, getpagesize()) : size + kPadding;
+  const uint64_t cost = Footprint(padded_size) - Footprint(size);
   // A graph's memory comes and goes with each launch of the graph.
   Object object{.stream_ordered = allocate.owner != Owner::kContext,
                 .unbounded = operation.is_node()};
@@ -64,7 +70,7 @@ cudaError_t Allocator::Allocate(Operation& operation, cudacheck::Allocate& alloc
                   (cost == 0 || table_.padding_bytes() + cost <= kPaddingBudget);
   const cudaError_t status = WithRoom(operation, call, [&] {
     if (!object.padded) return call.forward();
-    *operation.size_argument = size + kPadding;
+    *operation.size_argument = padded_size;
     const cudaError_t first = call.forward();
     if (first != cudaErrorMemoryAllocation) return first;
     object.padded = false;
@@ -83,9 +89,18 @@ cudaError_t Allocator::Allocate(Operation& operation, cudacheck::Allocate& alloc
   object.context = CurrentContextId(driver_);
   driver_.current_context(&object.context_handle);
   table_.Add(object);
+  if (size != 0 && CanProtect(object.kind))
+    watch_.Track(object.range, {object.range.begin, object.padded ? padded_size : size});
   if (object.kind == MemoryKind::kDevice && !object.stream_ordered)
     CheckHeadroom(object.range.size);
   return status;
+}
+
+// Where the host may not touch managed memory while any kernel runs, the driver protects it itself.
+bool Allocator::CanProtect(MemoryKind kind) const {
+  return kind == MemoryKind::kPinned ||
+         (kind == MemoryKind::kManaged &&
+          DeviceAttribute(driver_, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0);
 }
 
 // Libraries and the driver itself allocate too, where we cannot try again for them.
@@ -135,6 +150,7 @@ cudaError_t Allocator::Free(const Operation& operation, const cudacheck::Free& f
   }
   const std::optional<Object> object = table_.MarkFreed(free.pointer);
   if (!object) return call.forward();
+  if (object->kind != MemoryKind::kDevice) watch_.Forget(free.pointer);
   // The driver API's frees come from runtimes that are shutting down, too.
   const bool can_hold = FitsCall(*object, operation, free) && Footprint(*object) <= budget_ &&
                         !short_of_memory_ && !object->unbounded && !operation.call.from_driver;
@@ -228,7 +244,7 @@ void Allocator::ForgetContext(uint64_t context) {
   }
   // Pools outlive their context, so this is more than tidiness.
   for (const Held& held : gone) Release(held);
-  table_.RemoveContext(context);
+  for (const Range& range : table_.RemoveContext(context)) watch_.Forget(range.begin);
 }
 
 }  // namespace cudacheck::gpu

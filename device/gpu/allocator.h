@@ -39,6 +39,7 @@ class Allocator {
   bool Hold(const Object& object);
   bool HoldInStream(const Object& object, CUstream stream);
   bool AwaitOwner(const Object& object) const;
+  bool CanProtect(MemoryKind kind) const;
   void Forget(Address base);
   void Release(const Held& held);
   void CheckHeadroom(uint64_t allocated);
@@ -46,6 +47,7 @@ class Allocator {
   const Driver& driver_;
   ObjectTable& table_;
   DeviceObserver& observer_;
+  SyncWatch& watch_;
   const uint64_t budget_;
   std::atomic<bool> short_of_memory_ = false;
   std::atomic<uint64_t> allocated_since_check_ = 0;

@@ -15,14 +15,15 @@ namespace {
 constexpr size_t kOwnBlock = 2 << 20;
 static_assert(sizeof(DeviceState) <= kOwnBlock);
 
+constexpr size_t kHostBytes = sizeof(HostLog) + ContextState::Window::kBytes;
+
 std::atomic_ref<uint32_t> Shared(uint32_t& word) { return std::atomic_ref(word); }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ContextState>> ContextState::Create(const Driver& driver) {
   // Our own pages, so that they stay readable whatever becomes of the context.
-  void* log =
-      mmap(nullptr, sizeof(HostLog), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* log = mmap(nullptr, kHostBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (log == MAP_FAILED) return absl::ResourceExhaustedError("there is no memory for the checks");
   std::unique_ptr<ContextState> state(new ContextState(driver, *static_cast<HostLog*>(log)));
   CUdeviceptr memory = 0, log_on_device = 0;
@@ -30,9 +31,11 @@ absl::StatusOr<std::unique_ptr<ContextState>> ContextState::Create(const Driver&
   const auto then = [&](auto function, auto... arguments) {
     if (result == CUDA_SUCCESS) result = function(arguments...);
   };
-  then(driver.register_host, log, sizeof(HostLog), CU_MEMHOSTREGISTER_DEVICEMAP);
+  then(driver.register_host, log, kHostBytes, CU_MEMHOSTREGISTER_DEVICEMAP);
   then(driver.device_pointer, &log_on_device, log, 0);
   then(driver.create_stream, &state->stream_, CU_STREAM_NON_BLOCKING);
+  then(driver.create_stream, &state->window_.stream, CU_STREAM_NON_BLOCKING);
+  state->window_.bytes = static_cast<std::byte*>(log) + sizeof(HostLog);
   then(driver.allocate, &memory, kOwnBlock);
   then(driver.set, memory, 0, sizeof(DeviceState), state->stream_);
   state->state_ = memory;
@@ -45,7 +48,7 @@ absl::StatusOr<std::unique_ptr<ContextState>> ContextState::Create(const Driver&
   return state;
 }
 
-ContextState::~ContextState() { munmap(&log_, sizeof log_); }
+ContextState::~ContextState() { munmap(&log_, kHostBytes); }
 
 absl::Status ContextState::Copy(Address to, Address from, size_t bytes) {
   const RelaxedCapture relaxed(driver_);

@@ -37,6 +37,14 @@ class ContextState {
   absl::Status Copy(Address to, Address from, size_t bytes);
   absl::Status Upload(const ObjectTable& table);
 
+  // Page-locked bytes and a stream that copies to them, which only rehearsals use.
+  struct Window {
+    static constexpr size_t kBytes = 4096;
+    std::byte* bytes = nullptr;
+    CUstream stream = nullptr;
+  };
+  Window window() const { return window_; }
+
   bool HasNews() const;
   std::vector<RecordedFault> TakeFaults(Collection when);
 
@@ -50,6 +58,7 @@ class ContextState {
   HostLog& log_;
   CUcontext context_ = nullptr;
   CUstream stream_ = nullptr;
+  Window window_;
   Address state_ = 0, table_ = 0;
   size_t table_capacity_ = 0;
   uint64_t table_version_ = 0;

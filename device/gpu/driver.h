@@ -56,6 +56,7 @@ class Driver {
 
   decltype(&cuStreamCreate) create_stream = Required("cuStreamCreate");
   decltype(&cuStreamSynchronize) synchronize_stream = Required("cuStreamSynchronize");
+  decltype(&cuStreamQuery) query_stream = Required("cuStreamQuery");
   decltype(&cuStreamIsCapturing) is_capturing = Required("cuStreamIsCapturing");
   decltype(&cuEventCreate) create_event = Required("cuEventCreate");
   decltype(&cuEventRecord) record_event = Required("cuEventRecord");
@@ -94,6 +95,14 @@ class Driver {
   decltype(&cuLaunchCooperativeKernel) launch_cooperative = Required("cuLaunchCooperativeKernel");
 
   decltype(&cuGraphGetNodes) graph_nodes = Required("cuGraphGetNodes");
+  // The first version refuses a graph whose edges have data, which came with the second in 12.3.
+  CUresult (*graph_edges)(CUgraph, CUgraphNode*, CUgraphNode*,
+                          size_t*) = Required("cuGraphGetEdges");
+  CUresult (*graph_edges_with_data)(CUgraph, CUgraphNode*, CUgraphNode*, uint64_t*,
+                                    size_t*) = Optional("cuGraphGetEdges_v2");
+  decltype(&cuGraphEventRecordNodeGetEvent) recorded_event =
+      Required("cuGraphEventRecordNodeGetEvent");
+  decltype(&cuGraphEventWaitNodeGetEvent) awaited_event = Required("cuGraphEventWaitNodeGetEvent");
   decltype(&cuGraphNodeGetType) node_type = Required("cuGraphNodeGetType");
   decltype(&cuGraphMemcpyNodeGetParams) copy_node = Required("cuGraphMemcpyNodeGetParams");
   decltype(&cuGraphMemsetNodeGetParams) fill_node = Required("cuGraphMemsetNodeGetParams");

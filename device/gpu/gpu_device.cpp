@@ -1,5 +1,6 @@
 #include "device/gpu/gpu_device.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/overloaded.h"
@@ -33,9 +34,15 @@ std::optional<uint64_t> ElementSizeOf(const Driver& driver, Address array) {
   }
 }
 
+bool MayWriteDeviceMemory(const Operation& operation) {
+  if (const auto* copy = operation.As<Copy>()) return copy->kind != CopyKind::kDeviceToHost;
+  return operation.TouchesMemory() || operation.As<Undecoded>() != nullptr;
+}
+
 class GpuDevice final : public Device {
  public:
-  GpuDevice(Driver driver, const DeviceContext& context) : parts_(std::move(driver), context) {}
+  GpuDevice(Driver driver, const DeviceContext& context)
+      : options_(context.options), parts_(std::move(driver), context) {}
 
   std::string_view Name() const override { return "gpu"; }
   bool IsReal() const override { return true; }
@@ -52,13 +59,16 @@ class GpuDevice final : public Device {
     }
     if (auto* launch = operation.As<LaunchKernel>()) {
       launch->Bind(parts_.launcher.FindKernel(launch->function));
-      operation.device = CurrentDevice(parts_.driver);
     } else if (auto* copy = operation.As<Copy>()) {
       PrepareCopy(operation, *copy);
     }
+    if (operation.As<EndContext>() == nullptr) operation.device = CurrentDevice();
   }
 
+  int CurrentDevice() override { return gpu::CurrentDevice(parts_.driver); }
+
   cudaError_t Execute(std::span<Operation> operations, const Call& call) override {
+    if (std::ranges::any_of(operations, MayWriteDeviceMemory)) parts_.rehearser.ForgetResults();
     // Nothing in a batch needs more than the original call.
     if (operations.size() != 1) return call.forward();
     Operation& operation = operations.front();
@@ -73,13 +83,14 @@ class GpuDevice final : public Device {
         Overloaded{
             [&](Allocate& what) { return parts_.allocator.Allocate(operation, what, call); },
             [&](Free& what) { return collected(parts_.allocator.Free(operation, what, call)); },
-            [&](LaunchKernel& what) { return launcher.Launch(operation, what, call); },
-            [&](LaunchGraph&) { return launcher.LaunchGraph(operation, call); },
+            [&](LaunchKernel& what) { return Launch(operation, what, call); },
+            [&](LaunchGraph& what) { return Replay(operation, what, call); },
             [&](Copy&) { return collected(call.forward()); },
             [&](HostWait&) { return collected(call.forward()); },
             [&](PlaceManaged& what) { return Place(operation, what, call); },
             [&](EndContext& what) { return End(operation, what, call); },
             [&](UnloadModule& what) {
+              parts_.rehearser.ForgetCode();
               launcher.Unload(*what.module);
               return cudaSuccess;
             },
@@ -103,10 +114,9 @@ class GpuDevice final : public Device {
   LaunchLimits LimitsOf(const KnownKernel* kernel) override {
     return parts_.launcher.LimitsOf(kernel);
   }
-  std::vector<GraphNode> NodesOf(cudaGraph_t graph) override {
-    std::vector<GraphNode> nodes;
-    AppendNodes(parts_, graph, nodes);
-    return nodes;
+  std::vector<GraphNode> NodesOf(cudaGraph_t graph) override { return ReadNodes(parts_, graph); }
+  std::optional<Definedness> DefinednessOf(Range range, IsExcused is_excused) override {
+    return parts_.rehearser.DefinednessOf(range, is_excused);
   }
 
   void AddPoolBlock(Range block) override {
@@ -118,9 +128,15 @@ class GpuDevice final : public Device {
   void Drain() override { parts_.launcher.DrainAtExit(); }
 
   DeviceSummary Summary() const override {
-    DeviceSummary summary{
-        parts_.launcher.unchecked(),
-        {Check::kMissingSync, Check::kDataRace, Check::kBarrierDivergence, Check::kDeadlock}};
+    DeviceSummary summary{parts_.launcher.unchecked()};
+    const bool rehearses = options_.rehearse && options_.instrument;
+    if (rehearses) summary.rehearsal = parts_.rehearser.totals();
+    // Without rehearsals, no kernel has a footprint.
+    if (!rehearses) summary.checks_not_run = {Check::kMissingSync, Check::kBarrierDivergence};
+    if (!rehearses || !options_.detect_races)
+      summary.checks_not_run.insert(summary.checks_not_run.end(),
+                                    {Check::kStreamRace, Check::kDataRace});
+    summary.checks_not_run.push_back(Check::kDeadlock);
     if (parts_.table.has_overflowed()) {
       summary.lapses = {
           {NameOf(Check::kOutOfBounds), "in kernels, for allocations past the first half million"}};
@@ -129,6 +145,41 @@ class GpuDevice final : public Device {
   }
 
  private:
+  cudaError_t Launch(Operation& operation, const LaunchKernel& kernel, const Call& call) {
+    if (operation.is_node() || kernel.launch.coverage == Coverage::kHostVisible)
+      return parts_.launcher.Launch(operation, kernel, call);
+    Rehearsal rehearsal = parts_.rehearser.Rehearse(kernel, operation.stream);
+    const cudaError_t status = parts_.launcher.Launch(operation, kernel, call);
+    if (status != cudaSuccess) return status;
+    parts_.rehearser.Report(rehearsal);
+    operation.effects.push_back(std::move(rehearsal.effect));
+    return status;
+  }
+
+  cudaError_t Replay(Operation& operation, const LaunchGraph& graph, const Call& call) {
+    std::vector<Rehearsal> rehearsals;
+    if (graph.coverage != Coverage::kHostVisible && graph.nodes != nullptr &&
+        !operation.is_node()) {
+      // Only the first node is known to find the memory as the stream leaves it.
+      CUstream stream = operation.stream;
+      for (const GraphNode& node : *graph.nodes) {
+        if (const auto* kernel = node.operation.As<LaunchKernel>(); kernel && node.enabled) {
+          rehearsals.push_back(parts_.rehearser.Rehearse(*kernel, stream));
+          rehearsals.back().effect.node = node.handle;
+          rehearsals.back().undefined_results.clear();
+        }
+        if (node.operation.As<Nothing>() == nullptr) stream = nullptr;
+      }
+    }
+    const cudaError_t status = parts_.launcher.LaunchGraph(operation, call);
+    if (status != cudaSuccess) return status;
+    for (Rehearsal& rehearsal : rehearsals) {
+      parts_.rehearser.Report(rehearsal);
+      operation.effects.push_back(std::move(rehearsal.effect));
+    }
+    return status;
+  }
+
   void PrepareCopy(Operation& operation, Copy& copy) {
     if (const Address symbol = copy.Symbol()) parts_.launcher.ResolveVariable(PointerTo(symbol));
     // A download waits for the kernels before it, so their faults come before its own.
@@ -171,7 +222,7 @@ class GpuDevice final : public Device {
   cudaError_t End(Operation& operation, EndContext& end, const Call& call) {
     using enum EndContext::Which;
     const Driver& driver = parts_.driver;
-    if (end.which == kCurrent) operation.device = CurrentDevice(driver);
+    if (end.which == kCurrent) operation.device = CurrentDevice();
     CUcontext context = end.which == kGiven ? static_cast<CUcontext>(end.context)
                                             : PrimaryContext(operation.device);
     if (end.which == kCurrent) {
@@ -185,6 +236,7 @@ class GpuDevice final : public Device {
     if (const ContextScope scope(driver, context); scope.entered()) {
       const uint64_t id = CurrentContextId(driver);
       parts_.launcher.Drain(context);
+      parts_.rehearser.ForgetCode();
       // The runtime's modules go in any case, and with them the variables that twins link to.
       if (end.which == kRuntimeState) {
         parts_.launcher.UnloadTwinsOf(id);
@@ -196,6 +248,7 @@ class GpuDevice final : public Device {
     return call.forward();
   }
 
+  const Options& options_;
   Parts parts_;
   const QueryTable<Parts> queries_{Queries()};
 };

@@ -38,6 +38,11 @@ const KnownKernel* Launcher::KernelOfTwin(CUfunction checked) {
   return twin != nullptr ? twin->kernel : nullptr;
 }
 
+Twin Launcher::TwinOf(const KnownKernel& kernel) {
+  const MutexLock lock(mutex_);
+  return twins_.Find(kernel, Deferral::kAllowed);
+}
+
 LaunchLimits Launcher::LimitsOf(const KnownKernel* kernel) {
   const auto of_device = [&](CUdevice_attribute attribute) -> uint32_t {
     return DeviceAttribute(driver_, attribute);

@@ -23,6 +23,8 @@ class Launcher {
   const KnownKernel* FindKernel(const void* function);
   // Null for a function that is no twin.
   const KnownKernel* KernelOfTwin(CUfunction checked);
+  // For the current context. It is made if it is new.
+  Twin TwinOf(const KnownKernel& kernel);
   LaunchLimits LimitsOf(const KnownKernel* kernel);
   void ResolveVariable(const void* stand_in);
   void OnSettingsChanged();

@@ -84,13 +84,22 @@ std::optional<Object> ObjectTable::Remove(Address base) {
   return before;
 }
 
-void ObjectTable::RemoveContext(uint64_t context) {
+std::vector<Range> ObjectTable::RemoveContext(uint64_t context) {
   const MutexLock lock(mutex_);
   std::vector<Range> gone;
   for (const auto& [base, object] : allocations_) {
     if (object.context == context && !object.stream_ordered) gone.push_back(object.range);
   }
   for (const Range& range : gone) Erase(allocations_, range);
+  return gone;
+}
+
+std::optional<Object> ObjectTable::AllocationAt(Address pointer) const {
+  const MutexLock lock(mutex_);
+  const auto after = allocations_.upper_bound(pointer);
+  if (after == allocations_.begin() || pointer > std::prev(after)->second.range.end())
+    return std::nullopt;
+  return std::prev(after)->second;
 }
 
 ObjectBounds ObjectTable::Describe(const Map& map, Map::const_iterator at) {

@@ -43,11 +43,13 @@ class ObjectTable {
   std::optional<Object> MarkFreed(Address base);
   std::optional<Object> Remove(Address base);
   void MarkBlockFreed(Address base);
-  // Stream-ordered memory stays.
-  void RemoveContext(uint64_t context);
+  // Stream-ordered memory stays. Gives what goes.
+  std::vector<Range> RemoveContext(uint64_t context);
 
   // As the device's own look-up answers, for a launch that is made now.
   std::optional<ObjectBounds> BoundsOf(Address pointer) const;
+  // The allocation that holds the byte, or that ends just before it.
+  std::optional<Object> AllocationAt(Address pointer) const;
   // Whether the address lies in a page of the GPU from which the driver has cut an allocation.
   bool SharesPageWithAllocation(Address address) const;
   uint64_t padding_bytes() const { return padding_bytes_.load(std::memory_order_relaxed); }

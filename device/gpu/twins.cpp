@@ -119,7 +119,7 @@ absl::Status Twins::Load(const KnownKernel& kernel, uint64_t context, Deferral d
   modules_.back().loaded = *checked;
   CUmodule original_module = nullptr;
   driver_.function_module(&original_module, original);
-  if (absl::Status status = Link(owner, module, original_module, *checked, *state); !status.ok()) {
+  if (absl::Status status = Link(modules_.back(), original_module, *state); !status.ok()) {
     return status;
   }
   for (const CheckedKernel& layout : module.kernels) {
@@ -127,6 +127,7 @@ absl::Status Twins::Load(const KnownKernel& kernel, uint64_t context, Deferral d
     if (twin == nullptr) continue;
     twin->layout = &layout;
     twin->module = &module;
+    twin->variables = &modules_.back().variables;
     twin->state = state.get();
     driver_.module_function(&twin->checked, *checked, layout.name.c_str());
     by_checked_[twin->checked] = twin;
@@ -134,8 +135,10 @@ absl::Status Twins::Load(const KnownKernel& kernel, uint64_t context, Deferral d
   return absl::OkStatus();
 }
 
-absl::Status Twins::Link(const Registration& owner, const InstrumentedModule& module,
-                         CUmodule original, CUmodule checked, ContextState& state) {
+absl::Status Twins::Link(CheckedModule& made, CUmodule original, ContextState& state) {
+  const Registration& owner = *made.owner;
+  const InstrumentedModule& module = made.code;
+  CUmodule checked = made.loaded;
   absl::Status status;
   const auto find = [&](CUmodule in, const std::string& name) {
     CUdeviceptr address = 0;
@@ -151,6 +154,7 @@ absl::Status Twins::Link(const Registration& owner, const InstrumentedModule& mo
     const ptx::Variable& variable = *symbol->variable;
     const Range range = find(original, variable.name);
     links.push_back(range.begin);
+    made.variables.emplace_back(symbol, range.begin);
     Announce(owner, variable.name,
              variable.space == ptx::StateSpace::kConst ? MemoryKind::kConstantVariable
              : variable.managed                        ? MemoryKind::kManaged

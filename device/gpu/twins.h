@@ -17,6 +17,7 @@
 #include "device/gpu/context_state.h"
 #include "device/gpu/fault_decoder.h"
 #include "device/gpu/object_table.h"
+#include "engine/code/program.h"
 
 namespace cudacheck::gpu {
 
@@ -27,6 +28,7 @@ struct Twin {
   CUfunction checked = nullptr;  // null if the original has to do
   const CheckedKernel* layout = nullptr;
   const InstrumentedModule* module = nullptr;
+  const engine::PlacedVariables* variables = nullptr;  // those that stay in the original module
   ContextState* state = nullptr;
   int most_threads = 0;  // of the original
   uint64_t settings = 0;
@@ -76,6 +78,7 @@ class Twins {
     uint64_t context;
     InstrumentedModule code;
     CUmodule loaded = nullptr;
+    engine::PlacedVariables variables;
   };
   struct Variable {
     const Registration* registration;
@@ -84,8 +87,7 @@ class Twins {
 
   bool IsWanted(const std::string& kernel) const;
   absl::Status Load(const KnownKernel& kernel, uint64_t context, Deferral deferral);
-  absl::Status Link(const Registration& owner, const InstrumentedModule& module, CUmodule original,
-                    CUmodule checked, ContextState& state);
+  absl::Status Link(CheckedModule& made, CUmodule original, ContextState& state);
   absl::Status ApplySettings(const Twin& twin, Context& context);
   bool IsInGap(const FaultRecord& record) const;
   bool IsOrdinaryHostMemory(Address address) const;

@@ -237,6 +237,7 @@ std::optional<PeekedByte> Peek(Warp& warp, int lane, Address address) {
     return PeekedByte{warp.local.At(lane, offset), nullptr, value ? value.taint : Taint{}};
   }
   MemoryObject& object = *reach.object;
+  if (object.is_mirror) warp.launch->memory.mirrors->Fetch(object, offset, 1);
   const bool defined = object.InDefinedPrefix(offset, 1) || object.defined.Members(offset, 1) != 0;
   return PeekedByte{object.data + offset, &object, defined ? Taint{} : object.TaintAt(offset)};
 }

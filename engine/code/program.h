@@ -5,9 +5,15 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "operations/device_events.h"
 #include "operations/kernel_info.h"
+
+namespace cudacheck::ptx {
+struct Symbol;
+}
 
 namespace cudacheck::engine {
 
@@ -19,7 +25,6 @@ struct KernelFacts {
   uint64_t local_bytes = 0;
   uint32_t max_threads = 1024;  // by __launch_bounds__
   uint32_t target = 0;          // the PTX's architecture, such as 75
-  bool signals_host = false;    // see ptx/host_contact.h
 };
 
 class Kernel {
@@ -35,6 +40,8 @@ struct ProgramVariable {
   MemoryKind kind = MemoryKind::kGlobalVariable;  // or kConstantVariable, or kManaged
   Range range;
 };
+
+using PlacedVariables = std::vector<std::pair<const ptx::Symbol*, Address>>;
 
 // The modules of one fatbinary, linked by name, with their variables allocated and initialised.
 class Program {

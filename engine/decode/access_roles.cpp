@@ -1,9 +1,8 @@
 // What each access is for, as far as the race check needs to know.
 #include <algorithm>
-#include <charconv>
-#include <string_view>
 
 #include "absl/container/flat_hash_map.h"
+#include "base/function_names.h"
 #include "engine/decode/passes.h"
 
 namespace cudacheck::engine {
@@ -162,20 +161,6 @@ void FindPeeks(Body& body, const FunctionCode& function, const std::vector<bool>
       }
       if (atomic_follows && !atomic_at_start[index]) atomic_at_start[index] = changed = true;
     }
-  }
-}
-
-// By the outermost namespace in the mangled name. A static function's has one of nvcc's around it.
-bool IsOwnedByLibrary(std::string_view name) {
-  if (!name.starts_with("_Z")) return false;
-  name.remove_prefix(std::min(name.find_first_not_of("_ZNK"), name.size()));
-  while (true) {
-    size_t length = 0;
-    name.remove_prefix(std::from_chars(name.begin(), name.end(), length).ptr - name.begin());
-    const std::string_view space = name.substr(0, length);
-    name.remove_prefix(space.size());
-    if (!space.starts_with("_INTERNAL_"))
-      return space == "cub" || space == "thrust" || space == "cooperative_groups";
   }
 }
 

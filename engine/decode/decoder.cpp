@@ -8,7 +8,6 @@
 #include "engine/decode/builder.h"
 #include "engine/decode/passes.h"
 #include "engine/kernel_description.h"
-#include "ptx/host_contact.h"
 
 namespace cudacheck::engine {
 namespace {
@@ -16,7 +15,6 @@ namespace {
 void FindFacts(const ptx::Symbol& symbol, KernelCode& code) {
   KernelFacts& facts = code.facts;
   facts.info = DescribeKernel(symbol);
-  facts.signals_host = ptx::MaySignalHost(symbol);
   if (const auto& parameters = facts.info.parameters; !parameters.empty()) {
     code.parameter_bytes = parameters.back().offset + parameters.back().size;
   }

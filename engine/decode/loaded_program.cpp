@@ -37,15 +37,33 @@ absl::StatusOr<std::unique_ptr<Program>> LoadedProgram::Load(std::vector<ptx::Mo
                                                              std::string_view binary,
                                                              DeviceMemory& memory,
                                                              Lowering lowering) {
-  std::unique_ptr<LoadedProgram> program(
-      new LoadedProgram(std::move(modules), binary, memory, lowering));
-  for (const ptx::Symbol& symbol : program->linked_.symbols()) {
-    if (absl::Status status = program->Allocate(symbol); !status.ok()) return status;
-  }
-  for (const ptx::Symbol& symbol : program->linked_.symbols()) {
-    if (symbol.variable != nullptr && program->AddressOf(&symbol) != 0) program->Initialise(symbol);
-  }
+  auto linked = std::make_unique<const ptx::LinkedProgram>(std::move(modules));
+  std::unique_ptr<LoadedProgram> program(new LoadedProgram(*linked, binary, memory, lowering));
+  std::vector<const ptx::Symbol*> symbols;
+  for (const ptx::Symbol& symbol : linked->symbols()) symbols.push_back(&symbol);
+  program->owned_ = std::move(linked);
+  if (absl::Status status = program->SetUp(symbols); !status.ok()) return status;
   return program;
+}
+
+absl::StatusOr<std::unique_ptr<Program>> LoadedProgram::Borrow(
+    const ptx::LinkedProgram& linked, std::string_view binary,
+    std::span<const ptx::Symbol* const> symbols, const PlacedVariables& placed,
+    DeviceMemory& memory, Lowering lowering) {
+  std::unique_ptr<LoadedProgram> program(new LoadedProgram(linked, binary, memory, lowering));
+  program->addresses_.insert(placed.begin(), placed.end());
+  if (absl::Status status = program->SetUp(symbols); !status.ok()) return status;
+  return program;
+}
+
+absl::Status LoadedProgram::SetUp(std::span<const ptx::Symbol* const> symbols) {
+  for (const ptx::Symbol* symbol : symbols) {
+    if (absl::Status status = Allocate(*symbol); !status.ok()) return status;
+  }
+  for (const ptx::Symbol* symbol : symbols) {
+    if (symbol->variable != nullptr && AddressOf(symbol) != 0) Initialise(*symbol);
+  }
+  return absl::OkStatus();
 }
 
 Address LoadedProgram::AddressOf(const ptx::Symbol* symbol) const {

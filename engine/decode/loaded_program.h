@@ -39,6 +39,11 @@ class LoadedProgram : public Program {
   static absl::StatusOr<std::unique_ptr<Program>> Load(std::vector<ptx::Module> modules,
                                                        std::string_view binary,
                                                        DeviceMemory& memory, Lowering lowering);
+  // As Engine::Borrow.
+  static absl::StatusOr<std::unique_ptr<Program>> Borrow(
+      const ptx::LinkedProgram& linked, std::string_view binary,
+      std::span<const ptx::Symbol* const> symbols, const PlacedVariables& placed,
+      DeviceMemory& memory, Lowering lowering);
   ~LoadedProgram() override;
 
   Kernel* FindKernel(std::string_view name) override;
@@ -52,14 +57,16 @@ class LoadedProgram : public Program {
   Lowering lowering() const { return lowering_; }
 
  private:
-  LoadedProgram(std::vector<ptx::Module> modules, std::string_view binary, DeviceMemory& memory,
+  LoadedProgram(const ptx::LinkedProgram& linked, std::string_view binary, DeviceMemory& memory,
                 Lowering lowering)
-      : linked_(std::move(modules)), binary_(binary), memory_(memory), lowering_(lowering) {}
+      : linked_(linked), binary_(binary), memory_(memory), lowering_(lowering) {}
+  absl::Status SetUp(std::span<const ptx::Symbol* const> symbols);
   absl::Status Allocate(const ptx::Symbol& symbol);
   void Initialise(const ptx::Symbol& symbol);
   uint64_t Evaluate(const ptx::Operand& operand, ptx::Type type) const;
 
-  const ptx::LinkedProgram linked_;
+  std::unique_ptr<const ptx::LinkedProgram> owned_;  // null if `linked_` is borrowed
+  const ptx::LinkedProgram& linked_;
   const std::string binary_;
   DeviceMemory& memory_;
   const Lowering lowering_;

@@ -6,14 +6,20 @@
 #include "engine/decode/basic_ops.h"
 #include "engine/decode/decoder.h"
 #include "engine/run/block.h"
+#include "engine/run/launch_state.h"
 
 namespace cudacheck::engine {
 namespace {
 
-// Both clocks are the host's, at one tick a nanosecond.
+// Both clocks are the host's, at one tick a nanosecond. In a rehearsal they race, so that a kernel
+// which only kills time gets to what it does next.
 const Op* ReadClock(Warp& warp, const Op* op) {
   const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
-  for (const int lane : Lanes(warp.active())) warp.Set(*op, 0, lane, now.count() >> op->immediate);
+  constexpr uint64_t kRehearsedStep = 1 << 24;
+  LaunchState& launch = *warp.launch;
+  const uint64_t time =
+      launch.settings.rehearses ? launch.rehearsal_clock += kRehearsedStep : now.count();
+  for (const int lane : Lanes(warp.active())) warp.Set(*op, 0, lane, time >> op->immediate);
   warp.made_progress = true;
   warp.Poll();
   return op + 1;

@@ -74,11 +74,42 @@ template <uint32_t kBytes>
     CopyElement(data + group.offsets[lane], values + lane * bytes, bytes);
 }
 
+[[gnu::noinline]] inline void RecordAccess(Warp& warp, const Op& op, const AccessGroup& group) {
+  LaunchState& launch = *warp.launch;
+  if (group.object->is_mirror) {
+    for (const int lane : Lanes(group.lanes)) {
+      if (!group.contiguous || lane == 0 || lane == kLanes - 1)
+        launch.memory.mirrors->Fetch(*group.object, group.offsets[lane], group.bytes);
+    }
+  }
+  const AccessInfo& access = op.info->access;
+  const KernelInfo& kernel = launch.code.facts.info;
+  // The flags of a library's kernel are its own blocks' affair.
+  const bool has_flags = !kernel.is_of_library;
+  UseKind kind = access.polls && has_flags ? UseKind::kPoll : UseKind::kRead;
+  if (access.kind == AccessKind::kAtomic) {
+    kind = has_flags && (kernel.may_wait || access.ordering.releases) ? UseKind::kSignal
+                                                                      : UseKind::kAtomic;
+  } else if (access.kind == AccessKind::kWrite) {
+    kind = has_flags && access.ordering.strength != Strength::kWeak ? UseKind::kSignal
+                                                                    : UseKind::kWrite;
+  }
+  launch.footprint.Record(group, kind);
+}
+
+// Before any access that is not to local memory touches its bytes.
+[[gnu::always_inline]] inline void BeforeAccess(Warp& warp, const Op& op,
+                                                const AccessGroup& group) {
+  if (group.space == Space::kGlobal &&
+      (group.object->host_visible || warp.launch->footprint.Takes(warp.block->index()))) {
+    RecordAccess(warp, op, group);
+  }
+}
+
 // Tells the checks of a store, which this carries out, or of an atomic, whose `values` are null.
 [[gnu::always_inline]] inline void Write(Warp& warp, const Op& op, const AccessGroup& group,
                                          const std::byte* values) {
   LaunchState& launch = *warp.launch;
-  if (group.object->host_visible) launch.footprint.Record(group, group.object->launch.written);
   if (MayRace(launch, group) && ObserveAccess(warp, op, group, values)) return;
   if (values != nullptr)
     group.bytes == 4 ? StoreLanes<4>(group, values) : StoreLanes<0>(group, values);

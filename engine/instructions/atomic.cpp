@@ -102,6 +102,7 @@ void Atomic(Warp& warp, const Op& op, const AccessGroup& group) {
   };
   if (group.space == Space::kLocal) return void(update());
   if (IsRefused(warp, op, group)) return;
+  BeforeAccess(warp, op, group);
   const LaunchState& launch = *warp.launch;
   const AccessInfo& access = op.info->access;
   const bool polls = access.result_is_returned ? CallerUsesResult(warp.activation()) : access.polls;
@@ -134,6 +135,7 @@ void WideAtomic(Warp& warp, const Op& op, const AccessGroup& group) {
     return warp.launch->faults.Unsupported({warp, op, group.lanes}, *gap);
   }
   if (IsRefused(warp, op, group)) return;
+  BeforeAccess(warp, op, group);
   if (!AllDefined(group)) LoadUndefined(warp, op, group);
   Write(warp, op, group, nullptr);
   BeforeStrongWrite(warp, op.info->access, group);

@@ -89,6 +89,7 @@ template <typename T>
 template <typename T>
 void Load(Warp& warp, const Op& op, const AccessGroup& group) {
   if (group.space == Space::kLocal) return LoadLocal<T>(warp, op, group);
+  BeforeAccess(warp, op, group);
   if (group.bytes > sizeof(T) && group.space == Space::kGlobal) {
     GatherVectors<T>(warp, op, group);
   } else {
@@ -99,15 +100,14 @@ void Load(Warp& warp, const Op& op, const AccessGroup& group) {
   const AccessInfo& access = op.info->access;
   if (MayRace(launch, group)) ObserveAccess(warp, op, group);
   if (access.ordering.strength != Strength::kWeak) AfterStrongRead(warp, access, group);
-  // The host may be meant to write a polled flag meanwhile.
-  if (access.polls) return NotePoll(warp, group);
-  if (group.object->host_visible) launch.footprint.Record(group, group.object->launch.read);
+  if (access.polls) NotePoll(warp, group);
 }
 
 template <typename T>
 void Store(Warp& warp, const Op& op, const AccessGroup& group) {
   if (group.space == Space::kLocal) return StoreLocal<T>(warp, op, group);
   if (IsRefused(warp, op, group)) return;
+  BeforeAccess(warp, op, group);
   const AccessInfo& access = op.info->access;
   const std::byte* values = warp.At<std::byte>(op.slots[0]);
   std::array<T, 4 * kLanes> packed;

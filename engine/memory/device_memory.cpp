@@ -19,13 +19,6 @@ constexpr int kHostSlot = 14, kHostSpan = 38;
 // object costs its record and, if the host could see it, one of a process's 65,530 mappings.
 constexpr size_t kDeviceQuarantine = 1 << 15, kHostQuarantine = 1 << 12;
 
-// An object's bitmap lies behind its bytes, in the same buffer.
-uint64_t DataBytes(const MemoryObject& object) { return RoundUp(object.range.size, 64); }
-
-uint64_t BackingBytes(const MemoryObject& object, bool with_bitmap) {
-  return DataBytes(object) + (with_bitmap ? 8 * ByteSet::WordsFor(object.range.size) : 0);
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<DeviceMemory>> DeviceMemory::Create(const EngineSettings& settings,
@@ -78,10 +71,8 @@ bool DeviceMemory::GiveBytes(MemoryObject& object) {
     object.data = host_pages_.Map(object.range, host_arena_.SlotOf(object));
     return object.data != nullptr;
   }
-  object.data = static_cast<std::byte*>(AllocateZeroed(BackingBytes(object, track_definedness_)));
-  if (object.data == nullptr) return false;
+  if (!object.MakeBytes(track_definedness_)) return false;
   if (!track_definedness_) return true;
-  object.defined = ByteSet(reinterpret_cast<uint64_t*>(object.data + DataBytes(object)));
   if (object.kind == MemoryKind::kDevice || object.kind == MemoryKind::kDeviceHeap) {
     object.defined_prefix = 0;
   } else {
@@ -94,7 +85,7 @@ void DeviceMemory::TakeBytes(MemoryObject& object) {
   if (object.host_visible) {
     host_pages_.Unmap(object.range, host_arena_.SlotOf(object));
   } else {
-    FreeZeroed(object.data, BackingBytes(object, track_definedness_));
+    object.DropBytes(track_definedness_);
   }
   object.ForgetUndefined();
   object.launch.Release();
@@ -247,6 +238,7 @@ MemoryObject* DeviceMemory::Holder(Address address) const {
     MemoryObject* object = arena->Near(address);
     return object != nullptr && object->range.Contains(address) ? object : nullptr;
   }
+  if (mirrors != nullptr) return mirrors->Holder(address);
   const MutexLock lock(mutex_);
   return AttachedAt(address);
 }
@@ -262,6 +254,7 @@ std::optional<ObjectView> DeviceMemory::Find(Address address) const {
 
 Extent* DeviceMemory::ExtentOf(Address pointer) {
   const SlotArena* arena = ArenaOf(pointer);
+  if (arena == nullptr && mirrors != nullptr) return mirrors->ObjectAt(pointer);
   MemoryObject* object = arena != nullptr ? arena->Near(pointer) : AttachedAt(pointer);
   if (object == nullptr || object->range.size == 0) return nullptr;
   if (!object->has_pool_blocks) return object;

@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "base/mutex.h"
 #include "engine/memory/host_visible_pages.h"
+#include "engine/memory/mirrors.h"
 #include "engine/memory/object.h"
 #include "engine/memory/origin_table.h"
 #include "engine/memory/slot_arena.h"
@@ -83,6 +84,8 @@ class DeviceMemory {
   // Called where std::bad_alloc is caught, when there is no memory left for the checks' own
   // bookkeeping. The engine puts in a function that says so and ends the process.
   std::function<void()> on_exhaustion;
+  // During a rehearsal, the objects at all addresses that are not this memory's own.
+  Mirrors* mirrors = nullptr;
 
  private:
   struct Displaced {

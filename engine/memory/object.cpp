@@ -3,6 +3,25 @@
 #include <algorithm>
 
 namespace cudacheck::engine {
+namespace {
+
+// An object's bitmap lies behind its bytes, in the same buffer.
+uint64_t DataBytes(const MemoryObject& object) { return RoundUp(object.range.size, 64); }
+
+uint64_t BackingBytes(const MemoryObject& object, bool with_bitmap) {
+  return DataBytes(object) + (with_bitmap ? 8 * ByteSet::WordsFor(object.range.size) : 0);
+}
+
+}  // namespace
+
+bool MemoryObject::MakeBytes(bool with_bitmap) {
+  data = static_cast<std::byte*>(AllocateZeroed(BackingBytes(*this, with_bitmap)));
+  if (data != nullptr && with_bitmap)
+    defined = ByteSet(reinterpret_cast<uint64_t*>(data + DataBytes(*this)));
+  return data != nullptr;
+}
+
+void MemoryObject::DropBytes(bool has_bitmap) { FreeZeroed(data, BackingBytes(*this, has_bitmap)); }
 
 void MemoryObject::ExtendDefinedPrefix() {
   if (!defined) return;

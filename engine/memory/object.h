@@ -1,6 +1,7 @@
 // One allocation or variable of the CPU device, with its bytes and shadows.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -9,6 +10,7 @@
 #include "engine/memory/origin_table.h"
 #include "engine/memory/zeroed_buffer.h"
 #include "operations/device_events.h"
+#include "operations/footprint.h"
 
 namespace cudacheck::engine {
 
@@ -21,27 +23,25 @@ struct Extent {
   std::atomic<bool> freed = false;
 };
 
-// Which bytes of an object the running kernel has read, or has written. All lie in [begin, end).
-struct TouchedBytes {
-  LazyArray<uint64_t> words;
-  std::atomic<uint64_t> begin = ~uint64_t{0}, end = 0;
-};
-
 // What the running launch notes about an object. It lies in the object, since every access needs
 // it.
 struct LaunchNotes {
   void Release() {
-    for (LazyArray<uint64_t>* array : {&shadow_chunks, &read.words, &written.words})
-      array->Release();
+    shadow_chunks.Release();
+    for (LazyArray<uint64_t>& bytes : touched) bytes.Release();
   }
 
   uint8_t uses = 0;                   // a bit for each AccessKind that the kernel might make
   LazyArray<uint64_t> shadow_chunks;  // of the race check
-  TouchedBytes read, written;         // only if the host can see the object
+  std::array<LazyArray<uint64_t>, kUseKinds> touched;  // of the footprint
 };
 
 struct MemoryObject : Extent {
   MemoryObject() { object = this; }
+
+  // Gives it zeros, and a bitmap in which none is defined. False if there is no room.
+  bool MakeBytes(bool with_bitmap);
+  void DropBytes(bool has_bitmap);
 
   // Whether `size` bytes are known to be defined without a look at the bitmap.
   bool InDefinedPrefix(uint64_t offset, uint64_t size) const {
@@ -77,6 +77,7 @@ struct MemoryObject : Extent {
   std::atomic<uint64_t> defined_prefix = 0;
   MemoryKind kind = MemoryKind::kDevice;
   bool host_visible = false;
+  bool is_mirror = false;  // see Mirrors
   bool has_pool_blocks = false;
   bool may_refuse_writes = false;   // a __constant__ variable, or registered read-only in some part
   uint64_t serial = 0;              // tells apart the objects that have had this address

@@ -4,10 +4,17 @@
 
 namespace cudacheck::engine {
 
+constexpr size_t kMostOrigins = Taint::kFirstShuffle - 1;
+
+bool OriginTable::IsFull() const {
+  const MutexLock lock(mutex_);
+  return entries_.size() == kMostOrigins;
+}
+
 uint16_t OriginTable::NumberOf(const Load& load, absl::FunctionRef<UndefinedOrigin()> describe) {
   // Past kMostWithObjects an op gets one number for all objects. Else a program that allocates in a
   // loop would use up the numbers that other ops need.
-  constexpr size_t kMostOrigins = Taint::kFirstShuffle - 1, kMostWithObjects = 16384;
+  constexpr size_t kMostWithObjects = 16384;
   const MutexLock lock(mutex_);
   std::tuple key(load.kernel, load.op, load.calls, load.object);
   if (numbers_.size() >= kMostWithObjects && !numbers_.contains(key)) {

@@ -40,6 +40,7 @@ class OriginTable {
   // then block, then thread.
   uint16_t NumberOf(const Load& load, absl::FunctionRef<UndefinedOrigin()> describe);
   UndefinedOrigin Get(uint16_t number) const;
+  bool IsFull() const;
 
  private:
   struct Entry {

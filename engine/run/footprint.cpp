@@ -1,88 +1,108 @@
 #include "engine/run/footprint.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace cudacheck::engine {
 namespace {
 
-// For one object. The rest of a finely strided access is left out, which may hide a missing
-// synchronisation but cannot invent one.
-constexpr size_t kMostRanges = 1 << 16;
+// For one object and kind. The rest of an irregular pattern is left out, which may hide a finding
+// but cannot invent one.
+constexpr size_t kMostRuns = 1 << 16;
 
-bool Drain(const MemoryObject& object, TouchedBytes& touched, std::vector<Range>& ranges) {
-  const uint64_t begin = touched.begin.exchange(~uint64_t{0}), end = touched.end.exchange(0);
-  if (end == 0) return true;
-  const ByteSet bytes(touched.words.IfPresent());
-  uint64_t offset = begin;
-  for (size_t count = 0; count < kMostRanges; ++count) {
-    offset = bytes.FindMember(offset, end);
-    if (offset == end) break;
-    const uint64_t stop = bytes.FindAbsent(offset, end);
-    ranges.push_back({object.range.begin + offset, stop - offset});
-    offset = stop;
-  }
-  const bool complete = bytes.FindMember(offset, end) == end;
-  uint64_t* words = touched.words.IfPresent();
-  for (uint64_t word = begin / 64; word <= (end - 1) / 64; ++word) {
-    if (words[word] != 0) words[word] = 0;  // an untouched page stays unmapped
-  }
-  return complete;
+// An object's array has a bit for each byte, and behind those a word for each chunk that says
+// whether the chunk is listed. So a launch pays for what it touches, not for the object's size.
+constexpr uint64_t kChunkWords = 64, kChunkBytes = 64 * kChunkWords;
+
+uint64_t BitmapWords(const MemoryObject& object) {
+  return RoundUp(ByteSet::WordsFor(object.range.size), kChunkWords);
 }
 
-void Merge(std::vector<Range>& ranges) {
-  std::ranges::sort(ranges, {}, &Range::begin);
-  size_t kept = 0;
-  for (const Range range : ranges) {
-    if (kept != 0 && range.begin <= ranges[kept - 1].end()) {
-      Range& last = ranges[kept - 1];
-      last.size = std::max(last.end(), range.end()) - last.begin;
-    } else {
-      ranges[kept++] = range;
-    }
+LazyArray<uint64_t>& TouchedOf(MemoryObject& object, UseKind kind) {
+  return object.launch.touched[static_cast<size_t>(kind)];
+}
+
+// False if there was no room for all of the chunk.
+bool DrainChunk(const MemoryObject& object, uint64_t* words, uint64_t chunk, ByteRuns& runs) {
+  const ByteSet bytes(words);
+  const uint64_t end = std::min((chunk + 1) * kChunkBytes, object.range.size);
+  uint64_t offset = bytes.FindMember(chunk * kChunkBytes, end);
+  while (offset != end && runs.runs() < kMostRuns) {
+    const uint64_t stop = bytes.FindAbsent(offset, end);
+    runs.Append({object.range.begin + offset, stop - offset});
+    offset = bytes.FindMember(stop, end);
   }
-  ranges.resize(kept);
+  std::fill_n(words + chunk * kChunkWords, kChunkWords, 0);
+  words[BitmapWords(object) + chunk] = 0;
+  return offset == end;
 }
 
 }  // namespace
 
-void FootprintRecorder::Record(const AccessGroup& group, TouchedBytes& touched) {
-  MemoryObject& object = *group.object;
-  group.InsertInto(ByteSet(touched.words.Get(ByteSet::WordsFor(object.range.size))));
+FootprintRecorder::FootprintRecorder(Coverage coverage, uint64_t blocks)
+    : coverage_(coverage), blocks_between_(blocks - std::min(blocks, 2 * kBlocksAtEachEnd)) {
+  if (coverage == Coverage::kSample) quotas_.assign(blocks - blocks_between_, kAccessesOfBlock);
+}
 
-  uint64_t begin = group.offsets[FirstLane(group.lanes)], last = begin;
-  if (group.contiguous) {
-    last = group.offsets.back();
-  } else {
-    for (const int lane : Lanes(group.lanes)) {
-      begin = std::min(begin, group.offsets[lane]);
-      last = std::max(last, group.offsets[lane]);
-    }
-  }
-  if (begin >= touched.begin && last + group.bytes <= touched.end) return;
-
-  // The bounds grow in big steps, so that the lock is seldom taken.
-  constexpr uint64_t kStep = 16 << 10;
+void FootprintRecorder::NoteChunk(const Chunk& chunk, uint64_t* words) {
+  std::atomic_ref is_listed(words[BitmapWords(*chunk.object) + chunk.index]);
+  if (is_listed.load(std::memory_order_relaxed) != 0 || is_listed.exchange(1) != 0) return;
   const MutexLock lock(mutex_);
-  if (touched.end == 0) objects_.push_back(&object);
-  touched.begin = std::min(touched.begin.load(), begin / kStep * kStep);
-  touched.end =
-      std::max(touched.end.load(), std::min(RoundUp(last + group.bytes, kStep), object.range.size));
+  chunks_.push_back(chunk);
+}
+
+void FootprintRecorder::Record(const AccessGroup& group, UseKind kind) {
+  MemoryObject& object = *group.object;
+  // A kernel may free such a block, and its notes with it.
+  if (object.kind == MemoryKind::kDeviceHeap) return;
+  const uint64_t bitmap_words = BitmapWords(object);
+  uint64_t* const words = TouchedOf(object, kind).Get(bitmap_words + bitmap_words / kChunkWords);
+  const ByteSet bytes(words);
+  const auto insert = [&](uint64_t word, uint64_t bits) {
+    const uint64_t present = bytes.Members(64 * word, 64);
+    if ((present & bits) == bits) return;
+    if (present == 0) NoteChunk({&object, kind, word / kChunkWords}, words);
+    bytes.InsertBits(word, bits, /*alone=*/false);
+  };
+  const auto insert_stretch = [&](uint64_t offset, uint64_t size) {
+    for (const uint64_t end = offset + size; offset < end; offset = (offset | 63) + 1)
+      insert(offset / 64, LowBits(end - offset) << (offset % 64));
+  };
+  if (group.contiguous) return insert_stretch(group.offsets[0], kLanes * group.bytes);
+  if (group.halves != Halves::kScattered) {
+    const uint64_t size = group.halves == Halves::kUniform ? group.bytes : kHalfWarp * group.bytes;
+    insert_stretch(group.offsets[0], size);
+    return insert_stretch(group.offsets[kHalfWarp], size);
+  }
+  uint64_t word = 0, bits = 0;
+  for (const int lane : Lanes(group.lanes)) {
+    if (group.offsets[lane] / 64 != word) {
+      if (bits != 0) insert(word, std::exchange(bits, 0));
+      word = group.offsets[lane] / 64;
+    }
+    bits |= LowBits(group.bytes) << group.offsets[lane] % 64;
+  }
+  insert(word, bits);
 }
 
 bool FootprintRecorder::Finish(Footprint& footprint) {
   const MutexLock lock(mutex_);
-  bool complete = true;
-  for (MemoryObject* object : objects_) {
-    complete &= Drain(*object, object->launch.read, footprint.read);
-    complete &= Drain(*object, object->launch.written, footprint.written);
+  std::ranges::sort(chunks_, {}, [](const Chunk& chunk) {
+    return std::tuple(chunk.object->range.begin, chunk.kind, chunk.index);
+  });
+  bool complete = coverage_ == Coverage::kEverything ||
+                  (coverage_ == Coverage::kSample && blocks_between_ == 0 &&
+                   std::ranges::count(quotas_, 0) == 0);
+  const Chunk* last = nullptr;
+  for (const Chunk& chunk : chunks_) {
+    if (last == nullptr || last->object != chunk.object || last->kind != chunk.kind)
+      footprint.push_back({chunk.kind});
+    complete &= DrainChunk(*chunk.object, TouchedOf(*chunk.object, chunk.kind).IfPresent(),
+                           chunk.index, footprint.back().bytes);
+    last = &chunk;
   }
-  objects_.clear();
+  chunks_.clear();
   return complete;
-}
-
-void MergeRanges(Footprint& footprint) {
-  Merge(footprint.read);
-  Merge(footprint.written);
 }
 
 }  // namespace cudacheck::engine

@@ -6,6 +6,7 @@
 
 #include "base/assertion.h"
 #include "engine/code/addresses.h"
+#include "engine/run/block_sample.h"
 
 namespace cudacheck::engine {
 namespace {
@@ -36,9 +37,15 @@ LaunchState::LaunchState(Services& services, const KernelCode& code, const Launc
       races{{code.sites.size(), blocks},
             {blocks, code.waits, services.sink},
             {services.shadow_arenas, serial, services.sink}},
+      footprint(settings.rehearses ? Coverage::kEverything : config.coverage, blocks),
       progress(services.sink, config, code.next_note_seconds),
       parameter_bytes_(parameter_bytes.begin(), parameter_bytes.end()) {
   CHECK(blocks != 0 && warps_per_block != 0 && warps_per_block <= kMostWarps);
+  if (settings.rehearses) {
+    sample_ = SampleOfBlocks(config.grid);
+    turns = sample_.size();
+    EndWith(turns - 1);
+  }
   parameters.range = {kParameterWindow, parameter_bytes.size()};
   parameters.data = parameter_bytes_.data();
   parameters.defined_prefix = parameter_bytes.size();

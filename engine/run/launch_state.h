@@ -48,6 +48,8 @@ class LaunchState {
     return code.unrooted_uses | shifted_uses_ | object.launch.uses;
   }
   Tag ParameterTag(uint64_t offset) const;
+  // The block that has this turn. Turns count up to `turns`.
+  uint64_t BlockAt(uint64_t turn) const { return sample_.empty() ? turn : sample_[turn]; }
 
   Services& services;
   const EngineSettings& settings;
@@ -60,6 +62,7 @@ class LaunchState {
   const uint32_t threads_per_block, warps_per_block;
   const uint64_t resident_blocks;  // the most that any GPU would run at the same time
   const bool cooperative;
+  uint64_t turns = blocks;  // fewer in a rehearsal
 
   std::vector<Row<uint32_t>> inputs;  // Bank::kLaunch
   MemoryObject parameters;
@@ -72,6 +75,7 @@ class LaunchState {
   StallDetector stalls;
   Parking parking;
   std::atomic<bool> polls_host_memory = false;
+  uint64_t rehearsed_ops = 0, rehearsal_clock = 0;  // a rehearsal has one worker
   alignas(64) std::atomic<uint64_t> next_block = 0;
   std::atomic<uint64_t> extra_blocks = 0;  // running beyond one for each worker
 
@@ -83,6 +87,7 @@ class LaunchState {
 
   alignas(64) std::atomic<bool> stopped_ = false;
   std::atomic<uint64_t> last_block_ = blocks - 1;
+  std::vector<uint64_t> sample_;
   std::vector<std::byte> parameter_bytes_;
   std::vector<PointerSource> words_;  // of the parameters
   std::vector<PointerSource> variables_;

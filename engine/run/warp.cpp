@@ -83,6 +83,8 @@ void Warp::Enter(Activation& callee, const FunctionCode& code) {
 void Warp::Refuel() {
   const uint64_t budget = launch->settings.instruction_budget;
   fuel_ = slice_ = budget == 0 ? kSlice : std::min<uint64_t>(kSlice, budget - executed_);
+  // All warps of a block should have had their turns when a rehearsal ends.
+  if (launch->settings.rehearses) fuel_ = slice_ = kSlice / 32;
   polled_fuel_ = 0;
 }
 

@@ -152,6 +152,9 @@ class Warp {
   bool sliced() const { return slice_ended_; }
   bool polled() const { return polled_slices_ != 0; }
 
+  // The ops of its loops and calls so far.
+  uint64_t executed() const { return executed_ + (slice_ - fuel_ - polled_fuel_); }
+
   State state() const { return state_; }
   // Lets all lanes go on from the barrier at which they wait.
   void LeaveBarrier();

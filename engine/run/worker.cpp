@@ -50,7 +50,7 @@ void Worker::Run(LaunchState& launch, uint32_t workers, std::function<void()> ca
   stuck_generation_ = 0;
   stall_state_ = {};
   // Neighbouring blocks share cache lines, so they go to one worker.
-  batch_ = launch.code.polls
+  batch_ = launch.code.polls || launch.settings.rehearses
                ? 1
                : std::clamp<uint64_t>(launch.blocks / (kBatchesEach * workers), 1, kLargestBatch);
   Prepare();
@@ -81,7 +81,10 @@ void Worker::Run(LaunchState& launch, uint32_t workers, std::function<void()> ca
   launch.stalls.Leave();
   if (!launch.cooperative && spare_.size() > kKeptBlocks) spare_.resize(kKeptBlocks);
 } catch (const std::bad_alloc&) {
-  launch.memory.on_exhaustion();
+  if (!launch.settings.rehearses) launch.memory.on_exhaustion();
+  reductions.Flush();
+  launch.Stop();
+  running_.clear();
 }
 
 // Whether the launch stays within what a GPU could hold. A worker's first block is already counted.
@@ -103,14 +106,14 @@ bool Worker::Admit() {
     block->Bind(*this);
   } else {
     if (next_ == end_) {
-      next_ = std::min(launch_->next_block.fetch_add(batch_), launch_->blocks);
-      end_ = std::min(next_ + batch_, launch_->blocks);
+      next_ = std::min(launch_->next_block.fetch_add(batch_), launch_->turns);
+      end_ = std::min(next_ + batch_, launch_->turns);
       if (next_ == end_) return false;
     }
     if (spare_.empty()) spare_.push_back(std::make_unique<Block>());
     block = std::move(spare_.back());
     spare_.pop_back();
-    block->Start(*this, next_++);
+    block->Start(*this, launch_->BlockAt(next_++));
   }
   if (!running_.empty()) ++launch_->extra_blocks;
   running_.push_back(std::move(block));
@@ -126,11 +129,30 @@ bool Worker::AdmitMore() {
   return running_.size() > before;
 }
 
+// Only loops and calls count their ops, so each warp is also charged the whole of the kernel's
+// code.
+Block::Status Worker::Rehearse(Block& block) {
+  const auto looped = [&] {
+    uint64_t ops = 0;
+    for (const auto& warp : block.warps()) ops += warp->executed();
+    return ops;
+  };
+  const uint64_t before = looped();
+  const Block::Status status = block.Run();
+  block.output.clear();
+  const uint64_t straight =
+      status == Block::Status::kFinished ? launch_->code.entry().ops.size() : kOpsPerSlice;
+  launch_->rehearsed_ops += looped() - before + block.warps().size() * straight;
+  if (launch_->rehearsed_ops >= launch_->limits.rehearsal_ops) launch_->Stop();
+  return status;
+}
+
 // Gives each running block a turn, and returns the status of the one that got furthest.
 Block::Status Worker::RunRound() {
   Block::Status best = Block::Status::kStuck;
   for (auto& block : running_) {
-    const Block::Status status = block->Run();
+    if (launch_->settings.rehearses && launch_->stopped()) break;
+    const Block::Status status = launch_->settings.rehearses ? Rehearse(*block) : block->Run();
     best = std::min(best, status);
     launch_->printed.Take(block->index(), block->output);
     if (status != Block::Status::kFinished) continue;
@@ -160,7 +182,7 @@ void Worker::OnPolling() {
   const uint64_t effort_each = effort_ / running_.size();
   if (effort_each < kPatience) return;
   const KernelCode& code = launch_->code;
-  const bool talks_with_host = launch_->polls_host_memory || code.facts.signals_host;
+  const bool talks_with_host = launch_->polls_host_memory || code.facts.info.may_signal;
   if (AdmitMore()) {
     effort_ = 0;
   } else if (code.polls && (talks_with_host || effort_each > kPatienceWithoutHost)) {

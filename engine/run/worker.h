@@ -46,6 +46,7 @@ class Worker {
   bool CanAdmit() const;
   bool Admit();
   bool AdmitMore();
+  Block::Status Rehearse(Block& block);
   Block::Status RunRound();
   void OnPolling();
   void OnStuck();

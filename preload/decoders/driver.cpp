@@ -123,7 +123,7 @@ HookRows DriverHooks() {
           .With(kProbe),
 
       RowAs<AnySignature, kUndecoded>(
-          "cuMemcpy*,cuMemset*,cuMemMap*,cuStreamWriteValue*,cuStreamBatchMemOp*,cuGraphAddMem*,"
+          "cuMemcpy*,cuMemset*,cuMemMap*,cuStreamWriteValue*,cuGraphAddMem*,"
           "cuGraphAddNode*"),
   };
 }

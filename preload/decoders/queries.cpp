@@ -13,8 +13,7 @@ constexpr std::string_view kProbes =
     "cudaPointerGetAttributes,cudaHostGetFlags,cudaMemRangeGet*,cudaFuncGet*,"
     "cudaGetDriverEntryPoint*,cudaStreamIsCapturing,cudaStreamGetCaptureInfo*";
 
-constexpr std::string_view kDestructors =
-    "cudaStreamDestroy,cudaEventDestroy,cudaGraphDestroy*,cudaMemPoolDestroy,cudaDestroy*Object";
+constexpr std::string_view kDestructors = "cudaGraphDestroy*,cudaMemPoolDestroy,cudaDestroy*Object";
 
 constexpr std::string_view kOtherQueries =
     // Devices, versions and tools.
@@ -25,9 +24,9 @@ constexpr std::string_view kOtherQueries =
     // Kernels.
     "cudaFuncSet*,cudaKernelSetAttributeForDevice,cudaOccupancy*,cudaGetFuncBySymbol,cudaLibrary*,"
     // Streams and events.
-    "cudaStreamCreate*,cudaStreamGet*,cudaStreamSetAttribute,cudaStreamCopyAttributes,"
+    "cudaStreamGet*,cudaStreamSetAttribute,cudaStreamCopyAttributes,"
     "cudaStream*Capture*,cudaThreadExchangeStreamCaptureMode,cudaEventCreate*,"
-    "cudaEventElapsedTime*,cudaIpc*EventHandle,"
+    "cudaEventElapsedTime*,"
     // Pools, arrays and textures.
     "cudaMemGet*,cudaMemSetMemPool,cudaMemPoolCreate,cudaMemPoolGet*,cudaMemPoolSet*,"
     "cudaMemPoolTrimTo,cudaMemPool*ShareableHandle,cuda*ArrayGet*,cudaGetChannelDesc,"

@@ -122,6 +122,12 @@ class Merger {
     totals.unchecked_launches += summary.unchecked_launches;
     totals.undecoded_calls += summary.undecoded_calls;
     for (const std::string& check : summary.checks_not_run) AddOnce(totals.checks_not_run, check);
+    if (summary.rehearsal) {
+      RehearsalTotals& sum = totals.rehearsal.emplace(totals.rehearsal.value_or(RehearsalTotals()));
+      sum.kernels += summary.rehearsal->kernels;
+      sum.launches += summary.rehearsal->launches;
+      sum.given_up += summary.rehearsal->given_up;
+    }
     for (const LapseRecord& lapse : summary.lapses) AddLapse(lapse, totals);
     for (const SuppressionUse& use : summary.suppressed) Count(use);
   }

@@ -75,7 +75,7 @@ cudaError_t Perform(Runtime& runtime, Operation& operation, const RecordEvent& r
   if (event == nullptr || stream == nullptr) return cudaErrorInvalidResourceHandle;
   if (record.flags == cudaEventRecordDefault) return runtime.Record(*event, *stream);
   if (record.flags != cudaEventRecordExternal) return cudaErrorInvalidValue;
-  return stream->point.capture != nullptr ? runtime.Submit(*stream, {record})
+  return stream->point.capture != nullptr ? runtime.Submit(*stream, {record}, operation)
                                           : cudaErrorIllegalState;
 }
 
@@ -87,7 +87,7 @@ cudaError_t Perform(Runtime& runtime, Operation& operation, const AwaitEvent& aw
   if (cudaError_t status = runtime.streams.CheckUse(*stream)) return status;
   const std::shared_ptr<Capture>& capture = stream->point.capture;
   if (await.flags == cudaEventWaitExternal) {
-    return capture != nullptr ? runtime.Submit(*stream, {await}) : cudaErrorIllegalState;
+    return capture != nullptr ? runtime.Submit(*stream, {await}, operation) : cudaErrorIllegalState;
   }
   if (event->point.capture != nullptr) return JoinCapture(runtime, *stream, event->point);
   if (capture == nullptr) {

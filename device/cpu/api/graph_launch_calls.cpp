@@ -125,7 +125,8 @@ Allocation* MemoryOf(Runtime& runtime, const Work& work) {
                                                             : free->pointer);
 }
 
-cudaError_t SubmitNode(Runtime& runtime, Stream& stream, Work work) {
+cudaError_t SubmitNode(Runtime& runtime, Stream& stream, Work work, Operation& launch,
+                       cudaGraphNode_t node) {
   const auto* record = work.As<RecordEvent>();
   if (const auto* await = work.As<AwaitEvent>(); await != nullptr || record != nullptr) {
     const std::shared_ptr<Event> event = runtime.events.Find(await ? await->event : record->event);
@@ -140,7 +141,7 @@ cudaError_t SubmitNode(Runtime& runtime, Stream& stream, Work work) {
     return status;
   }
   if (Allocation* memory = MemoryOf(runtime, work)) memory->mapped = work.As<Allocate>() != nullptr;
-  return runtime.Submit(stream, std::move(work));
+  return runtime.Submit(stream, std::move(work), launch, node);
 }
 
 }  // namespace
@@ -158,17 +159,21 @@ cudaError_t Perform(Runtime& runtime, Operation& operation, const LaunchGraph& l
   const std::optional<Nodes> order = runtime.graphs.InOrder(AsGraph(executable));
   if (!order) return cudaErrorInvalidValue;
   const bool frees_first = (graph.flags & cudaGraphInstantiateFlagAutoFreeOnLaunch) != 0;
-  std::vector<Work> all;  // a copy, since submitting may release the lock
+  std::vector<std::pair<cudaGraphNode_t, Work>>
+      all;  // a copy, since submitting may release the lock
   for (cudaGraphNode_t handle : *order) {
     const Node& node = *runtime.graphs.Find(handle);
     const Allocation* memory = node.work.As<Allocate>() ? MemoryOf(runtime, node.work) : nullptr;
     if (memory != nullptr && memory->mapped && !frees_first) return cudaErrorInvalidValue;
-    if (node.enabled) all.push_back(node.work);
+    if (node.enabled) all.emplace_back(node.source, node.work);
   }
   // The launches of one graph follow each other, whatever their streams.
   runtime.scheduler.Join(runtime.streams.Order(*stream), graph.last_launch);
-  for (Work& work : all) {
-    if (cudaError_t status = SubmitNode(runtime, *stream, std::move(work))) return status;
+  for (auto& [node, work] : all) {
+    if (auto* kernel = std::get_if<LaunchKernel>(&work.action))
+      kernel->launch.coverage = launch.coverage;
+    if (cudaError_t status = SubmitNode(runtime, *stream, std::move(work), operation, node))
+      return status;
   }
   if (Graph* still = runtime.graphs.Find(executable)) still->last_launch = stream->frontier;
   return cudaSuccess;

@@ -129,15 +129,13 @@ class WorkMaker {
 
   // The attributes that pass are hints, or allow an overlap that need not happen.
   cudaError_t CheckAttribute(const cudaLaunchAttribute& attribute) const {
-    constexpr int kCompletionEvent = 12;  // not in every toolkit's header
     const auto& cluster = attribute.val.clusterDim;
     const int id = attribute.id;
     if (id == cudaLaunchAttributeClusterDimension && cluster.x * cluster.y * cluster.z > 1) {
       return runtime_.Unsupported("thread block clusters");
     }
-    return id == cudaLaunchAttributeProgrammaticEvent || id == kCompletionEvent
-               ? runtime_.Unsupported("events as launch attributes")
-               : cudaSuccess;
+    return RecordsEvent(attribute) ? runtime_.Unsupported("events as launch attributes")
+                                   : cudaSuccess;
   }
 
   cudaError_t CheckEvent(cudaEvent_t event) const {

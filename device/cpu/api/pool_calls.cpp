@@ -111,7 +111,7 @@ cudaError_t AllocateInStream(Runtime& runtime, Operation& operation, Allocate& a
   if (allocate.range.size == 0) return Give(allocate.result, nullptr);
   if (Work work; operation.is_node()) {
     if (cudaError_t status = MakeWork(runtime, operation, work)) return status;
-    return runtime.Submit(*stream, std::move(work));
+    return runtime.Submit(*stream, std::move(work), operation);
   }
   const std::optional<Address> base = runtime.allocations.Allocate(
       {.size = allocate.range.size, .kind = pool->kind, .pool = pool, .owner = Owner::kPool});
@@ -138,7 +138,7 @@ cudaError_t FreeInStream(Runtime& runtime, Operation& operation, Address base) {
   } else if (!std::exchange(allocation->mapped, false)) {
     return cudaErrorInvalidValue;
   }
-  return runtime.Submit(*stream, std::move(work));
+  return runtime.Submit(*stream, std::move(work), operation);
 }
 
 std::vector<Row> PoolCalls() {

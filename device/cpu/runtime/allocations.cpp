@@ -46,13 +46,17 @@ std::optional<Address> Allocations::Allocate(Allocation allocation) {
   if (on_device) {
     device_bytes_ += allocation.size;
   } else {
-    watch_.Track({*base, allocation.size});
+    Watch({*base, allocation.size});
     std::ranges::fill(RestOfLastPage(memory_, {*base, allocation.size}), kUntouched);
   }
   if (allocation.pool) SetUse(*allocation.pool, UseOf(*allocation.pool) + allocation.size);
   if (allocation.owner == Owner::kGraph) of_graphs_.insert(*base);
   live_[*base] = std::move(allocation);
   return base;
+}
+
+void Allocations::Watch(Range object) {
+  watch_.Track(object, {object.begin, RoundUp(object.size, getpagesize())});
 }
 
 bool Allocations::Register(Range range, unsigned flags) {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "device/cpu/runtime/sync_watch.h"
+#include "device/watch/sync_watch.h"
 #include "engine/memory/device_memory.h"
 
 namespace cudacheck::cpu::cudart {
@@ -70,7 +70,8 @@ class Allocations {
 
   uint64_t FreeBytes() const;
 
-  void AddManagedVariable(Range range) { watch_.Track(range); }
+  // For a managed or pinned object, which has its pages to itself.
+  void Watch(Range object);
 
  private:
   engine::DeviceMemory& memory_;

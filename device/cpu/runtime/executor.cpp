@@ -37,16 +37,15 @@ cudaError_t StatusOf(engine::Outcome outcome) {
 bool Executor::InHostFunction() { return in_host_function; }
 
 Step Executor::Run(const Work& work) {
-  Effect effect{.stack = work.stack};
   if (const auto* launch = work.As<LaunchKernel>()) {
     CHECK(work.function->kernel != nullptr);
     if (fault_ != cudaSuccess) return {};
-    return StepOf(work, engine_.Run(*work.function->kernel, launch->launch, launch->parameters,
-                                    launch->cooperative));
+    return StepOf(engine_.Run(*work.function->kernel, launch->launch, launch->parameters,
+                              launch->cooperative));
   } else if (const auto* copy = work.As<Copy>()) {
-    if (fault_ == cudaSuccess && !copy->box().empty()) effect.footprint = RunCopy(*copy);
+    if (fault_ == cudaSuccess && !copy->box().empty()) RunCopy(*copy);
   } else if (const auto* fill = work.As<Fill>()) {
-    if (fault_ == cudaSuccess) effect.footprint = RunFill(*fill);
+    if (fault_ == cudaSuccess) RunFill(*fill);
   } else if (const auto* host = work.As<HostFunction>()) {
     RunHostFunction(*host);
   } else if (const auto* allocate = work.As<Allocate>()) {
@@ -57,64 +56,48 @@ Step Executor::Run(const Work& work) {
     CHECK(work.time != nullptr);
     *work.time = std::chrono::steady_clock::now();
   }
-  return {std::move(effect)};
+  return {};
 }
 
-Step Executor::Resume(const Work& work, std::unique_ptr<engine::ParkedKernel> kernel) {
+Step Executor::Resume(std::unique_ptr<engine::ParkedKernel> kernel) {
   // One kernel's failure ends all others.
-  return fault_ == cudaSuccess ? StepOf(work, engine_.Resume(std::move(kernel))) : Step{};
+  return fault_ == cudaSuccess ? StepOf(engine_.Resume(std::move(kernel))) : Step{};
 }
 
-Step Executor::ReportDeadlock(const Work& work, std::unique_ptr<engine::ParkedKernel> kernel) {
-  return StepOf(work, engine_.ReportDeadlock(std::move(kernel)));
+Step Executor::ReportDeadlock(std::unique_ptr<engine::ParkedKernel> kernel) {
+  return StepOf(engine_.ReportDeadlock(std::move(kernel)));
 }
 
-Step Executor::StepOf(const Work& work, engine::RunResult result) {
+Step Executor::StepOf(engine::RunResult result) {
   if (const cudaError_t status = StatusOf(result.outcome)) {
     fault_ = status;
     return {};
   }
-  const Launch& launch = work.As<LaunchKernel>()->launch;
-  return {{std::move(result.footprint), launch.kernel, launch.stack}, std::move(result.parked)};
+  return {{.footprint = std::move(result.footprint), .is_partial = result.is_partial},
+          std::move(result.parked)};
 }
 
-bool Executor::Touch(const Region& region, std::vector<Range>& footprint) {
-  std::optional<engine::ObjectView> object = memory_.Find(region.object);
-  if (!object) return true;
-  if (object->freed) {
-    fault_ = cudaErrorIllegalAddress;
-    return false;
-  }
-  if (object->kind != MemoryKind::kManaged && object->kind != MemoryKind::kPinned) return true;
-  region.box.ForEachRow([&](uint64_t y, uint64_t z) {
-    const Range row{region.Row(y, z), region.box.width};
-    if (footprint.empty() || footprint.back().end() < row.begin) {
-      footprint.push_back(row);
-    } else if (row.end() > footprint.back().end()) {
-      footprint.back().size = row.end() - footprint.back().begin;
-    }
-  });
-  return true;
+bool Executor::Reaches(const Region& region) {
+  const std::optional<engine::ObjectView> object = memory_.Find(region.object);
+  if (object && object->freed) fault_ = cudaErrorIllegalAddress;
+  return !object || !object->freed;
 }
 
-engine::Footprint Executor::RunCopy(const Copy& copy) {
-  engine::Footprint footprint;
-  if (!Touch(copy.source, footprint.read) || !Touch(copy.destination, footprint.written)) return {};
+void Executor::RunCopy(const Copy& copy) {
+  if (!Reaches(copy.source) || !Reaches(copy.destination)) return;
   copy.box().ForEachRow([&](uint64_t y, uint64_t z) {
     memory_.Copy(copy.destination.Row(y, z), copy.source.Row(y, z), copy.box().width);
   });
-  return footprint;
 }
 
-engine::Footprint Executor::RunFill(const Fill& fill) {
+void Executor::RunFill(const Fill& fill) {
   const Region& region = fill.destination;
-  engine::Footprint footprint;
-  if (!Touch(region, footprint.written)) return {};
+  if (!Reaches(region)) return;
   if (fill.element_size == 1) {
     region.box.ForEachRow([&](uint64_t y, uint64_t z) {
       memory_.Set(region.Row(y, z), fill.value, region.box.width);
     });
-    return footprint;
+    return;
   }
   std::byte pattern[4096];
   for (size_t at = 0; at < sizeof pattern; at += fill.element_size) {
@@ -126,7 +109,6 @@ engine::Footprint Executor::RunFill(const Fill& fill) {
                    std::min<uint64_t>(sizeof pattern, region.box.width - x));
     }
   });
-  return footprint;
 }
 
 void Executor::RunHostFunction(const HostFunction& host) {

@@ -7,7 +7,6 @@
 #include <memory>
 
 #include "device/cpu/runtime/allocations.h"
-#include "device/cpu/runtime/sync_watch.h"
 #include "device/cpu/runtime/work.h"
 #include "engine/engine.h"
 
@@ -15,7 +14,7 @@ namespace cudacheck::cpu::cudart {
 
 // What has become of a piece of work.
 struct Step {
-  Effect effect;
+  WorkEffect effect;
   std::unique_ptr<engine::ParkedKernel> parked;  // unless it has ended
 };
 
@@ -26,9 +25,8 @@ class Executor {
 
   // Only a host function runs without the runtime's lock.
   Step Run(const Work& work);
-  // These two take a launch's parked kernel.
-  Step Resume(const Work& work, std::unique_ptr<engine::ParkedKernel> kernel);
-  Step ReportDeadlock(const Work& work, std::unique_ptr<engine::ParkedKernel> kernel);
+  Step Resume(std::unique_ptr<engine::ParkedKernel> kernel);
+  Step ReportDeadlock(std::unique_ptr<engine::ParkedKernel> kernel);
 
   // The error that a kernel ended with. Later work is skipped, as on a GPU.
   cudaError_t fault() const { return fault_; }
@@ -38,14 +36,13 @@ class Executor {
   static bool InHostFunction();
 
  private:
-  Step StepOf(const Work& work, engine::RunResult result);
-  engine::Footprint RunCopy(const Copy& copy);
-  engine::Footprint RunFill(const Fill& fill);
+  Step StepOf(engine::RunResult result);
+  void RunCopy(const Copy& copy);
+  void RunFill(const Fill& fill);
   void RunHostFunction(const HostFunction& host);
 
-  // Adds the region to the footprint if the host can reach it. False if the memory has been freed
-  // since the work was recorded.
-  bool Touch(const Region& region, std::vector<Range>& footprint);
+  // False if the memory has been freed since the work was recorded.
+  bool Reaches(const Region& region);
 
   engine::DeviceMemory& memory_;
   engine::Engine& engine_;

@@ -20,6 +20,7 @@ cudaGraph_t Graphs::Clone(cudaGraph_t original) {
   for (cudaGraphNode_t node : graphs_.at(original).nodes) {
     const Node& source = nodes_.at(node);
     clone.copies[node] = AddNode(handle, source.dependencies, source.work);
+    nodes_.at(clone.copies[node]).source = node;
   }
   for (cudaGraphNode_t node : clone.nodes) {
     for (cudaGraphNode_t& before : nodes_.at(node).dependencies) before = clone.copies.at(before);
@@ -41,6 +42,7 @@ void Graphs::CopyWork(cudaGraph_t graph, cudaGraph_t source) {
   const std::vector<cudaGraphNode_t>& sources = graphs_.at(source).nodes;
   for (size_t i = 0; i < targets.size(); ++i) {
     SetWork(nodes_.at(targets[i]), nodes_.at(sources[i]).work);
+    nodes_.at(targets[i]).source = sources[i];
   }
 }
 

@@ -24,7 +24,8 @@ struct Node {
   Work work;  // a ChildGraph is the node's own copy
   std::vector<cudaGraphNode_t> dependencies;
   bool enabled = true;
-  std::vector<void*> arguments;  // lent out by cudaGraphKernelNodeGetParams
+  std::vector<void*> arguments;      // lent out by cudaGraphKernelNodeGetParams
+  cudaGraphNode_t source = nullptr;  // in a clone, the node whose work it was given
 };
 
 struct Graph {

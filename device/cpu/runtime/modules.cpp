@@ -124,7 +124,7 @@ void Modules::PublishVariables(const Registration& registration, Module& module)
       stand_in = address;
       managed_variables_.emplace(address, variable.range);
       module.has_managed = true;
-      allocations_.AddManagedVariable(variable.range);
+      allocations_.Watch(variable.range);
     }
     context_.observer.OnVariable(variable.name, variable.kind, variable.range, AddressOf(stand_in),
                                  /*device=*/0);

@@ -1,18 +1,8 @@
 #include "device/cpu/runtime/runtime.h"
 
-#include <cstdlib>
-
 #include "device/cpu/runtime/card.h"
 
 namespace cudacheck::cpu::cudart {
-namespace {
-
-bool IsSet(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value != nullptr && std::strtol(value, nullptr, 10) != 0;
-}
-
-}  // namespace
 
 engine::EngineSettings EngineSettingsFrom(const Options& options) {
   static constexpr engine::CardModel kCard{card::Attribute, card::ResidentBlocks};
@@ -25,13 +15,11 @@ Runtime::Runtime(const DeviceContext& context, std::unique_ptr<engine::DeviceMem
       memory(std::move(memory)),
       engine(engine::Engine::Create(EngineSettingsFrom(context.options), *this->memory,
                                     context.stacks, context.observer, context.sink)),
-      watch(context.sink),
-      allocations(*this->memory, watch),
+      allocations(*this->memory, context.watch),
       modules(context, *engine, allocations),
       executor(*this->memory, *engine, allocations),
-      scheduler(mutex, executor, watch, context.sink),
-      streams(scheduler),
-      launches_block(IsSet("CUDA_LAUNCH_BLOCKING")) {}
+      scheduler(mutex, executor, context.sink),
+      streams(scheduler) {}
 
 cudaError_t& Runtime::LastError() {
   static constinit thread_local cudaError_t last = cudaSuccess;
@@ -50,16 +38,18 @@ cudaError_t Runtime::Serve(Needs needs, absl::FunctionRef<cudaError_t()> call) {
   return status;
 }
 
-cudaError_t Runtime::Submit(Stream& stream, Work work, Host host) {
+cudaError_t Runtime::Submit(Stream& stream, Work work, Operation& operation, cudaGraphNode_t node) {
   if (cudaError_t status = streams.CheckUse(stream)) return status;
   if (CapturePoint& point = stream.point; point.capture != nullptr) {
     point.tails = {graphs.AddNode(point.capture->graph, point.tails, std::move(work))};
     return cudaSuccess;
   }
   if (auto* kernel = std::get_if<LaunchKernel>(&work.action)) kernel->launch.id = ++launches;
-  if (launches_block && work.As<HostFunction>() == nullptr) host = Host::kWaits;
-  scheduler.Submit(streams.Order(stream), std::move(work), host);
-  return host == Host::kWaits ? Await(stream.frontier) : cudaSuccess;
+  WorkEffect effect = scheduler.Submit(streams.Order(stream), std::move(work));
+  effect.node = node;
+  if (!effect.footprint.empty() || effect.is_partial || effect.is_unfinished)
+    operation.effects.push_back(std::move(effect));
+  return operation.host_waits ? Await(stream.frontier) : cudaSuccess;
 }
 
 void Runtime::DestroyGraph(cudaGraph_t graph) {

@@ -14,7 +14,6 @@
 #include "device/cpu/runtime/modules.h"
 #include "device/cpu/runtime/scheduler.h"
 #include "device/cpu/runtime/streams.h"
-#include "device/cpu/runtime/sync_watch.h"
 #include "device/device.h"
 #include "engine/engine.h"
 
@@ -45,8 +44,8 @@ enum class Needs : uint8_t {
 
 engine::EngineSettings EngineSettingsFrom(const Options& options);
 
-// Lock order: `mutex`, then the device's memory, then the observer and the sink. `watch` and
-// `memory` have locks of their own; all else needs `mutex`, which Serve takes.
+// Lock order: `mutex`, then the device's memory, then the observer and the sink. `memory` has a
+// lock of its own; all else needs `mutex`, which Serve takes.
 struct Runtime {
   Runtime(const DeviceContext& context, std::unique_ptr<engine::DeviceMemory> memory);
 
@@ -55,8 +54,10 @@ struct Runtime {
   cudaError_t Serve(Needs needs, absl::FunctionRef<cudaError_t()> call) ABSL_LOCKS_EXCLUDED(mutex);
   static cudaError_t& LastError();
 
-  // Runs the work in the stream's order, or records it if the stream is being captured.
-  cudaError_t Submit(Stream& stream, Work work, Host host = Host::kGoesOn);
+  // Runs the work in the stream's order, or records it if the stream is being captured. The
+  // operation, of which it is all or a node, gets its effect.
+  cudaError_t Submit(Stream& stream, Work work, Operation& operation,
+                     cudaGraphNode_t node = nullptr);
 
   // Also frees the memory that only this graph could still use.
   void DestroyGraph(cudaGraph_t graph);
@@ -78,7 +79,6 @@ struct Runtime {
   Mutex mutex;
   const std::unique_ptr<engine::DeviceMemory> memory;
   const std::unique_ptr<engine::Engine> engine;
-  SyncWatch watch;
   Allocations allocations;
   Modules modules;
   Executor executor;
@@ -88,7 +88,6 @@ struct Runtime {
   Pools pools;
   Graphs graphs;
   Settings settings;
-  const bool launches_block;  // by CUDA_LAUNCH_BLOCKING
   uint64_t launches = 0;
   bool fault_seen = false;
 };

@@ -1,10 +1,8 @@
-// Decides when and on which thread work runs, and knows what the host has waited for.
+// Decides when and on which thread work runs.
 //
-// The model. A task is one piece of work. It is *unfinished* until it has run, and then *pending*
-// until the host has waited for it or for a task that comes after it; only then is it retired and
-// forgotten. While a task is pending, the watch keeps the host away from the bytes that it used.
-// Happens-before is kept as frontiers: each stream and event lists the latest tasks before it, and
-// each task the frontier that it was submitted behind.
+// The model. A task is a piece of work that has not ended inside its own call. Each stream and
+// event has a *frontier*, which lists the latest tasks before it. Most programs never have a task.
+// What the program has waited for is the analyzer's affair.
 //
 // Work runs at once, inside the call that asks for it, which keeps reports deterministic. Two kinds
 // of work may wait for their caller. A kernel that does so comes back *parked*. A host function
@@ -14,11 +12,11 @@
 //
 // Invariants:
 // - Ids grow in the order of submission, so a task comes only after tasks with lower ids.
-// - Every task is in exactly one of `unfinished_` and `ran_`. `ready_` holds the unfinished tasks
-//   that wait for no other and have not started; `parked_` those that have a parked kernel.
+// - `ready_` holds the tasks that wait for no other and have not started; `parked_` those that have
+//   a parked kernel.
 // - Kernels run under the lock, so at most one runs, and no allocation changes meanwhile.
 // - The lock is released only to wait, and while a helper runs a host function.
-// - Only work that ends inside its own call is watched, so no finding depends on timing.
+// - Only work that ends inside its own call gives a footprint, so no finding depends on timing.
 #pragma once
 
 #include <sys/types.h>
@@ -33,27 +31,27 @@
 #include "absl/functional/function_ref.h"
 #include "base/mutex.h"
 #include "device/cpu/runtime/executor.h"
-#include "device/cpu/runtime/sync_watch.h"
 #include "operations/gap.h"
 
 namespace cudacheck::cpu::cudart {
 
-// The latest pending tasks before a point in a stream.
+using TaskId = uint64_t;
+
+// The latest tasks before a point in a stream.
 using Frontier = std::vector<TaskId>;
 
 // The caller holds `mutex`. Submit and the Await methods may release it for a time.
 class Scheduler {
  public:
-  Scheduler(Mutex& mutex, Executor& executor, SyncWatch& watch, GapSink& sink)
-      : mutex_(mutex), executor_(executor), watch_(watch), sink_(sink) {}
+  Scheduler(Mutex& mutex, Executor& executor, GapSink& sink)
+      : mutex_(mutex), executor_(executor), sink_(sink) {}
   ~Scheduler();  // without the lock
 
   // Runs `work` behind `frontier`, and moves that past it.
-  void Submit(Frontier& frontier, Work work, Host host = Host::kGoesOn);
+  WorkEffect Submit(Frontier& frontier, Work work);
   void Join(Frontier& frontier, const Frontier& other) const;
 
   bool HasRun(const Frontier& frontier) const;
-  // After these, the host may touch what the work used.
   void Await(const Frontier& frontier);
   void AwaitAll();
   // The program ends, and will release no kernel. False if work is unfinished after `patience`.
@@ -70,23 +68,15 @@ class Scheduler {
     std::chrono::nanoseconds time_at_start;  // of the processor
   };
   struct Task {
-    Frontier after;
-    std::optional<Work> work;  // empty once it has run
-    Host host = Host::kGoesOn;
+    Work work;
     size_t blockers = 0;
     std::vector<TaskId> blocked;
     std::unique_ptr<engine::ParkedKernel> parked;
     std::optional<Helper> helper;  // of a host function, once it has started
   };
 
-  TaskId AddUnfinished(Frontier& frontier, Work work, Host host);
-  Step Start(const Frontier& after, const Work& work);
+  TaskId AddTask(Frontier& frontier, Work work);
   void OnStep(TaskId id, Step step);
-  // False if nothing that it retired was watched.
-  bool Retire(Frontier frontier);
-  // Retires work of which the host may learn in a way that cannot be seen.
-  void HandOver(const Frontier& frontier);
-  void ForgetOldest();
   void WaitUntil(absl::FunctionRef<bool()> done);
 
   // These are in scheduler_helpers.cpp.
@@ -100,12 +90,11 @@ class Scheduler {
 
   Mutex& mutex_;
   Executor& executor_;
-  SyncWatch& watch_;
   GapSink& sink_;
 
   TaskId next_id_ = 1;
   std::map<TaskId, Task> tasks_;
-  std::set<TaskId> unfinished_, ready_, parked_, ran_;
+  std::set<TaskId> ready_, parked_;
   std::atomic<size_t> unfinished_count_ = 0;
   uint64_t steps_ = 0;        // grows whenever work may have changed memory
   std::set<pid_t> sleepers_;  // threads that do nothing until some task ends

@@ -68,10 +68,9 @@ void Scheduler::HelperMain() {
 
 void Scheduler::RunReady(TaskId id) {
   Task& task = tasks_.at(id);
-  CHECK(task.work.has_value() && task.blockers == 0);
-  const Work& work = *task.work;
-  if (work.As<HostFunction>() == nullptr) return OnStep(id, Start(task.after, work));
-  HandOver(task.after);
+  CHECK(task.blockers == 0);
+  const Work& work = task.work;
+  if (work.As<HostFunction>() == nullptr) return OnStep(id, executor_.Run(work));
   task.helper = {pthread_self(), gettid(), ProcessorTimeOf(pthread_self())};
   ++busy_helpers_;
   WakeHelper();
@@ -87,7 +86,7 @@ void Scheduler::RunReady(TaskId id) {
 // Waiting keeps later work inside its own call. It ends early only by what the function does, not
 // by how long a loaded machine takes over it.
 void Scheduler::AwaitHostFunction(TaskId id) {
-  while (!finished_.wait_for(mutex_, 1ms, [&] { return !unfinished_.contains(id); })) {
+  while (!finished_.wait_for(mutex_, 1ms, [&] { return !tasks_.contains(id); })) {
     const std::optional<Helper>& helper = tasks_.at(id).helper;
     if (!helper) {
       if (helpers_ == busy_helpers_) return;
@@ -107,7 +106,7 @@ void Scheduler::TendParked() {
     if (pause == kLongestPause && IsDeadlock()) {
       const TaskId id = *parked_.begin();
       Task& task = tasks_.at(id);
-      OnStep(id, executor_.ReportDeadlock(*task.work, std::move(task.parked)));
+      OnStep(id, executor_.ReportDeadlock(std::move(task.parked)));
     }
   }
   tending_ = false;
@@ -118,7 +117,7 @@ bool Scheduler::GiveTurns() {
   bool moved = false;
   for (const TaskId id : std::set(parked_)) {
     Task& task = tasks_.at(id);
-    Step step = executor_.Resume(*task.work, std::move(task.parked));
+    Step step = executor_.Resume(std::move(task.parked));
     moved |= step.parked == nullptr || step.parked->waiting != engine::Waiting::kStillStuck;
     OnStep(id, std::move(step));
   }

@@ -26,7 +26,4 @@ struct Work {
   }
 };
 
-// What the call that submits work does next.
-enum class Host : uint8_t { kGoesOn, kWaits };
-
 }  // namespace cudacheck::cpu::cudart

@@ -16,12 +16,13 @@ namespace cudacheck {
 class AnalyzerTest : public testing::Test,
                      protected Surroundings,
                      protected DeviceFacts,
-                     protected FindingSink {
+                     protected FindingSink,
+                     protected PendingWatch {
  protected:
   // All of this is readable host memory; nothing else is.
   static constexpr Address kHost = 0x5000'0000'0000, kHostEnd = 0x5001'0000'0000;
 
-  explicit AnalyzerTest(AnalyzerSettings settings = {}) : analyzer(settings, *this, *this) {
+  explicit AnalyzerTest(AnalyzerSettings settings = {}) : analyzer(settings, *this, *this, *this) {
     analyzer.SetDevice(*this);
   }
 
@@ -132,9 +133,18 @@ class AnalyzerTest : public testing::Test,
   void Drop(const Finding& /*finding*/) override { ++dropped; }
   void ReportGap(const Gap& /*gap*/) override { ++gaps; }
   void Record(const TimelineEvent& /*event*/) override {}
-  void ReportLapse(const Lapse& /*lapse*/) override {}
+  void ReportLapse(const Lapse& lapse) override { lapses.emplace_back(lapse.check); }
   void Note(std::string_view /*text*/) override {}
 
+  Watched Add(WorkId work, const HostVisibleUse& use) override {
+    watched[work] = use;
+    return Watched::kBytes;
+  }
+  bool Remove(WorkId work) override { return watched.erase(work) != 0; }
+  bool IsFull() const override { return false; }
+
+  std::map<WorkId, HostVisibleUse> watched;
+  std::vector<std::string> lapses;
   Analyzer analyzer;
   std::vector<Finding> findings;
   size_t taken = 0;

@@ -29,10 +29,10 @@ class SchedulerTest : public testing::Test {
   // Holds a stream up until the gate opens.
   void Block(cudaStream_t stream) {
     auto wait = [](void* gate) { static_cast<std::binary_semaphore*>(gate)->acquire(); };
-    runtime_.Submit(*runtime_.streams.Find(stream), {HostFunction{wait, &gate_}});
+    runtime_.Submit(*runtime_.streams.Find(stream), {HostFunction{wait, &gate_}}, operation_);
   }
   void Set(cudaStream_t stream, Address byte) {
-    runtime_.Submit(*runtime_.streams.Find(stream), {Fill{{byte, {1}}, 1}});
+    runtime_.Submit(*runtime_.streams.Find(stream), {Fill{{byte, {1}}, 1}}, operation_);
   }
   void Mark(cudaStream_t stream, size_t index) { Set(stream, AddressOf(&marks_.at(index))); }
   void OpenGate() {
@@ -40,22 +40,15 @@ class SchedulerTest : public testing::Test {
     runtime_.AwaitDevice();
   }
 
-  // Whether the host may write the byte without having waited for something.
-  bool IsPending(Address address) {
-    return runtime_.watch.OnSystemCall({.bytes = {address, 1}, .is_write = true}).has_value();
-  }
-  Address Pinned() { return runtime_.allocations.Allocate({1, MemoryKind::kPinned}).value_or(0); }
-  void Await(cudaStream_t stream) {
-    runtime_.Await(runtime_.streams.Order(*runtime_.streams.Find(stream)));
-  }
-
   Options options_;
   StackDepot stacks_;
   ModuleRegistry modules_;
   Silence silence_;
+  SyncWatch watch_{silence_};
+  Operation operation_;
   std::binary_semaphore gate_{0};
   std::array<char, 3> marks_{};
-  Runtime runtime_{{options_, stacks_, modules_, silence_, silence_},
+  Runtime runtime_{{options_, stacks_, modules_, silence_, silence_, watch_},
                    engine::DeviceMemory::Create({}, silence_).value()};
   std::lock_guard<Mutex> lock_{runtime_.mutex};
   cudaStream_t blocking_ = runtime_.streams.Create(cudaStreamDefault, 0);
@@ -83,21 +76,15 @@ TEST_F(SchedulerTest, BlockingStreamsDoNotWaitForEachOther) {
   EXPECT_TRUE(runtime_.scheduler.IsIdle());
 }
 
-TEST_F(SchedulerTest, WorkIsPendingUntilItsOwnStreamIsAwaited) {
-  Address awaited = Pinned(), forgotten = Pinned();
-  Set(blocking_, awaited);
-  Set(other_, forgotten);
-  Await(blocking_);
-  EXPECT_FALSE(IsPending(awaited));
-  EXPECT_TRUE(IsPending(forgotten));
-}
-
-TEST_F(SchedulerTest, OnlyTheLatestWorkStaysPending) {
-  Address oldest = Pinned(), latest = Pinned();
-  Set(other_, oldest);
-  for (int i = 0; i < 2000; ++i) Set(blocking_, latest);
-  EXPECT_FALSE(IsPending(oldest));
-  EXPECT_TRUE(IsPending(latest));
+TEST_F(SchedulerTest, SaysWhichWorkHasNotEndedInsideItsCall) {
+  Mark(blocking_, 0);
+  EXPECT_THAT(operation_.effects, testing::IsEmpty());
+  Block(blocking_);
+  Mark(blocking_, 1);
+  Mark(other_, 2);
+  const auto is_unfinished = testing::Field(&WorkEffect::is_unfinished, true);
+  EXPECT_THAT(operation_.effects, ElementsAre(is_unfinished, is_unfinished));
+  OpenGate();
 }
 
 }  // namespace

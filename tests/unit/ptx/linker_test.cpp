@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "ptx/host_contact.h"
+#include "ptx/flag_use.h"
 #include "ptx/instructions.h"
 #include "ptx/parser.h"
 

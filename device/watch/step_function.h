@@ -7,7 +7,7 @@
 #include "absl/container/btree_map.h"
 #include "base/range.h"
 
-namespace cudacheck::cpu::cudart {
+namespace cudacheck {
 
 // All addresses start with the value `Value{}`. The cost of a call depends on the steps in its
 // range, not on the size of that.
@@ -51,4 +51,4 @@ class StepFunction {
   Steps steps_;  // from each key on, up to the next; neighbours differ
 };
 
-}  // namespace cudacheck::cpu::cudart
+}  // namespace cudacheck

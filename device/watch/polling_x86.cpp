@@ -1,4 +1,4 @@
-#include "device/cpu/runtime/polling_x86.h"
+#include "device/watch/polling_x86.h"
 
 #include <Zydis/Zydis.h>
 
@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-namespace cudacheck::cpu::cudart {
+namespace cudacheck {
 namespace {
 
 constexpr int kMaxPathLength = 80;
@@ -201,4 +201,4 @@ bool IsPolling(const ucontext_t& context, Address address) {
   return false;
 }
 
-}  // namespace cudacheck::cpu::cudart
+}  // namespace cudacheck

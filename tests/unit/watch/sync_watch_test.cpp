@@ -1,5 +1,5 @@
 // The watch is driven by real page faults.
-#include "device/cpu/runtime/sync_watch.h"
+#include "device/watch/sync_watch.h"
 
 #include <fcntl.h>
 #include <gtest/gtest.h>
@@ -11,7 +11,7 @@
 #include <random>
 #include <span>
 
-#include "device/cpu/runtime/polling_x86.h"
+#include "device/watch/polling_x86.h"
 
 // Loops as compilers write them. They are only decoded, with the flag's address in rdi.
 asm(R"(
@@ -35,7 +35,7 @@ extern "C" const char tight_poll[], rotated_poll[], array_search[], single_test[
 // As in the product, the handler may allocate: its fault never interrupts the heap that it uses.
 extern "C" const char* __tsan_default_options() { return "report_signal_unsafe=0"; }
 
-namespace cudacheck::cpu::cudart {
+namespace cudacheck {
 namespace {
 
 constexpr size_t kPage = 4096, kSize = 3 * kPage, kUnallocated = 100;
@@ -61,7 +61,7 @@ class SyncWatchTest : public testing::Test, public GapSink {
  protected:
   SyncWatchTest() {
     self_ = this;
-    watch_.Track({At(0), kSize - kUnallocated});
+    watch_.Track({At(0), kSize - kUnallocated}, {At(0), kSize});
     struct sigaction action = {};
     action.sa_flags = SA_SIGINFO;
     action.sa_sigaction = OnSignal;
@@ -94,8 +94,8 @@ class SyncWatchTest : public testing::Test, public GapSink {
   }
 
   using Watched = SyncWatch::Watched;
-  Watched Add(TaskId task, std::vector<Range> read, std::vector<Range> written) {
-    return watch_.Add(task, {{std::move(read), std::move(written)}});
+  Watched Add(WorkId task, std::vector<Range> read, std::vector<Range> written) {
+    return watch_.Add(task, {std::move(read), std::move(written)});
   }
 
   void ReportGap(const Gap&) override {}
@@ -124,6 +124,17 @@ TEST_F(SyncWatchTest, OnlyPagesThatWorkWritesWholeAreClosed) {
 TEST_F(SyncWatchTest, TheRestOfTheLastPageDoesNotCount) {
   Add(1, {}, {{At(2 * kPage), kPage - kUnallocated}});
   EXPECT_TRUE(Read(2 * kPage));
+}
+
+TEST_F(SyncWatchTest, APageThatOtherAllocationsShareStaysOpen) {
+  const Range allocation{At(512), 2 * kPage};
+  watch_.Forget(At(0));
+  watch_.Track(allocation, allocation);
+  Add(1, {}, {allocation});
+  EXPECT_FALSE(Write(0));
+  EXPECT_FALSE(Write(2 * kPage + 512));
+  EXPECT_EQ(faults_, 0);
+  EXPECT_TRUE(Read(kPage));
 }
 
 TEST_F(SyncWatchTest, WhatWorkReadsMayBeReadButNotWritten) {
@@ -163,7 +174,8 @@ TEST_F(SyncWatchTest, PagesTooScatteredToProtectAreALapse) {
   constexpr size_t kPages = 20'000;
   void* large =
       mmap(nullptr, kPages * kPage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  watch_.Track({AddressOf(large), kPages * kPage});
+  const Range all{AddressOf(large), kPages * kPage};
+  watch_.Track(all, all);
   std::vector<Range> written;
   for (size_t page = 0; page < kPages; page += 2) {
     written.push_back({AddressOf(large) + page * kPage, kPage});
@@ -204,4 +216,4 @@ TEST_F(SyncWatchTest, LeavesAProtectionOfTheProgramsOwnToIt) {
 }
 
 }  // namespace
-}  // namespace cudacheck::cpu::cudart
+}  // namespace cudacheck

@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "device/cpu/runtime/step_function.h"
-#include "engine/run_result.h"
+#include "device/watch/step_function.h"
+#include "operations/pending_watch.h"
 
-namespace cudacheck::cpu::cudart {
+namespace cudacheck {
 
 // What the host may not do with a page.
 enum class Denial : uint8_t { kNothing, kWrites, kEverything };
@@ -17,7 +17,8 @@ enum class Denial : uint8_t { kNothing, kWrites, kEverything };
 // access faults, be it a system call's or that of a thread which blocks signals. Not thread-safe.
 class WatchedPages {
  public:
-  explicit WatchedPages(Range allocation);
+  // As in SyncWatch::Track.
+  WatchedPages(Range allocation, Range own);
 
   const Range& allocation() const { return allocation_; }
   bool Covers(Address address) const { return pages_.Contains(address); }
@@ -26,7 +27,7 @@ class WatchedPages {
   size_t mappings() const { return denials_.steps(); }
 
   // The bytes lie inside the allocation. `change` is 1 for new work, -1 for retired work.
-  void Count(const engine::Footprint& bytes, int change);
+  void Count(const HostVisibleUse& bytes, int change);
   // Brings the protection in line with the counts. False if pages stay open for lack of mappings.
   bool Apply(size_t most_mappings);
   // Opens a page until the next Apply.
@@ -49,4 +50,4 @@ class WatchedPages {
   Range changed_;  // the pages that the next Apply has to look at
 };
 
-}  // namespace cudacheck::cpu::cudart
+}  // namespace cudacheck

@@ -5,10 +5,10 @@
 
 #include "base/stack_depot.h"
 
-namespace cudacheck::cpu::cudart {
+namespace cudacheck {
 
 // Whether the interrupted read of `address` can lead into a loop that reads it again and again, and
 // otherwise only uses local variables, reads globals and calls shared libraries (to sleep, say).
 bool IsPolling(const ucontext_t& context, Address address);
 
-}  // namespace cudacheck::cpu::cudart
+}  // namespace cudacheck

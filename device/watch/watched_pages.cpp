@@ -1,4 +1,4 @@
-#include "device/cpu/runtime/watched_pages.h"
+#include "device/watch/watched_pages.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,13 +9,18 @@
 
 #include "base/assertion.h"
 
-namespace cudacheck::cpu::cudart {
+namespace cudacheck {
 namespace {
 
 Address PageOf(Address address) { return address / getpagesize() * getpagesize(); }
 
 Range PagesAround(Range bytes) {
   return {PageOf(bytes.begin), RoundUp(bytes.end(), getpagesize()) - PageOf(bytes.begin)};
+}
+
+Range PagesWithin(Range bytes) {
+  const Address begin = RoundUp(bytes.begin, getpagesize());
+  return {begin, std::max(begin, PageOf(bytes.end())) - begin};
 }
 
 int ProtectionFor(Denial denial) {
@@ -25,9 +30,11 @@ int ProtectionFor(Denial denial) {
 
 }  // namespace
 
-WatchedPages::WatchedPages(Range allocation)
-    : allocation_(allocation), pages_(PagesAround(allocation)) {
-  CHECK(allocation.begin == pages_.begin);
+WatchedPages::WatchedPages(Range allocation, Range own)
+    : allocation_(allocation),
+      pages_(PagesWithin(
+          {own.begin, std::min(own.end(), PagesAround(allocation).end()) - own.begin})) {
+  CHECK(own.begin == allocation.begin && own.size >= allocation.size);
 }
 
 void WatchedPages::NoteChange(Range bytes) {
@@ -36,11 +43,12 @@ void WatchedPages::NoteChange(Range bytes) {
   changed_ = PagesAround({begin, std::max(changed_.end(), bytes.end()) - begin});
 }
 
-void WatchedPages::Count(const engine::Footprint& bytes, int change) {
+void WatchedPages::Count(const HostVisibleUse& bytes, int change) {
   const auto count = [&](Range range, int Users::*kind) {
     NoteChange(range);
     // The rest of the last page belongs to nobody, so it goes with the last byte.
-    if (range.end() == allocation_.end()) range.size = pages_.end() - range.begin;
+    if (range.end() == allocation_.end())
+      range.size = std::max(pages_.end(), range.end()) - range.begin;
     users_.Update(range, [&](Users& users) { users.*kind += change; });
   };
   for (const Range range : bytes.read) count(range, &Users::readers);
@@ -99,4 +107,4 @@ void WatchedPages::Waive(Address address) {
   Protect(PagesAround({address, 1}), Denial::kNothing);
 }
 
-}  // namespace cudacheck::cpu::cudart
+}  // namespace cudacheck

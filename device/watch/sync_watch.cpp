@@ -1,16 +1,16 @@
-#include "device/cpu/runtime/sync_watch.h"
+#include "device/watch/sync_watch.h"
 
 #include <algorithm>
 #include <span>
 
-#include "device/cpu/runtime/polling_x86.h"
+#include "analyzer/finding.h"
+#include "device/watch/polling_x86.h"
 
-namespace cudacheck::cpu::cudart {
+namespace cudacheck {
 namespace {
 
 constexpr int64_t kMaxRanges = 1 << 18;
 constexpr size_t kMaxMappings = 8192;  // far below the kernel's limit
-constexpr uint64_t kLargestFlag = 8;
 
 // The thread's last fault on a page that was not ours to open, and SyncWatch::changes_ at the time.
 [[gnu::tls_model("initial-exec")]] constinit thread_local std::pair<Address, uint64_t> last_retry;
@@ -23,13 +23,11 @@ std::optional<Address> FirstOverlap(std::span<const Range> ranges, Range access)
 
 }  // namespace
 
-void SyncWatch::ReportLapse(std::string_view where) const {
-  sink_.ReportLapse({NameOf(Check::kMissingSync), where});
-}
-
-void SyncWatch::Track(Range allocation) {
+void SyncWatch::Track(Range allocation, Range own) {
   const MutexLock lock(mutex_);
-  regions_.emplace(allocation.begin, WatchedAllocation{WatchedPages(allocation), {}});
+  // One that went without our knowing may have left its entry.
+  regions_.erase(regions_.lower_bound(allocation.begin), regions_.lower_bound(allocation.end()));
+  regions_.emplace(allocation.begin, WatchedAllocation{WatchedPages(allocation, own), {}});
   lowest_ = std::min(lowest_.load(), allocation.begin);
   highest_ = std::max(highest_.load(), allocation.end());
 }
@@ -46,18 +44,19 @@ SyncWatch::WatchedAllocation* SyncWatch::RegionAt(Address address) {
   auto next = regions_.upper_bound(address);
   if (next == regions_.begin()) return nullptr;
   WatchedAllocation& region = std::prev(next)->second;
-  return region.pages.Covers(address) ? &region : nullptr;
+  return region.pages.Covers(address) || region.pages.allocation().Contains(address) ? &region
+                                                                                     : nullptr;
 }
 
-void SyncWatch::Count(WatchedAllocation& region, const Effect& use, int change) {
-  region.pages.Count(use.footprint, change);
-  ranges_ += change * (std::ssize(use.footprint.read) + std::ssize(use.footprint.written));
+void SyncWatch::Count(WatchedAllocation& region, const HostVisibleUse& use, int change) {
+  region.pages.Count(use, change);
+  ranges_ += change * (std::ssize(use.read) + std::ssize(use.written));
 }
 
 void SyncWatch::Apply(WatchedAllocation& region) {
   mappings_ -= region.pages.mappings();
   if (!region.pages.Apply(kMaxMappings - std::min(mappings_, kMaxMappings))) {
-    ReportLapse("for pages that lie too scattered to protect");
+    sink_.ReportLapse({NameOf(Check::kMissingSync), "for pages that lie too scattered to protect"});
   }
   mappings_ += region.pages.mappings();
   ++changes_;
@@ -69,19 +68,19 @@ void SyncWatch::DropUses(WatchedAllocation& region) {
   Apply(region);
 }
 
-SyncWatch::Watched SyncWatch::Add(TaskId task, const Effect& effect) {
-  if (effect.footprint.empty()) return Watched::kNothing;
+SyncWatch::Watched SyncWatch::Add(WorkId task, const HostVisibleUse& effect) {
   const MutexLock lock(mutex_);
   std::vector<Address> bases;
-  for (const auto kind : {&engine::Footprint::read, &engine::Footprint::written}) {
-    for (const Range& range : effect.footprint.*kind) {
+  for (const auto kind : {&HostVisibleUse::read, &HostVisibleUse::written}) {
+    for (const Range& range : effect.*kind) {
       WatchedAllocation* region = RegionAt(range.begin);
       if (region == nullptr) continue;
       const Range& allocation = region->pages.allocation();
       if (!allocation.Contains(range.begin)) continue;
-      auto [use, added] = region->uses.try_emplace(task, Effect{{}, effect.kernel, effect.stack});
+      auto [use, added] =
+          region->uses.try_emplace(task, HostVisibleUse{{}, {}, effect.kernel, effect.stack});
       if (added) bases.push_back(allocation.begin);
-      (use->second.footprint.*kind)
+      (use->second.*kind)
           .push_back({range.begin, std::min(range.size, allocation.end() - range.begin)});
     }
   }
@@ -89,10 +88,10 @@ SyncWatch::Watched SyncWatch::Add(TaskId task, const Effect& effect) {
   Watched watched = Watched::kBytes;
   for (Address base : bases) {
     WatchedAllocation& region = regions_.at(base);
-    const Effect& use = region.uses.at(task);
+    const HostVisibleUse& use = region.uses.at(task);
     Count(region, use, 1);
     Apply(region);
-    if (const std::vector<Range>& written = use.footprint.written;
+    if (const std::vector<Range>& written = use.written;
         written.size() == 1 && written[0].size <= kLargestFlag &&
         region.pages.DenialAt(written[0].begin) != Denial::kEverything) {
       watched = Watched::kBytesAndFlag;
@@ -102,12 +101,12 @@ SyncWatch::Watched SyncWatch::Add(TaskId task, const Effect& effect) {
   return watched;
 }
 
-bool SyncWatch::Remove(TaskId task) {
+bool SyncWatch::Remove(WorkId task) {
   const MutexLock lock(mutex_);
   return RemoveLocked(task);
 }
 
-bool SyncWatch::RemoveLocked(TaskId task) {
+bool SyncWatch::RemoveLocked(WorkId task) {
   auto bases = regions_of_task_.extract(task);
   if (bases.empty()) return false;
   for (Address base : bases.mapped()) {
@@ -130,10 +129,10 @@ bool SyncWatch::IsFull() const {
 std::optional<SyncWatch::Conflict> SyncWatch::FindConflict(const WatchedAllocation& region,
                                                            const HostAccess& access) {
   for (auto entry = region.uses.rbegin(); entry != region.uses.rend(); ++entry) {
-    const Effect& use = entry->second;
-    std::optional<Address> address = FirstOverlap(use.footprint.written, access.bytes);
+    const HostVisibleUse& use = entry->second;
+    std::optional<Address> address = FirstOverlap(use.written, access.bytes);
     bool work_writes = address.has_value();
-    if (!address && access.is_write) address = FirstOverlap(use.footprint.read, access.bytes);
+    if (!address && access.is_write) address = FirstOverlap(use.read, access.bytes);
     if (address) {
       return Conflict{entry->first,
                       {*address, access.is_write, work_writes, use.kernel, use.stack}};
@@ -146,7 +145,7 @@ PageFault SyncWatch::OnPageFault(const HostAccess& access, ucontext_t& context) 
   const Address address = access.bytes.begin;
   const MutexLock lock(mutex_);
   WatchedAllocation* region = RegionAt(address);
-  if (region == nullptr) return {};
+  if (region == nullptr || !region->pages.Covers(address)) return {};
   if (region->pages.DenialAt(address) == Denial::kNothing) {
     // Either another thread has just opened the page, or the program protected it itself.
     const std::pair retry(address, changes_);
@@ -166,11 +165,9 @@ PageFault SyncWatch::OnPageFault(const HostAccess& access, ucontext_t& context) 
     DropUses(*region);  // further accesses would be the same mistake
     return {true, conflict->access};
   }
-  // Waiting for a flag is waiting for the work that sets it, and for what came before.
-  while (!regions_of_task_.empty() && regions_of_task_.begin()->first <= conflict->task) {
-    RemoveLocked(regions_of_task_.begin()->first);
-  }
-  return {.handled = true};
+  // The caller tells the analyzer, which ends the watch of the work that came before.
+  RemoveLocked(conflict->task);
+  return {.handled = true, .polled = conflict->task};
 }
 
 std::optional<UnsyncedAccess> SyncWatch::OnSystemCall(const HostAccess& access) {
@@ -184,4 +181,4 @@ std::optional<UnsyncedAccess> SyncWatch::OnSystemCall(const HostAccess& access) 
   return conflict->access;
 }
 
-}  // namespace cudacheck::cpu::cudart
+}  // namespace cudacheck

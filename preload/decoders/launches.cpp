@@ -1,4 +1,4 @@
-// The runtime's calls that launch work, order it and wait for it.
+// The runtime's calls that launch kernels and graphs.
 #include "preload/decoders/common.h"
 
 namespace cudacheck {
@@ -25,39 +25,6 @@ Operation KernelWithAttributes(const cudaLaunchConfig_t* config, const void* fun
   return InStream(std::move(operation), config->stream);
 }
 
-Operation HostFunctionIn(cudaStream_t stream, cudaHostFn_t function, void* data) {
-  return function != nullptr ? InStream({HostFunction{function, data}}, stream) : Malformed();
-}
-
-Operation Callback(cudaStream_t stream, cudaStreamCallback_t callback, void* data, unsigned flags) {
-  if (callback == nullptr || flags != 0) return Malformed();
-  return InStream({HostFunction{nullptr, data, callback, stream}}, stream);
-}
-
-Operation RecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
-  return InStream({RecordEvent{event, flags}}, stream);
-}
-
-Operation Record(cudaEvent_t event) { return {RecordEvent{event}}; }
-
-Operation StreamWait(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
-  return InStream({AwaitEvent{event, flags}}, stream);
-}
-
-enum Waiting : bool { kWaits, kOnlyAsks };
-
-Operation WaitForDevice() { return {HostWait{}}; }
-
-template <Waiting kWaiting>
-Operation WaitForStream(cudaStream_t stream) {
-  return {.action = HostWait{HostWait::Target::kStream, nullptr, kWaiting}, .stream = stream};
-}
-
-template <Waiting kWaiting>
-Operation WaitForEvent(cudaEvent_t event) {
-  return {HostWait{HostWait::Target::kEvent, event, kWaiting}};
-}
-
 cudaError_t NoteKernelHandle(HookedCall& call, const void** handle, const void* stub) {
   const cudaError_t status = call.Query(Arguments(handle, stub));
   if (status == cudaSuccess) call.session().modules().AddKernelHandle(*handle, stub);
@@ -74,7 +41,7 @@ Operation Kernel(const void* function, dim3 grid, dim3 block, void** arguments,
       .arguments = arguments}};
 }
 
-HookRows WorkHooks() {
+HookRows LaunchHooks() {
   using enum Trait;
   using GetKernelCall = cudaError_t(const void**, const void*);
   return {
@@ -85,18 +52,6 @@ HookRows WorkHooks() {
       CUDACHECK_ROW(cudaGraphLaunch, kAsyncCall<GraphLaunch>).With(kLaunch),
       RowAs<GetKernelCall, NoteKernelHandle>("cudaGetKernel"),
       RowAs<GetKernelCall, NoteKernelHandle>("__cudaGetKernel").With(kNoStatus),
-      CUDACHECK_ROW(cudaLaunchHostFunc, kCall<HostFunctionIn>),
-      CUDACHECK_ROW(cudaStreamAddCallback, kCall<Callback>),
-
-      CUDACHECK_ROW(cudaEventRecord, kAsyncCall<Record>),
-      CUDACHECK_ROW(cudaEventRecordWithFlags, kCall<RecordWithFlags>),
-      CUDACHECK_ROW(cudaStreamWaitEvent, kCall<StreamWait>),
-      CUDACHECK_ROW(cudaDeviceSynchronize, kCall<WaitForDevice>),
-      RowAs<decltype(cudaDeviceSynchronize), kCall<WaitForDevice>>("cudaThreadSynchronize"),
-      CUDACHECK_ROW(cudaStreamSynchronize, kCall<WaitForStream<kWaits>>),
-      CUDACHECK_ROW(cudaStreamQuery, kCall<WaitForStream<kOnlyAsks>>),
-      CUDACHECK_ROW(cudaEventSynchronize, kCall<WaitForEvent<kWaits>>),
-      CUDACHECK_ROW(cudaEventQuery, kCall<WaitForEvent<kOnlyAsks>>),
   };
 }
 
