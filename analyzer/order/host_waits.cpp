@@ -20,8 +20,8 @@ bool IsDoneByHost(const Copy& copy, const Place& destination, const Place& sourc
   using enum Residence;
   const Residence to = ResidenceOf(destination), from = ResidenceOf(source);
   if (to == kDevice || from == kDevice) return false;
-  return copy.kind == CopyKind::kHostToHost || to == kPageable || from == kPageable ||
-         (to == kPageLocked && from == kPageLocked);
+  return copy.kind == CopyKind::kHostToHost || to == kPageable ||
+         (to == kPageLocked && from != kManaged);
 }
 
 HostWaits HostWaitsFor(const Copy& copy, const Place& destination, const Place& source,

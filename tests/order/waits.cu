@@ -58,7 +58,7 @@ struct Scene {
   cudaGraphExec_t executable;
   int* result;
   char *device, *pinned, *managed, *spare = nullptr;
-  std::vector<char> pageable = std::vector<char>(kLarge);
+  char* pageable = static_cast<char*>(std::calloc(kLarge, 1));
 };
 
 struct Call {
@@ -68,10 +68,8 @@ struct Call {
 };
 
 void AddTransfers(Scene& s, std::vector<Call>& calls) {
-  const std::vector<std::pair<std::string, char*>> places{{"device", s.device},
-                                                          {"managed", s.managed},
-                                                          {"pinned", s.pinned},
-                                                          {"pageable", s.pageable.data()}};
+  const std::vector<std::pair<std::string, char*>> places{
+      {"device", s.device}, {"managed", s.managed}, {"pinned", s.pinned}, {"pageable", s.pageable}};
   for (const auto& destination : places) {
     char* const to = destination.second + kSmall;
     for (const auto& source : places) {
@@ -92,8 +90,8 @@ void AddTransfers(Scene& s, std::vector<Call>& calls) {
 
 std::vector<Call> CallsIn(Scene& s) {
   const auto in_stream = [&] { return cudaMallocAsync(&s.spare, kSmall, s.own); };
-  const auto registered = [&] { return cudaHostRegister(s.pageable.data(), kSmall, 0); };
-  const auto unregistered = [&] { return cudaHostUnregister(s.pageable.data()); };
+  const auto registered = [&] { return cudaHostRegister(s.pageable, kSmall, 0); };
+  const auto unregistered = [&] { return cudaHostUnregister(s.pageable); };
   const auto launch = [](cudaStream_t stream) {
     Nothing<<<1, 1, 0, stream>>>();
     return cudaGetLastError();
@@ -139,9 +137,7 @@ std::vector<Call> CallsIn(Scene& s) {
       {"cudaHostUnregister", unregistered, registered},
       {"cudaMemcpy:nothing", [&] { return cudaMemcpy(s.pinned, s.device, 0, cudaMemcpyDefault); }},
       {"cudaMemcpyAsync:large-pageable-to-device",
-       [&] {
-         return cudaMemcpyAsync(s.device, s.pageable.data(), kLarge, cudaMemcpyDefault, s.own);
-       }},
+       [&] { return cudaMemcpyAsync(s.device, s.pageable, kLarge, cudaMemcpyDefault, s.own); }},
       {"cudaMemcpyAsync:managed-as-host",
        [&] {
          return cudaMemcpyAsync(s.managed + kSmall, s.managed, kSmall, cudaMemcpyHostToHost, s.own);

@@ -1,6 +1,5 @@
 // A block sum lacks the barrier between filling its tile and the first step. With this short row the racing stores
 // put 0 over 0; any row longer than half a block can give a wrong sum.
-// devices: cpu
 #include <cstdio>
 #include <vector>
 constexpr int threads = 256;

@@ -1,6 +1,5 @@
 // A child grid has more threads than its part of the array has elements.
 // nvcc: -rdc=true
-// devices: cpu
 // toolkit: 12
 #include <cstdio>
 

@@ -1,6 +1,5 @@
 // In debug code an atomic is a call into the compiler's library, and so is no place for a report.
 // nvcc: -G
-// devices: cpu
 // never says: __iAtomicAdd
 #include <cstdio>
 

@@ -1,5 +1,4 @@
 // After 599 unrolled stores, every thread of a kernel adds to one global counter without an atomic.
-// devices: cpu
 #include <cstdio>
 const int rows = 599, threads = 64;
 __global__ void fill_table(int *table, int *finished) {

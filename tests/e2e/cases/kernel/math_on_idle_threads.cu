@@ -1,6 +1,5 @@
 // Idle threads pass unwritten shared memory through math functions, which branch on it. That is
 // harmless until their results are used.
-// devices: cpu
 #include <cmath>
 
 #include "../gpu/parts/must.h"

@@ -1,5 +1,4 @@
 // Threads past the end of the data have returned, so the sum takes in lanes that are not there.
-// devices: cpu
 // says: a shuffle involves a lane that does not take part
 #include <cstdio>
 

@@ -1,5 +1,4 @@
 // The last steps of a reduction count on a warp running in lockstep. The sum is still right.
-// devices: cpu
 // prints: ok
 #include <cstdio>
 

@@ -1,5 +1,4 @@
 // The host relies on cudaFree to wait for a kernel, but for stream-ordered memory it waits for nothing.
-// devices: cpu
 #include <cstdio>
 __global__ void number(int *v) { v[threadIdx.x] = threadIdx.x; }
 int main() {

@@ -1,5 +1,4 @@
 // The target of an asynchronous download is handed to the operating system without waiting.
-// devices: cpu
 #include <cstdio>
 
 int main() {

@@ -1,5 +1,4 @@
 // The staging buffer is refilled while the copy of its last contents may still be under way.
-// devices: cpu
 #include <cstdio>
 
 int main() {

@@ -1,5 +1,4 @@
 // Two streams fill the halves of a buffer; the host waits for one of them and reads both halves.
-// devices: cpu
 #include <cstdio>
 
 __global__ void fill(char* bytes) { bytes[blockIdx.x * blockDim.x + threadIdx.x] = 1; }
