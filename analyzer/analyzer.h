@@ -37,8 +37,8 @@ struct ExecutableGraph {
   bool has_memory_nodes = false;
   std::optional<uint64_t> sound_at;  // the count of freed operands when all were live
   // As of its latest launch that was followed in detail:
-  size_t tells_host_until = 0;  // no node from this one on needs the host, or may tell it anything
-  bool has_event_nodes = false, may_wait = false;
+  std::vector<bool> precedes_host;  // the node, or one behind it, needs the host or may talk to it
+  bool has_event_nodes = false, tells_host = false, may_wait = false;
 };
 
 // What is to be done with an operation that has been judged. It is handed back to After.

@@ -31,7 +31,7 @@ struct Damage {
     kLostWrites,      // a launch's stack: stores of the kernels launched there were left out
     kUndefinedLoad,   // an UndefinedOrigin's id
     kRace,            // a hash of the grid and of the object that its threads race on
-    kUnorderedLanes,  // a hash of two streams and of the allocation that they race on
+    kUnordered,  // a hash of the streams or the work that lack a wait
     kBadPointer,      // the pointer's value
     kNullPointer,     // the number of allocations so far, since all nulls look alike
   };

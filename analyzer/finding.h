@@ -100,7 +100,7 @@ struct TimelineEvent {
 // On a GPU, the checks of the engine run on a sample of the launches, and of their blocks.
 struct RehearsalTotals {
   uint64_t kernels = 0, launches = 0;
-  uint64_t given_up = 0;  // launches that were to be rehearsed, and gave nothing or stopped to wait
+  uint64_t given_up = 0;  // launches whose rehearsal did not start, lacked its data or went astray
 };
 
 // Implementations are thread-safe, and never call back into the analyzer.

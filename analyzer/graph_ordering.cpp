@@ -20,12 +20,10 @@ std::pair<Side, Side> Analyzer::SidesOf(const Operation& node) const {
 }
 
 void Analyzer::SurveyNodes(ExecutableGraph& graph) {
-  graph.tells_host_until = 0;
+  graph.precedes_host.clear();
   graph.has_event_nodes = graph.may_wait = false;
-  size_t count = 0;
   for (const GraphNode& node : graph.plan.nodes) {
     const Operation& operation = node.operation;
-    ++count;
     graph.has_event_nodes |= operation.As<RecordEvent>() || operation.As<AwaitEvent>();
     const auto* launch = operation.As<LaunchKernel>();
     graph.may_wait |= operation.As<HostFunction>() != nullptr ||
@@ -36,7 +34,13 @@ void Analyzer::SurveyNodes(ExecutableGraph& graph) {
       const auto [destination, source] = SidesOf(operation);
       needs_host = order::IsDoneByHost(*copy, destination.place, source.place);
     }
-    if (needs_host) graph.tells_host_until = count;
+    graph.precedes_host.push_back(needs_host);
+  }
+  graph.tells_host = false;
+  for (size_t node = graph.precedes_host.size(); node-- > 0;) {
+    if (!graph.precedes_host[node]) continue;
+    graph.tells_host = true;
+    for (const uint32_t before : graph.plan.steps[node].after) graph.precedes_host[before] = true;
   }
 }
 
@@ -55,8 +59,8 @@ std::vector<order::Work> Analyzer::WorkOfNodes(const ExecutableGraph& graph,
                   effect != effect_of.end() ? effect->second : nullptr);
     work.name.is_synchronous = false;
     work.tells_host |= TellsHost(node.operation);
-    // The host may have heard from the graph by now.
-    work.is_watched &= all.size() > graph.tells_host_until &&
+    // The host may have heard from the graph by now. Such work is excused at the node that tells.
+    work.is_watched &= !graph.precedes_host[all.size() - 1] &&
                        (coverage != Coverage::kHostVisible || device_->SeesEveryAccess());
     if (failures_.context_lost) work.uses.clear();
   }
@@ -80,7 +84,7 @@ void Analyzer::SubmitGraph(const Operation& operation, const LaunchGraph& launch
   } else {
     // On a GPU, a launch that is not in the sample must cost no more than that of a kernel.
     whole.is_waiter = graph.may_wait;
-    whole.tells_host = graph.tells_host_until != 0;
+    whole.tells_host = graph.tells_host;
   }
   const order::Submission submission =
       order_.SubmitGraph({operation.stream, operation.device, operation.thread}, launch.executable,

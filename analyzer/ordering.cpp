@@ -53,6 +53,15 @@ bool IsEmptyTransfer(const Operation& operation) {
          (fill != nullptr && fill->destination.box.empty());
 }
 
+// One missing wait lets the two streams' later work race on that memory too, until the host waits.
+// And the wait that orders one piece of the later stream behind the earlier work orders them all.
+Damages DamagesOf(const order::Race& race) {
+  const order::Position earlier = race.earlier.position, later = race.later.position;
+  const auto [low, high] = std::minmax(earlier.lane, later.lane);
+  return {{Damage::Kind::kUnordered, absl::HashOf(race.allocation, low, high, race.epoch)},
+          {Damage::Kind::kUnordered, absl::HashOf(earlier.work, later.lane)}};
+}
+
 // A copy without a stream that reaches another device waits for all work on the devices concerned.
 bool SerialisesDevices(const Operation& operation, const Verdict& verdict) {
   const auto is_elsewhere = [&](const Place& place) {
@@ -133,7 +142,7 @@ void Analyzer::BeforeOrderingGraph(const Operation& operation, const LaunchGraph
                                          device_->SeesEveryAccess());
   if (verdict.coverage != Coverage::kHostVisible || device_->SeesEveryAccess())
     SurveyNodes(*verdict.graph);
-  verdict.tells_host = verdict.graph->tells_host_until != 0;
+  verdict.tells_host = verdict.graph->tells_host;
 }
 
 order::VectorClock Analyzer::ClockOf(const Operation& operation, const HostWait& wait) {
@@ -220,7 +229,7 @@ void Analyzer::GuessAbout(const LaunchKernel& launch, order::Work& work) {
 void Analyzer::AfterOrdering(const Operation& operation, const Verdict& verdict) {
   if (const auto* record = operation.As<RecordEvent>();
       record != nullptr && operation.edit.kind == NodeEdit::Kind::kCapture) {
-    order_.ClearEvent(record->event);
+    order_.CaptureEvent(record->event);
   }
   if (operation.is_node() || IsEmptyTransfer(operation)) return;
   const auto* placement = operation.As<PlaceManaged>();
@@ -247,7 +256,12 @@ void Analyzer::Submit(const Operation& operation, const Verdict& verdict) {
   if (SerialisesDevices(operation, verdict)) OnDeviceWait(operation.call);
   if (operation.As<Undecoded>()) order_.ExcuseAll();
   const WorkEffect* effect = operation.effects.empty() ? nullptr : &operation.effects.front();
-  order::Work work = WorkOf(operation, verdict.destination, verdict.source, effect);
+  // A transfer that the host waits for can only race with earlier work of another stream.
+  const bool needs_no_uses = verdict.host_waits == HostWaits::kForAll && effect == nullptr &&
+                             operation.As<LaunchKernel>() == nullptr &&
+                             !order_.MayRunSideBySide(StreamOf(operation));
+  order::Work work = needs_no_uses ? order::Work()
+                                   : WorkOf(operation, verdict.destination, verdict.source, effect);
   // A call that has been reported may not have done what it says.
   if (verdict.explained || failures_.context_lost) work.uses.clear();
   work.host_waits = verdict.host_waits;
@@ -277,7 +291,7 @@ void Analyzer::OnDeviceWait(const CallSite& call) {
 }
 
 void Analyzer::AwaitOnHost(const CallSite& call, const order::VectorClock& clock) {
-  if (clock.begin() == clock.end()) return;
+  if (clock.empty()) return;
   std::vector<WorkId> awaited = order_.Await(clock);
   if (!awaited.empty())
     sink_.Record({"wait", std::string(call.name), 0, 0, call.stack, "", 0, std::move(awaited)});
@@ -299,15 +313,16 @@ void Analyzer::OnLibraryWork(const Operation& operation) {
 }
 
 void Analyzer::ReportRaces(const std::vector<order::Race>& races) {
-  for (const order::Race& race : races) {
-    std::optional<Allocation> allocation = map_.Find(race.bytes.begin);
-    if (allocation && allocation->id != race.allocation) allocation.reset();
-    Finding finding = Judge(race, allocation);
-    if (settings_.timeline) finding.work = {race.earlier.position.work, race.later.position.work};
-    // One missing wait lets all later work of the two streams race on that memory.
-    const auto [low, high] = std::minmax(race.earlier.position.lane, race.later.position.lane);
-    const Damage unordered{Damage::Kind::kUnorderedLanes, absl::HashOf(race.allocation, low, high)};
-    consequences_.Report({std::move(finding), {unordered}, {unordered}});
+  for (auto race = races.begin(); race != races.end();) {
+    std::optional<Allocation> allocation = map_.Find(race->bytes.begin);
+    if (allocation && allocation->id != race->allocation) allocation.reset();
+    Diagnosis diagnosis{Judge(*race, allocation), DamagesOf(*race)};
+    const WorkId work = race->later.position.work;
+    if (settings_.timeline) diagnosis.finding.work = {race->earlier.position.work, work};
+    // The first race of a piece of work speaks for its others.
+    for (; race != races.end() && race->later.position.work == work; ++race)
+      std::ranges::copy(DamagesOf(*race), std::back_inserter(diagnosis.causes));
+    consequences_.Report(diagnosis);
   }
 }
 

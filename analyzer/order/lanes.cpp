@@ -39,7 +39,7 @@ LaneId Lanes::LegacyOf(int device) {
 void Lanes::Join(LaneId lane, const VectorClock& clock) {
   VectorClock& own = lanes_[lane].clock;
   if (&own == &clock) return;
-  if (notes_joins_ && clock.begin() != clock.end()) {
+  if (notes_joins_ && !clock.empty()) {
     const Position latest = std::ranges::max(clock, {}, &Position::work);
     if (!IsAwaited(latest) && !own.Includes(latest))
       lanes_[lane].newly_joined.push_back(latest.work);

@@ -16,7 +16,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <vector>
 
 #include "analyzer/order/vector_clock.h"
@@ -46,6 +45,7 @@ class Lanes {
   bool Close(LaneId lane);
   LaneId LegacyOf(int device);
 
+  // These two references last until the next lane is opened.
   const LaneName& NameOf(LaneId lane) const { return lanes_[lane].name; }
   const VectorClock& ClockOf(LaneId lane) const { return lanes_[lane].clock; }
   Position EndOf(LaneId lane) const { return {lane, lanes_[lane].latest}; }
@@ -65,6 +65,7 @@ class Lanes {
   void Await(const VectorClock& clock);
   void Excuse(const VectorClock& clock);
   void ExcuseUpTo(WorkId work);
+  WorkId LastExcused(LaneId lane) const { return lanes_[lane].excused; }
   bool IsExcused(Position position) const { return position.work <= lanes_[position.lane].excused; }
   // Whether the earlier work is certain to be over, or is excused, when work with this clock runs.
   bool Precedes(Position earlier, const VectorClock& clock) const {
@@ -84,7 +85,7 @@ class Lanes {
   bool IsBusy(LaneId lane) const { return !IsAwaited(EndOf(lane)); }
 
   const bool notes_joins_;
-  std::deque<Lane> lanes_;
+  std::vector<Lane> lanes_;
   std::vector<LaneId> busy_, closed_, spare_;
   std::vector<std::pair<int, LaneId>> legacy_;  // by device
   WorkId last_work_ = 0;

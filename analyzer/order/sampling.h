@@ -3,11 +3,14 @@
 // one.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstdint>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/hash/hash.h"
 #include "base/mutex.h"
 #include "operations/device_events.h"
 
@@ -23,14 +26,14 @@ class Sampling {
     if (may_have_rivals && device_sees_every_access) return Coverage::kEverything;
     // Two or four buffers that streams take by turns come round again within so many launches.
     constexpr uint32_t kAlone = 3, kWithRivals = 9;
-    return Visit(place) <= (may_have_rivals ? kWithRivals : kAlone) ? Coverage::kSample
-                                                                    : Coverage::kHostVisible;
+    return IsAmongFirst(place, may_have_rivals ? kWithRivals : kAlone) ? Coverage::kSample
+                                                                       : Coverage::kHostVisible;
   }
 
   // On a GPU, protecting a copy's pages takes as long as the copy.
   bool WatchesCopy(StackId stack) {
     constexpr uint32_t kCopies = 16;
-    return Visit({stack, nullptr}) <= kCopies;
+    return IsAmongFirst({stack, nullptr}, kCopies);
   }
 
   // A footprint has shown that the kernel writes no lone word in the host's reach.
@@ -44,14 +47,20 @@ class Sampling {
   }
 
  private:
-  // Counts from 1.
-  uint64_t Visit(Place place) {
+  bool IsAmongFirst(Place place, uint32_t count) {
+    const size_t hash = absl::HashOf(place, count);
+    std::atomic<size_t>& recent = exhausted_[hash % exhausted_.size()];
+    if (recent.load(std::memory_order_relaxed) == hash) return false;
     const MutexLock lock(mutex_);
-    return ++visits_[place];
+    uint32_t& visits = visits_[place];
+    if (visits >= count) recent.store(hash, std::memory_order_relaxed);
+    return visits < count && ++visits != 0;
   }
 
+  // Hashes of places that have had their turns, which spare a loop the lock.
+  std::array<std::atomic<size_t>, 64> exhausted_{};
   Mutex mutex_;
-  absl::flat_hash_map<Place, uint64_t> visits_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<Place, uint32_t> visits_ ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_set<const void*> without_flags_ ABSL_GUARDED_BY(mutex_);
 };
 

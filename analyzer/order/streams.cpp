@@ -11,7 +11,7 @@ constexpr size_t kMostThreads = 1024;
 }  // namespace
 
 LaneId Streams::Open(LaneName name) {
-  side_by_side_ |= !name.WaitsForLegacy() || name.device != 0 || ++blocking_lanes_ > 1;
+  if (!name.WaitsForLegacy() || name.device != 0 || ++blocking_lanes_ > 1) side_by_side_ = true;
   const LaneId lane = lanes_.Open(name);
   last_waits_.erase(lane);
   return lane;
@@ -41,7 +41,7 @@ const LaneName* Streams::Find(cudaStream_t stream) const {
 
 LaneId Streams::LaneOf(StreamRef stream) {
   if (stream.handle == cudaStreamLegacy) {
-    side_by_side_ |= stream.device != 0;
+    if (stream.device != 0) side_by_side_ = true;
     return lanes_.LegacyOf(stream.device);
   }
   if (stream.handle != cudaStreamPerThread) {
@@ -66,6 +66,12 @@ void Streams::Record(cudaEvent_t event, Position position) {
   Event& known = events_[event];
   known.clock = lanes_.ClockOf(position.lane);
   known.recorded = position;
+  known.is_captured = false;
+}
+
+void Streams::Capture(cudaEvent_t event) {
+  Clear(event);
+  events_[event].is_captured = true;
 }
 
 void Streams::Clear(cudaEvent_t event) { events_.erase(event); }

@@ -1,16 +1,17 @@
 // From the program's handles of streams and events to lanes and clocks.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
-#include <vector>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "analyzer/order/work.h"
 
 namespace cudacheck::order {
 
-// The caller serialises calls.
+// The caller serialises calls, but for those of MayRunSideBySide.
 class Streams {
  public:
   explicit Streams(Lanes& lanes) : lanes_(lanes) {}
@@ -21,17 +22,18 @@ class Streams {
   LaneId LaneOf(StreamRef stream);
   const LaneName* Find(cudaStream_t stream) const;
   // Whether the program has had two streams that need not wait for each other.
-  bool MayRunSideBySide() const { return side_by_side_; }
+  bool MayRunSideBySide() const { return side_by_side_.load(std::memory_order_relaxed); }
 
   void Record(cudaEvent_t event, Position position);
-  // It stands for no work from now on: it is destroyed, or recorded in a capture.
   void Clear(cudaEvent_t event);
+  // It is recorded in a capture, and so stands for no work that runs.
+  void Capture(cudaEvent_t event);
   // Another process may record it.
   void Share(cudaEvent_t event) { events_[event].is_shared = true; }
   struct Event {
     VectorClock clock;
     Position recorded;
-    bool is_shared = false;
+    bool is_shared = false, is_captured = false;
   };
   // For the lane's next work.
   const Event& Await(cudaEvent_t event, LaneId lane);
@@ -59,7 +61,8 @@ class Streams {
   absl::flat_hash_map<LaneId, Wait> last_waits_;
   uint32_t streams_made_ = 0, threads_seen_ = 0;
   size_t blocking_lanes_ = 0;
-  bool side_by_side_ = false, overflowed_ = false;
+  std::atomic<bool> side_by_side_ = false;
+  bool overflowed_ = false;
 };
 
 }  // namespace cudacheck::order

@@ -37,6 +37,7 @@ class VectorClock {
     }
   }
 
+  bool empty() const { return positions_.empty(); }
   void Clear() { positions_.clear(); }
   template <typename Predicate>
   void EraseIf(Predicate goes) {

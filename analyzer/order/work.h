@@ -46,6 +46,11 @@ struct Work {
   bool is_waiter = false;     // see Lanes
   bool tells_host = false;    // it may say how far it is, so it and all before it are excused
   bool may_set_flag = false;  // it may write a word that the host polls, and that `uses` lacks
+
+  bool IsPlain() const {
+    return uses.empty() && awaits == nullptr && records == nullptr && !is_waiter && !tells_host &&
+           !may_set_flag;
+  }
 };
 
 // Work that has been submitted.
@@ -69,6 +74,7 @@ struct Race {
   UseKind earlier_use = UseKind::kWrite, later_use = UseKind::kWrite;
   uint64_t allocation = 0;
   Range bytes;  // the first stretch that both touch
+  WorkId epoch = 0;  // it changes when the host waits for either lane
   NearMiss near_miss = NearMiss::kNone;
 };
 

@@ -59,6 +59,11 @@ void WorkOrder::ClearEvent(cudaEvent_t event) {
   streams_.Clear(event);
 }
 
+void WorkOrder::CaptureEvent(cudaEvent_t event) {
+  const MutexLock lock(mutex_);
+  streams_.Capture(event);
+}
+
 void WorkOrder::ShareEvent(cudaEvent_t event) {
   const MutexLock lock(mutex_);
   streams_.Share(event);
@@ -79,8 +84,11 @@ void WorkOrder::ForgetAllocation(uint64_t allocation) {
 }
 
 bool WorkOrder::MayRunSideBySide(StreamRef stream) {
-  const MutexLock lock(mutex_);
-  streams_.LaneOf(stream);
+  // These streams come into being by their first use.
+  if (!HasRivals() && (stream.handle == cudaStreamPerThread || stream.device != 0)) {
+    const MutexLock lock(mutex_);
+    streams_.LaneOf(stream);
+  }
   return HasRivals();
 }
 
@@ -104,6 +112,8 @@ void WorkOrder::StopWatching(StreamRef stream) {
 Submission WorkOrder::Submit(StreamRef stream, const Work& work) {
   Submission submission;
   const MutexLock lock(mutex_);
+  // Such a wait only draws the stream into the capture.
+  if (work.awaits != nullptr && streams_.Get(work.awaits).is_captured) return submission;
   Place(streams_.LaneOf(stream), work, /*graph_launch=*/0, submission);
   if (streams_.TakeOverflow()) Settle(kTooMuch);
   return submission;
@@ -153,6 +163,17 @@ Submission WorkOrder::SubmitGraph(StreamRef stream, cudaGraphExec_t executable,
 
 void WorkOrder::Place(LaneId lane, const Work& work, WorkId graph_launch, Submission& submission) {
   if (graph_launch == 0) lanes_.JoinImplicitly(lane);
+  // Most launches and copies are no more than a step of their lane.
+  if (work.IsPlain() && !settings_.timeline) {
+    const Position position = lanes_.Append(lane);
+    if (work.host_waits != HostWaits::kNo) {
+      AwaitLocked(lanes_.ClockOf(lane));
+    } else if (work.is_partial && settings_.detect_races) {
+      with_uses_.Include(position);
+      partial_.Include(position);
+    }
+    return;
+  }
   if (work.awaits != nullptr) {
     const Streams::Event& event = streams_.Await(work.awaits, lane);
     lanes_.Join(lane, event.clock);
@@ -211,8 +232,10 @@ void WorkOrder::FindRaces(const PlacedWork& placed, const Work& work, std::vecto
       continue;
     }
     Race& race = races.emplace_back(*comparison.race);
-    if (is_in_lane)
-      race.near_miss = streams_.NearMissOf(race.earlier.position, placed.position.lane);
+    if (!is_in_lane) continue;
+    const LaneId own = placed.position.lane;
+    race.epoch = std::max(lanes_.LastExcused(own), lanes_.LastExcused(race.earlier.position.lane));
+    race.near_miss = streams_.NearMissOf(race.earlier.position, own);
   }
   if (!is_complete) LapseOfRaces(kTooMuch);
   const auto is_unordered = [&](Position position) { return !lanes_.Precedes(position, clock); };
@@ -273,6 +296,7 @@ void WorkOrder::Settle(std::string_view where) {
     mutex_.AssumeHeld();
     return lanes_.IsExcused(position);
   };
+  if (with_uses_.empty() && watched_.empty()) return;
   const bool had_uses = std::ranges::any_of(with_uses_, is_excused);
   with_uses_.EraseIf(is_excused);
   partial_.EraseIf(is_excused);

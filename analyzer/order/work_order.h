@@ -47,6 +47,7 @@ class WorkOrder {
   void DestroyStream(cudaStream_t stream);
   std::optional<LaneName> FindStream(cudaStream_t stream) const;
   void ClearEvent(cudaEvent_t event);
+  void CaptureEvent(cudaEvent_t event);
   void ShareEvent(cudaEvent_t event);
   void ForgetGraph(cudaGraphExec_t executable);
   void ForgetAllocation(uint64_t allocation);
@@ -99,7 +100,7 @@ class WorkOrder {
   void Settle(std::string_view where = {}) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // False if nothing that happens before the clock was watched.
   bool Unwatch(const VectorClock& clock) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  bool HasRivals() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool HasRivals() const ABSL_NO_THREAD_SAFETY_ANALYSIS;  // it reads only an atomic flag
   void LapseOfRaces(std::string_view where) const;
   void LapseOfWatch(std::string_view where) const;
 

@@ -13,6 +13,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "device/watch/sync_watch.h"
 #include "engine/memory/device_memory.h"
+#include "operations/operation.h"
 
 namespace cudacheck::cpu::cudart {
 

@@ -46,7 +46,7 @@ Rehearsal Rehearser::Rehearse(const LaunchKernel& launch, CUstream stream) {
   RehearsalBudget::Share share = budget_.ShareOf(comes_first, statements);
   engine::Kernel* kernel = share.ops != 0 ? KernelOf(twin) : nullptr;
   if (kernel == nullptr) {
-    given_up_ += comes_first;
+    if (comes_first) ++given_up_;
     return rehearsal;
   }
   decoded_.insert(launch.kernel);
@@ -58,7 +58,13 @@ Rehearsal Rehearser::Rehearse(const LaunchKernel& launch, CUstream stream) {
   MemoryReader reader(driver_, table_, twin.state->window(), drained);
   engine::Mirrors mirrors(reader, share.pages);
   memory_->mirrors = &mirrors;
-  Run(*kernel, launch, mirrors, share, rehearsal);
+  const bool ended_well = Run(*kernel, launch, mirrors, share, rehearsal);
+  if (ended_well && (drained || stream == nullptr)) {
+    ++launches_;
+    kernels_ += rehearsed_.insert(launch.kernel).second ? 1 : 0;
+  } else {
+    ++given_up_;
+  }
   memory_->mirrors = nullptr;
   engine_->Reset();
   budget_.Charge({share.ops, mirrors.pages()}, statements);
@@ -93,8 +99,7 @@ engine::Kernel* Rehearser::KernelOf(const Twin& twin) {
   return program->second != nullptr ? program->second->FindKernel(twin.kernel->info.name) : nullptr;
 }
 
-// Leaves in `share` the ops that it has used.
-void Rehearser::Run(engine::Kernel& kernel, const LaunchKernel& launch, engine::Mirrors& mirrors,
+bool Rehearser::Run(engine::Kernel& kernel, const LaunchKernel& launch, engine::Mirrors& mirrors,
                     RehearsalBudget::Share& share, Rehearsal& rehearsal) {
   LaunchKernel saved = launch;
   saved.SaveArguments();
@@ -106,8 +111,7 @@ void Rehearser::Run(engine::Kernel& kernel, const LaunchKernel& launch, engine::
   std::vector<KernelFault> faults = std::exchange(witness_.faults, {});
   const bool has_unknown_bytes = mirrors.has_unknown_bytes();
   if (!KeptToKernelsPath(faults) || (has_unknown_bytes && memory_->origins().IsFull())) {
-    ++given_up_;
-    return;
+    return false;
   }
   std::erase_if(faults, [&](const KernelFault& fault) {
     return !IsCertain(fault, has_unknown_bytes) ||
@@ -116,13 +120,10 @@ void Rehearser::Run(engine::Kernel& kernel, const LaunchKernel& launch, engine::
   rehearsal.faults = std::move(faults);
   using enum engine::Outcome;
   if (result.outcome != kDone) {
-    ++given_up_;
     rehearsal.effect.is_unfinished =
         result.outcome == kParked && !launch.kernel->info.is_of_library;
-    return;
+    return false;
   }
-  ++launches_;
-  kernels_ += rehearsed_.insert(launch.kernel).second;
   // The engine's own objects are no memory of the program's, and an unknown index into a variable
   // is not noticed.
   std::erase_if(result.footprint, [&](const MemoryUse& use) {
@@ -132,6 +133,7 @@ void Rehearser::Run(engine::Kernel& kernel, const LaunchKernel& launch, engine::
   });
   rehearsal.effect.footprint = std::move(result.footprint);
   if (context_.options.detect_uninitialized) FindUndefinedResults(rehearsal);
+  return true;
 }
 
 void Rehearser::FindUndefinedResults(Rehearsal& rehearsal) {

@@ -67,7 +67,8 @@ class Rehearser {
 
   // Null if the engine cannot have it.
   engine::Kernel* KernelOf(const Twin& twin) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void Run(engine::Kernel& kernel, const LaunchKernel& launch, engine::Mirrors& mirrors,
+  // Leaves in `share` the ops that it has used. False if the blocks waited or went astray.
+  bool Run(engine::Kernel& kernel, const LaunchKernel& launch, engine::Mirrors& mirrors,
            RehearsalBudget::Share& share, Rehearsal& rehearsal)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void FindUndefinedResults(Rehearsal& rehearsal) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

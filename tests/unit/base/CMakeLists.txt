@@ -1,1 +1,1 @@
-cudacheck_unit_test(base SOURCES assertion_test.cpp USES cudacheck_base)
+cudacheck_unit_test(base SOURCES assertion_test.cpp byte_runs_test.cpp USES cudacheck_base)

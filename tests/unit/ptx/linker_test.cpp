@@ -54,7 +54,7 @@ TEST(Linker, InnerNamesHideOuterOnes) {
   EXPECT_TRUE(kernel.addressed.empty());
 }
 
-TEST(HostContact, FollowsCallsAndIgnoresSharedMemory) {
+TEST(FlagUse, FollowsCallsAndIgnoresSharedMemory) {
   const LinkedProgram program({File(R"(
     .func fence() { membar.sys; ret; }
     .func outer() { call.uni fence, (); ret; }
@@ -67,6 +67,20 @@ TEST(HostContact, FollowsCallsAndIgnoresSharedMemory) {
   EXPECT_TRUE(MaySignalHost(*program.Find("indirect")));
   EXPECT_FALSE(MaySignalHost(*program.Find("counts")));
   EXPECT_FALSE(MaySignalHost(*program.Find("reduces")));
+}
+
+TEST(FlagUse, KnowsHowFlagsArePolled) {
+  const LinkedProgram program({File(R"(
+    .entry loads() { ld.volatile.global.u32 %r1, [%rd1]; ret; }
+    .entry swaps() { atom.global.cas.b32 %r1, [%rd1], 1, 2; ret; }
+    .entry adds_nothing() { atom.global.add.u32 %r1, [%rd1], 0; ret; }
+    .entry arrives() { membar.gl; atom.global.add.u32 %r1, [%rd1], 1; ret; }
+    .entry counts() { atom.global.add.u32 %r1, [%rd1], 1; ret; }
+    .entry locks_its_block() { atom.shared.exch.b32 %r1, [%r2], 1; membar.cta; ret; })")});
+  for (const char* name : {"loads", "swaps", "adds_nothing", "arrives"})
+    EXPECT_TRUE(MayWaitForFlag(*program.Find(name))) << name;
+  EXPECT_FALSE(MayWaitForFlag(*program.Find("counts")));
+  EXPECT_FALSE(MayWaitForFlag(*program.Find("locks_its_block")));
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ __global__ void __launch_bounds__(1024) manyRegisters(float* values, int rounds)
   for (int i = 0; i < kLive; ++i) live[i] = values[i * 1024 + threadIdx.x];
   for (int r = 0; r < rounds; ++r) {
 #pragma unroll
-    for (int i = 0; i < kLive; ++i) live[i] += live[(i + 1) % kLive] * values[r];
+    for (int i = 0; i < kLive; ++i) live[i] += live[(i + 1) % kLive] * values[r % kLive * 1024 + threadIdx.x];
   }
 #pragma unroll
   for (int i = 0; i < kLive; ++i) values[i * 1024 + threadIdx.x] = live[i];

@@ -1,4 +1,5 @@
 // A spin lock guards a plain counter, but no fence ties the counter to the lock, so a holder may see an old value.
+// devices: cpu
 #include <cstdio>
 __device__ int lock;
 __global__ void count(int *counter) {
