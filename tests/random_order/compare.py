@@ -90,6 +90,9 @@ def judge(verdict: Json, records: list[Json], must_find: bool, outcome: Outcome)
         if not matches:
             pair = [names.get(work) for work in finding.get("work", [])]
             outcome.complain("false alarms", f"{finding['check']} {pair}: {finding['message']}")
+    # A further race at a reported place is only counted, but has consequences like any other.
+    found = [race for race in races if any(
+        other["later"][0] == race["later"][0] and other["step"] <= race["step"] for other in found)]
     due = {race["step"]: race for race in races if is_due(race, found)}
     for step, race in due.items():
         outcome.counts[f"{race['check']} due"] += 1
