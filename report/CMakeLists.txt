@@ -1,5 +1,5 @@
 cudacheck_component(report
-  SOURCES excuses.cpp files.cpp json_lines.cpp output.cpp process_report.cpp
+  SOURCES event_backlog.cpp excuses.cpp files.cpp json_lines.cpp output.cpp process_report.cpp
           records.cpp reporter.cpp symbolizer.cpp text_format.cpp user_frames.cpp
   USES cudacheck_analyzer cudacheck_elf cudacheck_options nlohmann_json::nlohmann_json)
 

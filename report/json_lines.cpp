@@ -91,6 +91,7 @@ void Fields(TimelineRecord& event, auto io) {
   io.Optional("stream", event.stream);
   io.Optional("work", event.work);
   io.Optional("waits_for", event.waits_for);
+  io.Optional("number", event.number);
 }
 void Fields(RehearsalTotals& totals, auto io) {
   io.Usual("kernels", totals.kernels);

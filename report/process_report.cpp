@@ -185,6 +185,10 @@ ProcessReport::Filing ProcessReport::File(FindingRecord record) {
   }
   AddSources(record.stacks);
   record.id = places_.size();
+  for (const EventBacklog::Entry& entry : backlog_.TakeAround(record.work)) {
+    --summary_.omitted_events;
+    WriteEvent(entry.event, entry.number);
+  }
   WriteJson(record);
   place_by_key_[key] = record.id;
   places_.push_back(
@@ -237,8 +241,13 @@ void ProcessReport::ReportLapse(const Lapse& lapse) {
 void ProcessReport::Record(const TimelineEvent& event) {
   if (++events_ > kMostEvents) {
     ++summary_.omitted_events;
-    return;
+    backlog_.Add(events_, event);
+  } else {
+    WriteEvent(event, /*number=*/0);
   }
+}
+
+void ProcessReport::WriteEvent(const TimelineEvent& event, uint64_t number) {
   Begin();
   const std::string label = Demangle(event.label);
   const std::vector<FrameRecord> frames = UserFrames(FramesOf(event.stack), label);
@@ -249,7 +258,8 @@ void ProcessReport::Record(const TimelineEvent& event) {
                            .place = frames.empty() ? FrameRecord() : frames.front(),
                            .stream = event.stream,
                            .work = event.work,
-                           .waits_for = event.waits_for});
+                           .waits_for = event.waits_for,
+                           .number = number});
 }
 
 void ProcessReport::Note(std::string_view text) {

@@ -15,6 +15,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "report/event_backlog.h"
 #include "report/excuses.h"
 #include "report/output.h"
 #include "report/reporter.h"
@@ -84,6 +85,7 @@ class ProcessReport {
   void ReportGapIfFatal(const FindingRecord& finding);
   Fate Show(const FindingRecord& finding);
   std::string FormatRepeats() const;
+  void WriteEvent(const TimelineEvent& event, uint64_t number);
   void WriteText(std::string_view text);
   void WriteJson(RecordBody body);
   // Gives up each output that fails.
@@ -110,6 +112,7 @@ class ProcessReport {
   std::map<std::optional<Severity>, uint64_t> places_by_quota_;
   uint64_t places_not_shown_ = 0;
   uint64_t events_ = 0;
+  EventBacklog backlog_;
 };
 
 }  // namespace cudacheck::report

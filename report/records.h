@@ -76,6 +76,7 @@ struct TimelineRecord {
   std::string stream;               // empty for what the host does
   uint64_t work = 0;                // numbers the work in streams, within its process
   std::vector<uint64_t> waits_for;  // work in other streams
+  uint64_t number = 0;  // among the process's events, from 1; written only after omitted ones
 };
 
 struct Repeat {

@@ -56,7 +56,7 @@ class Merger {
       if (process.is_open && !process.has_gap && !was_cut_short_) {
         AddShortfall(process, "was killed, or replaced by exec, before its checks were done");
       }
-      if (!process.timeline.events.empty()) run_.timelines.push_back(std::move(process.timeline));
+      if (!process.timeline.events.empty()) AddTimeline(std::move(process.timeline));
     }
     const bool is_explained = !run_.built || !run_.gaps.empty() || !run_.shortfalls.empty();
     if (!is_explained && needs_cuda_ && run_.totals.calls == 0) {
@@ -132,6 +132,16 @@ class Merger {
     for (const SuppressionUse& use : summary.suppressed) Count(use);
   }
 
+  // Events around a late race are written when it is found, so they may come out of order. A
+  // process that was killed has no summary to say how many others there were.
+  void AddTimeline(Timeline timeline) {
+    std::ranges::stable_sort(timeline.events, {}, &TimelineRecord::number);
+    const uint64_t last = timeline.events.back().number, recorded = timeline.events.size();
+    if (last > recorded)
+      timeline.omitted_events = std::max(timeline.omitted_events, last - recorded);
+    run_.timelines.push_back(std::move(timeline));
+  }
+
   void AddShortfall(const RecordedProcess& process, const std::string& what) {
     AddOnce(run_.shortfalls, process.timeline.program + " " + what);
   }
@@ -152,7 +162,7 @@ class Merger {
     if (rule != nullptr) return Count(SuppressionUse{rule->Text(), 1});
     const size_t index = Count(MergedFinding{finding, 1, 1});
     process.index_by_id[finding.id] = index;
-    process.timeline.marks.push_back({process.timeline.events.size(), index});
+    process.timeline.marks.push_back({process.timeline.events.size(), index, finding.work});
   }
 
   static void Add(const ConsequenceRecord& /*unused*/, RecordedProcess& /*unused*/) {}
@@ -162,8 +172,9 @@ class Merger {
     Count(gap);
   }
 
-  static void Add(const TimelineRecord& event, RecordedProcess& process) {
-    process.timeline.events.push_back(event);
+  static void Add(TimelineRecord event, RecordedProcess& process) {
+    if (event.number == 0) event.number = process.timeline.events.size() + 1;
+    process.timeline.events.push_back(std::move(event));
   }
 
   void Add(const SummaryRecord& summary, RecordedProcess& process) {

@@ -22,10 +22,11 @@ struct MergedFinding {
 struct Timeline {
   struct Mark {
     size_t events_before = 0;
-    size_t finding = 0;  // in MergedRun::findings
+    size_t finding = 0;          // in MergedRun::findings
+    std::vector<uint64_t> work;  // of a race, as this process numbered it
   };
   std::string program;
-  std::vector<TimelineRecord> events;
+  std::vector<TimelineRecord> events;  // each with its number, and in that order
   std::vector<Mark> marks;
   uint64_t omitted_events = 0;
 };

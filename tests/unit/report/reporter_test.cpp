@@ -134,6 +134,26 @@ TEST_F(ReporterTest, KeepsOutputShortButShowsALateError) {
   EXPECT_EQ(Records<report::SummaryRecord>().at(0).omitted_events, 3);
 }
 
+TEST_F(ReporterTest, WritesTheEventsAroundALateRaceOnce) {
+  Start("log_path=log:json=json:timeline=1");
+  for (uint64_t work = 1; work <= 9000; ++work) reporter_->Record({.what = "copy", .work = work});
+  const auto race = [&](uint32_t line, uint64_t earlier) {
+    Finding finding = Fault(At(line));
+    finding.work = {earlier, 9000};
+    reporter_->Report(finding);
+  };
+  race(1, 8500);
+  race(2, 8000);
+  race(3, 3000);  // too long ago to be kept
+  reporter_->Finish({}, 0);
+  const report::Timeline timeline =
+      report::Merge("run", report::ParseJsonLines(Read("json")).records, {}).timelines.at(0);
+  EXPECT_EQ(timeline.events.size(), report::kMostEvents + 17 + 17 + 9);
+  EXPECT_EQ(timeline.events.size() + timeline.omitted_events, 9000);
+  EXPECT_TRUE(std::ranges::is_sorted(timeline.events, {}, &report::TimelineRecord::number));
+  for (const report::TimelineRecord& event : timeline.events) ASSERT_EQ(event.number, event.work);
+}
+
 TEST_F(ReporterTest, HaltsOnlyForErrorsThatCount) {
   std::ofstream("known") << "out-*:staff\n";
   Start("log_path=log:halt_on_error=1:suppressions=known").Report(Fault(At(1), Severity::kWarning));
