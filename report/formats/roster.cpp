@@ -33,7 +33,7 @@ std::string Row(const MergedRun& run, const std::vector<PointsRule>& rules) {
   for (const Score& score : scores) points += score.points;
   std::vector<std::string> notes = ReasonsToReview(run, scores);
   const bool needs_review = !notes.empty();
-  if (!needs_review) notes = Caveats(run.totals);
+  std::ranges::move(Caveats(run.totals), std::back_inserter(notes));
   std::ranges::move(LeftOut(run.totals), std::back_inserter(notes));
   notes.insert(notes.begin(), run.failures.begin(), run.failures.end());
   const std::string note = (needs_review ? "look at it: " : "") + absl::StrJoin(notes, "; ");

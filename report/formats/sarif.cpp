@@ -121,6 +121,7 @@ std::string WriteSarif(const Document& document) {
   if (!all.built) notify("error", std::string(NameOf(RunVerdict::kDidNotBuild)));
   for (const std::string& phrase : LeftOut(all.totals)) notify("warning", phrase);
   for (const std::string& failure : all.failures) notify("warning", failure);
+  for (const std::string& caveat : Caveats(all.totals)) notify("note", caveat);
 
   Json run;
   run["tool"]["driver"] = {{"name", "cudacheck"}, {"version", CUDACHECK_VERSION}, {"rules", rules}};
