@@ -2,7 +2,8 @@ include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 
 cudacheck_component(merge SOURCES merged_run.cpp USES cudacheck_report)
 cudacheck_component(formats
-  SOURCES check_guide.cpp formats.cpp gradescope.cpp html.cpp html_pictures.cpp junit.cpp
-          points.cpp roster.cpp sanitizer_log.cpp sarif.cpp text.cpp
+  SOURCES access_picture.cpp check_guide.cpp formats.cpp gradescope.cpp html.cpp html_timeline.cpp
+          junit.cpp points.cpp roster.cpp sanitizer_log.cpp sarif.cpp svg.cpp text.cpp
+          timeline_picture.cpp timeline_view.cpp
   USES cudacheck_merge)
 cudacheck_embed(cudacheck_formats ${PROJECT_SOURCE_DIR}/docs/checks.md page.css)

@@ -4,13 +4,13 @@
 #include "absl/strings/str_format.h"
 #include "base/function_names.h"
 #include "base/text.h"
+#include "report/formats/access_picture.h"
 #include "report/formats/formats.h"
-#include "report/formats/html_pictures.h"
+#include "report/formats/html_timeline.h"
 
 namespace cudacheck::report {
 namespace {
 
-constexpr size_t kMostTimelines = 16;
 constexpr uint32_t kLinesAroundHeadline = 4, kLinesAroundOthers = 1;
 
 constexpr std::string_view kStyleSheet =
@@ -83,7 +83,8 @@ std::string Stacks(const std::vector<StackRecord>& stacks, const std::string& ex
   return fix.empty() ? html : html + R"(<p class="fix"><b>Fix:</b> )" + EscapeMarkup(fix) + "</p>";
 }
 
-std::string Card(const MergedFinding& merged, size_t number, const TextStyle& style) {
+std::string Card(const MergedFinding& merged, size_t number, bool is_in_timeline,
+                 const TextStyle& style) {
   const FindingRecord& finding = merged.record;
   const std::string_view kind = finding.in_baseline ? "baseline" : NameOf(finding.severity);
   std::string explanation;
@@ -91,6 +92,10 @@ std::string Card(const MergedFinding& merged, size_t number, const TextStyle& st
   if (merged.times > 1) {
     explanation += Element("p", absl::StrFormat("It happened %d times in %s.", merged.times,
                                                 Counted(merged.processes, "process", "processes")));
+  }
+  if (is_in_timeline) {
+    absl::StrAppendFormat(&explanation,
+                          R"(<p><a href="#race-%d">See the two in the timeline.</a></p>)", number);
   }
   if (finding.picture) explanation += DrawAccess(*finding.picture);
   return absl::StrFormat(R"(<article id="finding-%d"><h3>#%d %s %s %s</h3>%s</article>)", number,
@@ -121,40 +126,23 @@ std::string RunsTable(const std::vector<MergedRun>& runs) {
   return "<h2>Runs</h2><table>" + rows + "</table>";
 }
 
-std::string TimelineSection(const Timeline& timeline, const MergedRun& run) {
-  std::string rows;
-  for (const TimelineRecord& event : timeline.events) {
-    rows +=
-        "<tr>" + Element("td", ShortPlace(event.place)) + Element("td", Describe(event)) + "</tr>";
-  }
-  return absl::StrFormat(
-      "<article>%s%s<details><summary>The calls as a list</summary><table>%s</table></details>"
-      "</article>",
-      Element("h3", timeline.program), DrawTimeline(timeline, run), rows);
-}
-
 }  // namespace
 
 std::string WriteHtml(const Document& document) {
   const MergedRun& run = document.all;
+  const TimelineSection timelines = WriteTimelines(run);
   std::string body = Header(run);
   if (document.runs.size() > 1) body += RunsTable(document.runs);
   if (!run.findings.empty()) body += "<h2>Findings</h2>";
   for (size_t i = 0; i < run.findings.size(); ++i) {
-    body += Card(run.findings[i], i + 1, document.style) + "\n";
+    body += Card(run.findings[i], i + 1, timelines.races.contains(i), document.style) + "\n";
   }
   if (!run.gaps.empty()) body += "<h2>Not checked</h2>";
   for (const GapRecord& gap : run.gaps) {
     body += "<article>" + Element("h3", gap.cause) +
             Stacks(gap.stacks, "", gap.way_out, document.style) + "</article>\n";
   }
-  if (!run.timelines.empty()) body += "<h2>Timeline</h2>";
-  for (size_t i = 0; i < std::min(run.timelines.size(), kMostTimelines); ++i) {
-    body += TimelineSection(run.timelines[i], run) + "\n";
-  }
-  if (run.timelines.size() > kMostTimelines) {
-    body += Element("p", Counted(run.timelines.size() - kMostTimelines, "timeline") + " left out.");
-  }
+  body += timelines.html;
   return absl::StrFormat(
       "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"

@@ -157,3 +157,56 @@ test_sanitizer_flags() {
   echo 'detect_leaks = 0' >cudacheck.conf
   exits 0 cudacheck --leak-check full ./app leak
 }
+
+# A race of two streams, as run.jsonl.
+record_a_stream_race() {
+  cat >race.cu <<'SOURCE'
+__global__ void twice(int* data) { data[threadIdx.x] *= 2; }
+int main() {
+  cudaStream_t first, second;
+  cudaStreamCreate(&first);
+  cudaStreamCreate(&second);
+  int* data;
+  cudaMalloc(&data, 128);
+  cudaMemsetAsync(data, 0, 128, first);
+  twice<<<1, 32, 0, second>>>(data);
+  cudaFree(data);
+}
+SOURCE
+  exits 1 cudacheck --timeline --save run.jsonl race.cu
+}
+
+test_every_format_shows_a_stream_race() {
+  record_a_stream_race
+  holds 'map(select(.type == "finding"))[0] | (.work | length == 2)
+         and ([.stacks[].role] | contains(["other-work", "stream", "other-stream"]))' run.jsonl
+  local format
+  for format in text html junit sarif gradescope log-file; do
+    exits 1 cudacheck report "--$format" run.jsonl
+    says stream-race "the kernel twice" "other work" "this stream" "other stream" cudaStreamWaitEvent
+  done
+  says "========= Stream-race"
+  exits 1 cudacheck report --roster run.jsonl
+  says '"stream-race","the kernel twice' race.cu:9
+  exits 1 cudacheck report --html run.jsonl
+  says 'href="#race-1"' 'id="race-1"' 'class="race"' "in stream 1 at race.cu:8" "in stream 2 at race.cu:9"
+}
+
+test_every_format_says_that_rehearsal_is_a_sample() {
+  local format complete status
+  for complete in true false; do
+    echo '{"type":"summary","schema":1,"device":"gpu","errors":0,"calls":9,"launches":7,"complete":'$complete',
+           "rehearsal":{"kernels":2,"launches":5,"given_up":1},"process":"1"}' | tr -d '\n' >run.jsonl
+    echo >>run.jsonl
+    status=$([[ $complete == true ]] && echo 0 || echo 125)
+    for format in text html junit sarif gradescope log-file roster; do
+      exits "$status" cudacheck report "--$format" run.jsonl
+      says "on a sample: some blocks of 5 launches of 2 kernels were rehearsed on the CPU, and 1 could not be"
+    done
+  done
+}
+
+test_html_draws_the_timeline_of_an_earlier_release() {
+  exits 1 cudacheck report --html "$root/tests/released/cc12475/student.jsonl"
+  says '<h2>Timeline</h2>' '>the host<' 'class="life"'
+}
