@@ -184,12 +184,16 @@ std::string Activity(const SummaryRecord& summary) {
 std::vector<std::string> Caveats(const SummaryRecord& summary) {
   std::vector<std::string> caveats;
   if (const std::optional<RehearsalTotals>& rehearsal = summary.rehearsal) {
-    caveats.push_back(absl::StrFormat(
-        "races, barriers and missing waits were checked on a sample: some blocks of %s of %s were "
-        "rehearsed on the CPU%s",
-        Counted(rehearsal->launches, "launch", "launches"), Counted(rehearsal->kernels, "kernel"),
-        rehearsal->given_up != 0 ? absl::StrFormat(", and %d could not be", rehearsal->given_up)
-                                 : ""));
+    std::string text = "races, barriers and missing waits were checked on a sample: ";
+    text += rehearsal->launches == 0
+                ? "no kernel was"
+                : absl::StrFormat("some blocks of %s of %s were",
+                                  Counted(rehearsal->launches, "launch", "launches"),
+                                  Counted(rehearsal->kernels, "kernel"));
+    text += " rehearsed on the CPU";
+    if (rehearsal->given_up != 0)
+      text += ", and " + Counted(rehearsal->given_up, "rehearsal") + " had to be given up";
+    caveats.push_back(std::move(text));
   }
   if (!summary.checks_not_run.empty()) {
     caveats.push_back("checks that did not run: " +

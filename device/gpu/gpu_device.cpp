@@ -129,13 +129,17 @@ class GpuDevice final : public Device {
 
   DeviceSummary Summary() const override {
     DeviceSummary summary{parts_.launcher.unchecked()};
-    const bool rehearses = options_.rehearse && options_.instrument;
-    if (rehearses) summary.rehearsal = parts_.rehearser.totals();
-    // Without rehearsals, no kernel has a footprint.
-    if (!rehearses) summary.checks_not_run = {Check::kMissingSync, Check::kBarrierDivergence};
-    if (!rehearses || !options_.detect_races)
+    const RehearsalTotals totals = parts_.rehearser.totals();
+    const bool is_on = options_.rehearse && options_.instrument;
+    if (is_on) summary.rehearsal = totals;
+    // Without a rehearsal, no kernel has had these checks.
+    const bool rehearsed =
+        is_on && (totals.launches != 0 || totals.given_up + summary.unchecked_launches == 0);
+    if (!rehearsed) summary.checks_not_run = {Check::kMissingSync, Check::kBarrierDivergence};
+    if (!rehearsed || !options_.detect_races) {
       summary.checks_not_run.insert(summary.checks_not_run.end(),
                                     {Check::kStreamRace, Check::kDataRace});
+    }
     summary.checks_not_run.push_back(Check::kDeadlock);
     if (parts_.table.has_overflowed()) {
       summary.lapses = {
