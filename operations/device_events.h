@@ -142,15 +142,18 @@ struct DataRace {
 struct BarrierDivergence {
   enum class Kind : uint8_t {
     kOtherBarrier,
-    kMaskOmitsCaller,  // of __syncwarp
-    kMaskOmitsVoter,   // of a vote, a match or a reduction
+    kMaskOmitsCaller,  // of a warp-wide instruction
     kStrayShuffle,     // its undefined result is used
     kAfterReturn,      // of other threads; only if pedantic
   };
+  enum class Instruction : uint8_t { kSync, kShuffle, kVote, kMatch, kReduction };
   Kind kind = Kind::kOtherBarrier;
   KernelSite site;                 // threads: how many wait at this barrier
   StackId other = StackId::kNone;  // where the rest of the block waits
   uint64_t other_threads = 0;
+  // kMaskOmitsCaller: what the first thread called, with which mask, and its lane.
+  Instruction instruction = Instruction::kSync;
+  uint32_t mask = 0, lane = 0;
 };
 
 struct KernelAbort {

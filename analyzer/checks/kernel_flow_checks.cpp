@@ -4,6 +4,25 @@
 #include "analyzer/wording.h"
 
 namespace cudacheck {
+namespace {
+
+std::string_view NameOfCall(BarrierDivergence::Instruction instruction) {
+  switch (instruction) {
+    case BarrierDivergence::Instruction::kSync:
+      return "__syncwarp";
+    case BarrierDivergence::Instruction::kShuffle:
+      return "a shuffle";
+    case BarrierDivergence::Instruction::kVote:
+      return "a warp-wide vote";
+    case BarrierDivergence::Instruction::kMatch:
+      return "a warp-wide match";
+    case BarrierDivergence::Instruction::kReduction:
+      return "a warp-wide reduction";
+  }
+  return "a warp-wide function";
+}
+
+}  // namespace
 
 Finding Judge(const DataRace& race, const std::optional<Allocation>& allocation) {
   using enum DataRace::Kind;
@@ -69,15 +88,15 @@ Finding Judge(const BarrierDivergence& divergence) {
   finding.hint =
       "every thread of a block must reach the same __syncthreads(): move it out of the "
       "branch, and give all threads the same number of loop turns.";
-  const bool votes = divergence.kind == BarrierDivergence::Kind::kMaskOmitsVoter;
-  if (votes || divergence.kind == BarrierDivergence::Kind::kMaskOmitsCaller) {
-    // The result of such a vote is undefined, but no lane is left waiting.
-    if (votes) finding.severity = Severity::kWarning;
+  if (divergence.kind == BarrierDivergence::Kind::kMaskOmitsCaller) {
     finding.message = absl::StrFormat("a thread calls %s with a mask that leaves it out",
-                                      votes ? "a warp-wide vote or reduction" : "__syncwarp");
-    finding.details = {absl::StrFormat("In %s, %s did this, %s first.", DescribeLaunch(site.launch),
-                                       Counted(site.threads, "thread"), DescribeThread(site))};
-    finding.hint = "the mask must name exactly the lanes that make the call.";
+                                      NameOfCall(divergence.instruction));
+    finding.details.back() =
+        absl::StrFormat("It is lane %d of its warp, and that bit is not set in its mask 0x%08x.",
+                        divergence.lane, divergence.mask);
+    finding.hint =
+        "the mask must name exactly the lanes that make the call. Pass 0xffffffff if the whole "
+        "warp does, or let the lanes outside the mask skip the call.";
   } else if (divergence.kind == BarrierDivergence::Kind::kAfterReturn) {
     finding.severity = Severity::kWarning;
     finding.details.back() = absl::StrFormat(
@@ -88,8 +107,8 @@ Finding Judge(const BarrierDivergence& divergence) {
     finding.severity = Severity::kWarning;
     finding.message = "a shuffle involves a lane that does not take part, and the result is used";
     finding.details = {absl::StrFormat(
-        "The mask names a lane that has returned or does not exist, or leaves out one that makes "
-        "the call, so the result is undefined. In %s, %s goes on to use it.",
+        "The mask names a lane that has returned, does not exist or gives another mask, so the "
+        "result is undefined. In %s, %s goes on to use it.",
         DescribeLaunch(site.launch), DescribeThread(site))};
     finding.hint =
         "let the whole warp shuffle, with the mask 0xffffffff and a neutral value such as 0 in "

@@ -77,17 +77,16 @@ void SpreadUndefined(Warp& warp, Mode mode, LaneMask group) {
   }
 }
 
-// A mask is wrong about a lane if it names one that does not make the call, or leaves out one that
-// does. A shuffle's result is undefined if that holds for its own lane or for the one that it
-// reads. Reading a lane that is neither named nor calling gives a defined 0, as NVIDIA's own
-// reductions over a part of a warp expect.
+// A shuffle's result is undefined if it reads a lane that the mask names but that does not make the
+// call. Reading a lane that is not named gives a defined 0, as NVIDIA's own reductions over a part
+// of a warp expect.
 void UndefineWronglyMasked(Warp& warp, const Op& op, const Activation* activation, LaneMask group) {
   Exchange& exchange = warp.exchange;
-  const LaneMask strays = group ^ exchange.members[FirstLane(group)];
+  const LaneMask strays = exchange.members[FirstLane(group)] & ~group;
   if (strays == 0 || !warp.launch->settings.detect_uninitialized) return;
   Taint taint;
   for (const int lane : Lanes(group)) {
-    if (!HasLane(strays, lane) && !HasLane(strays, exchange.source_lane[lane] % kLanes)) continue;
+    if (!HasLane(strays, exchange.source_lane[lane] % kLanes)) continue;
     if (!taint) taint = warp.block->faults.TaintOfShuffle(ChainOf(op, activation));
     if (taint) SetUndefined(warp, &exchange.result, lane, {LowBits(32), taint});
   }
@@ -129,16 +128,28 @@ LaneMask Missing(const Warp& warp, LaneMask group) {
   return warp.exchange.members[FirstLane(group)] & warp.live() & ~group;
 }
 
-// Lanes that give a mask that leaves them out.
+BarrierDivergence::Instruction InstructionOf(const Op& op) {
+  using Instruction = BarrierDivergence::Instruction;
+  const uint8_t variant = op.mode.variant;
+  if (variant == kSync) return Instruction::kSync;
+  if (variant == kShuffle) return Instruction::kShuffle;
+  if (variant <= kBallot) return Instruction::kVote;
+  return variant <= kMatchAll ? Instruction::kMatch : Instruction::kReduction;
+}
+
+// PTX leaves the whole instruction undefined, not only its result, if a lane gives a mask that
+// leaves it out.
 void ReportLanesOutsideMask(Warp& warp, const Op& op) {
   LaneMask outside = 0;
   for (int lane = 0; lane < kLanes; ++lane)
     outside |= ~warp.exchange.members[lane] & kLaneBits[lane];
   if ((outside &= warp.active()) == 0) return;
-  using enum BarrierDivergence::Kind;
-  warp.launch->faults.Note(
-      {warp, op, outside}, FaultKind::kBarrier,
-      BarrierDivergence{op.mode.variant == kSync ? kMaskOmitsCaller : kMaskOmitsVoter});
+  const int first = FirstLane(outside);
+  warp.launch->faults.Note({warp, op, outside}, FaultKind::kBarrier,
+                           BarrierDivergence{.kind = BarrierDivergence::Kind::kMaskOmitsCaller,
+                                             .instruction = InstructionOf(op),
+                                             .mask = warp.exchange.members[first],
+                                             .lane = uint32_t(first)});
 }
 
 void ReportMissing(const LanesAt& at, LaneMask missing) {
@@ -152,8 +163,7 @@ void ReportMissing(const LanesAt& at, LaneMask missing) {
 }
 
 const Op* Collect(Warp& warp, const Op* op) {
-  // A shuffle is judged by the use of its result.
-  if (op->mode.variant != kShuffle) ReportLanesOutsideMask(warp, *op);
+  ReportLanesOutsideMask(warp, *op);
   for (LaneMask left = warp.active(); left != 0; left &= ~SameMembers(warp, left)) {
     if ((Missing(warp, SameMembers(warp, left)) & ~warp.active()) == 0) continue;
     warp.Suspend(Wait::kWarp);

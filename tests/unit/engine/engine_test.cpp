@@ -166,9 +166,6 @@ TEST_F(EngineTest, WhatAShuffleGetsFromAnAbsentLaneMustNotBeStored) {
   EXPECT_TRUE(IsClean(next + "setp.eq.u32 p, x, 77; @p ret; st.shared.u32 [st], x;" +
                           "setp.lt.u32 p, t, 19; @p " + store,
                       1, 20));
-  EXPECT_EQ(OnlyFault<BarrierDivergence>("shfl.sync.idx.b32 x, t, 0, 31, 0xFFFF;" + store, 1, 32)
-                .site.thread.x,
-            16u);
 }
 
 TEST_F(EngineTest, CountedBarriersOrderThoseThatTakePart) {
@@ -190,13 +187,26 @@ TEST_F(EngineTest, ACountedBarrierWaitsForThreadsThatNeverExisted) {
 }
 
 TEST_F(EngineTest, ALaneMustBeInItsOwnMask) {
-  const std::string meet = "@p bar.warp.sync 0xFFFF;";
-  EXPECT_EQ(OnlyFault<BarrierDivergence>("setp.le.u32 p, t, 16;" + meet).site.thread.x, 16u);
-  EXPECT_TRUE(IsClean("setp.lt.u32 p, t, 16;" + meet));
-  const std::string vote = "@p vote.sync.ballot.b32 x, p, 0xFFFF;";
-  EXPECT_EQ(OnlyFault<BarrierDivergence>("setp.le.u32 p, t, 16;" + vote).kind,
-            BarrierDivergence::Kind::kMaskOmitsVoter);
-  EXPECT_TRUE(IsClean("setp.lt.u32 p, t, 16;" + vote));
+  using enum BarrierDivergence::Instruction;
+  const std::pair<std::string, BarrierDivergence::Instruction> calls[] = {
+      {"bar.warp.sync", kSync},
+      {"shfl.sync.idx.b32 x, t, 0, 31,", kShuffle},
+      {"shfl.sync.bfly.b32 x, t, 1, 31,", kShuffle},
+      {"vote.sync.ballot.b32 x, p,", kVote},
+      {"vote.sync.all.pred p, p,", kVote},
+      {"elect.sync x|p,", kVote},
+      {"match.any.sync.b32 x, t,", kMatch},
+      {"match.all.sync.b64 x, a,", kMatch},
+      {"redux.sync.add.u32 x, t,", kReduction}};
+  for (const auto& [start, instruction] : calls) {
+    const std::string call = "@p " + start + " 0xFFFF;";
+    const auto fault = OnlyFault<BarrierDivergence>("setp.le.u32 p, t, 16;" + call);
+    EXPECT_EQ(fault.kind, BarrierDivergence::Kind::kMaskOmitsCaller) << call;
+    EXPECT_EQ(fault.instruction, instruction) << call;
+    EXPECT_EQ(fault.lane, 16u) << call;
+    EXPECT_EQ(fault.mask, 0xFFFFu) << call;
+    EXPECT_TRUE(IsClean("setp.lt.u32 p, t, 16;" + call)) << call;
+  }
 }
 
 TEST_F(EngineTest, BarriersMayBeSkippedOnlyByReturning) {

@@ -7,7 +7,7 @@ __global__ void rank_odd(int *rank) {
 #ifdef FIXED
     unsigned votes = __ballot_sync(0xffffffff, odd) & below;
 #else
-    unsigned votes = __ballot_sync(below, odd); // expect: barrier-divergence warning
+    unsigned votes = __ballot_sync(below, odd); // expect: barrier-divergence
 #endif
     rank[threadIdx.x] = __popc(votes);
 }
