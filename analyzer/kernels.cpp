@@ -33,12 +33,12 @@ Damage LostWrites(const Launch& launch) {
 Damage Disorder(const Launch& launch) { return {Damage::Kind::kDisorder, launch.id}; }
 Damage Divergence(const Launch& launch) { return {Damage::Kind::kDivergence, launch.id}; }
 
-// Of the races on one object, a lost update says the most, and one that is only a warning the
-// least.
+// Of the races on one object, a missing wait for a copy says the most, then a lost update, and one
+// that is only a warning the least.
 bool IsOutranked(const DataRace& race, std::span<const KernelFault> faults) {
   const auto rank = [](const DataRace& one) {
-    return std::pair(one.kind == DataRace::Kind::kLostUpdate,
-                     one.kind == DataRace::Kind::kUnordered);
+    return std::tuple(one.copy.has_value(), one.kind == DataRace::Kind::kLostUpdate,
+                      one.kind == DataRace::Kind::kUnordered);
   };
   return std::ranges::any_of(faults, [&](const KernelFault& fault) {
     const auto* other = std::get_if<DataRace>(&fault);

@@ -122,6 +122,19 @@ struct UndefinedUse {
   UndefinedOrigin origin;
 };
 
+// An asynchronous copy that a thread cannot know to be done when it accesses the copy's memory.
+struct UnfinishedCopy {
+  enum class Lacks : uint8_t {
+    kCommit,    // it is in no group yet
+    kWait,      // its thread has not waited for its group
+    kBarrier,   // its thread has, but nothing orders that wait before the access
+    kMbarrier,  // it reports to an mbarrier, and no wait for that phase precedes the access
+  };
+  Lacks lacks = Lacks::kWait;
+  bool is_bulk = false;
+  uint32_t later_groups = 0;  // that its thread has committed since
+};
+
 struct DataRace {
   enum class Kind : uint8_t {
     kUnordered,
@@ -137,6 +150,7 @@ struct DataRace {
   Address address = 0;
   std::optional<KernelObject> object;
   Address object_base = 0;  // of the allocation or shared array, in the terms of `address`
+  std::optional<UnfinishedCopy> copy;  // if that is the other access
 };
 
 struct BarrierDivergence {

@@ -22,6 +22,69 @@ std::string_view NameOfCall(BarrierDivergence::Instruction instruction) {
   return "a warp-wide function";
 }
 
+// What the copying thread has to call.
+std::string WaitFor(const UnfinishedCopy& copy, AccessKind copy_access) {
+  const bool commits = copy.lacks == UnfinishedCopy::Lacks::kCommit;
+  if (copy.is_bulk) {
+    return absl::StrFormat("%scp.async.bulk.wait_group%s %d",
+                           commits ? "cp.async.bulk.commit_group and " : "",
+                           copy_access == AccessKind::kRead ? ".read" : "", copy.later_groups);
+  }
+  return absl::StrFormat("%s__pipeline_wait_prior(%d)", commits ? "__pipeline_commit() and " : "",
+                         copy.later_groups);
+}
+
+// Rewords the finding for a race whose other access is an asynchronous copy.
+void ExplainUnfinishedCopy(const DataRace& race, const UnfinishedCopy& copy, std::string_view where,
+                           Finding& finding) {
+  const bool own = race.site.thread == race.other.thread;
+  finding.message =
+      absl::StrFormat("a thread %s %s memory before an asynchronous copy %s it has finished",
+                      Verb(race.access), race.space == Space::kShared ? "shared" : "global",
+                      race.other_access == AccessKind::kRead ? "from" : "into");
+  finding.details.back() =
+      absl::StrFormat("It %s %s. The copy was started by %s.", Verb(race.access), where,
+                      own ? "the same thread" : DescribeThread(race.other));
+  if (copy.lacks == UnfinishedCopy::Lacks::kMbarrier) {
+    finding.details.emplace_back(
+        "The copy reports to a barrier, but nothing has made this thread wait for the phase in "
+        "which it does.");
+    finding.hint =
+        "first wait on the barrier or pipeline that the copy was given, with arrive_and_wait(), "
+        "consumer_wait() or a loop around mbarrier.try_wait. Each round of copies needs a wait of "
+        "its own; __syncthreads() does not wait for copies.";
+    return;
+  }
+  if (copy.lacks == UnfinishedCopy::Lacks::kBarrier) {
+    finding.details.emplace_back(
+        "That thread waits for the copy, but no barrier lies between its wait and this access.");
+    finding.hint =
+        "a wait covers only the copies of the thread that calls it: put __syncthreads() after the "
+        "wait and before this access.";
+    return;
+  }
+  if (copy.lacks == UnfinishedCopy::Lacks::kCommit) {
+    finding.details.emplace_back("It has not been committed, and a wait covers only what has.");
+  } else if (copy.later_groups == 0) {
+    finding.details.emplace_back("It is in that thread's newest group, which no wait has covered.");
+  } else {
+    finding.details.push_back(absl::StrFormat(
+        "That thread has committed %s since, so a wait that leaves more than %d pending does not "
+        "cover it.",
+        Counted(copy.later_groups, "newer group"), copy.later_groups));
+  }
+  finding.hint = absl::StrFormat(
+      "before this access, call %s in the thread that copies, and after that __syncthreads() if "
+      "other threads use the memory.",
+      WaitFor(copy, race.other_access));
+  if (!copy.is_bulk) {
+    finding.hint += absl::StrFormat(
+        " With cuda::pipeline the wait is %sconsumer_wait(), and with cooperative groups "
+        "wait(group).",
+        copy.lacks == UnfinishedCopy::Lacks::kCommit ? "producer_commit() and " : "");
+  }
+}
+
 }  // namespace
 
 Finding Judge(const DataRace& race, const std::optional<Allocation>& allocation) {
@@ -50,7 +113,9 @@ Finding Judge(const DataRace& race, const std::optional<Allocation>& allocation)
 
   if (race.kind != kLostUpdate && (race.kind != kUnordered || !shared))
     finding.severity = Severity::kWarning;
-  if (race.kind == kWarpSynchronous) {
+  if (race.copy) {
+    ExplainUnfinishedCopy(race, *race.copy, where, finding);
+  } else if (race.kind == kWarpSynchronous) {
     finding.hint =
         "since Volta the threads of a warp need not run in step, volatile or not: put "
         "__syncwarp() between the accesses, or use __shfl_down_sync.";

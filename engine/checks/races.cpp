@@ -6,6 +6,7 @@
 
 #include "absl/hash/hash.h"
 #include "engine/checks/race_rules.h"
+#include "engine/checks/unfinished_copies.h"
 
 namespace cudacheck::engine {
 namespace {
@@ -443,6 +444,9 @@ void List(Block& block, const AccessGroup& group, AccessClass kind, Cell cell) {
       warp.launch->services.sink.ReportLapse({"data-race", "late in a very long launch"});
     }
     return false;
+  }
+  if (block.follows_copies()) [[unlikely]] {
+    ObserveCopies(warp, op, group);
   }
   const AccessClass kind = op.info->access.access_class;
   const Cell cell = format.Pack(moment, op.info->site) | std::countr_zero(group.bytes);

@@ -93,6 +93,7 @@ struct KernelCode {
   bool calls_runtime = false;                    // the runtime API, or free
   bool waits = false;                            // whether an access has AccessInfo::waits
   bool owned_by_library = false;                 // Thrust or CUB define it
+  bool copies_asynchronously = false;            // whether an access has a Completion
   std::vector<const Op*> sites;                  // the ops that access memory
   mutable std::atomic<int64_t> next_note_seconds = 2;  // see Progress
 };

@@ -75,10 +75,20 @@ enum class Strength : uint8_t { kWeak, kVolatile, kAtomic };
 // The threads with which an access or a fence synchronises.
 enum class Scope : uint8_t { kBlock, kDevice };
 
+// How threads learn that an access of an asynchronous copy is done. See run/copy_order.h.
+enum class Completion : uint8_t {
+  kAtOnce,     // it is no such access
+  kGroup,      // cp.async: by a wait for its group, or by an mbarrier on which its thread arrives
+  kBulkRead,   // by a wait for its bulk group, which may be one for the reads alone
+  kBulkWrite,  // by a full wait for its bulk group
+  kMbarrier,   // by the mbarrier that the bulk copy names
+};
+
 struct Ordering {
   Strength strength = Strength::kWeak;
   Scope scope = Scope::kDevice;
   bool acquires = false, releases = false;
+  Completion completion = Completion::kAtOnce;
 };
 
 // What the race check's shadow keeps apart. Those that only read come first.

@@ -203,6 +203,7 @@ void ClassifyAccesses(Body& body, const FunctionCode& function, KernelCode& kern
       access.access_class = ClassOf(access);
       kernel.polls |= access.polls && !is_shared;
       kernel.waits |= access.waits;
+      kernel.copies_asynchronously |= access.ordering.completion != Completion::kAtOnce;
     }
   }
   for (const bool shared : {false, true}) FindPeeks(body, function, deciding, shared);

@@ -1,6 +1,8 @@
-// cp.async, bulk copies and their kin. Each is carried out at once by the thread that starts it, so
-// there is nothing to wait for. It is made of ordinary loads and stores, which every check sees.
+// cp.async, bulk copies and their kin. The thread that starts a copy moves its bytes at once, with
+// ordinary loads and stores that every check sees. Commits and waits only tell the race check when
+// the program may count on that (run/copy_order.h).
 #include "engine/instructions/instructions.h"
+#include "engine/run/block.h"
 #include "engine/run/lanewise.h"
 
 namespace cudacheck::engine {
@@ -8,6 +10,30 @@ namespace {
 
 // The unit of a bulk copy, and the alignment that it needs.
 constexpr uint32_t kBulkBytes = 16;
+
+// Both have the Completion in Mode::variant.
+const Op* CommitGroup(Warp& warp, const Op* op) {
+  Block& block = *warp.block;
+  for (const int lane : Lanes(block.follows_copies() ? warp.active() : 0))
+    block.copies.order.OnCommit(warp.Thread(lane), Completion(op->mode.variant));
+  return op + 1;
+}
+
+// The slot has the number of groups that may stay pending.
+const Op* WaitForGroups(Warp& warp, const Op* op) {
+  Block& block = *warp.block;
+  for (const int lane : Lanes(block.follows_copies() ? warp.active() : 0)) {
+    block.copies.order.OnWait(warp.Thread(lane), Completion(op->mode.variant),
+                              warp.Get(*op, 0, lane), block.races.order.UseEpoch());
+  }
+  return op + 1;
+}
+
+// How the loads and the stores of one copy complete.
+struct CopyCompletions {
+  Completion reads, writes;
+};
+constexpr CopyCompletions kSmallCopy{Completion::kGroup, Completion::kGroup};
 
 bool IsAtLeast(uint32_t value, uint32_t least) { return value >= least; }
 
@@ -43,33 +69,39 @@ void ForEachUnit(Builder& b, std::array<Location, kPlaces> places, Value bytes, 
 }
 
 // These two make one access of 1, 4, 8 or 16 bytes.
-void EmitCopy(Builder& b, const Location& to, const Location& from, uint32_t bytes) {
+void EmitCopy(Builder& b, const Location& to, const Location& from, uint32_t bytes,
+              CopyCompletions completions) {
   const Type type = bytes == 1 ? Type::kB8 : Type::kB32;
   std::vector<Value> words((bytes + 3) / 4);
   for (Value& word : words) word = b.Temporary(Width::k32);
-  EmitLoad(b, from, type, words);
-  EmitStore(b, to, type, words);
+  EmitLoad(b, from, type, words, {.completion = completions.reads});
+  EmitStore(b, to, type, words, {.completion = completions.writes});
 }
-void EmitZeros(Builder& b, const Location& to, uint32_t bytes) {
-  EmitStore(b, to, Type::kB32, std::vector<Value>(bytes / 4, b.Constant(0)));
+void EmitZeros(Builder& b, const Location& to, uint32_t bytes,
+               Completion completion = Completion::kAtOnce) {
+  EmitStore(b, to, Type::kB32, std::vector<Value>(bytes / 4, b.Constant(0)),
+            {.completion = completion});
 }
 
-void EmitCopyLoop(Builder& b, const Location& to, const Location& from, Value bytes,
-                  uint32_t unit) {
+void EmitCopyLoop(Builder& b, const Location& to, const Location& from, Value bytes, uint32_t unit,
+                  CopyCompletions completions) {
   ForEachUnit<2>(b, {to, from}, bytes, unit, [&](const Location& target, const Location& source) {
-    EmitCopy(b, target, source, unit);
+    EmitCopy(b, target, source, unit, completions);
   });
 }
 
-void EmitReductionLoop(Builder& b, const Location& to, const Location& from, Value bytes) {
-  const std::optional<AtomicOperation> operation = TakeAtomicOperation(b);
+void EmitReductionLoop(Builder& b, const Location& to, const Location& from, Value bytes,
+                       CopyCompletions completions) {
+  std::optional<AtomicOperation> operation = TakeAtomicOperation(b);
   if (!operation || operation->compares || operation->type == Type::kB128) return b.Refuse();
-  ForEachUnit<2>(b, {to, from}, bytes, ptx::SizeOf(operation->type),
-                 [&](const Location& target, const Location& source) {
-                   const Value value = b.Temporary(WidthOf(operation->type));
-                   EmitLoad(b, source, operation->type, {&value, 1});
-                   EmitAtomic(b, target, *operation, value, value);
-                 });
+  operation->ordering.completion = completions.writes;
+  ForEachUnit<2>(
+      b, {to, from}, bytes, ptx::SizeOf(operation->type),
+      [&](const Location& target, const Location& source) {
+        const Value value = b.Temporary(WidthOf(operation->type));
+        EmitLoad(b, source, operation->type, {&value, 1}, {.completion = completions.reads});
+        EmitAtomic(b, target, *operation, value, value);
+      });
 }
 
 // A fourth operand says how many bytes are read, or is a predicate that says that none are. The
@@ -88,12 +120,12 @@ void LowerSmallCopy(Builder& b) {
   } else if (operands > 3) {
     read = b.Source(3, Type::kU32);
   }
-  if (b.body()[read].constant == size) return EmitCopy(b, to, from, size);
+  if (b.body()[read].constant == size) return EmitCopy(b, to, from, size, kSmallCopy);
   const Value whole = EmitIsAtLeast(b, read, size);
-  b.If(whole, [&] { EmitCopy(b, to, from, size); });
+  b.If(whole, [&] { EmitCopy(b, to, from, size, kSmallCopy); });
   b.If(EmitNot(b, whole), [&] {
-    EmitZeros(b, to, size);
-    EmitCopyLoop(b, to, from, read, 1);
+    EmitZeros(b, to, size, kSmallCopy.writes);
+    EmitCopyLoop(b, to, from, read, 1, kSmallCopy);
   });
 }
 
@@ -108,14 +140,30 @@ void LowerBulkCopy(Builder& b) {
   const Location from = b.Locate(b.operand(1), b.TakeSpace(), kBulkBytes);
   const Value bytes = b.Temporary(Width::k32);
   EmitLogic(b, Logic::kAnd, bytes, b.Source(2, Type::kU32), b.Constant(~(kBulkBytes - 1)));
+  const bool reports = b.TakeOneOf({"bulk_group", "mbarrier::complete_tx::bytes"}) == 1;
+  const CopyCompletions completions =
+      reports ? CopyCompletions{Completion::kMbarrier, Completion::kMbarrier}
+              : CopyCompletions{Completion::kBulkRead, Completion::kBulkWrite};
+  if (reports) EmitBulkCopyStart(b, b.operand(3));
   if (b.Take("reduce")) {
-    EmitReductionLoop(b, to, from, bytes);
+    EmitReductionLoop(b, to, from, bytes, completions);
   } else {
-    EmitCopyLoop(b, to, from, bytes, kBulkBytes);
+    EmitCopyLoop(b, to, from, bytes, kBulkBytes, completions);
   }
-  if (b.TakeOneOf({"bulk_group", "mbarrier::complete_tx::bytes"}) == 1) {
-    EmitCompleteBytes(b, b.operand(3), bytes);
-  }
+  if (reports) EmitCompleteBytes(b, b.operand(3), bytes);
+}
+
+// commit_group, wait_group, and wait_all, which is the one and then the other.
+void LowerGroups(Builder& b, bool is_bulk, bool commits, bool waits) {
+  const auto emit = [&](Completion completion) {
+    if (commits) b.EmitEffect(CommitGroup).op.mode.variant = uint8_t(completion);
+    if (!waits) return;
+    const Value pending = commits ? b.Constant(0) : b.Source(0, Type::kU32);
+    b.EmitEffect(WaitForGroups, {pending}).op.mode.variant = uint8_t(completion);
+  };
+  if (!is_bulk) return emit(Completion::kGroup);
+  emit(Completion::kBulkRead);
+  if (!b.Take("read")) emit(Completion::kBulkWrite);
 }
 
 }  // namespace
@@ -124,10 +172,9 @@ void LowerAsyncCopy(Builder& b) {
   if (!b.Take("async")) return b.Refuse();
   if (b.Take("mbarrier")) return LowerMbarrier(b);
   const bool is_bulk = b.Take("bulk");
-  if (b.TakeOneOf({"commit_group", "wait_group", "wait_all"}) >= 0) {
-    b.Take("read");
-    return b.SkipOperandsFrom(0);
-  }
+  if (b.Take("commit_group")) return LowerGroups(b, is_bulk, /*commits=*/true, /*waits=*/false);
+  if (b.Take("wait_group")) return LowerGroups(b, is_bulk, /*commits=*/false, /*waits=*/true);
+  if (b.Take("wait_all")) return LowerGroups(b, is_bulk, /*commits=*/true, /*waits=*/true);
   is_bulk ? LowerBulkCopy(b) : LowerSmallCopy(b);
 }
 

@@ -51,6 +51,8 @@ void EmitWordOf(Builder& b, Value result, Value whole, int word);
 Value EmitFlush(Builder& b, Value value);
 // True if the last operand is a cache policy, which it takes too.
 bool TakeCacheHints(Builder& b);
+// Tells the race check that the bulk copy which follows reports to this mbarrier.
+void EmitBulkCopyStart(Builder& b, const ptx::Operand& barrier);
 // Tells an mbarrier in shared memory that a copy has delivered this many bytes.
 void EmitCompleteBytes(Builder& b, const ptx::Operand& barrier, Value bytes);
 

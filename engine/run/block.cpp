@@ -23,6 +23,7 @@ void Block::Prepare() {
   shared.LayOut(*launch_);
   races.shared.Reserve(shared.slots(), shared.bytes());
   races.global_arena = nullptr;
+  follows_copies_ = launch_->settings.detect_races && launch_->code.copies_asynchronously;
 }
 
 void Block::Bind(Worker& worker) {
@@ -44,6 +45,7 @@ void Block::Start(Worker& worker, uint64_t index) {
   registers_.index[2].fill(position.z);
   shared.Clear();
   if (launch_->settings.detect_races) races.Start(launch_->races.order, index, warp_count_);
+  if (follows_copies_) copies.Start(index, launch_->threads_per_block);
   faults.Clear();
   for (const int number : Lanes(std::exchange(used_barriers_, 0))) barriers_[number] = {};
   live_warps_ = warp_count_;

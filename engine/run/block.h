@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/run/copy_shadows.h"
 #include "engine/run/fault_log.h"
 #include "engine/run/race_shadows.h"
 #include "engine/run/shared_memory.h"
@@ -66,6 +67,8 @@ class Block {
   void NoteSpin(Warp& warp, const LanePath& path);
   Barrier& barrier(uint32_t number) { return barriers_[number]; }
 
+  // Whether the race check is on, and the kernel has asynchronous copies.
+  bool follows_copies() const { return follows_copies_; }
   LaunchState& launch() const { return *launch_; }
   Worker& worker() const { return *worker_; }
   uint64_t index() const { return index_; }
@@ -75,6 +78,7 @@ class Block {
   BlockRaces races;
   BlockFaults faults;
   std::string output;
+  BlockCopies copies;  // only if follows_copies()
 
  private:
   void Prepare();
@@ -90,7 +94,7 @@ class Block {
   uint64_t index_ = 0;
   uint32_t warp_count_ = 0, live_warps_ = 0, stuck_rounds_ = 0;
   uint32_t used_barriers_ = 0;  // a bit for each
-  bool progressed_ = false;
+  bool progressed_ = false, follows_copies_ = false;
   std::vector<std::unique_ptr<Warp>> warps_;
   std::array<Barrier, kBarriers> barriers_;
   // The first lanes that were seen to spin in this turn. A deadlock is reported at them.

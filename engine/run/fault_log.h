@@ -46,6 +46,7 @@ enum class FaultKind : uint8_t {
   kLostUpdate,
   kRace,
   kMildRace,
+  kUnfinishedCopy,
   kBarrier,
   kChildLaunch,
   kStrayShuffle,  // the use of what a shuffle got from an absent lane

@@ -1,0 +1,143 @@
+#include "engine/checks/unfinished_copies.h"
+
+#include "engine/run/block.h"
+#include "engine/run/launch_state.h"
+
+namespace cudacheck::engine {
+namespace {
+
+// For one access of one warp.
+class CopyObserver {
+ public:
+  CopyObserver(Warp& warp, const Op& op, const AccessGroup& group)
+      : warp_(warp), op_(op), group_(group) {}
+
+  void InSharedMemory() {
+    // A library answers for its own shared variables.
+    if (warp_.launch->code.shared[group_.object->serial].owned_by_library) return;
+    const bool writes = access_.kind != AccessKind::kRead;
+    if (writes) Compare(copies_.sources);
+    if (!writes || !is_copy_) Compare(copies_.destinations);
+    if (is_copy_) Record(writes ? copies_.destinations : copies_.sources);
+  }
+
+  void InGlobalMemory() {
+    // A block that writes more than this forgets its older copies.
+    constexpr size_t kMostCells = 1 << 16;
+    auto& cells = copies_.global_destinations;
+    constexpr uint32_t kGrain = BlockCopies::kGlobalGrain;
+    if (is_copy_ && access_.kind != AccessKind::kRead) {
+      if (cells.size() >= kMostCells) cells.clear();
+      const uint32_t place = Place();
+      for (const int lane : Lanes(group_.lanes))
+        cells[group_.AddressOf(lane) / kGrain] = {TicketOf(lane), place};
+      return;
+    }
+    for (const int lane : Lanes(cells.empty() ? 0 : group_.lanes)) {
+      const Address address = group_.AddressOf(lane);
+      for (Address unit = address / kGrain; unit * kGrain < address + group_.bytes; ++unit) {
+        const auto found = cells.find(unit);
+        if (found != cells.end() && Judge(found->second, lane) == KnownTo::kBlock)
+          cells.erase(found);
+      }
+    }
+  }
+
+ private:
+  uint32_t FirstWordOf(int lane) const {
+    return (block_.shared.OffsetOf(*group_.object) + group_.offsets[lane]) / SharedCopies::kGrain;
+  }
+  uint32_t Words() const { return std::max(group_.bytes / SharedCopies::kGrain, 1u); }
+  CopyTicket TicketOf(int lane) const {
+    return copies_.order.TicketFor(warp_.Thread(lane), access_.ordering.completion);
+  }
+  KnownTo WhoKnows(const CopyCell& cell, int lane) const {
+    return copies_.order.WhoKnows(cell.ticket, warp_.Thread(lane), block_.races.order);
+  }
+
+  uint32_t Place() {
+    const auto [found, is_new] = copies_.place_indices.try_emplace(
+        std::pair(&op_, warp_.activation()->chain), copies_.places.size());
+    if (is_new) copies_.places.push_back(ChainOf(op_, warp_.activation()));
+    return found->second;
+  }
+
+  void Compare(SharedCopies& shadow) {
+    if (shadow.unaware.empty()) return;
+    const uint32_t warp_bit = 1u << warp_.index, words = Words();
+    // Where each half of the warp reads one element, its first lane shows whether all is well.
+    if (group_.halves == Halves::kUniform && words == 1 &&
+        ((shadow.unaware[FirstWordOf(0)] | shadow.unaware[FirstWordOf(kHalfWarp)]) & warp_bit) ==
+            0) {
+      return;
+    }
+    for (const int lane : Lanes(group_.lanes)) {
+      for (uint32_t word = FirstWordOf(lane), end = word + words; word < end; ++word) {
+        if ((shadow.unaware[word] & warp_bit) == 0) continue;
+        const KnownTo known = Judge(shadow.cells[word], lane);
+        if (known == KnownTo::kBlock) shadow.unaware[word] = 0;
+        if (known == KnownTo::kWarp) shadow.unaware[word] &= ~warp_bit;
+      }
+    }
+  }
+
+  void Record(SharedCopies& shadow) {
+    if (shadow.unaware.empty()) {
+      shadow.unaware.resize(block_.shared.bytes() / SharedCopies::kGrain);
+      shadow.cells.resize(shadow.unaware.size());
+    }
+    const uint32_t place = Place(), words = Words();
+    for (const int lane : Lanes(group_.lanes)) {
+      const CopyTicket ticket = TicketOf(lane);
+      for (uint32_t word = FirstWordOf(lane), end = word + words; word < end; ++word) {
+        CopyCell& cell = shadow.cells[word];
+        const bool is_repeated = shadow.unaware[word] != 0 && cell.ticket.thread != ticket.thread &&
+                                 WhoKnows(cell, lane) == KnownTo::kNobody;
+        cell = {ticket, place, is_repeated};
+        shadow.unaware[word] = ~0u;
+      }
+    }
+  }
+
+  // Reports the lane's access if the copy may still be under way.
+  KnownTo Judge(const CopyCell& cell, int lane) {
+    const KnownTo known = WhoKnows(cell, lane);
+    if (known != KnownTo::kNobody) return known;
+    // Threads that copy the same value to one place may each read it after their own wait. Had the
+    // values differed, the copies would have raced.
+    if (cell.is_repeated && copies_.order.HasWaited(warp_.Thread(lane))) return KnownTo::kThread;
+    const CallChain& chain = copies_.places[cell.place];
+    const AccessKind other = chain.front()->info->access.kind;
+    if (other == AccessKind::kAtomic && access_.ordering.strength != Strength::kWeak)
+      return KnownTo::kThread;
+    FaultLog& faults = warp_.launch->faults;
+    faults.Note({warp_, op_, LaneBit(lane)}, FaultKind::kUnfinishedCopy, [&](FaultRecord& record) {
+      record.fault = DataRace{.other = faults.SiteOf(chain, block_.index(), cell.ticket.thread),
+                              .access = access_.kind,
+                              .other_access = other,
+                              .space = group_.space,
+                              .address = group_.AddressOf(lane),
+                              .object = DescribeObject(warp_, *group_.object, group_.space),
+                              .object_base = group_.object->range.begin,
+                              .copy = copies_.order.Describe(cell.ticket)};
+    });
+    return KnownTo::kNobody;
+  }
+
+  Warp& warp_;
+  const Op& op_;
+  const AccessGroup& group_;
+  Block& block_ = *warp_.block;
+  BlockCopies& copies_ = block_.copies;
+  const AccessInfo& access_ = op_.info->access;
+  const bool is_copy_ = access_.ordering.completion != Completion::kAtOnce;
+};
+
+}  // namespace
+
+[[gnu::noinline]] void ObserveCopies(Warp& warp, const Op& op, const AccessGroup& group) {
+  CopyObserver observer(warp, op, group);
+  group.space == Space::kShared ? observer.InSharedMemory() : observer.InGlobalMemory();
+}
+
+}  // namespace cudacheck::engine
