@@ -48,7 +48,10 @@ Finding UndefinedFinding(const UndefinedOrigin& origin, const std::optional<Allo
         "shared memory starts with garbage. Have every element written, by threads past "
         "the end of the data too, and call __syncthreads() before reading.";
   } else if (origin.space == Space::kLocal) {
-    finding.hint = "give the local variable or array a value where it is declared.";
+    finding.message = "a kernel uses a local variable or array that was never written";
+    finding.hint =
+        "local variables start with garbage, in each call anew. Give this one a value where it is "
+        "declared, as in `float sum = 0;` or `int counts[10] = {};`.";
   }
   finding.details.push_back(std::move(consequence));
   return finding;

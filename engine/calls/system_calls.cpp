@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "engine/checks/bounds.h"
+#include "engine/code/addresses.h"
 #include "engine/run/launch_state.h"
 #include "engine/run/undefined_values.h"
 
@@ -85,9 +86,11 @@ uint64_t LaneCall::Read(Address address, uint32_t size) const {
       ReportBadPointer(*this, address + i, AccessKind::kRead);
       return 0;
     }
-    if (byte->taint) {
-      NoteUndefinedUse(at(), UndefinedUse::Kind::kPrint, byte->taint);
-    }
+    Taint taint = byte->taint;
+    const uint64_t offset = address + i - kLocalWindow;
+    if (byte->object == nullptr && warp.local.ZeroUnwritten(lane, offset, 1) != 0)
+      taint = TaintOfUnwrittenLocal(warp, op, lane, offset);
+    if (taint) NoteUndefinedUse(at(), UndefinedUse::Kind::kPrint, taint);
     value |= uint64_t(*byte->place) << 8 * i;
   }
   return value;
@@ -108,8 +111,12 @@ void LaneCall::Write(Address address, uint32_t size, uint64_t value) const {
     const std::optional<PeekedByte> byte = Peek(warp, lane, address + i);
     if (!byte) return ReportBadPointer(*this, address + i, AccessKind::kWrite);
     *byte->place = std::byte(value >> 8 * i);
-    if (byte->object != nullptr) byte->object->Define(byte->place - byte->object->data, 1);
-    if (byte->object == nullptr) warp.local.Write(lane, uint32_t(address + i), 1, value >> 8 * i);
+    if (byte->object != nullptr) {
+      byte->object->Define(byte->place - byte->object->data, 1);
+    } else {
+      warp.local.Write(lane, uint32_t(address + i), 1, value >> 8 * i);
+      SetUndefinedInLocal(warp, lane, uint32_t(address + i), 1, {});
+    }
   }
 }
 

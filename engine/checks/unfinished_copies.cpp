@@ -62,15 +62,28 @@ class CopyObserver {
     return found->second;
   }
 
-  void Compare(SharedCopies& shadow) {
-    if (shadow.unaware.empty()) return;
-    const uint32_t warp_bit = 1u << warp_.index, words = Words();
-    // Where each half of the warp reads one element, its first lane shows whether all is well.
-    if (group_.halves == Halves::kUniform && words == 1 &&
-        ((shadow.unaware[FirstWordOf(0)] | shadow.unaware[FirstWordOf(kHalfWarp)]) & warp_bit) ==
-            0) {
-      return;
+  // The warps that are unaware of a copy in any of the words that the access touches.
+  uint32_t UnawareWarps(const SharedCopies& shadow) const {
+    constexpr uint32_t kGrain = SharedCopies::kGrain;
+    const uint32_t* const unaware =
+        &shadow.unaware[block_.shared.OffsetOf(*group_.object) / kGrain];
+    uint32_t warps = 0;
+    const auto add = [&](uint64_t offset, uint32_t bytes) {
+      for (uint64_t word = offset / kGrain; word <= (offset + bytes - 1) / kGrain; ++word)
+        warps |= unaware[word];
+    };
+    if (group_.halves == Halves::kScattered) {
+      for (const int lane : Lanes(group_.lanes)) add(group_.offsets[lane], group_.bytes);
+    } else {
+      const uint32_t bytes = group_.bytes * (group_.halves == Halves::kUniform ? 1 : kHalfWarp);
+      for (const int lane : {0, kHalfWarp}) add(group_.offsets[lane], bytes);
     }
+    return warps;
+  }
+
+  void Compare(SharedCopies& shadow) {
+    const uint32_t warp_bit = 1u << warp_.index, words = Words();
+    if (shadow.unaware.empty() || (UnawareWarps(shadow) & warp_bit) == 0) return;
     for (const int lane : Lanes(group_.lanes)) {
       for (uint32_t word = FirstWordOf(lane), end = word + words; word < end; ++word) {
         if ((shadow.unaware[word] & warp_bit) == 0) continue;

@@ -41,7 +41,9 @@ struct FunctionCode {
   std::vector<OpInfo> infos;
   std::deque<DeviceCall> calls;
   std::vector<FrameRange> parameters, results;
+  std::vector<FrameRange> variables;  // the local ones that start unwritten
   uint32_t register_bytes = 0, local_bytes = 0;
+  bool owned_by_library = false;  // Thrust, CUB or cooperative groups define it
 };
 
 // A value that is the same for all threads of a launch, and so lies in Bank::kLaunch.

@@ -53,8 +53,10 @@ inline constexpr int kAddressSlot = 4, kTagSlot = 5;
 
 // How undefined bits of the operands reach the result.
 enum class Spread : uint8_t {
-  kCompute,   // any undefined bit makes the whole result undefined
-  kAdd,       // from the lowest undefined bit upwards, as a carry goes
+  kCompute,  // any undefined bit makes the whole result undefined
+  kAdd,      // from the lowest undefined bit upwards, as a carry goes
+  kSum,      // as kAdd, of two integers in which the same garbage may cancel
+  kDifference,
   kMultiply,  // as kAdd, but a factor that is a defined zero gives a defined product
   kMove,      // as the bits themselves do
   kAnd,

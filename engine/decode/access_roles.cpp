@@ -174,7 +174,7 @@ void ListSites(KernelCode& kernel) {
       kernel.sites.push_back(&op);
     }
   }
-  kernel.owned_by_library = IsOwnedByLibrary(kernel.entry().source->name);
+  kernel.owned_by_library = kernel.entry().owned_by_library;
   for (SharedVariable& variable : kernel.shared)
     variable.owned_by_library = variable.is_reserved || IsOwnedByLibrary(variable.name);
 }

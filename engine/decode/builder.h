@@ -109,6 +109,7 @@ class Builder {
   // Emit into a new temporary.
   Value Compute(Handler handler, Spread spread, Width width, std::initializer_list<Value> sources);
   void Copy(Value to, Value from);
+  VirtualOp& last_op() { return list_->back(); }
   void BindSource(VirtualOp& instruction, int slot, Value value);
   void BindResult(VirtualOp& instruction, int slot, Value value);
   // Jumps to the label, always or if the predicate holds. Emitting goes on in a new block.

@@ -50,6 +50,7 @@ void Decoder::DecodeFrom(const ptx::Symbol& entry) {
 }
 
 void Decoder::Decode(FunctionCode& function) {
+  function.owned_by_library = IsOwnedByLibrary(function.source->name);
   Builder builder(*this, function);
   builder.LowerBody();
   Body& body = builder.body();
@@ -59,6 +60,7 @@ void Decoder::Decode(FunctionCode& function) {
   ClassifyAccesses(body, function, kernel_);
   TrackPointers(builder);
   PropagateCopies(body);
+  FollowUnwrittenRegisters(builder);
   if (EmitOps(body, function, kernel_)) return;
   Builder refusal(*this, function);
   refusal.LowerRefusal("a function with this many live registers");

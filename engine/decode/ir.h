@@ -44,8 +44,10 @@ struct VirtualOp {
   bool pure = true;      // can be dropped if its results are unused
   bool is_copy = false;  // values[0] = values[1]
   bool is_barrier = false;
-  uint32_t label = 0;  // kBranch, kJump: the target
-  FrameRange array;    // of Derivation::kLocalArray
+  bool is_placeholder = false;  // gives a register a value, although the program has not
+  bool feeds_shuffle = false;   // a copy of which only the lanes that the shuffle reads matter
+  uint32_t label = 0;           // kBranch, kJump: the target
+  FrameRange array;             // of Derivation::kLocalArray
   FrameAccess frame_access = FrameAccess::kNone;
   DeviceCall* call = nullptr;
 

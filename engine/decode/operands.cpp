@@ -20,6 +20,8 @@ FrameRange Builder::Declare(const ptx::Variable& variable) {
                          uint32_t(std::min(variable.Size(), kTooBig))};
   names_[variable.name] = {.variable = &variable, .offset = range.offset};
   top = std::min<uint64_t>(range.offset + range.size, kTooBig);
+  if (variable.space == StateSpace::kLocal && !function_.owned_by_library)
+    function_.variables.push_back({range.offset, top - std::min(top, range.offset)});
   function_.local_bytes = std::max<uint32_t>(function_.local_bytes, RoundUp(top, 64));
   return range;
 }

@@ -1,6 +1,7 @@
 // What happens to a function between lowering and running, in this order.
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -9,6 +10,9 @@
 namespace cudacheck::engine {
 
 class Builder;
+
+// Whether Thrust, CUB or cooperative groups declare the function or variable of this name.
+bool IsOwnedByLibrary(std::string_view name);
 
 // Drops unreachable blocks and sorts the rest: a loop is contiguous, and otherwise a block follows
 // its predecessors.
@@ -36,6 +40,8 @@ void PropagateCopies(Body& body);
 void ClassifyAccesses(Body& body, const FunctionCode& function, KernelCode& kernel);
 // Adds the tags that say where each pointer came from.
 void TrackPointers(Builder& builder);
+// Makes a register undefined where it is used before it has been written.
+void FollowUnwrittenRegisters(Builder& builder);
 void RemoveDeadCode(Body& body);
 // Gives the values slots and writes the final ops. False if the registers do not fit a frame.
 bool EmitOps(Body& body, FunctionCode& function, KernelCode& kernel);

@@ -35,6 +35,9 @@ void InitialiseRegisters(Builder& builder) {
     for (uint32_t value = 1; value < ranges.size(); ++value) {
       if (!ranges[value].live_at_entry) continue;
       builder.Copy(Value(value), builder.Constant(0, body.values[value].width));
+      if (builder.function().owned_by_library) continue;
+      start.back().is_copy = false;
+      start.back().is_placeholder = true;
     }
   });
   std::vector<VirtualOp>& entry = body.blocks[0].ops;

@@ -32,9 +32,15 @@ const Op* LoadFrame(Warp& warp, const Op* op) {
       values[lane] = ((words[lane] >> shift & mask) ^ sign) - sign;
     Blend(warp.At<uint32_t>(op->slots[0]), values.data(), warp.active());
   }
-  for (const int lane : Lanes(warp.tainted ? warp.active() : 0)) {
+  const LaneMask undefined = warp.tainted ? UndefinedLanesInLocal(warp, offset, bits / 8) : 0;
+  for (const int lane : Lanes(undefined & warp.active())) {
     SetUndefined(warp, warp.At<std::byte>(op->slots[0]), lane,
                  UndefinedInLocal(warp, lane, offset, bits / 8));
+  }
+  if (const LaneMask unwritten = warp.local.UnwrittenLanes(offset, bits / 8) & warp.active()) {
+    Row<uint64_t> offsets;
+    offsets.fill(offset);
+    LoadUnwritten(warp, *op, unwritten, offsets, {0, bits / 8, op->mode.is_signed});
   }
   return op + 1;
 }
@@ -56,10 +62,13 @@ const Op* StoreFrame(Warp& warp, const Op* op) {
     Blend(warp.local.WordRow(offset), words.data(), warp.active());
   }
   if (uint64_t* tags = warp.local.TagRowIfAny(offset)) Blend(tags, kNoTags.data(), warp.active());
-  for (const int lane : Lanes(warp.tainted ? warp.active() : 0)) {
-    SetUndefinedInLocal(warp, lane, offset, bits / 8,
-                        UndefinedIn(warp, warp.At<std::byte>(op->slots[0]), lane));
-  }
+  warp.local.MarkWritten(warp.active(), offset, bits / 8);
+  if (!warp.tainted) return op + 1;
+  const std::byte* row = warp.At<std::byte>(op->slots[0]);
+  const LaneMask undefined =
+      UndefinedLanesIn(warp, row) | UndefinedLanesInLocal(warp, offset, bits / 8);
+  for (const int lane : Lanes(undefined & warp.active()))
+    SetUndefinedInLocal(warp, lane, offset, bits / 8, UndefinedIn(warp, row, lane));
   return op + 1;
 }
 
@@ -215,7 +224,11 @@ void CopyFrameRanges(Warp& warp, std::span<const FrameRange> to, uint32_t to_bas
       const uint32_t target = to_base + to[i].offset + done,
                      source = from_base + from[i].offset + done;
       Blend(local.WordRow(target), local.WordRow(source), warp.active());
-      for (const int lane : Lanes(warp.tainted ? warp.active() : 0)) {
+      local.MarkWritten(warp.active(), target, 4);
+      const LaneMask undefined = warp.tainted ? UndefinedLanesInLocal(warp, source, 4) |
+                                                    UndefinedLanesInLocal(warp, target, 4)
+                                              : 0;
+      for (const int lane : Lanes(undefined & warp.active())) {
         SetUndefinedInLocal(warp, lane, target, 4, UndefinedInLocal(warp, lane, source, 4));
       }
       if (done % 8 != 0) continue;

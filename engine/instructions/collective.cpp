@@ -46,6 +46,7 @@ Value EmitCollective(Builder& b, Mode mode, Value value, Value members) {
     b.Copy(mode.bits == 64 ? ExchangeRow(b, offsetof(Exchange, wide_value), Width::k64)
                            : ExchangeRow(b, offsetof(Exchange, value)),
            value);
+    b.last_op().feeds_shuffle = mode.variant == kShuffle;
   }
   b.Copy(ExchangeRow(b, offsetof(Exchange, members)), members);
   b.EmitEffect(CollectiveHandler(), {}, Flow::kPause).op.mode = mode;

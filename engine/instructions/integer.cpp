@@ -128,7 +128,7 @@ void EmitSum(Builder& b, Type type, Value first, Value second) {
     const Width width = WidthOf(type);
     VirtualOp& sum =
         b.Emit(subtracts ? IntegerHandler<std::minus<>>(width) : IntegerHandler<std::plus<>>(width),
-               Spread::kAdd, result, {first, second});
+               subtracts ? Spread::kDifference : Spread::kSum, result, {first, second});
     if (width == Width::k64)
       sum.derivation = subtracts ? Derivation::kDifference : Derivation::kSum;
   }

@@ -66,13 +66,23 @@ template <typename T>
 
 template <typename T>
 [[gnu::noinline]] void LoadLocal(Warp& warp, const Op& op, const AccessGroup& group) {
-  for (int element = 0; element < op.info->access.elements; ++element) {
+  const int elements = op.info->access.elements;
+  LaneMask unwritten = 0;
+  for (int element = 0; element < elements; ++element) {
     Register<T>* result = warp.At<Register<T>>(op.slots[element]);
     for (const int lane : Lanes(group.lanes)) {
-      result[lane] = T(warp.local.Read(lane, group.offsets[lane] + element * sizeof(T), sizeof(T)));
+      const uint64_t offset = group.offsets[lane] + element * sizeof(T);
+      result[lane] = T(warp.local.Read(lane, offset, sizeof(T)));
+      unwritten |= warp.local.UnwrittenLanes(offset, sizeof(T)) & LaneBit(lane);
     }
   }
   if (warp.tainted) LoadUndefined(warp, op, group);
+  for (int element = 0; unwritten != 0 && element < elements; ++element) {
+    Row<uint64_t> offsets;
+    for (const int lane : Lanes(unwritten))
+      offsets[lane] = group.offsets[lane] + element * sizeof(T);
+    LoadUnwritten(warp, op, unwritten, offsets, {element, sizeof(T), std::is_signed_v<T>});
+  }
 }
 
 template <typename T>

@@ -9,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "base/mutex.h"
 #include "engine/memory/object.h"
@@ -78,12 +79,20 @@ struct BlockFaults {
   void Clear() {
     if (!places.empty()) places.clear();
     shuffles.clear();
+    if (!local_origins.empty()) local_origins.clear();
   }
   // The taint of a value that this shuffle took from an absent lane. Empty if no number is left.
   Taint TaintOfShuffle(CallChain shuffle);
 
   std::map<FaultKey, Counted> places;
   std::vector<CallChain> shuffles;
+  // The ops that have read unwritten local memory, by the hash of their calls too. Correct code
+  // does that whenever it copies padding, and should not take the origin table's lock each time.
+  struct LocalOrigin {
+    Taint taint;
+    uint32_t thread = ~0u;  // the lowest of which the table has been told
+  };
+  absl::flat_hash_map<std::pair<const Op*, uint64_t>, LocalOrigin> local_origins;
 };
 
 // A fatal fault ends only its own threads, so that neither the first thread nor the count depends

@@ -11,11 +11,14 @@
 namespace cudacheck::engine {
 
 // Interleaved by words, as on a GPU, so that all lanes at one offset make one row. Each aligned
-// eight bytes also keep the tag of a pointer that was stored there.
+// eight bytes also keep the tag of a pointer that was stored there, and each byte knows the
+// lanes that have not written it since its variable began.
 class LocalMemory {
  public:
   void Reserve(uint32_t bytes) {
-    if (words_.size() < bytes / 4 + 2) words_.resize(bytes / 4 + 2);
+    if (words_.size() >= bytes / 4 + 2) return;
+    words_.resize(bytes / 4 + 2);
+    unwritten_.resize(4 * words_.size());
   }
 
   uint32_t* WordRow(uint64_t offset) { return words_[offset / 4].data(); }
@@ -35,6 +38,31 @@ class LocalMemory {
     word = (word & ~bits) | (uint32_t(value << shift) & bits);
     if (size == 8) WordRow(offset + 4)[lane] = value >> 32;
     if (uint64_t* tags = TagRowIfAny(offset)) tags[lane] = 0;
+    MarkWritten(LaneBit(lane), offset, size);
+  }
+
+  void MarkUnwritten(LaneMask lanes, uint64_t offset, uint32_t size) {
+    for (LaneMask& byte : std::span(unwritten_).subspan(offset, size)) byte |= lanes;
+  }
+  void MarkWritten(LaneMask lanes, uint64_t offset, uint32_t size) {
+    for (LaneMask& byte : std::span(unwritten_).subspan(offset, size)) byte &= ~lanes;
+  }
+  // The lanes that have left any of the bytes unwritten.
+  LaneMask UnwrittenLanes(uint64_t offset, uint32_t size) const {
+    LaneMask lanes = 0;
+    for (const LaneMask byte : std::span(unwritten_).subspan(offset, size)) lanes |= byte;
+    return lanes;
+  }
+  // Gives the bits of those among at most 8 bytes that the lane has not written. They still hold
+  // what some earlier block left there, and become zero so that no run depends on that.
+  uint64_t ZeroUnwritten(int lane, uint64_t offset, uint32_t size) {
+    uint64_t bits = 0;
+    for (uint32_t byte = 0; byte < size; ++byte) {
+      if (!HasLane(unwritten_[offset + byte], lane)) continue;
+      *At(lane, offset + byte) = std::byte{0};
+      bits |= uint64_t{0xFF} << 8 * byte;
+    }
+    return bits;
   }
 
   uint64_t* TagRowIfAny(uint64_t offset) {
@@ -49,6 +77,7 @@ class LocalMemory {
  private:
   std::vector<Row<uint32_t>> words_;
   std::vector<Row<uint64_t>> tags_;
+  std::vector<LaneMask> unwritten_;  // for each byte
 };
 
 }  // namespace cudacheck::engine

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "engine/code/addresses.h"
 #include "engine/run/block.h"
 #include "engine/run/launch_state.h"
 
@@ -51,10 +52,13 @@ Undefined Propagate(const Warp& warp, const Op& op, const Shadows& sources, int 
   bool steered = false;
   for (int slot = kSlots - 1; slot > 0; --slot) {
     if (sources[slot] == nullptr || !(in[slot] = sources[slot]->At(lane))) continue;
-    any = {any.bits | in[slot].bits, any.taint.computed ? any.taint : in[slot].taint};
+    any = {any.bits | in[slot].bits, any.taint.computed ? any.taint : in[slot].taint,
+           any.may_steer || in[slot].may_steer, in[slot].garbage};
     steered |= (op.info->controls >> slot & 1) != 0;
   }
-  const auto computed = [&](uint64_t bits) { return Undefined{bits, any.taint.Computed()}; };
+  const auto computed = [&](uint64_t bits) {
+    return Undefined{bits, any.taint.Computed(), any.may_steer};
+  };
   const auto value = [&](int slot) { return warp.Get(op, slot, lane); };
   const auto zeros = [&](int slot) { return ~value(slot) & ~in[slot].bits; };
   const auto ones = [&](int slot) { return value(slot) & ~in[slot].bits; };
@@ -67,12 +71,20 @@ Undefined Propagate(const Warp& warp, const Op& op, const Shadows& sources, int 
       [[fallthrough]];
     case Spread::kAdd:
       return computed(any.bits | -any.bits);
+    case Spread::kSum:
+    case Spread::kDifference: {
+      const uint32_t garbage = op.info->spread == Spread::kSum ? in[1].garbage + in[2].garbage
+                                                               : in[1].garbage - in[2].garbage;
+      return {garbage != 0 ? any.bits | -any.bits : 0, any.taint.Computed(), any.may_steer,
+              garbage};
+    }
     case Spread::kMove:
-      return steered ? computed(~uint64_t{0}) : Undefined{moved, any.taint};
+      if (steered) return computed(~uint64_t{0});
+      return {moved, any.taint, any.may_steer, moved == any.bits ? any.garbage : 0};
     case Spread::kAnd:
-      return {any.bits & ~zeros(1) & ~zeros(2), any.taint};
+      return {any.bits & ~zeros(1) & ~zeros(2), any.taint, any.may_steer};
     case Spread::kOr:
-      return {any.bits & ~ones(1) & ~ones(2), any.taint};
+      return {any.bits & ~ones(1) & ~ones(2), any.taint, any.may_steer};
     case Spread::kXor:
       return computed(any.bits);
     case Spread::kSelect:
@@ -98,24 +110,35 @@ void NoteStrayShuffle(const LanesAt& at, Taint taint) {
   });
 }
 
-uint16_t NumberOfOrigin(Warp& warp, const Op& op, const AccessGroup& group, int lane) {
+// `describe` fills in where the load is.
+uint16_t NumberOfOrigin(Warp& warp, const Op& op, int lane, uint64_t object,
+                        absl::FunctionRef<void(UndefinedOrigin&)> describe) {
   LaunchState& launch = *warp.launch;
   const OriginTable::Load load{launch.code.serial,
                                AddressOf(&op),
                                warp.activation()->chain,
-                               group.object->serial,
+                               object,
                                launch.serial,
                                launch.config.id,
                                {warp.block->index(), warp.Thread(lane)}};
   const uint16_t number = launch.memory.origins().NumberOf(load, [&] {
-    return UndefinedOrigin{launch.faults.SiteOf(warp, op, lane), group.space, group.AddressOf(lane),
-                           DescribeObject(warp, *group.object, group.space)};
+    UndefinedOrigin origin{launch.faults.SiteOf(warp, op, lane)};
+    describe(origin);
+    return origin;
   });
   if (number == 0) {
     launch.services.sink.ReportLapse(
         {"uninitialized-read", "for loads past the most that can be told apart"});
   }
   return number;
+}
+
+uint16_t NumberOfOrigin(Warp& warp, const Op& op, const AccessGroup& group, int lane) {
+  return NumberOfOrigin(warp, op, lane, group.object->serial, [&](UndefinedOrigin& origin) {
+    origin.space = group.space;
+    origin.address = group.AddressOf(lane);
+    origin.object = DescribeObject(warp, *group.object, group.space);
+  });
 }
 
 // What is left of a value's undefined bits when the lane stores it. What a shuffle got from an
@@ -151,6 +174,9 @@ LaneMask ReportAddress(Warp& warp, const Op& op, const ShadowRow* row) {
 // result is thrown away compare such values too.
 void Branch(Warp& warp, const Op& op, const ShadowRow* condition) {
   LaneMask lanes = UnwrittenLanes(warp, condition);
+  for (const int lane : Lanes(lanes)) {
+    if (condition->values[lane].may_steer) lanes &= ~LaneBit(lane);
+  }
   for (const DetourInProgress& outer : warp.shadows.detours) lanes &= ~outer.lanes;
   if (lanes == 0) return;
   const Taint taint = condition->values[FirstLane(lanes)].taint;
@@ -273,23 +299,40 @@ void SetUndefined(Warp& warp, const void* row, int lane, Undefined value) {
   if (warp.tainted) warp.shadows.Set(RegisterShadows::OfRow(row), lane, value);
 }
 
+LaneMask UndefinedLanesIn(const Warp& warp, const void* row) {
+  return warp.shadows.LanesOf(RegisterShadows::OfRow(row));
+}
+
+LaneMask UndefinedLanesInLocal(const Warp& warp, uint64_t offset, uint32_t size) {
+  return warp.shadows.LanesOf(RegisterShadows::OfLocalWord(offset)) |
+         warp.shadows.LanesOf(RegisterShadows::OfLocalWord(offset + size - 1));
+}
+
 Undefined UndefinedInLocal(const Warp& warp, int lane, uint64_t offset, uint32_t size) {
   if (!warp.tainted) return {};
   const Undefined low = warp.shadows.Get(RegisterShadows::OfLocalWord(offset), lane);
-  if (size < 8) return {low.bits >> (offset % 4 * 8) & LowBits(8 * size), low.taint};
+  if (size < 8)
+    return {low.bits >> (offset % 4 * 8) & LowBits(8 * size), low.taint, low.may_steer,
+            size == 4 ? low.garbage : 0};
   const Undefined high = UndefinedInLocal(warp, lane, offset + 4, 4);
-  return {low.bits | high.bits << 32, low ? low.taint : high.taint};
+  return {low.bits | high.bits << 32, low ? low.taint : high.taint, low.may_steer || high.may_steer,
+          low.garbage};
 }
 
 void SetUndefinedInLocal(Warp& warp, int lane, uint64_t offset, uint32_t size, Undefined value) {
   if (value) MarkTainted(warp);
   if (!warp.tainted) return;
-  if (size == 8) SetUndefinedInLocal(warp, lane, offset + 4, 4, {value.bits >> 32, value.taint});
+  if (size == 8)
+    SetUndefinedInLocal(warp, lane, offset + 4, 4,
+                        {value.bits >> 32, value.taint, value.may_steer});
   const uint32_t shift = offset % 4 * 8, bits = LowBits(8 * size) << shift;
   const RegisterShadows::Key key = RegisterShadows::OfLocalWord(offset);
   const Undefined old = warp.shadows.Get(key, lane);
   const uint64_t fresh = value.bits << shift & bits;
-  warp.shadows.Set(key, lane, {(old.bits & ~bits) | fresh, fresh != 0 ? value.taint : old.taint});
+  const Undefined& from = fresh != 0 ? value : old;
+  warp.shadows.Set(
+      key, lane,
+      {(old.bits & ~bits) | fresh, from.taint, from.may_steer, size >= 4 ? value.garbage : 0});
 }
 
 Undefined UndefinedInMemory(Warp& warp, const Op& op, const AccessGroup& group, int lane,
@@ -319,6 +362,58 @@ void SetUndefinedInMemory(MemoryObject& object, uint64_t offset, uint32_t size, 
   for (uint32_t byte = 0; value && byte < size; ++byte) {
     if ((value.bits >> 8 * byte & 0xFF) == 0xFF) object.Undefine(offset + byte, 1, value.taint);
   }
+}
+
+Taint TaintOfUnwrittenLocal(Warp& warp, const Op& op, int lane, uint64_t offset) {
+  auto& known = warp.block->faults.local_origins[{&op, warp.activation()->chain}];
+  if (known.thread <= warp.Thread(lane)) return known.taint;
+  known.thread = warp.Thread(lane);
+  known.taint.origin = NumberOfOrigin(warp, op, lane, /*object=*/0, [&](UndefinedOrigin& origin) {
+    origin.space = Space::kLocal;
+    origin.address = kLocalWindow + offset;
+    // Only a pointer's tag knows the limits of a local array.
+    const Tag tag(op.info->Reads(kTagSlot) ? warp.Get(op, kTagSlot, lane) : Tag::kNone);
+    if (!tag.binds() || !tag.is_local()) return;
+    const Range array = tag.local_range();
+    origin.object = KernelObject{"", {kLocalWindow + array.begin, array.size}};
+  });
+  return known.taint;
+}
+
+void LoadUnwritten(Warp& warp, const Op& op, LaneMask lanes, const Row<uint64_t>& offsets,
+                   LocalLoad load) {
+  const void* row = warp.At<std::byte>(op.slots[load.slot]);
+  std::optional<Taint> taint;
+  for (const int lane : Lanes(lanes)) {
+    uint64_t bits = warp.local.ZeroUnwritten(lane, offsets[lane], load.size);
+    if (bits == 0) continue;
+    bits = Extend(bits, 8 * load.size, load.sign_extends) & AllBits(op.info->widths[load.slot]);
+    warp.Set(op, load.slot, lane, warp.Get(op, load.slot, lane) & ~bits);
+    if (!taint) taint = TaintOfUnwrittenLocal(warp, op, lane, offsets[lane]);
+    if (!*taint) continue;
+    const Undefined stored = UndefinedIn(warp, row, lane);
+    SetUndefined(warp, row, lane,
+                 {stored.bits | bits, (stored.bits & ~bits) != 0 ? stored.taint : *taint});
+  }
+}
+
+void UndefineRegister(Warp& warp, const Op& op, LaneMask lanes, bool may_steer) {
+  if (!warp.launch->settings.detect_uninitialized) return;
+  // Lanes that an earlier use has made undefined keep that origin.
+  lanes &= ~warp.shadows.LanesOf(KeyOf(warp, op, 0));
+  if (lanes == 0) return;
+  const Taint taint = TaintOfUnwrittenLocal(warp, op, FirstLane(lanes), 0);
+  for (const int lane : Lanes(taint ? lanes : 0))
+    SetUndefined(warp, warp.At<std::byte>(op.slots[0]), lane,
+                 {AllBits(op.info->widths[0]), taint, may_steer});
+}
+
+void ForgetUndefinedOfCall(Warp& warp) {
+  const Activation& call = *warp.activation();
+  const Range registers{RegisterShadows::OfRow(call.registers.data()), call.code->register_bytes};
+  warp.shadows.DefineWhere(warp.active(), [&](RegisterShadows::Key key) {
+    return RegisterShadows::IsLocalWord(key) ? key >= call.local_base : registers.Contains(key);
+  });
 }
 
 void AtomicUndefined(Warp& warp, const Op& op, const AccessGroup& group, AtomicUpdate update) {

@@ -13,13 +13,32 @@ void NoteUndefinedUse(const LanesAt& at, UndefinedUse::Kind kind, Taint taint);
 
 Undefined UndefinedIn(const Warp& warp, const void* row, int lane);
 void SetUndefined(Warp& warp, const void* row, int lane, Undefined value);
+LaneMask UndefinedLanesIn(const Warp& warp, const void* row);
 
 // At most eight aligned bytes each.
+LaneMask UndefinedLanesInLocal(const Warp& warp, uint64_t offset, uint32_t size);  // or beside them
 Undefined UndefinedInLocal(const Warp& warp, int lane, uint64_t offset, uint32_t size);
 void SetUndefinedInLocal(Warp& warp, int lane, uint64_t offset, uint32_t size, Undefined value);
 Undefined UndefinedInMemory(Warp& warp, const Op& op, const AccessGroup& group, int lane,
                             uint32_t distance, uint32_t size);
 void SetUndefinedInMemory(MemoryObject& object, uint64_t offset, uint32_t size, Undefined value);
+
+// For a load of at most eight aligned bytes into the slot, after it has moved the values and their
+// undefined bits. What the lanes have never written becomes undefined, with this op as its origin.
+struct LocalLoad {
+  int slot;
+  uint32_t size;
+  bool sign_extends;
+};
+void LoadUnwritten(Warp& warp, const Op& op, LaneMask lanes, const Row<uint64_t>& offsets,
+                   LocalLoad load);
+// For an op that finds that the lanes use the register in its first slot before they have written
+// it.
+void UndefineRegister(Warp& warp, const Op& op, LaneMask lanes, bool may_steer);
+// For a system call that reads a byte which the lane has never written.
+Taint TaintOfUnwrittenLocal(Warp& warp, const Op& op, int lane, uint64_t offset);
+// The active lanes return. Their registers and their frame would keep the warp tainted in vain.
+void ForgetUndefinedOfCall(Warp& warp);
 
 // Before an atomic changes the values.
 enum class AtomicUpdate : uint8_t { kCompute, kReplace, kCompareAndSwap, kSetBits, kClearBits };

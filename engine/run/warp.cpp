@@ -58,12 +58,14 @@ void Warp::Start(Block& owner, uint32_t position, LaneMask lanes) {
   live_ = lanes;
   state_ = State::kReady;
   if (std::exchange(tainted, false)) shadows.Clear();
+  shadows.Restart();
   if (launch->code.calls_runtime) runtime_states = {};
   if (std::exchange(calls_, 0) != 0) {
     spare_activations_.clear();
     for (const auto& made : activations_) spare_activations_.push_back(made.get());
   }
   local.ForgetTags();
+  kernel_.lanes = lanes;
   Enter(kernel_, launch->code.entry());
   paths_[0] = {kernel_.code->ops.data(), &kernel_, lanes};
   path_count_ = 1;
@@ -76,6 +78,12 @@ void Warp::Enter(Activation& callee, const FunctionCode& code) {
   callee.code = &code;
   callee.local_top = callee.local_base + code.local_bytes;
   local.Reserve(callee.local_top);
+  // Whatever earlier calls wrote there, the new frame's variables are unwritten.
+  local.MarkWritten(callee.lanes, callee.local_base, code.local_bytes);
+  if (launch->settings.detect_uninitialized) {
+    for (const FrameRange variable : code.variables)
+      local.MarkUnwritten(callee.lanes, callee.local_base + variable.offset, variable.size);
+  }
   const size_t rows = code.register_bytes / sizeof(Row<uint32_t>);
   if (callee.registers.size() < rows) callee.registers.resize(rows);
 }
@@ -231,8 +239,14 @@ void Warp::EndSlice(const Op& op) {
 
 bool Warp::GrowStack(uint64_t top) {
   if (top > kMostLocalBytes) return false;
-  activation_->local_top = top;
+  const uint32_t old_top = std::exchange(activation_->local_top, top);
   local.Reserve(top);
+  if (top <= old_top) return true;
+  if (launch->settings.detect_uninitialized && !activation_->code->owned_by_library) {
+    local.MarkUnwritten(active_, old_top, top - old_top);
+  } else {
+    local.MarkWritten(active_, old_top, top - old_top);
+  }
   return true;
 }
 
@@ -268,6 +282,7 @@ bool Warp::PushCall(const FunctionCode& callee, const Op& call) {
 }
 
 void Warp::PopCall() {
+  if (tainted) ForgetUndefinedOfCall(*this);
   activation_->lanes &= ~active_ & live_;
   if (activation_->lanes == 0) spare_activations_.push_back(activation_);
   activation_ = activation_->caller;

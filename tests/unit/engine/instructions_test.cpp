@@ -60,7 +60,7 @@ TEST_F(Instructions, BytesMayArriveBeforeTheyAreExpected) {
 TEST_F(Instructions, ABulkCopyCarriesUnwrittenBytesAlong) {
   EXPECT_TRUE(IsClean(R"(st.bulk.weak.shared::cta [s], 24, 0;
     cp.async.bulk.global.shared::cta.bulk_group [a], [s], 32;
-    cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;
+    cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;
     ld.global.u32 x, [a+20]; setp.ne.u32 p, x, 0; @p trap;)",
                       1, 1));
   OnlyFault<UndefinedUse>("ld.global.u32 x, [a+24]; setp.eq.u32 p, x, 9; @p ret; bar.sync 0;", 1,
@@ -79,7 +79,7 @@ TEST_F(Instructions, ACopyThatFillsWithZerosReadsOnlyWhatItIsTold) {
   EXPECT_EQ(got[8], 0x0807'0605'0403'0201u);
 
   const std::string guarded =
-      "; cp.async.ca.shared.global [st], [at+3992], 4, p;"
+      "; cp.async.ca.shared.global [st], [at+3992], 4, p; cp.async.wait_all;"
       "ld.shared.u32 x, [st]; st.global.u32 [bt], x;";
   EXPECT_TRUE(IsClean("setp.ge.u32 p, t, 2" + guarded));
   EXPECT_EQ(Results(3), (Words{0x04030201, 0x08070605, 0}));

@@ -199,7 +199,8 @@ std::string TextOf(const Access& access) {
                    space, access.size > 4 ? absl::StrCat(".v", access.size / 4) : "", ".b",
                    8 * std::min(access.size, 4u));
   const std::vector<std::string> words((access.size + 3) / 4, access.writes ? "v" : "unused");
-  const std::string data = words.size() == 1 ? words[0] : "{" + absl::StrJoin(words, ", ") + "}";
+  const std::string data =
+      words.size() == 1 ? words[0] : absl::StrCat("{", absl::StrJoin(words, ", "), "}");
   return access.writes ? absl::StrCat(text, "st", modifiers, " [q], ", data, ";")
                        : absl::StrCat(text, "ld", modifiers, " ", data, ", [q];");
 }
