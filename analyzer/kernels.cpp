@@ -129,6 +129,11 @@ void Analyzer::OnKernelFaults(std::span<const KernelFault> faults) {
       },
       [&](const BarrierDivergence& divergence) {
         const Launch& launch = divergence.site.launch;
+        // A GPU may end the kernel for this, as for an illegal instruction.
+        if (divergence.kind == BarrierDivergence::Kind::kMaskOmitsCaller &&
+            !device_->SeesEveryAccess()) {
+          failures_.has_kernel_fault = true;
+        }
         diagnoses.push_back(
             {Judge(divergence), {}, {Divergence(launch), Disorder(launch), LostWrites(launch)}});
       },

@@ -1,4 +1,5 @@
 #include "engine/decode/decoder.h"
+#include "base/function_names.h"
 
 #include <algorithm>
 #include <atomic>

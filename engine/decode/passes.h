@@ -11,9 +11,6 @@ namespace cudacheck::engine {
 
 class Builder;
 
-// Whether Thrust, CUB or cooperative groups declare the function or variable of this name.
-bool IsOwnedByLibrary(std::string_view name);
-
 // Drops unreachable blocks and sorts the rest: a loop is contiguous, and otherwise a block follows
 // its predecessors.
 void OrderBlocks(Body& body);

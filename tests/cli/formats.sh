@@ -201,7 +201,7 @@ test_every_format_says_that_rehearsal_is_a_sample() {
     status=$([[ $complete == true ]] && echo 0 || echo 125)
     for format in text html junit sarif gradescope log-file roster; do
       exits "$status" cudacheck report "--$format" run.jsonl
-      says "on a sample: some blocks of 5 launches of 2 kernels were rehearsed on the CPU, and 1 could not be"
+      says "on a sample: some blocks of 5 launches of 2 kernels were rehearsed on the CPU, and 1 rehearsal had to be given up"
     done
   done
 }

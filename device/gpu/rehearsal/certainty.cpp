@@ -26,7 +26,7 @@ bool IsCertain(const KernelFault& fault, bool has_unknown_bytes) {
             const bool both_write =
                 race.access != AccessKind::kRead && race.other_access != AccessKind::kRead;
             return !has_unknown_bytes || race.kind == DataRace::Kind::kLostUpdate ||
-                   (race.space == Space::kShared && !both_write);
+                   race.copy.has_value() || (race.space == Space::kShared && !both_write);
           },
           // The others rest on masks, which are values.
           [&](const BarrierDivergence& divergence) {

@@ -1,6 +1,5 @@
 // A thread waits for its own copy, but has not committed it.
 // nvcc: -arch=sm_80
-// devices: cpu
 // says: The copy was started by the same thread.
 // says: __pipeline_commit() and __pipeline_wait_prior(0)
 #include <cuda_pipeline.h>

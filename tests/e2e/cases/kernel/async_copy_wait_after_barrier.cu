@@ -1,6 +1,5 @@
 // Each thread waits for its copy only after the barrier, and then reads what another one copied.
 // nvcc: -arch=sm_80
-// devices: cpu
 // says: a thread reads shared memory before an asynchronous copy into it has finished
 // says: async_copy_wait_after_barrier.cu:15
 #include <cuda_pipeline.h>

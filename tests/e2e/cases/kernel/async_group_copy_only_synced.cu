@@ -1,6 +1,5 @@
 // A block syncs after cooperative_groups::memcpy_async, which does not wait for the copy.
 // nvcc: -arch=sm_80
-// devices: cpu
 // says: before an asynchronous copy into it has finished
 #include <cooperative_groups.h>
 #include <cooperative_groups/memcpy_async.h>

@@ -1,7 +1,6 @@
 // A pipeline of three stages stops committing at the end, so its wait no longer covers the last
 // tiles. Their stages still hold earlier ones.
 // nvcc: -arch=sm_80
-// devices: cpu
 // says: has committed 1 newer group since
 // says: __pipeline_wait_prior(1)
 #include <cuda_pipeline.h>

@@ -1,6 +1,5 @@
 // A cuda::pipeline waits for the older of two stages, and the block reads the newer.
 // nvcc: -arch=sm_80
-// devices: cpu
 // says: The copy reports to a barrier
 #include <cooperative_groups.h>
 

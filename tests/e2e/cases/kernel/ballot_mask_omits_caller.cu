@@ -1,5 +1,4 @@
 // Each lane passes the mask of the lanes below it to __ballot_sync, so no caller is in its own mask.
-// devices: cpu
 #include <cstdio>
 __global__ void rank_odd(int *rank) {
     unsigned below = (1u << threadIdx.x) - 1;

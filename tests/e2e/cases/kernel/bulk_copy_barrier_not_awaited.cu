@@ -1,6 +1,5 @@
 // The threads arrive at the barrier of a bulk copy, but then wait at __syncthreads() instead.
 // nvcc: -arch=sm_90
-// devices: cpu
 // says: The copy reports to a barrier
 #include <cstdio>
 #include <cuda/barrier>

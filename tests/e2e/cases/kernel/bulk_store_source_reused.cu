@@ -1,6 +1,5 @@
 // A block fills its tile again while a bulk copy may still be sending the last one out.
 // nvcc: -arch=sm_90
-// devices: cpu
 // says: a thread writes shared memory before an asynchronous copy from it has finished
 // says: cp.async.bulk.wait_group.read 0
 #include <cstdio>

@@ -1,5 +1,4 @@
 // Each thread counts into a local array that it never cleared.
-// devices: cpu
 // says: a kernel uses a local variable or array that was never written
 // says: The load is at byte 12 of a 40-byte local array.
 #include <cstdio>

@@ -1,5 +1,4 @@
 // A function counts on its array still holding what its last call left there.
-// devices: cpu
 // says: The value decides a branch
 #include <cstdio>
 

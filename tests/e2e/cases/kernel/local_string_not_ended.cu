@@ -1,5 +1,4 @@
 // A thread prints a local string that has no final zero.
-// devices: cpu
 // says: The value is printed
 #include <cstdio>
 

@@ -1,5 +1,4 @@
 // A sum that lives in a register starts with whatever that holds.
-// devices: cpu
 // says: a kernel uses a local variable or array that was never written
 #include <cstdio>
 

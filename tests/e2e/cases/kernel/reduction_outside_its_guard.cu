@@ -1,6 +1,5 @@
 // The mask names the lanes that have data, but all lanes make the call.
 // nvcc: -arch=sm_80
-// devices: cpu
 // says: a thread calls a warp-wide reduction with a mask that leaves it out
 #include <cstdio>
 

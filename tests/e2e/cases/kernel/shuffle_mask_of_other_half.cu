@@ -1,5 +1,4 @@
 // Both halves of a warp sum their own row, and both pass the mask of the lower half.
-// devices: cpu
 // says: a thread calls a shuffle with a mask that leaves it out
 // says: It is lane 16 of its warp, and that bit is not set in its mask 0x0000ffff.
 #include <cstdio>
