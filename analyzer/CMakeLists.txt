@@ -3,6 +3,7 @@ cudacheck_component(analyzer
     advisor.cpp
     analyzer.cpp
     checks/bounds_checks.cpp
+    checks/device_checks.cpp
     checks/direction_checks.cpp
     checks/free_checks.cpp
     checks/host_access_checks.cpp

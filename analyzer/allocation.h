@@ -63,7 +63,7 @@ struct StandIn {
   Range range;
   std::string_view name;
   MemoryKind kind = MemoryKind::kGlobalVariable;
-  Address device_address = 0;               // 0 until the module is loaded
+  Address device_address = 0;               // on the device that has loaded it last, or 0
   StackId allocated_into = StackId::kNone;  // an allocation stored its result in the host symbol
 };
 

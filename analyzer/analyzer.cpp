@@ -1,5 +1,6 @@
 #include "analyzer/analyzer.h"
 
+#include "analyzer/checks/device_checks.h"
 #include "analyzer/checks/host_access_checks.h"
 #include "analyzer/checks/pointer_checks.h"
 #include "analyzer/checks/status_checks.h"
@@ -92,9 +93,11 @@ void Analyzer::OnFailure(const Operation& operation, const Verdict& verdict,
     // Memory also goes with a context that is lost.
     if (!verdict.explained && !IsSticky(status)) damages = UndoFree(call, *free);
   } else if (const auto* launch = operation.As<LaunchKernel>()) {
-    if (std::optional<Finding> finding = OnFailedLaunch(*launch, damages)) cause = {*finding};
+    if (std::optional<Finding> finding = OnFailedLaunch(operation, *launch, status, damages))
+      cause = {*finding};
   }
-  const bool is_known_mistake = cause && !IsSticky(status) && !failures_.context_lost;
+  if (IsSticky(status)) failures_.OnStickyError(operation.device);
+  const bool is_known_mistake = cause && !IsSticky(status) && !failures_.IsLost(operation.device);
   if (!NoteFailure(call, status, verdict.explained) && !is_known_mistake) return;
   const Copy* copy = operation.As<Copy>();
   if (!is_known_mistake) cause = {ExplainFailure(call, status, copy ? copy->Symbol() : 0)};
@@ -113,9 +116,9 @@ Finding Analyzer::ExplainFailure(const CallSite& call, const CallStatus& status,
   if (status.code == cudaErrorInvalidSymbol) {
     return ExplainBadSymbol(call, locator().Locate(symbol), locator().LocateStoredAt(symbol));
   }
-  const auto stray = IsSticky(status) ? failures_.StrayArgumentOf(last_launch_) : std::nullopt;
-  return stray ? ExplainOtherGpusMemory(call, status, *stray)
-               : ExplainStatus(call, status, last_launch_);
+  Finding finding = ExplainStatus(call, status, last_launch_);
+  AddDeviceHints(call, status, *device_, finding);
+  return finding;
 }
 
 void Analyzer::OnFailedQuery(const CallSite& call, const CallStatus& status, Address symbol) {

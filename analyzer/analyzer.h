@@ -162,7 +162,8 @@ class Analyzer final : public DeviceObserver {
   void ForgetAll(absl::FunctionRef<bool(const Allocation&)> which);
 
   // transfers.cpp
-  Side Locate(Side side);
+  // A symbol stands for its variable on `device`.
+  Side Locate(Side side, std::optional<int> device = std::nullopt);
   void BeforeCopy(const Operation& operation, const Copy& copy, Verdict& verdict);
   void BeforeFill(const Operation& operation, const Fill& fill, Verdict& verdict);
   void BeforePlacement(const CallSite& call, const PlaceManaged& placement, Verdict& verdict);
@@ -182,8 +183,11 @@ class Analyzer final : public DeviceObserver {
 
   // kernels.cpp
   void BeforeLaunch(const Operation& operation, const LaunchKernel& launch);
-  // Gives the finding if the configuration explains the failure, and the damage in any case.
-  std::optional<Finding> OnFailedLaunch(const LaunchKernel& launch, Damages& causes);
+  // Gives the finding if the configuration or the stream explains the failure, and the damage in
+  // any case.
+  std::optional<Finding> OnFailedLaunch(const Operation& operation, const LaunchKernel& launch,
+                                        const CallStatus& status, Damages& causes);
+  std::optional<Diagnosis> DiagnoseWrongDevice(const BadAccess& access) const;
   Diagnosis Diagnose(const BadAccess& access);
   // What would explain that a load found unwritten bytes.
   Damages DamagesBehind(const UndefinedOrigin& origin) const;

@@ -32,15 +32,20 @@ std::optional<CallSite> Failures::EmptyAllocation() const {
   return empty_allocation_;
 }
 
-void Failures::OnStrayArgument(const StrayArgument& stray) {
+void Failures::OnStickyError(int device) {
   const MutexLock lock(mutex_);
-  stray_argument_ = stray;
+  lost_devices_.Set(device);
 }
 
-std::optional<StrayArgument> Failures::StrayArgumentOf(StackId launch) const {
+void Failures::OnReset(int device) {
   const MutexLock lock(mutex_);
-  if (launch == StackId::kNone || stray_argument_.launch != launch) return std::nullopt;
-  return stray_argument_;
+  lost_devices_.Set(device, false);
+  context_lost = !lost_devices_.empty();
+}
+
+bool Failures::MayBeTheLostOne(int device) const {
+  const MutexLock lock(mutex_);
+  return lost_devices_.empty() || lost_devices_.Has(device);
 }
 
 }  // namespace cudacheck

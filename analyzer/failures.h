@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "analyzer/checks/status_checks.h"
+#include "base/device_set.h"
 #include "base/mutex.h"
 
 namespace cudacheck {
@@ -20,10 +21,12 @@ class Failures {
   std::optional<CallSite> EmptyAllocation() const;
   uint64_t allocations() const { return allocations_; }
 
-  void OnStrayArgument(const StrayArgument& stray);
-  std::optional<StrayArgument> StrayArgumentOf(StackId launch) const;
+  // After a sticky error every call on that device fails with it, until the device is reset.
+  void OnStickyError(int device);
+  void OnReset(int device);
+  bool IsLost(int device) const { return context_lost && MayBeTheLostOne(device); }
 
-  // After a sticky error every call fails with it, until a reset.
+  // Of any device.
   std::atomic<bool> context_lost = false;
   // A fault in a kernel and the sticky error that follows are one event.
   std::atomic<bool> has_kernel_fault = false;
@@ -31,6 +34,8 @@ class Failures {
   std::atomic<bool> failure_is_last = false;
 
  private:
+  bool MayBeTheLostOne(int device) const;
+
   std::atomic<uint64_t> allocations_ = 0;
   // Where the two allocations below were to store their results; null once they do not count.
   std::atomic<void**> failed_result_ = nullptr, empty_result_ = nullptr;
@@ -38,7 +43,8 @@ class Failures {
   mutable Mutex mutex_;
   FailedAllocation failed_allocation_ ABSL_GUARDED_BY(mutex_);
   CallSite empty_allocation_ ABSL_GUARDED_BY(mutex_);
-  StrayArgument stray_argument_ ABSL_GUARDED_BY(mutex_);
+  // Only an operation says which device it is on, so this may be empty while one is lost.
+  DeviceSet lost_devices_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace cudacheck

@@ -26,6 +26,7 @@ constexpr auto kCheckNames = std::to_array<std::string_view>({
     "overlapping-copy",
     "misaligned-access",
     "invalid-launch",
+    "wrong-device",
     "api-error",
     "missing-sync",
     "stream-race",

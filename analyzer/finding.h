@@ -34,6 +34,7 @@ enum class Check : uint8_t {
   kOverlappingCopy,
   kMisalignedAccess,
   kInvalidLaunch,
+  kWrongDevice,
   kApiError,
   kMissingSync,
   kStreamRace,

@@ -4,6 +4,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/hash/hash.h"
 #include "analyzer/analyzer.h"
+#include "analyzer/checks/device_checks.h"
 #include "analyzer/checks/kernel_access_checks.h"
 #include "analyzer/checks/kernel_flow_checks.h"
 #include "analyzer/checks/launch_checks.h"
@@ -56,7 +57,6 @@ void Analyzer::BeforeLaunch(const Operation& operation, const LaunchKernel& laun
   launch.ForEachPointer([&](const PointerInArgument& found) { pointers.push_back(found.value); });
   if (pointers.size() > 1) map_.Prefetch(pointers);
   absl::InlinedVector<std::pair<size_t, Allocation>, 1> unwritten_inputs;
-  std::optional<StrayArgument> stray;
   launch.ForEachPointer([&](const PointerInArgument& pointer) {
     const bool may_write = pointer.use == PointerUse::kUnknown;
     uint64_t id = 0;
@@ -66,9 +66,6 @@ void Analyzer::BeforeLaunch(const Operation& operation, const LaunchKernel& laun
       history.used_as_device_memory = true;
       history.changed_on_device |= may_write;
       if (allocation.kind != MemoryKind::kDevice || pointer.use == PointerUse::kUnused) return;
-      if (allocation.device != operation.device) {
-        stray = {here, operation.device, pointer.argument, allocation};
-      }
       // A pointer to anywhere but the start may have been shifted there from another allocation.
       if (!may_write && pointer.value == allocation.range.begin && allocation.live() &&
           !allocation.library_owned && history.written.empty() && !MayBeWrittenUnseen(history)) {
@@ -77,7 +74,6 @@ void Analyzer::BeforeLaunch(const Operation& operation, const LaunchKernel& laun
     });
     if (advisor_) advisor_->OnUse(id, may_write ? AccessKind::kWrite : AccessKind::kRead);
   });
-  if (stray) failures_.OnStrayArgument(*stray);
   // A node's input may be written before its graph runs. A device that sees every access will name
   // the very load.
   if (!unwritten_inputs.empty() && writes_are_known && settings_.detect_uninitialized &&
@@ -97,14 +93,26 @@ void Analyzer::BeforeLaunch(const Operation& operation, const LaunchKernel& laun
   if (advisor_ && !writes_are_known) advisor_->OnUnknownChange();
 }
 
-std::optional<Finding> Analyzer::OnFailedLaunch(const LaunchKernel& launch, Damages& causes) {
-  if (failures_.context_lost) return std::nullopt;
+std::optional<Finding> Analyzer::OnFailedLaunch(const Operation& operation,
+                                                const LaunchKernel& launch,
+                                                const CallStatus& status, Damages& causes) {
+  if (failures_.IsLost(operation.device)) return std::nullopt;
   launch.ForEachPointer([&](const PointerInArgument& pointer) {
     if (const std::optional<Allocation> allocation = map_.Find(pointer.value)) {
       causes.push_back({Damage::Kind::kNotWritten, allocation->id});
     }
   });
-  return CheckLaunch(launch.launch, device_->LimitsOf(launch.kernel));
+  if (status.code == cudaErrorInvalidResourceHandle) {
+    const std::optional<order::LaneName> stream = order_.FindStream(operation.stream);
+    // Of a stream that was made unseen, or is none, the device is only assumed.
+    if (stream && stream->created != StackId::kNone && stream->device != operation.device)
+      return ExplainOtherDevicesStream(operation, launch.launch, *stream);
+  }
+  const LaunchLimits limits = device_->LimitsOf(launch.kernel);
+  std::optional<Finding> finding = CheckLaunch(launch.launch, limits);
+  if (finding && device_->DeviceCount() > 1)
+    AddDeviceHints(launch.launch, limits, operation.device, *finding);
+  return finding;
 }
 
 void Analyzer::OnKernelFaults(std::span<const KernelFault> faults) {
@@ -158,9 +166,32 @@ void Analyzer::OnKernelFaults(std::span<const KernelFault> faults) {
   for (const Gap& gap : gaps) sink_.ReportGap(gap);
 }
 
+// Whether there is peer access is the device's to say, by refusing the access.
+std::optional<Diagnosis> Analyzer::DiagnoseWrongDevice(const BadAccess& access) const {
+  if (!access.unmapped) return std::nullopt;
+  const Launch& launch = access.site.launch;
+  for (const Address pointer : {access.origin.value, access.address}) {
+    const std::optional<Allocation> allocation = map_.Find(pointer);
+    if (!allocation || !allocation->range.Contains(pointer) ||
+        !LiesOnAnotherDevice(*allocation, launch.device)) {
+      continue;
+    }
+    return Diagnosis{ExplainOtherDevicesMemory(access, *allocation),
+                     {},
+                     {{Damage::Kind::kNotWritten, allocation->id},
+                      {Damage::Kind::kSkippedWork},
+                      LostWrites(launch),
+                      Disorder(launch)},
+                     Damage{Damage::Kind::kDeadGrid, launch.id}};
+  }
+  return std::nullopt;
+}
+
 Diagnosis Analyzer::Diagnose(const BadAccess& access) {
   const Launch& launch = access.site.launch;
   if (!access.went_ahead) failures_.has_kernel_fault = true;
+  if (std::optional<Diagnosis> diagnosis = DiagnoseWrongDevice(access))
+    return *std::move(diagnosis);
   AccessContext context;
   Place& pointer = context.pointer;
   if (!access.object) {
@@ -202,7 +233,8 @@ Diagnosis Analyzer::Diagnose(const BadAccess& access) {
 Damages Analyzer::DamagesBehind(const UndefinedOrigin& origin) const {
   Damages damages{{Damage::Kind::kUndefinedLoad, origin.id},
                   Disorder(origin.site.launch),
-                  {Damage::Kind::kDisorder, origin.last_launch}};
+                  {Damage::Kind::kDisorder, origin.last_launch},
+                  {Damage::Kind::kSkippedWork}};
   if (const auto allocation = origin.object ? std::nullopt : map_.Find(origin.address)) {
     damages.push_back({Damage::Kind::kNotWritten, allocation->id});
   }

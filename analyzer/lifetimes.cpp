@@ -25,7 +25,7 @@ void Analyzer::OnAllocation(const Operation& operation, const Allocate& allocate
   Allocation allocation{.range = allocate.range,
                         .layout = allocate.layout,
                         .allocated = call.stack,
-                        .device = static_cast<int16_t>(operation.device),
+                        .device = static_cast<int16_t>(allocate.device.value_or(operation.device)),
                         .kind = allocate.kind,
                         .owner = operation.is_node() ? Owner::kGraph : allocate.owner,
                         .library_owned = call.from_library,
@@ -164,6 +164,7 @@ void Analyzer::OnContextEnd(const Operation& operation, const EndContext& end) {
     return ForgetAll([](const Allocation& allocation) { return allocation.from_driver; });
   }
   if (end.which != EndContext::Which::kPrimary) return;
+  const bool is_lost = failures_.IsLost(operation.device);
   std::vector<Allocation> gone;
   map_.VisitAll([&](Allocation& allocation, History& history) {
     if (allocation.device != operation.device || allocation.released) return;
@@ -171,7 +172,7 @@ void Analyzer::OnContextEnd(const Operation& operation, const EndContext& end) {
       if (allocation.owner != Owner::kContext) return;
       allocation.lifetime = Lifetime::kReset;
       allocation.freed = operation.call.stack;
-      if (!failures_.context_lost) leaks_.Add(allocation, history);
+      if (!is_lost) leaks_.Add(allocation, history);
     }
     gone.push_back(allocation);
   });
@@ -183,7 +184,7 @@ void Analyzer::OnContextEnd(const Operation& operation, const EndContext& end) {
     return !allocation.live() &&
            (allocation.kind == MemoryKind::kRegistered || allocation.kind == MemoryKind::kArray);
   });
-  failures_.context_lost = false;
+  failures_.OnReset(operation.device);
 }
 
 void Analyzer::OnExit(int program_status) {
@@ -242,10 +243,7 @@ void Analyzer::OnVariable(std::string_view name, MemoryKind kind, Range range, A
         {.range = range, .name = name, .device = static_cast<int16_t>(device), .kind = kind},
         unseen_writes_);
   }
-  if (std::optional<StandIn> symbol = map_.FindStandIn(stand_in)) {
-    symbol->device_address = range.begin;
-    map_.AddStandIn(*symbol);
-  }
+  map_.PlaceStandIn(stand_in, device, range.begin);
 }
 
 void Analyzer::OnHeapAllocation(const KernelSite& site, Range range) {
@@ -253,6 +251,7 @@ void Analyzer::OnHeapAllocation(const KernelSite& site, Range range) {
   map_.Insert({.range = range,
                .allocated = site.stack,
                .launched = site.launch.stack,
+               .device = static_cast<int16_t>(site.launch.device),
                .kind = MemoryKind::kDeviceHeap},
               unseen_writes_);
 }

@@ -263,7 +263,7 @@ void Analyzer::Submit(const Operation& operation, const Verdict& verdict) {
   order::Work work = needs_no_uses ? order::Work()
                                    : WorkOf(operation, verdict.destination, verdict.source, effect);
   // A call that has been reported may not have done what it says.
-  if (verdict.explained || failures_.context_lost) work.uses.clear();
+  if (verdict.explained || failures_.IsLost(operation.device)) work.uses.clear();
   work.host_waits = verdict.host_waits;
   work.tells_host |= verdict.tells_host;
   if (!device_->SeesEveryAccess() && work.host_waits != HostWaits::kForAll &&
@@ -282,7 +282,7 @@ void Analyzer::OnBlockingFree(const Operation& operation, const Free& free,
   if (free.pointer == 0 || free.family == Free::Family::kPoolBlock) return;
   if (!verdict.freed || verdict.freed->owner == Owner::kContext)
     return OnDeviceWait(operation.call);
-  if (!failures_.context_lost)
+  if (!failures_.IsLost(operation.device))
     ReportRaces(order_.CompareWithHost(WorkOf(operation, {}, {}, nullptr)));
 }
 

@@ -59,11 +59,12 @@ Place Locator::Locate(Address address) const {
   return place;
 }
 
-Place Locator::LocateSymbol(Address symbol) const {
+Place Locator::LocateSymbol(Address symbol, std::optional<int> device) const {
   const std::optional<StandIn> stand_in = map_.FindStandIn(symbol);
   // A managed variable has no stand-in: the host names it by its real address.
-  const Address address =
-      stand_in && stand_in->range.begin == symbol ? stand_in->device_address : symbol;
+  Address address = symbol;
+  if (stand_in && stand_in->range.begin == symbol)
+    address = device ? map_.FindVariable(symbol, *device).value_or(0) : stand_in->device_address;
   const std::optional<Allocation> variable = map_.Find(address);
   if (variable && variable->is_variable() && variable->range.begin == address) {
     return In(*variable, address);

@@ -39,8 +39,9 @@ class Locator {
   // Takes an unknown pointer for host memory, which costs no system or driver call.
   Place LocateInMap(Address address) const;
   Place Locate(Address address) const;
-  // The device address of a symbol as the *Symbol calls take it; kWild if it is none.
-  Place LocateSymbol(Address symbol) const;
+  // The device address of a symbol as the *Symbol calls take it; kWild if it is none. Without
+  // a device, it is that on the one which has loaded the variable last.
+  Place LocateSymbol(Address symbol, std::optional<int> device = std::nullopt) const;
   // What the pointer stored in host memory at `address` points to; kWild if none can be read.
   Place LocateStoredAt(Address address) const;
   // The marked pool block that a place lies in, else the place as it is.

@@ -184,6 +184,20 @@ void ShadowMap::AddStandIn(StandIn stand_in) {
 void ShadowMap::EraseStandIn(Address begin) {
   const Lock lock(*this);
   stand_ins_.erase(begin);
+  variables_.erase(variables_.lower_bound({begin, 0}), variables_.lower_bound({begin + 1, 0}));
+}
+
+void ShadowMap::PlaceStandIn(Address begin, int device, Address variable) {
+  const Lock lock(*this);
+  const auto stand_in = stand_ins_.find(begin);
+  if (stand_in == stand_ins_.end()) return;
+  stand_in->second.device_address = variables_[{begin, device}] = variable;
+}
+
+std::optional<Address> ShadowMap::FindVariable(Address stand_in, int device) const {
+  const Lock lock(*this);
+  const auto found = variables_.find({stand_in, device});
+  return found != variables_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 std::optional<StandIn> ShadowMap::FindStandIn(Address address) const {
@@ -196,9 +210,9 @@ std::optional<StandIn> ShadowMap::FindStandIn(Address address) const {
 
 std::optional<StandIn> ShadowMap::FindStandInOf(Address device_address) const {
   const Lock lock(*this);
-  for (const auto& [begin, stand_in] : stand_ins_) {
-    if (Range{stand_in.device_address, stand_in.range.size}.Contains(device_address))
-      return stand_in;
+  for (const auto& [key, variable] : variables_) {
+    const StandIn& stand_in = stand_ins_.at(key.first);
+    if (Range{variable, stand_in.range.size}.Contains(device_address)) return stand_in;
   }
   return std::nullopt;
 }

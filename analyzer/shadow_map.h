@@ -52,6 +52,9 @@ class ShadowMap {
   void AddStandIn(StandIn stand_in);
   void EraseStandIn(Address begin);
   std::optional<StandIn> FindStandIn(Address address) const;
+  // Each device has a variable of its own behind the one stand-in.
+  void PlaceStandIn(Address begin, int device, Address variable);
+  std::optional<Address> FindVariable(Address stand_in, int device) const;
   // That of the variable which holds the byte of device memory.
   std::optional<StandIn> FindStandInOf(Address device_address) const;
 
@@ -90,6 +93,8 @@ class ShadowMap {
   Layer allocations_ ABSL_GUARDED_BY(mutex_), pool_blocks_ ABSL_GUARDED_BY(mutex_);
   absl::btree_map<Address, std::unique_ptr<Entry>> arrays_ ABSL_GUARDED_BY(mutex_);
   absl::btree_map<Address, StandIn> stand_ins_ ABSL_GUARDED_BY(mutex_);
+  // By stand-in and device.
+  absl::btree_map<std::pair<Address, int>, Address> variables_ ABSL_GUARDED_BY(mutex_);
   absl::node_hash_set<std::string> names_ ABSL_GUARDED_BY(mutex_);
   // The base and id of each, oldest first.
   std::deque<std::pair<Address, uint64_t>> released_ ABSL_GUARDED_BY(mutex_);

@@ -85,13 +85,13 @@ void AddNotWritten(const Place& place, Diagnosis& diagnosis) {
 
 }  // namespace
 
-Side Analyzer::Locate(Side side) {
+Side Analyzer::Locate(Side side, std::optional<int> device) {
   const Address object = side.region.object;
   if (side.region.base == Region::Base::kArray) {
     // The runtime checks an array's bounds, and no padding hides them.
     side.place = {Place::Kind::kForeign, object, {.kind = MemoryKind::kArray}};
   } else if (side.IsSymbol()) {
-    side.place = locator().LocateSymbol(object);
+    side.place = locator().LocateSymbol(object, device);
   } else if (side.named_host) {
     side.place = locator().LocateInMap(object);
   } else {
@@ -262,7 +262,7 @@ void Analyzer::ReportTransfer(std::optional<Diagnosis> diagnosis, Verdict& verdi
 }
 
 void Analyzer::BeforeCopy(const Operation& operation, const Copy& copy, Verdict& verdict) {
-  if (copy.box().empty() || failures_.context_lost) return;
+  if (copy.box().empty() || failures_.IsLost(operation.device)) return;
   const CallSite& call = operation.call;
   const bool named = IsValid(copy.kind) && copy.kind != CopyKind::kDefault;
   const bool to_device = NamesDeviceDestination(copy.kind);
@@ -270,9 +270,11 @@ void Analyzer::BeforeCopy(const Operation& operation, const Copy& copy, Verdict&
   Side& destination = verdict.destination = Locate({.region = copy.destination,
                                                     .is_destination = true,
                                                     .named_device = to_device,
-                                                    .named_host = named && !to_device});
+                                                    .named_host = named && !to_device},
+                                                   operation.device);
   Side& source = verdict.source = Locate(
-      {.region = copy.source, .named_device = from_device, .named_host = named && !from_device});
+      {.region = copy.source, .named_device = from_device, .named_host = named && !from_device},
+      operation.device);
   const std::array sides{&destination, &source};
   for (const Side* side : sides) {
     // Only the runtime can tell a symbol that we have not seen from one that is none.
@@ -300,7 +302,7 @@ void Analyzer::BeforeCopy(const Operation& operation, const Copy& copy, Verdict&
 }
 
 void Analyzer::BeforeFill(const Operation& operation, const Fill& fill, Verdict& verdict) {
-  if (fill.destination.box.empty() || failures_.context_lost) return;
+  if (fill.destination.box.empty() || failures_.IsLost(operation.device)) return;
   const CallSite& call = operation.call;
   Side& destination = verdict.destination =
       Locate({.region = fill.destination, .is_destination = true, .named_device = true});

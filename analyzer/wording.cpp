@@ -175,6 +175,14 @@ Finding KernelFinding(Check check, const KernelSite& site, std::string message) 
           .traces = {{Role::kHere, site.stack}, {Role::kLaunched, site.launch.stack}}};
 }
 
+std::string PointerPhrase(const PointerOrigin& origin) {
+  using enum PointerOrigin::Kind;
+  if (origin.kind == kLoaded) return "A pointer that the kernel loads from memory";
+  if (origin.kind != kArgument) return "The pointer";
+  return absl::StrFormat("%s %d", origin.inside_argument ? "A pointer inside argument" : "Argument",
+                         origin.argument + 1);
+}
+
 std::string_view Verb(AccessKind kind) {
   if (kind == AccessKind::kAtomic) return "updates";
   return kind == AccessKind::kRead ? "reads" : "writes";

@@ -37,8 +37,9 @@ void AddLifeOf(const Allocation& allocation, Finding& finding);
 
 // A finding with the place in device code, the launch, and a sentence on the threads at fault.
 Finding KernelFinding(Check check, const KernelSite& site, std::string message);
-std::string DescribeThread(const KernelSite& site);  // "thread 5 of block (1, 2)"
-std::string DescribeLaunch(const Launch& launch);    // "scan<<<4, 256>>>"
-std::string_view Verb(AccessKind kind);              // "reads", "writes", "updates"
+std::string DescribeThread(const KernelSite& site);      // "thread 5 of block (1, 2)"
+std::string DescribeLaunch(const Launch& launch);        // "scan<<<4, 256>>>"
+std::string PointerPhrase(const PointerOrigin& origin);  // "Argument 2", to start a sentence
+std::string_view Verb(AccessKind kind);                  // "reads", "writes", "updates"
 
 }  // namespace cudacheck

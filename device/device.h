@@ -39,9 +39,6 @@ class Device : public DeviceFacts {
  public:
   virtual std::string_view Name() const = 0;  // "cpu" or "gpu"
   virtual std::string Description() const = 0;
-  // Whether the real runtime and driver do the work, so that a program gets its results even where
-  // the checker cannot follow.
-  virtual bool IsReal() const = 0;
 
   // Before an operation is judged, adds what only the device knows: the current device, the kernel
   // and its arguments, and whether the stream is being captured. It also tells the observer where

@@ -1,4 +1,4 @@
-// cuInit and the device queries, answered for the card that the CPU device presents.
+// cuInit and the device queries, answered for the cards that the CPU device presents.
 #include "driver_stand_in/queries.h"
 
 #pragma GCC visibility push(default)
@@ -10,6 +10,7 @@
 #include <cstdio>
 
 #include "device/cpu/runtime/card.h"
+#include "options/options.h"
 #include "options/stand_in_driver.h"
 
 namespace card = cudacheck::cpu::cudart::card;
@@ -17,11 +18,16 @@ using cudacheck::stand_in::IsLinked;
 
 namespace {
 
+int DeviceCount() {
+  const auto options = cudacheck::ParseOptions(cudacheck::EnvironmentVariable("CUDACHECK_OPTIONS"));
+  return options.ok() ? static_cast<int>(options->devices) : 1;
+}
+
 template <typename T>
 CUresult Answer(T* result, CUdevice device, T value) {
   if (!IsLinked()) return CUDA_ERROR_NOT_INITIALIZED;
   if (result == nullptr) return CUDA_ERROR_INVALID_VALUE;
-  if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
+  if (device < 0 || device >= DeviceCount()) return CUDA_ERROR_INVALID_DEVICE;
   *result = value;
   return CUDA_SUCCESS;
 }
@@ -59,8 +65,8 @@ CUresult cuInit(unsigned flags) {
 }
 
 CUresult cuDriverGetVersion(int* version) { return Answer(version, 0, CUDA_VERSION); }
-CUresult cuDeviceGetCount(int* count) { return Answer(count, 0, 1); }
-CUresult cuDeviceGet(CUdevice* device, int ordinal) { return Answer(device, ordinal, 0); }
+CUresult cuDeviceGetCount(int* count) { return Answer(count, 0, DeviceCount()); }
+CUresult cuDeviceGet(CUdevice* device, int ordinal) { return Answer(device, ordinal, ordinal); }
 
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
   return Answer(bytes, device, size_t{card::kMemoryBytes});
@@ -76,7 +82,7 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice device) {
 
 // The runtime and the driver number their attributes alike.
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
-  const std::optional<int> known = card::Attribute(attribute);
+  const std::optional<int> known = card::Attribute(attribute, device);
   return known ? Answer(value, device, *known) : CUDA_ERROR_INVALID_VALUE;
 }
 

@@ -42,6 +42,8 @@ class WarpEngine final : public Engine {
   WarpEngine(const EngineSettings& settings, DeviceMemory& memory, StackDepot& stacks,
              DeviceObserver& observer, GapSink& sink)
       : services_{settings, memory, stacks, observer, sink}, pool_(settings.cpu_threads) {
+    for (int device = 0; device < settings.devices; ++device)
+      services_.devices.emplace_back(memory);
     memory.on_exhaustion = [this] { DieOfExhaustion(); };
   }
   ~WarpEngine() override { services_.memory.on_exhaustion = nullptr; }
@@ -85,9 +87,11 @@ class WarpEngine final : public Engine {
     return Finish(*run, grid.faults.Report());
   }
 
-  EngineLimits& limits() override { return services_.limits; }
-  bool HeapWasUsed() const override { return services_.heap.was_used(); }
-  void Reset() override { services_.heap.Reset(); }
+  EngineLimits& limits(int device) override { return services_.devices.at(device).limits; }
+  bool HeapWasUsed(int device) const override {
+    return services_.devices.at(device).heap.was_used();
+  }
+  void Reset(int device) override { services_.devices.at(device).heap.Reset(); }
 
  private:
   [[noreturn]] void DieOfExhaustion() {

@@ -47,11 +47,11 @@ class Engine {
   // Ends a stuck kernel that nothing can release.
   virtual RunResult ReportDeadlock(std::unique_ptr<ParkedKernel> kernel) = 0;
 
-  virtual EngineLimits& limits() = 0;
+  virtual EngineLimits& limits(int device = 0) = 0;
   // Whether a kernel has called malloc since the last Reset. Thread-safe.
-  virtual bool HeapWasUsed() const = 0;
+  virtual bool HeapWasUsed(int device = 0) const = 0;
   // Frees the device heap, as cudaDeviceReset does.
-  virtual void Reset() = 0;
+  virtual void Reset(int device = 0) = 0;
 };
 
 }  // namespace cudacheck::engine

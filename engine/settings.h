@@ -11,7 +11,7 @@ inline constexpr char kWorkerThreadName[] = "cudacheck-cpu";
 
 // Answers what kernels ask about the device that they run on.
 struct CardModel {
-  std::optional<int> (*attribute)(int number);
+  std::optional<int> (*attribute)(int number, int device);
   int (*resident_blocks)(uint64_t threads, uint64_t shared_bytes);  // on one multiprocessor
 };
 
@@ -22,6 +22,7 @@ struct EngineSettings {
   uint64_t instruction_budget = 0;  // for each warp; 0 is no limit
   uint64_t cpu_threads = 0;         // 0 is every core that the process may use
   const CardModel* card = nullptr;
+  int devices = 1;  // each has its own limits and heap; a launch says on which it runs
   // Each launch is a rehearsal: it runs only a sample of its blocks, within `rehearsal_ops`, and
   // prints nothing. If memory runs out, it ends.
   bool rehearses = false;

@@ -59,6 +59,7 @@ struct Launch {
   uint64_t id = 0;
   uint32_t child_grid = 0;
   Coverage coverage = Coverage::kHostVisible;
+  int device = 0;  // whoever gives the id sets this too
 };
 
 // A place in device code, and the first thread (lowest block, then lowest thread) at fault there.
@@ -97,6 +98,7 @@ struct BadAccess {
   uint32_t size = 0;
   bool misaligned = false;  // in bounds, but not a multiple of `size`
   bool went_ahead = false;  // the GPU reaches pageable memory, so the access was made
+  bool unmapped = false;    // the kernel's device has nothing at the address, so the kernel ended
   PointerOrigin origin;
   std::optional<KernelObject> object;
 };

@@ -20,6 +20,11 @@ class DeviceFacts {
   // In the order of their creation. A node has its stack only if the device keeps that.
   virtual std::vector<GraphNode> NodesOf(cudaGraph_t graph) = 0;
 
+  // Whether the real runtime and driver do the work, so that a program gets its results even where
+  // the checker cannot follow.
+  virtual bool IsReal() const { return true; }
+  // As many as the program sees.
+  virtual int DeviceCount() const { return 1; }
   // Whether every access of every kernel is checked against the memory as it is at that moment.
   virtual bool SeesEveryAccess() const { return false; }
   // Empty if the device does not follow single bytes, or cannot tell yet.

@@ -15,6 +15,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "base/box.h"
+#include "base/device_set.h"
 #include "operations/device_events.h"
 #include "operations/footprint.h"
 #include "operations/module_registry.h"
@@ -76,6 +77,9 @@ struct Allocate {
   std::optional<cudaMemPool_t> pool;  // empty for the device's current one
   PitchedLayout layout;
   std::optional<size_t*> pitch_result;  // empty if the allocation is flat
+  // Stream-ordered memory lies where its pool or its node says, whichever device is current.
+  std::optional<int> device;
+  DeviceSet shared_with;  // the other devices to which a graph's node grants access
 
   // Takes the address and the pitch from where a call that succeeded has stored them.
   void ReadResults();

@@ -44,9 +44,10 @@ absl::Status Parse(const Option& /*option*/, const std::string& text, bool& valu
 absl::Status Parse(const Option& option, const std::string& text, uint64_t& value) {
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error == std::errc() && stop == end && value <= option.most) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrFormat("it takes a whole number from 0 to %d, in plain digits", option.most));
+  if (error == std::errc() && stop == end && value >= option.least && value <= option.most)
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "it takes a whole number from %d to %d, in plain digits", option.least, option.most));
 }
 
 absl::Status Parse(const Option& option, const std::string& text, std::string& value) {

@@ -14,6 +14,7 @@ enum class ColorChoice : uint8_t { kAuto, kAlways, kNever };
 
 struct Options {
   DeviceChoice device = DeviceChoice::kAuto;
+  uint64_t devices = 1;
   std::string json;
   std::string log_path;
   uint64_t exitcode = 1;
@@ -66,7 +67,7 @@ struct Option {
   std::string_view values;  // "0|1", "N", "PATH", "PATTERNS", or an enum's names in its order
   std::string_view help;
   OptionScope scope = OptionScope::kEverywhere;
-  uint64_t most = 0;  // of a number
+  uint64_t most = 0, least = 0;  // of a number
 
   bool IsSwitch() const;
   bool IsPath() const;
@@ -86,6 +87,8 @@ inline constexpr auto kOptions = [] {
   return std::to_array<Option>({
       {"device", &Options::device, "auto|gpu|cpu",
        "Where the program runs; auto takes the GPU if there is one"},
+      {"devices", &Options::devices, kNumber, "Emulate this many GPUs, up to 16 (CPU device)",
+       kEverywhere, 16, 1},
       {"json", &Options::json, kPath, "Append the findings to this file as JSON Lines"},
       {"log_path", &Options::log_path, kPath, "Append the text to this file instead of stderr"},
       {"exitcode", &Options::exitcode, kNumber, "The exit status after an error", kEverywhere, 255},

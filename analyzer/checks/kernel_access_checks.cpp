@@ -9,13 +9,6 @@ namespace {
 
 using Origin = PointerOrigin::Kind;
 
-std::string PointerPhrase(const PointerOrigin& origin) {
-  if (origin.kind == Origin::kLoaded) return "A pointer that the kernel loads from memory";
-  if (origin.kind != Origin::kArgument) return "The pointer";
-  return absl::StrFormat("%s %d", origin.inside_argument ? "A pointer inside argument" : "Argument",
-                         origin.argument + 1);
-}
-
 std::string_view AccessNoun(AccessKind kind) {
   if (kind == AccessKind::kAtomic) return "atomic update";
   return kind == AccessKind::kRead ? "read" : "write";

@@ -85,19 +85,6 @@ Finding ExplainStatus(const CallSite& call, const CallStatus& status, StackId la
   return finding;
 }
 
-Finding ExplainOtherGpusMemory(const CallSite& call, const CallStatus& status,
-                               const StrayArgument& stray) {
-  Finding finding = ExplainStatus(call, status, stray.launch);
-  finding.details.push_back(
-      absl::StrFormat("That kernel ran on GPU %d, but its argument %d is memory of GPU %d.",
-                      stray.device, stray.argument + 1, stray.allocation.device));
-  finding.hint =
-      "call cudaSetDevice for the GPU that holds the data before the launch, or enable peer "
-      "access.";
-  AddLifeOf(stray.allocation, finding);
-  return finding;
-}
-
 Finding ExplainUseAfterFork(const CallSite& call) {
   Finding finding = CallFinding(Check::kApiError, call,
                                 absl::StrFormat("%s is called in a forked child", call.name));

@@ -6,14 +6,6 @@
 
 namespace cudacheck {
 
-// A kernel's argument that points to another GPU's memory, which is legal with peer access.
-struct StrayArgument {
-  StackId launch = StackId::kNone;
-  int device = 0;  // of the launch
-  size_t argument = 0;
-  Allocation allocation;
-};
-
 struct FailedAllocation {
   CallSite call;
   void** result = nullptr;
@@ -28,8 +20,6 @@ bool IsSticky(const CallStatus& status);
 
 // `last_launch` is the suspect if the status is sticky.
 Finding ExplainStatus(const CallSite& call, const CallStatus& status, StackId last_launch);
-Finding ExplainOtherGpusMemory(const CallSite& call, const CallStatus& status,
-                               const StrayArgument& stray);
 
 Finding ExplainUseAfterFork(const CallSite& call);
 Finding ExplainMissingAmpersand(const CallSite& allocation);

@@ -3,11 +3,12 @@ cudacheck_component(cpu
     cpu_device.cpp
     api/capture_calls.cpp api/device_calls.cpp api/event_calls.cpp api/function_calls.cpp
     api/graph_calls.cpp api/graph_launch_calls.cpp api/graph_node_calls.cpp api/make_work.cpp
-    api/managed_calls.cpp api/memory_calls.cpp api/pool_calls.cpp api/stream_calls.cpp
-    api/stream_work.cpp
+    api/managed_calls.cpp api/memory_calls.cpp api/peer_calls.cpp api/pool_calls.cpp
+    api/stream_calls.cpp api/stream_work.cpp
     runtime/allocations.cpp runtime/card.cpp runtime/executor.cpp runtime/graphs.cpp
     runtime/modules.cpp runtime/runtime.cpp
     runtime/scheduler.cpp runtime/scheduler_helpers.cpp runtime/streams.cpp
     runtime/thread_states.cpp
   USES cudacheck_device
-       absl::btree absl::flat_hash_map absl::flat_hash_set absl::node_hash_map)
+       absl::btree absl::flat_hash_map absl::flat_hash_set absl::node_hash_map absl::str_format
+       absl::strings)

@@ -38,17 +38,21 @@ class CpuDevice final : public Device {
   std::string_view Name() const override { return "cpu"; }
   std::string Description() const override { return "the emulated CPU device"; }
   bool IsReal() const override { return false; }
+  int DeviceCount() const override { return runtime_.devices; }
 
   void Prepare(Operation& operation) override {
+    operation.device = CurrentDevice();
     auto* launch = operation.As<LaunchKernel>();
     const auto* copy = operation.As<Copy>();
     const Address symbol = copy != nullptr ? copy->Symbol() : 0;
     const bool may_be_captured = operation.MayBeCaptured();
     if (launch == nullptr && symbol == 0 && !may_be_captured) return;
     const MutexLock lock(runtime_.mutex);
-    if (Range range; symbol != 0) runtime_.modules.FindVariable(PointerTo(symbol), range);
+    if (Range range; symbol != 0)
+      runtime_.modules.FindVariable(PointerTo(symbol), operation.device, range);
     if (Function* function = nullptr; launch != nullptr) {
-      runtime_.modules.FindFunction(launch->function, operation.call.runtime_version, function);
+      runtime_.modules.FindFunction(launch->function, operation.call.runtime_version,
+                                    operation.device, function);
       launch->Bind(function != nullptr ? function->known : nullptr);
     }
     const auto stream = may_be_captured ? runtime_.streams.Find(operation.stream) : nullptr;
@@ -57,7 +61,7 @@ class CpuDevice final : public Device {
     }
   }
 
-  int CurrentDevice() override { return 0; }
+  int CurrentDevice() override { return cudart::CurrentDevice(); }
 
   cudaError_t Execute(std::span<Operation> operations, const Call& call) override {
     for (Operation& operation : operations) {
@@ -87,7 +91,7 @@ class CpuDevice final : public Device {
 
   LaunchLimits LimitsOf(const KnownKernel* kernel) override {
     const MutexLock lock(runtime_.mutex);
-    const Function* function = runtime_.modules.FunctionOf(kernel);
+    const Function* function = runtime_.modules.FunctionOf(kernel, CurrentDevice());
     return function != nullptr ? function->Limits() : LaunchLimits{};
   }
 
@@ -98,7 +102,9 @@ class CpuDevice final : public Device {
     for (cudaGraphNode_t handle : known != nullptr ? known->nodes : Nodes()) {
       const Node& node = *runtime_.graphs.Find(handle);
       nodes.push_back({handle,
-                       {.action = node.work.action, .call = {.stack = node.work.stack}},
+                       {.action = node.work.action,
+                        .call = {.stack = node.work.stack},
+                        .device = node.work.RunsOn()},
                        node.dependencies});
     }
     return nodes;
@@ -109,7 +115,7 @@ class CpuDevice final : public Device {
   std::optional<Definedness> DefinednessOf(Range range, IsExcused is_excused) override {
     // The copy, or the kernel before it, may be waiting in a queue, or may have been skipped.
     if (!runtime_.context.options.detect_uninitialized || !runtime_.scheduler.IsIdle() ||
-        runtime_.executor.fault() != cudaSuccess) {
+        runtime_.executor.HasAnyFault()) {
       return std::nullopt;
     }
     return runtime_.memory->DefinednessOf(range, is_excused);
@@ -152,23 +158,24 @@ class CpuDevice final : public Device {
     if (operation.is_node() && operation.edit.kind != NodeEdit::Kind::kCapture) {
       return EditGraph(runtime_, operation);
     }
-    return std::visit(
-        Overloaded{
-            [&](Nothing&) { return operation.malformed; },
-            [&](LoadModule& load) { return runtime_.modules.Initialize(*load.module); },
-            [&](EndContext& end) {
-              end.which = EndContext::Which::kPrimary;
-              return runtime_.Reset();
-            },
-            [&](auto& action) {
-              if constexpr (requires { Perform(runtime_, operation, action); }) {
-                return Perform(runtime_, operation, action);
-              } else {
-                return PerformInStream(runtime_, operation);
-              }
-            },
-        },
-        operation.action);
+    return std::visit(Overloaded{
+                          [&](Nothing&) { return operation.malformed; },
+                          [&](LoadModule& load) {
+                            return runtime_.modules.Initialize(*load.module, operation.device);
+                          },
+                          [&](EndContext& end) {
+                            end.which = EndContext::Which::kPrimary;
+                            return runtime_.Reset(operation.device);
+                          },
+                          [&](auto& action) {
+                            if constexpr (requires { Perform(runtime_, operation, action); }) {
+                              return Perform(runtime_, operation, action);
+                            } else {
+                              return PerformInStream(runtime_, operation);
+                            }
+                          },
+                      },
+                      operation.action);
   }
 
   cudaError_t Unload(const Registration& module) {
@@ -189,7 +196,7 @@ class CpuDevice final : public Device {
   const QueryTable<Runtime> queries_{CaptureCalls(),   DeviceCalls(),  EventCalls(),
                                      FunctionCalls(),  GraphCalls(),   GraphLaunchCalls(),
                                      GraphNodeCalls(), ManagedCalls(), MemoryCalls(),
-                                     PoolCalls(),      StreamCalls()};
+                                     PeerCalls(),      PoolCalls(),    StreamCalls()};
   std::atomic<bool> exiting_ = false;
 };
 

@@ -39,7 +39,8 @@ Allocator::Allocator(const Driver& driver, ObjectTable& table, const DeviceConte
       table_(table),
       observer_(context.observer),
       watch_(context.watch),
-      budget_(context.options.quarantine_mb << 20) {}
+      budget_(context.options.quarantine_mb << 20),
+      has_several_devices_(CountDevices(driver) > 1) {}
 
 cudaError_t Allocator::WithRoom(const Operation& operation, const Call& call, Forward allocate) {
   const Library& library = *call.entry.library;
@@ -85,6 +86,11 @@ cudaError_t Allocator::Allocate(Operation& operation, cudacheck::Allocate& alloc
     allocate.kind = AskAbout(driver_, allocate.range.begin).value_or(allocate.kind);
   object.range = allocate.range;
   object.kind = allocate.kind;
+  if (object.kind == MemoryKind::kDevice) {
+    if (object.stream_ordered && has_several_devices_ && !allocate.device)
+      allocate.device = DeviceOf(driver_, allocate.range.begin);
+    object.device = allocate.device.value_or(operation.device);
+  }
   object.padding_cost = object.padded ? cost : 0;
   object.context = CurrentContextId(driver_);
   driver_.current_context(&object.context_handle);

@@ -49,6 +49,7 @@ class Allocator {
   DeviceObserver& observer_;
   SyncWatch& watch_;
   const uint64_t budget_;
+  const bool has_several_devices_;
   std::atomic<bool> short_of_memory_ = false;
   std::atomic<uint64_t> allocated_since_check_ = 0;
 

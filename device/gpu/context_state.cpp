@@ -26,6 +26,7 @@ absl::StatusOr<std::unique_ptr<ContextState>> ContextState::Create(const Driver&
   void* log = mmap(nullptr, kHostBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (log == MAP_FAILED) return absl::ResourceExhaustedError("there is no memory for the checks");
   std::unique_ptr<ContextState> state(new ContextState(driver, *static_cast<HostLog*>(log)));
+  state->device_ = CurrentDevice(driver);
   CUdeviceptr memory = 0, log_on_device = 0;
   CUresult result = driver.current_context(&state->context_);
   const auto then = [&](auto function, auto... arguments) {
@@ -60,7 +61,7 @@ absl::Status ContextState::Copy(Address to, Address from, size_t bytes) {
 absl::Status ContextState::Upload(const ObjectTable& table) {
   const uint64_t version = table.version();
   if (version == table_version_) return absl::OkStatus();
-  std::vector<TableEntry> entries = table.Snapshot();
+  std::vector<TableEntry> entries = table.Snapshot(device_);
   const bool resized = entries.size() != uploaded_.size();
   if (entries.size() > table_capacity_) {
     // The old table stays: running kernels read it, and a free would wait for them.
@@ -106,7 +107,7 @@ std::vector<RecordedFault> ContextState::TakeFaults(Collection when) {
         has_open_probes_ = true;
         continue;
       }
-      faults.push_back({record});
+      faults.push_back({.record = record, .device = device_});
       Shared(record.state).store(FaultRecord::kEmpty);
     }
   }

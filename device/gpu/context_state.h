@@ -31,6 +31,7 @@ class ContextState {
   ContextState& operator=(const ContextState&) = delete;
 
   CUcontext context() const { return context_; }
+  int device() const { return device_; }
   Address address() const { return state_; }
 
   // These two need the context to be current. A copy's ends may lie anywhere.
@@ -57,6 +58,7 @@ class ContextState {
   const Driver& driver_;
   HostLog& log_;
   CUcontext context_ = nullptr;
+  int device_ = 0;
   CUstream stream_ = nullptr;
   Window window_;
   Address state_ = 0, table_ = 0;

@@ -78,6 +78,20 @@ int FunctionAttribute(const Driver& driver, CUfunction function, CUfunction_attr
   return value;
 }
 
+int CountDevices(const Driver& driver) {
+  int count = 0;
+  driver.device_count(&count);
+  return count;
+}
+
+std::optional<int> DeviceOf(const Driver& driver, Address address) {
+  int device = -1;
+  CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL;
+  void* value = &device;
+  const bool is_known = driver.pointer_attributes(1, &attribute, &value, address) == CUDA_SUCCESS;
+  return is_known && device >= 0 ? std::optional(device) : std::nullopt;
+}
+
 std::optional<MemoryKind> AskAbout(const Driver& driver, Address address) {
   unsigned type = 0, managed = 0;
   CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,

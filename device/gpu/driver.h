@@ -169,5 +169,8 @@ int FunctionAttribute(const Driver& driver, CUfunction function, CUfunction_attr
 
 // Empty if the driver does not know the address.
 std::optional<MemoryKind> AskAbout(const Driver& driver, Address address);
+// The device that holds the memory, if the driver knows it.
+std::optional<int> DeviceOf(const Driver& driver, Address address);
+int CountDevices(const Driver& driver);
 
 }  // namespace cudacheck::gpu

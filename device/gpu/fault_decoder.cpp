@@ -110,7 +110,9 @@ std::optional<BadAccess> FaultDecoder::Decode(const RecordedFault& fault) const 
                    .address = record.address,
                    .size = site.access.size,
                    .misaligned = record.state == FaultRecord::kMisaligned,
-                   .went_ahead = record.state == FaultRecord::kSurvived};
+                   .went_ahead = record.state == FaultRecord::kSurvived,
+                   .unmapped = record.state == FaultRecord::kProbing};
+  access.site.launch.device = fault.device;
   DescribeOrigin(module, record, access);
   return access;
 }

@@ -17,6 +17,7 @@ namespace cudacheck::gpu {
 struct RecordedFault {
   FaultRecord record;
   uint64_t count = 0;  // of the accesses that competed for its slot; 0 if not known
+  int device = 0;
 };
 
 class FaultDecoder {

@@ -46,6 +46,7 @@ class GpuDevice final : public Device {
 
   std::string_view Name() const override { return "gpu"; }
   bool IsReal() const override { return true; }
+  int DeviceCount() const override { return CountDevices(parts_.driver); }
 
   std::string Description() const override {
     char name[256] = "the GPU";
@@ -247,6 +248,7 @@ class GpuDevice final : public Device {
       } else {
         state = parts_.launcher.ForgetContext(id);
         parts_.allocator.ForgetContext(id);
+        if (end.which == kPrimary) parts_.table.ForgetPeersOf(operation.device);
       }
     }
     return call.forward();

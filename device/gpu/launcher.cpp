@@ -114,9 +114,9 @@ std::unique_ptr<ContextState> Launcher::ForgetContext(uint64_t context) {
   return twins_.ForgetContext(context);
 }
 
-ObjectBounds Launcher::BoundsOfArgument(Address pointer, uint32_t alignment) const {
+ObjectBounds Launcher::BoundsOfArgument(Address pointer, uint32_t alignment, int device) const {
   std::optional<ObjectBounds> bounds;
-  if (pointer >= kLowestPointer) {
+  if (pointer >= kLowestPointer && !table_.IsHiddenFrom(device, pointer)) {
     bounds = table_.BoundsOf(pointer);
     // One that lies just outside an allocation is judged by where it leads.
     const bool near =
@@ -187,7 +187,7 @@ bool Launcher::SubmitTwin(const Operation& operation, const LaunchKernel& kernel
       std::memcpy(&pointer,
                   static_cast<const char*>(kernel.arguments[argument.parameter]) + argument.offset,
                   sizeof pointer);
-      const ObjectBounds bounds = BoundsOfArgument(pointer, argument.alignment);
+      const ObjectBounds bounds = BoundsOfArgument(pointer, argument.alignment, operation.device);
       added.insert(added.end(), {bounds.low, bounds.size});
       can_defer &= CanDefer(bounds);
       may_be_shifted |= (bounds.size & ObjectBounds::kMayBeShifted) != 0;

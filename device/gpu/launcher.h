@@ -49,7 +49,7 @@ class Launcher {
   uint64_t unchecked() const { return unchecked_; }
 
  private:
-  ObjectBounds BoundsOfArgument(Address pointer, uint32_t alignment) const;
+  ObjectBounds BoundsOfArgument(Address pointer, uint32_t alignment, int device) const;
   bool SubmitTwin(const Operation& operation, const LaunchKernel& kernel);
   CUresult Submit(const Operation& operation, const LaunchKernel& kernel, CUfunction function,
                   void** arguments) const;

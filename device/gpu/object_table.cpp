@@ -47,6 +47,8 @@ void ObjectTable::Add(Object object) {
   Map& map = object.kind == MemoryKind::kPoolBlock ? blocks_ : allocations_;
   Erase(map, object.range);
   object.born = launches_;
+  if (object.device)
+    owners_.store(owners_.load().With(DeviceSet::Of(*object.device)), std::memory_order_relaxed);
   padding_bytes_ += object.padding_cost;
   const auto added = map.emplace(object.range.begin, object).first;
   Reindex(map, added);
@@ -92,6 +94,33 @@ std::vector<Range> ObjectTable::RemoveContext(uint64_t context) {
   }
   for (const Range& range : gone) Erase(allocations_, range);
   return gone;
+}
+
+void ObjectTable::SetPeerAccess(int device, int peer, bool enabled) {
+  const MutexLock lock(mutex_);
+  peers_[device].Set(peer, enabled);
+  ++version_;
+}
+
+void ObjectTable::ForgetPeersOf(int device) {
+  const MutexLock lock(mutex_);
+  peers_.erase(device);
+  for (auto& [other, peers] : peers_) peers.Set(device, false);
+  ++version_;
+}
+
+// Freed memory is no device's. Peer access does not extend to pools and graphs.
+bool ObjectTable::IsHiddenFrom(int device, const Object& object) const {
+  if (!object.device || *object.device == device || object.is_freed) return false;
+  const auto peers = peers_.find(device);
+  return object.stream_ordered || peers == peers_.end() || !peers->second.Has(*object.device);
+}
+
+bool ObjectTable::IsHiddenFrom(int device, Address pointer) const {
+  if (owners_.load(std::memory_order_relaxed).Without(DeviceSet::Of(device)).empty()) return false;
+  const MutexLock lock(mutex_);
+  const auto found = Holding(allocations_, pointer);
+  return found != allocations_.end() && IsHiddenFrom(device, found->second);
 }
 
 std::optional<Object> ObjectTable::AllocationAt(Address pointer) const {
@@ -166,7 +195,7 @@ bool ObjectTable::SharesPageWithAllocation(Address address) const {
   return false;
 }
 
-std::vector<TableEntry> ObjectTable::Snapshot() const {
+std::vector<TableEntry> ObjectTable::Snapshot(int device) const {
   const MutexLock lock(mutex_);
   std::vector<TableEntry> entries;
   entries.reserve(std::min(allocations_.size() + 2 * blocks_.size(), kMostEntries));
@@ -179,6 +208,7 @@ std::vector<TableEntry> ObjectTable::Snapshot() const {
     if (&map == &allocations_) entries.back().bounds.size |= ObjectBounds::kMayBeShifted;
   };
   for (auto object = allocations_.begin(); object != allocations_.end(); ++object) {
+    if (IsHiddenFrom(device, object->second)) continue;
     // The entry of a buffer's first part answers for the others.
     if (object == allocations_.begin() ||
         !AreOneBuffer(std::prev(object)->second, object->second)) {

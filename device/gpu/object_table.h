@@ -10,6 +10,7 @@
 
 #include "absl/container/btree_map.h"
 #include "absl/container/flat_hash_map.h"
+#include "base/device_set.h"
 #include "base/mutex.h"
 #include "device/gpu/instrument/layout.h"
 #include "operations/device_events.h"
@@ -27,6 +28,7 @@ struct Object {
   uint32_t born = 0, freed = 0;  // launch numbers; see TableEntry
   uint64_t context = 0;
   CUcontext context_handle = nullptr;
+  std::optional<int> device;  // empty for memory that all devices can reach
 };
 
 // Thread-safe. Its lock is a leaf.
@@ -46,6 +48,12 @@ class ObjectTable {
   // Stream-ordered memory stays. Gives what goes.
   std::vector<Range> RemoveContext(uint64_t context);
 
+  // Kernels are not told of another device's memory unless they are known to have access. They then
+  // probe it like any unknown address, so the GPU itself decides whether the access is legal.
+  void SetPeerAccess(int device, int peer, bool enabled);
+  void ForgetPeersOf(int device);
+  bool IsHiddenFrom(int device, Address pointer) const;
+
   // As the device's own look-up answers, for a launch that is made now.
   std::optional<ObjectBounds> BoundsOf(Address pointer) const;
   // The allocation that holds the byte, or that ends just before it.
@@ -56,7 +64,7 @@ class ObjectTable {
 
   // It changes whenever a snapshot would.
   uint64_t version() const { return version_.load(std::memory_order_acquire); }
-  std::vector<TableEntry> Snapshot() const;
+  std::vector<TableEntry> Snapshot(int device = 0) const;
   bool has_overflowed() const { return has_overflowed_; }
 
  private:
@@ -64,6 +72,7 @@ class ObjectTable {
 
   static ObjectBounds Describe(const Map& map, Map::const_iterator object);
   static Map::const_iterator Holding(const Map& map, Address pointer);
+  bool IsHiddenFrom(int device, const Object& object) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Erase(Map& map, Range range) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Reindex(const Map& map, Map::const_iterator object) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   std::optional<Object> MarkFreed(Map& map, Address base) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -74,6 +83,9 @@ class ObjectTable {
   // Most arguments are an allocation's start, and a walk down the tree misses the cache at each
   // level.
   absl::flat_hash_map<Address, ObjectBounds> by_base_ ABSL_GUARDED_BY(mutex_);
+  // For each device, those whose memory it may access.
+  absl::flat_hash_map<int, DeviceSet> peers_ ABSL_GUARDED_BY(mutex_);
+  std::atomic<DeviceSet> owners_;  // the devices that have had objects
   std::atomic<uint32_t> launches_ = 0;
   std::atomic<uint64_t> version_ = 1, padding_bytes_ = 0;
 };

@@ -39,6 +39,19 @@ cudaError_t ChangeSetting(Parts& parts, const Call& call, const Arguments&) {
   return status;
 }
 
+cudaError_t EnablePeerAccess(Parts& parts, const Call& call, int peer, unsigned /*flags*/) {
+  const cudaError_t status = call.forward();
+  if (status == cudaSuccess || status == cudaErrorPeerAccessAlreadyEnabled)
+    parts.table.SetPeerAccess(CurrentDevice(parts.driver), peer, true);
+  return status;
+}
+
+cudaError_t DisablePeerAccess(Parts& parts, const Call& call, int peer) {
+  const cudaError_t status = call.forward();
+  if (status == cudaSuccess) parts.table.SetPeerAccess(CurrentDevice(parts.driver), peer, false);
+  return status;
+}
+
 cudaError_t WithoutQuarantine(Parts& parts, const Call& call, const Arguments&) {
   parts.allocator.EmptyQuarantine();
   return call.forward();
@@ -53,6 +66,10 @@ std::vector<QueryRow<Parts>> Queries() {
       {"cudaGetSymbolAddress", AnswerAs<decltype(cudaGetSymbolAddress), AskAboutSymbol>},
       {"cudaGetSymbolSize", AnswerAs<decltype(cudaGetSymbolSize), AskAboutSymbol>},
       {"cudaPointerGetAttributes", AnswerAs<decltype(cudaPointerGetAttributes), AskAboutPointer>},
+      {"cudaDeviceEnablePeerAccess",
+       AnswerAs<decltype(cudaDeviceEnablePeerAccess), EnablePeerAccess>},
+      {"cudaDeviceDisablePeerAccess",
+       AnswerAs<decltype(cudaDeviceDisablePeerAccess), DisablePeerAccess>},
       {"cudaFuncSetAttribute", ChangeSetting},
       {"cudaKernelSetAttributeForDevice", ChangeSetting},
       {"cudaDeviceSetLimit", ChangeSetting},

@@ -27,6 +27,11 @@ constexpr CUfunction_attribute kSettableAttributes[] = {
     CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
     CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE};
 
+bool IsOnAnotherDevice(const ObjectTable& table, const RecordedFault& fault) {
+  const std::optional<Object> object = table.AllocationAt(fault.record.address);
+  return object && object->device && *object->device != fault.device;
+}
+
 }  // namespace
 
 Twins::Twins(const Driver& driver, const DeviceContext& context, Catalog& catalog,
@@ -202,7 +207,9 @@ void Twins::Announce(const Registration& module, const std::string& name, Memory
   const uint64_t context = CurrentContextId(driver_);
   if (range.size == 0) return;
   if (variables_.try_emplace(range.begin, Variable{&module, context}).second) {
-    table_.Add({.range = range, .kind = MemoryKind::kGlobalVariable, .context = context});
+    Object object{.range = range, .kind = MemoryKind::kGlobalVariable, .context = context};
+    if (kind != MemoryKind::kManaged) object.device = CurrentDevice(driver_);
+    table_.Add(object);
   }
   // Told again each time, since each GPU has a variable of its own behind the one host symbol.
   const std::vector<RegisteredVariable>& registered = module.variables;
@@ -293,6 +300,10 @@ std::vector<KernelFault> Twins::TakeFaults(Collection when) {
     if (context.state == nullptr || !context.state->HasNews()) continue;
     for (RecordedFault& fault : context.state->TakeFaults(when)) {
       FaultRecord& record = fault.record;
+      if (record.state == FaultRecord::kSurvived && IsOnAnotherDevice(table_, fault)) {
+        context_.sink.ReportLapse({"out-of-bounds", "in kernels, for some memory of other GPUs"});
+        continue;
+      }
       if (record.state == FaultRecord::kSurvived && IsInGap(record))
         record.state = FaultRecord::kOutside;
       if (record.state != FaultRecord::kSurvived || IsOrdinaryHostMemory(record.address)) {

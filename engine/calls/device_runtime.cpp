@@ -61,7 +61,8 @@ void GetParameterBuffer(const LaneCall& call) {
                      .block = size(2),
                      .dynamic_shared_bytes = call.Argument(3),
                      .stack = parent.config.stack,
-                     .id = parent.config.id};
+                     .id = parent.config.id,
+                     .device = parent.config.device};
   const auto refuse = [&](Status status, std::optional<uint64_t> pending_limit) {
     LastError(call) = status;
     parent.faults.Note(call.at(), FaultKind::kChildLaunch,
@@ -144,8 +145,10 @@ const CardModel* CardOf(const LaneCall& call) {
 void GetAttribute(const LaneCall& call) {
   const CardModel* card = CardOf(call);
   if (card == nullptr) return;
-  if (call.Argument(2) != 0) return Finish(call, kInvalidDevice);
-  const std::optional<int> value = card->attribute(int(call.Argument(1)));
+  const int device = int(call.Argument(2));
+  if (device < 0 || device >= call.warp.launch->settings.devices)
+    return Finish(call, kInvalidDevice);
+  const std::optional<int> value = card->attribute(int(call.Argument(1)), device);
   if (value) call.Write(call.Argument(0), 4, *value);
   Finish(call, value ? kSuccess : kInvalidValue);
 }
@@ -170,6 +173,16 @@ void Succeed(const LaneCall& call) { Finish(call, kSuccess); }
 template <uint32_t kSize, uint64_t kValue>
 void Give(const LaneCall& call) {
   call.Write(call.Argument(0), kSize, kValue);
+  Finish(call, kSuccess);
+}
+
+void GetDevice(const LaneCall& call) {
+  call.Write(call.Argument(0), 4, call.warp.launch->config.device);
+  Finish(call, kSuccess);
+}
+
+void GetDeviceCount(const LaneCall& call) {
+  call.Write(call.Argument(0), 4, call.warp.launch->settings.devices);
   Finish(call, kSuccess);
 }
 
@@ -217,8 +230,8 @@ SystemCall FindDeviceRuntimeCall(std::string_view name) {
       {"EventRecord", ForEachLane<Succeed>},
       {"EventRecordWithFlags", ForEachLane<Succeed>},
       {"EventDestroy", ForEachLane<Succeed>},
-      {"GetDevice", ForEachLane<Give<4, 0>>},
-      {"GetDeviceCount", ForEachLane<Give<4, 1>>},
+      {"GetDevice", ForEachLane<GetDevice>},
+      {"GetDeviceCount", ForEachLane<GetDeviceCount>},
       {"DeviceGetAttribute", ForEachLane<GetAttribute>},
       {"OccupancyMaxActiveBlocksPerMultiprocessor", ForEachLane<GetActiveBlocks>},
       {"OccupancyMaxActiveBlocksPerMultiprocessorWithFlags", ForEachLane<GetActiveBlocks>},

@@ -27,14 +27,14 @@ void ReportBadPointer(const LaneCall& call, Address address, AccessKind kind) {
   LaunchState& launch = *call.warp.launch;
   const bool fatal = launch.memory.ExtentOf(address) == nullptr;
   launch.faults.Note(call.at(), fatal ? FaultKind::kFatal : FaultKind::kAccess,
-                     BadAccess{.kind = kind, .address = address, .size = 1});
+                     BadAccess{.kind = kind, .address = address, .size = 1, .unmapped = fatal});
 }
 
 }  // namespace
 
 Address AllocateOnHeap(const LaneCall& call, uint64_t size) {
   LaunchState& launch = *call.warp.launch;
-  const Address block = launch.services.heap.Allocate(size, launch.limits.heap_bytes);
+  const Address block = launch.heap.Allocate(size, launch.limits.heap_bytes);
   if (block == 0) return 0;
   launch.services.observer.OnHeapAllocation(launch.faults.SiteOf(call.warp, call.op, call.lane),
                                             {block, size});
@@ -45,8 +45,8 @@ void FreeOnHeap(const LaneCall& call, Address block) {
   if (block == 0) return;
   LaunchState& launch = *call.warp.launch;
   launch.services.observer.OnHeapFree({launch.faults.SiteOf(call.warp, call.op, call.lane), block});
-  launch.services.heap.Free(block);
-  launch.services.heap.PassSafePoint();
+  launch.heap.Free(block);
+  launch.heap.PassSafePoint();
 }
 
 SystemCall FindSystemCall(std::string_view name) {

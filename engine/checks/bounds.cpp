@@ -130,6 +130,7 @@ void Report(Warp& warp, const Op& op, LaneMask lanes, Tag tag, Address address,
                     .address = address,
                     .size = access.bytes(),
                     .misaligned = reach.Holds(address, access.bytes()),
+                    .unmapped = fatal,
                     .origin = OriginOf(warp, lane, tag, reach)};
       if (reach.space == Space::kLocal) {
         bad.object = KernelObject{"", reach.range};

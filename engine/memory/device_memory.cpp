@@ -108,7 +108,13 @@ void DeviceMemory::MarkFreed(Address base) {
   MemoryObject* object = AllocatedAt(base);
   CHECK(object != nullptr && !object->freed);
   object->freed = true;
+  if (!object->hidden_from.empty()) object->hidden_from = {};
   if (object->kind != MemoryKind::kPinned) live_bytes_ -= object->range.size;
+}
+
+void DeviceMemory::Hide(Address base, DeviceSet devices) {
+  MemoryObject* object = AllocatedAt(base);
+  if (object != nullptr && !object->freed) object->hidden_from = devices;
 }
 
 void DeviceMemory::ReleaseFreed(Address base) {
@@ -257,6 +263,7 @@ Extent* DeviceMemory::ExtentOf(Address pointer) {
   if (arena == nullptr && mirrors != nullptr) return mirrors->ObjectAt(pointer);
   MemoryObject* object = arena != nullptr ? arena->Near(pointer) : AttachedAt(pointer);
   if (object == nullptr || object->range.size == 0) return nullptr;
+  if (!object->hidden_from.empty() && object->hidden_from.Has(viewer_)) return nullptr;
   if (!object->has_pool_blocks) return object;
   const auto after = pool_blocks_.upper_bound(pointer);
   if (after == pool_blocks_.begin()) return object;

@@ -29,8 +29,8 @@ struct ObjectView {
 
 enum class Protection : uint8_t { kReadWrite, kReadOnly };  // against kernels
 
-// Thread-safe. But while a kernel runs, the caller must not free, attach or detach memory or change
-// pool blocks.
+// Thread-safe. But while a kernel runs, the caller must not free, hide, attach or detach memory or
+// change pool blocks.
 class DeviceMemory {
  public:
   static absl::StatusOr<std::unique_ptr<DeviceMemory>> Create(const EngineSettings& settings,
@@ -55,6 +55,10 @@ class DeviceMemory {
   void Attach(Range host, Protection protection = Protection::kReadWrite);
   void Detach(Address base);
 
+  // To kernels on these devices, and on no others, the live object at `base` is not there. Once it
+  // is freed, all of them know it as such.
+  void Hide(Address base, DeviceSet devices);
+
   void AddPoolBlock(Range block);
   void RemovePoolBlock(Address base);
 
@@ -72,8 +76,10 @@ class DeviceMemory {
 
   // For the engine, while a kernel runs; these take no lock.
 
+  // The kernel that runs from now on is on this device.
+  void ViewFrom(int device) { viewer_ = device; }
   // What a pointer with this value belongs to: the pool block or the object, live or freed, that
-  // it lies in or near. Null if there is none.
+  // it lies in or near. Null if there is none, or if it is hidden.
   Extent* ExtentOf(Address pointer);
   // Whether a byte of the range is attached with Protection::kReadOnly.
   bool IsReadOnly(Range range) const;
@@ -111,6 +117,7 @@ class DeviceMemory {
   DeviceObserver& observer_;
   OriginTable origins_;
   std::atomic<uint64_t> live_bytes_ = 0;
+  int viewer_ = 0;
 
   mutable Mutex mutex_;  // taken before the analyzer's locks
   uint64_t next_serial_ ABSL_GUARDED_BY(mutex_) = 1;

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/device_set.h"
 #include "engine/memory/byte_set.h"
 #include "engine/memory/origin_table.h"
 #include "engine/memory/zeroed_buffer.h"
@@ -87,6 +88,7 @@ struct MemoryObject : Extent {
   // bit that it cares about, and does not count on zeros.
   std::atomic<bool> has_set_bits = false, has_cleared_bits = false;
   LaunchNotes launch;
+  DeviceSet hidden_from;  // to their kernels it is not there
 
  private:
   void SetTaint(uint64_t offset, uint64_t size, Taint taint);

@@ -23,7 +23,8 @@ LaunchState::LaunchState(Services& services, const KernelCode& code, const Launc
     : services(services),
       settings(services.settings),
       memory(services.memory),
-      limits(services.limits),
+      limits(services.devices.at(given.device).limits),
+      heap(services.devices.at(given.device).heap),
       code(code),
       config(code.facts.info.shape.Apply(given)),
       serial(++services.launches),
@@ -49,6 +50,7 @@ LaunchState::LaunchState(Services& services, const KernelCode& code, const Launc
   parameters.range = {kParameterWindow, parameter_bytes.size()};
   parameters.data = parameter_bytes_.data();
   parameters.defined_prefix = parameter_bytes.size();
+  memory.ViewFrom(config.device);
   FindPointers();
   Enter();
   for (const LaunchInput& input : code.inputs) {
@@ -75,6 +77,7 @@ void LaunchState::Enter() {
 }
 
 void LaunchState::Unpark() {
+  memory.ViewFrom(config.device);
   Enter();
   parking.BeginTurn();
   extra_blocks = 0;

@@ -55,6 +55,7 @@ class LaunchState {
   const EngineSettings& settings;
   DeviceMemory& memory;
   const EngineLimits& limits;
+  DeviceHeap& heap;
   const KernelCode& code;
   const Launch config;
   const uint64_t serial;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 
 #include "engine/memory/device_heap.h"
 #include "engine/run/child_queue.h"
@@ -11,16 +12,23 @@
 
 namespace cudacheck::engine {
 
+// What each device has for itself.
+struct DeviceServices {
+  explicit DeviceServices(DeviceMemory& memory) : heap(memory) {}
+
+  EngineLimits limits;
+  DeviceHeap heap;
+};
+
 struct Services {
   const EngineSettings settings;
   DeviceMemory& memory;
   StackDepot& stacks;
   DeviceObserver& observer;
   GapSink& sink;
-  EngineLimits limits;
+  std::deque<DeviceServices> devices;
   uint64_t launches = 0;
   SpareArenas shadow_arenas;
-  DeviceHeap heap{memory};
   ChildQueue children{memory};
 };
 

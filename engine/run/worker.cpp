@@ -60,7 +60,7 @@ void Worker::Run(LaunchState& launch, uint32_t workers, std::function<void()> ca
   while (!launch.stopped() && !launch.parking.requested() &&
          (!running_.empty() || (CanAdmit() && Admit()))) {
     const uint64_t generation = launch.stalls.generation();
-    if (launch.code.calls_runtime) launch.services.heap.PassSafePoint();
+    if (launch.code.calls_runtime) launch.heap.PassSafePoint();
     const Block::Status status = RunRound();
     if (status != Block::Status::kFinished || next_ == end_ || call_for_help_) CheckTime();
     if (status == Block::Status::kStuck) {
@@ -74,7 +74,7 @@ void Worker::Run(LaunchState& launch, uint32_t workers, std::function<void()> ca
     if (status == Block::Status::kPolling) OnPolling();
   }
   reductions.Flush();
-  if (launch.code.calls_runtime) launch.services.heap.Leave();
+  if (launch.code.calls_runtime) launch.heap.Leave();
   if (moved) launch.parking.NoteMovement();
   if (launch.stopped()) running_.clear();
   if (!running_.empty()) launch.parking.Put(running_);

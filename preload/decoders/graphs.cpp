@@ -30,7 +30,19 @@ Operation HostNode(const cudaHostNodeParams* given) {
 }
 
 Operation AllocationNode(cudaMemAllocNodeParams* given) {
-  return given != nullptr ? MallocInStream(&given->dptr, given->bytesize) : Malformed();
+  if (given == nullptr) return Malformed();
+  Operation operation = MallocInStream(&given->dptr, given->bytesize);
+  Allocate& allocate = *operation.As<Allocate>();
+  if (const cudaMemLocation& place = given->poolProps.location;
+      place.type == cudaMemLocationTypeDevice) {
+    allocate.device = place.id;
+  }
+  for (size_t i = 0; given->accessDescs != nullptr && i < given->accessDescCount; ++i) {
+    const cudaMemAccessDesc& access = given->accessDescs[i];
+    if (access.location.type == cudaMemLocationTypeDevice)
+      allocate.shared_with.Set(access.location.id, access.flags != cudaMemAccessFlagsProtNone);
+  }
+  return operation;
 }
 
 Operation ChildNode(cudaGraph_t graph) { return {ChildGraph{graph}}; }

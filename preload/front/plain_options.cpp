@@ -22,7 +22,8 @@ bool IsPlainValue(const Option& option, std::string_view value) {
   if (option.values == kNumber) {
     uint64_t number = 0;
     const auto [stop, error] = std::from_chars(value.begin(), value.end(), number);
-    return error == std::errc() && stop == value.end() && number <= option.most;
+    return error == std::errc() && stop == value.end() && number >= option.least &&
+           number <= option.most;
   }
   for (std::string_view choices = option.values; !choices.empty();) {
     if (TakeField(choices, '|') == value) return true;

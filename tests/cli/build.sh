@@ -109,8 +109,8 @@ test_every_check_has_true_examples() {
   checks=$(cudacheck explain | cut -d' ' -f1)
   [[ $checks == *leak* ]] || fail "no list of checks"
   for check in $checks; do
-    exits 0 cudacheck --advice --pedantic --expect "$check" ./examples "$check Wrong:"
-    exits 0 cudacheck --advice --pedantic ./examples "$check Right:"
+    exits 0 cudacheck --advice --pedantic --devices 2 --expect "$check" ./examples "$check Wrong:"
+    exits 0 cudacheck --advice --pedantic --devices 2 ./examples "$check Right:"
     lacks "warning:"
     [[ $check == memory-traffic ]] || lacks "[$check]"
   done

@@ -71,6 +71,7 @@ void ReadDirective(const std::string& key, const std::string& value, CaseFile& f
   if (key == "nvcc") file.nvcc_flags = Words(value);
   if (key == "env") file.environment = Words(value);
   if (key == "options") file.options = value;
+  if (key == "cards") file.cards = std::stoi(value);
   if (key == "toolkit") file.least_toolkit = std::stoi(value);
   if (key == "not on the fake GPU") file.suits_fake_gpu = false;
   if (key == "devices") {

@@ -39,6 +39,7 @@ struct CaseFile {
   std::string device;  // empty for all
   bool suits_fake_gpu = true;
   int least_toolkit = 0;
+  int cards = 1;
 };
 
 // These throw on a file that cannot be read and on a malformed comment.

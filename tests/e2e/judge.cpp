@@ -58,6 +58,7 @@ class Judge {
  private:
   void JudgeCase(const CaseFile& file) {
     if (is_fake_ && !file.suits_fake_gpu) return;
+    if (file.cards > 1 && settings_.device == "gpu") return;
     const bool suits = file.device.empty() || file.device == settings_.device;
     // A fault that only the CPU device finds still has a twin that is correct everywhere.
     if ((!suits && file.device != "cpu") || programs_.Toolkit() < file.least_toolkit) return;
@@ -101,9 +102,12 @@ class Judge {
     const fs::path records = fs::absolute(settings_.cache) / absl::StrFormat("%d.jsonl", getpid());
     fs::remove(records);
     Command command{"env", "LD_PRELOAD=" + settings_.library,
-                    absl::StrFormat("CUDACHECK_OPTIONS=device=%s:json=%s:%s", device_,
-                                    records.string(), file.options)};
-    if (is_fake_) command.push_back("LD_LIBRARY_PATH=" + settings_.fake_gpu);
+                    absl::StrFormat("CUDACHECK_OPTIONS=device=%s:devices=%d:json=%s:%s", device_,
+                                    file.cards, records.string(), file.options)};
+    if (is_fake_) {
+      command.push_back("LD_LIBRARY_PATH=" + settings_.fake_gpu);
+      command.push_back("FAKE_GPU_DEVICES=" + std::to_string(file.cards));
+    }
     for (const Command& words : {settings_.environment, file.environment, Build(file, variant)})
       command.insert(command.end(), words.begin(), words.end());
     CaseRun run{.device = device_,

@@ -17,15 +17,7 @@ constexpr int kRegistersPerThread = 32;
 
 // Hardware tells nobody of a stray access. One that would kill a context ends the kernel instead.
 class Silence final : public DeviceObserver, public GapSink {
- public:
-  std::vector<Address> strays;  // of the last kernel
-
- private:
-  void OnKernelFaults(std::span<const KernelFault> faults) override {
-    for (const KernelFault& fault : faults) {
-      if (const auto* access = std::get_if<BadAccess>(&fault)) strays.push_back(access->address);
-    }
-  }
+  void OnKernelFaults(std::span<const KernelFault>) override {}
   void OnVariable(std::string_view, MemoryKind, Range, Address, int) override {}
   void OnHeapAllocation(const KernelSite&, Range) override {}
   void OnHeapFree(const HeapFree&) override {}
@@ -51,8 +43,10 @@ bool IsFreed(Address address) {
   return object && object->freed;
 }
 
-void SetFreed(const std::set<Address>& objects, bool freed) {
-  for (const Address base : objects) Hardware::memory().ExtentOf(base)->freed = freed;
+// To the engine, each card is device 0.
+void SetHidden(const std::set<Address>& objects, bool hidden) {
+  for (const Address base : objects)
+    Hardware::memory().Hide(base, hidden ? DeviceSet::Of(0) : DeviceSet());
 }
 
 Dim3 Converted(dim3 size) { return {size.x, size.y, size.z}; }
@@ -169,9 +163,7 @@ cudaError_t Hardware::Run(const KernelLaunch& launch, const std::set<Address>& u
   const Geometry& geometry = launch.geometry;
   const Launch configuration{launch.function->name, Converted(geometry.grid),
                              Converted(geometry.block), geometry.shared_bytes};
-  // The engine refuses and tells of every access to an object that looks freed.
-  Observer().strays.clear();
-  SetFreed(unmapped, true);
+  SetHidden(unmapped, true);
   engine::RunResult result = engine_->Run(*launch.function->kernel, configuration,
                                           launch.parameters, geometry.cooperative);
   while (result.parked != nullptr &&
@@ -179,11 +171,7 @@ cudaError_t Hardware::Run(const KernelLaunch& launch, const std::set<Address>& u
     std::this_thread::sleep_for(std::chrono::microseconds(100));
     result = engine_->Resume(std::move(result.parked));
   }
-  SetFreed(unmapped, false);
-  for (const Address stray : Observer().strays) {
-    const auto object = Find(stray);
-    if (object && unmapped.contains(object->range.begin)) return cudaErrorIllegalAddress;
-  }
+  SetHidden(unmapped, false);
   switch (result.outcome) {
     case engine::Outcome::kDone:
       return cudaSuccess;

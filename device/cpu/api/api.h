@@ -83,6 +83,7 @@ std::vector<Row> GraphLaunchCalls();
 std::vector<Row> GraphNodeCalls();
 std::vector<Row> ManagedCalls();
 std::vector<Row> MemoryCalls();
+std::vector<Row> PeerCalls();
 std::vector<Row> PoolCalls();
 std::vector<Row> StreamCalls();
 
@@ -92,11 +93,6 @@ cudaError_t Give(Result* result, Value value) {
   if (result == nullptr) return cudaErrorInvalidValue;
   *result = static_cast<Result>(value);
   return cudaSuccess;
-}
-
-// There is one device.
-inline cudaError_t CheckDevice(int device) {
-  return device == 0 ? cudaSuccess : cudaErrorInvalidDevice;
 }
 
 }  // namespace cudacheck::cpu::cudart

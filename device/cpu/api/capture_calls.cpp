@@ -77,7 +77,7 @@ cudaError_t End(Runtime& runtime, Stream& stream, cudaGraph_t* graph) {
 cudaError_t GetInfoWithEdges(Runtime& runtime, Stream& stream, cudaStreamCaptureStatus* state,
                              uint64_t* id, cudaGraph_t* graph, const cudaGraphNode_t** tails,
                              const void** edge_data, size_t* count) {
-  if (runtime.streams.IsLegacy(stream) && runtime.streams.HasBlockingCapture()) {
+  if (runtime.streams.IsLegacy(stream) && runtime.streams.HasBlockingCapture(stream.device)) {
     return cudaErrorStreamCaptureImplicit;
   }
   const Capture* capture = stream.point.capture.get();

@@ -1,8 +1,9 @@
 // Choosing, describing and configuring the device, and the last error.
 #include <algorithm>
 #include <cstdio>
-#include <cstring>
+#include <span>
 
+#include "absl/strings/match.h"
 #include "device/cpu/api/api.h"
 #include "device/cpu/runtime/card.h"
 
@@ -12,84 +13,91 @@ namespace {
 constexpr size_t kMaxStackBytes = 512 << 10;
 constexpr size_t kStackAlignment = 16;
 
-cudaError_t GetDeviceCount(Runtime&, int* count) { return Give(count, 1); }
+cudaError_t GetDeviceCount(Runtime& runtime, int* count) { return Give(count, runtime.devices); }
 
-cudaError_t SetDevice(Runtime&, int device) { return CheckDevice(device); }
+cudaError_t SetDevice(Runtime& runtime, int device) {
+  if (cudaError_t status = runtime.CheckDevice(device)) return status;
+  ChoiceOfThread() = {device, /*is_explicit=*/true};
+  return cudaSuccess;
+}
+
 cudaError_t ChooseDevice(Runtime&, int* device, const void*) { return Give(device, 0); }
 cudaError_t GetVersion(Runtime&, const Call& call, int* version) {
   return Give(version, call.entry.library->RuntimeVersion());
 }
 
 cudaError_t GetDevice(Runtime&, int* device) {
-  return Executor::InHostFunction() ? cudaErrorNotPermitted : Give(device, 0);
+  return Executor::InHostFunction() ? cudaErrorNotPermitted : Give(device, CurrentDevice());
 }
 
-cudaError_t SetValidDevices(Runtime&, const int* devices, int count) {
-  if (count < 0 || count > 1 || (count == 1 && devices == nullptr)) return cudaErrorInvalidValue;
-  return count == 0 ? cudaSuccess : CheckDevice(*devices);
+cudaError_t SetValidDevices(Runtime& runtime, const int* devices, int count) {
+  if (count < 0 || count > runtime.devices || (count != 0 && devices == nullptr))
+    return cudaErrorInvalidValue;
+  for (const int device : std::span(devices, count)) {
+    if (cudaError_t status = runtime.CheckDevice(device)) return status;
+  }
+  if (!ChoiceOfThread().is_explicit) ChoiceOfThread().device = count != 0 ? *devices : 0;
+  return cudaSuccess;
+}
+
+cudaError_t SetFlagsOf(Settings& settings, unsigned flags) {
+  unsigned schedule = flags & cudaDeviceScheduleMask;
+  if (flags > 0xff || (schedule & (schedule - 1)) != 0) return cudaErrorInvalidValue;
+  settings.flags = flags | cudaDeviceMapHost;
+  return cudaSuccess;
 }
 
 cudaError_t SetDeviceFlags(Runtime& runtime, unsigned flags) {
-  unsigned schedule = flags & cudaDeviceScheduleMask;
-  if (flags > 0xff || (schedule & (schedule - 1)) != 0) return cudaErrorInvalidValue;
-  runtime.settings.flags = flags | cudaDeviceMapHost;
-  return cudaSuccess;
+  return SetFlagsOf(runtime.settings(), flags);
 }
 
 cudaError_t GetDeviceFlags(Runtime& runtime, unsigned* flags) {
-  return Give(flags, runtime.settings.flags);
+  return Give(flags, runtime.settings().flags);
 }
 
 cudaError_t InitDevice(Runtime& runtime, int device, unsigned device_flags, unsigned flags) {
-  if (cudaError_t status = CheckDevice(device)) return status;
-  return flags != 0 ? SetDeviceFlags(runtime, device_flags) : cudaSuccess;
+  if (cudaError_t status = runtime.CheckDevice(device)) return status;
+  return flags != 0 ? SetFlagsOf(runtime.cards[device].settings, device_flags) : cudaSuccess;
 }
 
 template <int kToolkit>
-cudaError_t GetProperties(Runtime&, void* properties, int device) {
+cudaError_t GetProperties(Runtime& runtime, void* properties, int device) {
   if (properties == nullptr) return cudaErrorInvalidValue;
-  if (cudaError_t status = CheckDevice(device)) return status;
-  card::WriteProperties(properties, kToolkit);
+  if (cudaError_t status = runtime.CheckDevice(device)) return status;
+  card::WriteProperties(properties, kToolkit, device);
   return cudaSuccess;
 }
 
-cudaError_t GetAttribute(Runtime&, int* value, int attribute, int device) {
-  if (cudaError_t status = CheckDevice(device)) return status;
-  std::optional<int> known = card::Attribute(attribute);
+cudaError_t GetAttribute(Runtime& runtime, int* value, int attribute, int device) {
+  if (cudaError_t status = runtime.CheckDevice(device)) return status;
+  std::optional<int> known = card::Attribute(attribute, device);
   return known ? Give(value, *known) : cudaErrorInvalidValue;
 }
 
-cudaError_t GetBusId(Runtime&, char* text, int length, int device) {
-  if (cudaError_t status = CheckDevice(device)) return status;
+cudaError_t GetBusId(Runtime& runtime, char* text, int length, int device) {
+  if (cudaError_t status = runtime.CheckDevice(device)) return status;
   if (text == nullptr || length <= 0) return cudaErrorInvalidValue;
-  return std::snprintf(text, length, "%s", card::kBusId) < length ? cudaSuccess
-                                                                  : cudaErrorInvalidValue;
+  return std::snprintf(text, length, "%s", card::BusId(device).c_str()) < length
+             ? cudaSuccess
+             : cudaErrorInvalidValue;
 }
 
-cudaError_t GetByBusId(Runtime&, int* device, const char* text) {
+// The domain or the function may be left out.
+cudaError_t GetByBusId(Runtime& runtime, int* device, const char* text) {
   if (text == nullptr) return cudaErrorInvalidValue;
-  return std::strcmp(text, card::kBusId) == 0 ? Give(device, 0) : cudaErrorInvalidDevice;
-}
-
-cudaError_t CanAccessPeer(Runtime&, int* can, int device, int peer) {
-  return device == 0 && peer == 0 ? Give(can, 0) : cudaErrorInvalidDevice;
-}
-
-// A device is not its own peer.
-cudaError_t NoSuchPeer(Runtime&, int*, int, int, int) { return cudaErrorInvalidDevice; }
-
-cudaError_t EnablePeerAccess(Runtime&, int peer, unsigned /*flags*/) {
-  return peer == 0 ? cudaErrorPeerAccessUnsupported : cudaErrorInvalidDevice;
-}
-
-cudaError_t DisablePeerAccess(Runtime&, int peer) {
-  return peer == 0 ? cudaErrorPeerAccessNotEnabled : cudaErrorInvalidDevice;
+  for (int each = 0; each < runtime.devices; ++each) {
+    const std::string id = card::BusId(each);
+    for (const std::string& form : {id, id.substr(id.find(':') + 1), id.substr(0, id.find('.'))}) {
+      if (absl::EqualsIgnoreCase(form, text)) return Give(device, each);
+    }
+  }
+  return cudaErrorInvalidDevice;
 }
 
 // Null for a limit that the card does not have.
 size_t* LimitOf(Runtime& runtime, unsigned limit) {
-  engine::EngineLimits& of_engine = runtime.engine->limits();
-  Settings& settings = runtime.settings;
+  engine::EngineLimits& of_engine = runtime.engine->limits(CurrentDevice());
+  Settings& settings = runtime.settings();
   // In the order of cudaLimit.
   const std::array limits{&of_engine.stack_bytes,          &settings.printf_bytes,
                           &of_engine.heap_bytes,           &settings.sync_depth,
@@ -111,7 +119,7 @@ cudaError_t SetLimit(Runtime& runtime, unsigned limit, size_t value) {
     value = RoundUp(value, kStackAlignment);
   }
   if (limit == cudaLimitMallocHeapSize) {
-    if (runtime.engine->HeapWasUsed()) return cudaErrorInvalidValue;
+    if (runtime.engine->HeapWasUsed(CurrentDevice())) return cudaErrorInvalidValue;
     value = std::min(value, card::kMemoryBytes);
   }
   if (limit == cudaLimitPersistingL2CacheSize) value = std::min(value, card::kPersistingCacheBytes);
@@ -119,12 +127,12 @@ cudaError_t SetLimit(Runtime& runtime, unsigned limit, size_t value) {
 }
 
 cudaError_t GetCacheConfig(Runtime& runtime, cudaFuncCache* config) {
-  return Give(config, runtime.settings.cache_config);
+  return Give(config, runtime.settings().cache_config);
 }
 
 cudaError_t SetCacheConfig(Runtime& runtime, unsigned config) {
   if (config > cudaFuncCachePreferEqual) return cudaErrorInvalidValue;
-  return Give(&runtime.settings.cache_config, config);
+  return Give(&runtime.settings().cache_config, config);
 }
 
 cudaError_t GetSharedMemConfig(Runtime&, cudaSharedMemConfig* config) {
@@ -161,10 +169,6 @@ std::vector<Row> DeviceCalls() {
       CUDACHECK_QUERY(cudaDeviceGetAttribute, GetAttribute, kNothing),
       CUDACHECK_QUERY(cudaDeviceGetPCIBusId, GetBusId, kNothing),
       CUDACHECK_QUERY(cudaDeviceGetByPCIBusId, GetByBusId, kNothing),
-      CUDACHECK_QUERY(cudaDeviceCanAccessPeer, CanAccessPeer, kNothing),
-      CUDACHECK_QUERY(cudaDeviceGetP2PAttribute, NoSuchPeer, kNothing),
-      CUDACHECK_QUERY(cudaDeviceEnablePeerAccess, EnablePeerAccess),
-      CUDACHECK_QUERY(cudaDeviceDisablePeerAccess, DisablePeerAccess),
       CUDACHECK_QUERY(cudaDeviceGetLimit, GetLimit),
       Versioned<GetLimit>("cudaThreadGetLimit"),
       CUDACHECK_QUERY(cudaDeviceSetLimit, SetLimit),

@@ -12,7 +12,7 @@ cudaError_t CreateEventWithFlags(Runtime& runtime, cudaEvent_t* event, unsigned 
   if (event == nullptr || (flags & ~kKnown) != 0 || timed_across_processes) {
     return cudaErrorInvalidValue;
   }
-  return Give(event, runtime.events.Add(std::make_shared<Event>(Event{flags})));
+  return Give(event, runtime.events.Add(std::make_shared<Event>(Event{flags, CurrentDevice()})));
 }
 
 cudaError_t CreateEvent(Runtime& runtime, cudaEvent_t* event) {
@@ -42,6 +42,7 @@ cudaError_t ElapsedTime(Runtime& runtime, float* milliseconds, cudaEvent_t first
       return cudaErrorInvalidResourceHandle;
     }
   }
+  if (start->device != end->device) return cudaErrorInvalidResourceHandle;
   if (cudaError_t status = runtime.streams.CheckUnsafeCall()) return status;
   // It does not wait: on a GPU it fails while the work runs, which few programs test for.
   if (!runtime.scheduler.HasRun(start->frontier) || !runtime.scheduler.HasRun(end->frontier)) {
@@ -73,6 +74,7 @@ cudaError_t Perform(Runtime& runtime, Operation& operation, const RecordEvent& r
   const std::shared_ptr<Event> event = runtime.events.Find(record.event);
   const std::shared_ptr<Stream> stream = runtime.streams.Find(operation.stream);
   if (event == nullptr || stream == nullptr) return cudaErrorInvalidResourceHandle;
+  if (event->device != stream->device) return cudaErrorInvalidResourceHandle;
   if (record.flags == cudaEventRecordDefault) return runtime.Record(*event, *stream);
   if (record.flags != cudaEventRecordExternal) return cudaErrorInvalidValue;
   return stream->point.capture != nullptr ? runtime.Submit(*stream, {record}, operation)
@@ -104,7 +106,7 @@ cudaError_t AwaitEventOnHost(Runtime& runtime, const HostWait& wait) {
   if (cudaError_t status = CheckNotCaptured(*event)) return status;
   if (cudaError_t status = runtime.streams.CheckUnsafeCall()) return status;
   if (wait.only_asks && !runtime.scheduler.HasRun(event->frontier)) return cudaErrorNotReady;
-  return runtime.Await(event->frontier);
+  return runtime.Await(event->frontier, event->device);
 }
 
 std::vector<Row> EventCalls() {

@@ -13,7 +13,8 @@ template <auto kBody, typename... Values>
 cudaError_t OnKernel(Runtime& runtime, const Call& call, const void* kernel, Values... values) {
   Function* function = nullptr;
   const int version = call.entry.library->RuntimeVersion();
-  if (cudaError_t status = runtime.modules.FindFunction(kernel, version, function)) return status;
+  if (cudaError_t status = runtime.modules.FindFunction(kernel, version, CurrentDevice(), function))
+    return status;
   return kBody(*function, values...);
 }
 
@@ -48,11 +49,13 @@ cudaError_t WriteAttributes(const Function& function, cudaFuncAttributes* attrib
   return cudaSuccess;
 }
 
-cudaError_t SetAttribute(Runtime& runtime, const Call& call, const void* kernel, int attribute,
-                         int value) {
+cudaError_t SetAttributeForDevice(Runtime& runtime, const Call& call, const void* kernel,
+                                  int attribute, int value, int device) {
+  if (cudaError_t status = runtime.CheckDevice(device)) return status;
   Function* function = nullptr;
   const int version = call.entry.library->RuntimeVersion();
-  if (cudaError_t status = runtime.modules.FindFunction(kernel, version, function)) return status;
+  if (cudaError_t status = runtime.modules.FindFunction(kernel, version, device, function))
+    return status;
   switch (attribute) {
     case cudaFuncAttributeMaxDynamicSharedMemorySize:
       if (value < 0 || value + function->facts.static_shared_bytes > card::kOptInSharedBytes) {
@@ -69,10 +72,9 @@ cudaError_t SetAttribute(Runtime& runtime, const Call& call, const void* kernel,
   }
 }
 
-cudaError_t SetAttributeForDevice(Runtime& runtime, const Call& call, const void* kernel,
-                                  int attribute, int value, int device) {
-  if (cudaError_t status = CheckDevice(device)) return status;
-  return SetAttribute(runtime, call, kernel, attribute, value);
+cudaError_t SetAttribute(Runtime& runtime, const Call& call, const void* kernel, int attribute,
+                         int value) {
+  return SetAttributeForDevice(runtime, call, kernel, attribute, value, CurrentDevice());
 }
 
 cudaError_t SetPreference(const Function&, unsigned preference) {

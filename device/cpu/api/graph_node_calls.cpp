@@ -48,7 +48,9 @@ cudaMemsetParams Describe(Node&, const Fill& fill) {
 }
 
 cudaMemAllocNodeParams Describe(Node&, const Allocate& allocate) {
-  return {.poolProps = {cudaMemAllocationTypePinned, {}, {cudaMemLocationTypeDevice, 0}},
+  return {.poolProps = {cudaMemAllocationTypePinned,
+                        {},
+                        {cudaMemLocationTypeDevice, allocate.device.value_or(0)}},
           .bytesize = allocate.range.size,
           .dptr = PointerTo(allocate.range.begin)};
 }
@@ -106,6 +108,11 @@ cudaError_t EditGraph(Runtime& runtime, Operation& operation) {
   const bool adds = edit.kind == NodeEdit::Kind::kAdd;
   // A node that allocates or frees cannot be changed.
   if (!adds && (operation.As<Allocate>() || operation.As<Free>())) return cudaErrorInvalidValue;
+  // An executable graph's kernel cannot move to another card.
+  if (edit.kind == NodeEdit::Kind::kSetInExecutable) {
+    const Node* old = graphs.Find(edit.executable, edit.node);
+    if (old != nullptr && old->work.As<LaunchKernel>()) operation.device = old->work.RunsOn();
+  }
   Work work;
   if (cudaError_t status = MakeWork(runtime, operation, work)) return status;
   if (adds) {

@@ -18,7 +18,8 @@ class WorkMaker {
       return status;
     if (cudaError_t status = ResolveSymbol(copy.source, NamesDeviceSource(copy.kind), copy))
       return status;
-    if (copy.peers != std::array{0, 0}) return cudaErrorInvalidDevice;
+    if (!runtime_.HasDevice(copy.peers[0]) || !runtime_.HasDevice(copy.peers[1]))
+      return cudaErrorInvalidDevice;
     if (operation_.malformed != cudaSuccess) return operation_.malformed;
     for (const Region* side : {&copy.destination, &copy.source}) {
       if (side->base == Region::Base::kArray) return runtime_.Unsupported("arrays");
@@ -47,9 +48,10 @@ class WorkMaker {
       if (cudaError_t status = CheckAttribute(attribute)) return status;
     }
     const int version = operation_.call.runtime_version;
-    if (cudaError_t status =
-            runtime_.modules.FindFunction(launch.function, version, work_.function))
+    if (cudaError_t status = runtime_.modules.FindFunction(launch.function, version,
+                                                           operation_.device, work_.function))
       return status;
+    launch.launch.device = operation_.device;
     const LaunchLimits limits = work_.function->Limits();
     const BrokenLimit broken = FirstBrokenLimit(launch.launch, limits);
     if (broken == BrokenLimit::kPartialCluster) return cudaErrorInvalidClusterSize;
@@ -71,11 +73,17 @@ class WorkMaker {
 
   cudaError_t operator()(Allocate& allocate) const {
     if (allocate.result == nullptr || allocate.range.size == 0) return cudaErrorInvalidValue;
+    const int device = allocate.device.value_or(operation_.device);
+    if (!runtime_.HasDevice(device)) return cudaErrorInvalidValue;
+    allocate.device = device;
     work_.keeps = std::make_shared<std::monostate>();
-    const std::optional<Address> base = runtime_.allocations.Allocate({.size = allocate.range.size,
-                                                                       .owner = Owner::kGraph,
-                                                                       .mapped = false,
-                                                                       .nodes = work_.keeps});
+    const std::optional<Address> base =
+        runtime_.allocations.Allocate({.size = allocate.range.size,
+                                       .owner = Owner::kGraph,
+                                       .device = device,
+                                       .shared_with = allocate.shared_with,
+                                       .mapped = false,
+                                       .nodes = work_.keeps});
     if (!base) return cudaErrorMemoryAllocation;
     operation_.As<Allocate>()->range.begin = allocate.range.begin = *base;
     return Give(allocate.result, PointerTo(*base));
@@ -104,7 +112,8 @@ class WorkMaker {
   cudaError_t ResolveSymbol(Region& side, bool named_device, const Copy& copy) const {
     if (side.base != Region::Base::kSymbol) return cudaSuccess;
     Range variable;
-    if (cudaError_t status = runtime_.modules.FindVariable(PointerTo(side.object), variable))
+    if (cudaError_t status =
+            runtime_.modules.FindVariable(PointerTo(side.object), operation_.device, variable))
       return status;
     side.object = variable.begin;
     side.base = Region::Base::kPointer;

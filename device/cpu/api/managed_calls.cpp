@@ -16,30 +16,34 @@ Advice* AdviceFor(Runtime& runtime, Range range) {
   return &runtime.allocations.AdviceFor(object->range.begin);
 }
 
-bool IsProcessor(int device) { return device == 0 || device == cudaCpuDeviceId; }
+bool IsProcessor(const Runtime& runtime, int device) {
+  return runtime.HasDevice(device) || device == cudaCpuDeviceId;
+}
 
-cudaError_t Advise(Advice* advice, int kind, int device) {
+cudaError_t Advise(const Runtime& runtime, Advice* advice, int kind, int device) {
   switch (kind) {
     case cudaMemAdviseSetReadMostly:
     case cudaMemAdviseUnsetReadMostly:
       return Give(&advice->read_mostly, kind == cudaMemAdviseSetReadMostly);
     case cudaMemAdviseSetPreferredLocation:
-      return IsProcessor(device) ? Give(&advice->preferred_location, device)
-                                 : cudaErrorInvalidDevice;
+      return IsProcessor(runtime, device) ? Give(&advice->preferred_location, device)
+                                          : cudaErrorInvalidDevice;
     case cudaMemAdviseUnsetPreferredLocation:
       return Give(&advice->preferred_location, cudaInvalidDeviceId);
     case cudaMemAdviseSetAccessedBy:
     case cudaMemAdviseUnsetAccessedBy:
-      if (!IsProcessor(device)) return cudaErrorInvalidDevice;
-      return Give(device == 0 ? &advice->accessed_by_device : &advice->accessed_by_host,
-                  kind == cudaMemAdviseSetAccessedBy);
+      if (!IsProcessor(runtime, device)) return cudaErrorInvalidDevice;
+      if (device == cudaCpuDeviceId)
+        return Give(&advice->accessed_by_host, kind == cudaMemAdviseSetAccessedBy);
+      advice->accessed_by.Set(device, kind == cudaMemAdviseSetAccessedBy);
+      return cudaSuccess;
     default:
       return cudaErrorInvalidValue;
   }
 }
 
 // As in cudaMemLocationType, whose values not every toolkit's header has.
-int LocationTypeOf(int device) { return device == 0 ? 1 : device == cudaCpuDeviceId ? 2 : 0; }
+int LocationTypeOf(int device) { return device >= 0 ? 1 : device == cudaCpuDeviceId ? 2 : 0; }
 
 cudaError_t RangeGetAttribute(Runtime& runtime, void* result, size_t data_size, int attribute,
                               const void* pointer, size_t size) {
@@ -53,7 +57,9 @@ cudaError_t RangeGetAttribute(Runtime& runtime, void* result, size_t data_size, 
     std::fill_n(data, count, cudaInvalidDeviceId);
     size_t next = 0;
     if (advice->accessed_by_host) data[next++] = cudaCpuDeviceId;
-    if (advice->accessed_by_device && next < count) data[next] = 0;
+    for (int device = 0; device < runtime.devices && next < count; ++device) {
+      if (advice->accessed_by.Has(device)) data[next++] = device;
+    }
     return cudaSuccess;
   }
   if (count != 1) return cudaErrorInvalidValue;
@@ -116,10 +122,10 @@ cudaError_t Perform(Runtime& runtime, Operation& operation, const PlaceManaged& 
   Advice* advice = AdviceFor(runtime, placement.range);
   if (advice == nullptr) return cudaErrorInvalidValue;
   if (placement.kind == kAdvise) {
-    const cudaError_t status = Advise(advice, placement.choice, placement.device);
+    const cudaError_t status = Advise(runtime, advice, placement.choice, placement.device);
     return status != cudaSuccess && placement.names_location ? cudaErrorInvalidValue : status;
   }
-  if (!IsProcessor(placement.device)) return cudaErrorInvalidDevice;
+  if (!IsProcessor(runtime, placement.device)) return cudaErrorInvalidDevice;
   advice->last_prefetch = placement.device;
   if (!operation.is_node()) runtime.streams.Order(*stream);
   return cudaSuccess;

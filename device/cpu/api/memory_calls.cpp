@@ -22,7 +22,8 @@ cudaError_t AllocateRows(Runtime& runtime, Allocate& allocate) {
                                  ? flags == cudaMemAttachGlobal || flags == cudaMemAttachHost
                                  : (flags & ~kHostFlags) == 0;
     if (!knows_flags) return cudaErrorInvalidValue;
-    base = runtime.allocations.Allocate({size, allocate.kind, flags});
+    base = runtime.allocations.Allocate(
+        {.size = size, .kind = allocate.kind, .flags = flags, .device = CurrentDevice()});
   }
   *allocate.result = PointerTo(base.value_or(0));
   if (!base) return cudaErrorMemoryAllocation;
@@ -39,8 +40,9 @@ cudaError_t Register(Runtime& runtime, Range range, unsigned flags) {
   }
   std::optional<engine::ObjectView> object = runtime.allocations.ObjectAt(range.begin);
   if (object && object->kind != MemoryKind::kRegistered) return cudaErrorInvalidValue;
-  return runtime.allocations.Register(range, flags) ? cudaSuccess
-                                                    : cudaErrorHostMemoryAlreadyRegistered;
+  return runtime.allocations.Register(range, flags, CurrentDevice())
+             ? cudaSuccess
+             : cudaErrorHostMemoryAlreadyRegistered;
 }
 
 bool CanFree(Free::Family family, const Allocation& allocation) {
@@ -48,6 +50,21 @@ bool CanFree(Free::Family family, const Allocation& allocation) {
   const bool on_host = IsPageLocked(allocation.kind) && allocation.owner == Owner::kContext;
   if (family == Free::Family::kHost) return on_host && allocation.kind == MemoryKind::kPinned;
   return !on_host && allocation.mapped;
+}
+
+// A free waits for the cards whose kernels can reach the memory, and for any other card's copies
+// and sets of it.
+cudaError_t AwaitUsers(Runtime& runtime, Address base, const Allocation& allocation) {
+  const DeviceSet users = runtime.allocations.UsersOf(allocation);
+  const Range range{base, allocation.size};
+  runtime.scheduler.AwaitEach([&](const Work& work) {
+    const auto* copy = work.As<Copy>();
+    const auto* fill = work.As<Fill>();
+    return work.Involves(users) || (fill != nullptr && range.Contains(fill->destination.object)) ||
+           (copy != nullptr &&
+            (range.Contains(copy->source.object) || range.Contains(copy->destination.object)));
+  });
+  return runtime.Await({}, CurrentDevice());
 }
 
 cudaError_t HostGetDevicePointer(Runtime& runtime, void** alias, void* pointer, unsigned flags) {
@@ -73,27 +90,30 @@ cudaError_t PointerGetAttributes(Runtime& runtime, cudaPointerAttributes* attrib
   cudaMemoryType& type = attributes->type = cudaMemoryTypeUnregistered;
   if (object) type = IsPageLocked(object->kind) ? cudaMemoryTypeHost : cudaMemoryTypeDevice;
   if (object && object->kind == MemoryKind::kManaged) type = cudaMemoryTypeManaged;
-  attributes->device = object ? 0 : cudaInvalidDeviceId;
+  attributes->device =
+      object ? runtime.allocations.DeviceOf(object->range.begin) : cudaInvalidDeviceId;
   attributes->devicePointer = object ? const_cast<void*>(pointer) : nullptr;
   attributes->hostPointer = type != cudaMemoryTypeDevice ? const_cast<void*>(pointer) : nullptr;
   return cudaSuccess;
 }
 
 cudaError_t MemGetInfo(Runtime& runtime, size_t* free, size_t* total) {
-  if (free != nullptr) *free = runtime.allocations.FreeBytes();
+  if (free != nullptr) *free = runtime.allocations.FreeBytes(CurrentDevice());
   if (total != nullptr) *total = card::kMemoryBytes;
   return cudaSuccess;
 }
 
 cudaError_t GetSymbolAddress(Runtime& runtime, void** address, const void* symbol) {
   Range range;
-  if (cudaError_t status = runtime.modules.FindVariable(symbol, range)) return status;
+  if (cudaError_t status = runtime.modules.FindVariable(symbol, CurrentDevice(), range))
+    return status;
   return Give(address, PointerTo(range.begin));
 }
 
 cudaError_t GetSymbolSize(Runtime& runtime, size_t* size, const void* symbol) {
   Range range;
-  if (cudaError_t status = runtime.modules.FindVariable(symbol, range)) return status;
+  if (cudaError_t status = runtime.modules.FindVariable(symbol, CurrentDevice(), range))
+    return status;
   return Give(size, range.size);
 }
 
@@ -121,7 +141,7 @@ cudaError_t Perform(Runtime& runtime, Operation& operation, const Free& free) {
     runtime.scheduler.Submit(nothing, {free});
     return cudaSuccess;
   }
-  const cudaError_t status = runtime.AwaitDevice();
+  const cudaError_t status = AwaitUsers(runtime, free.pointer, *allocation);
   runtime.allocations.Free(free.pointer);
   return status;
 }

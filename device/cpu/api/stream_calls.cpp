@@ -38,7 +38,9 @@ cudaError_t GetStreamFlags(Runtime&, Stream& stream, unsigned* flags) {
 }
 cudaError_t GetPriority(Runtime&, Stream& stream, int* out) { return Give(out, stream.priority); }
 cudaError_t GetStreamId(Runtime&, Stream& stream, uint64_t* id) { return Give(id, stream.id); }
-cudaError_t GetStreamDevice(Runtime&, Stream&, int* device) { return Give(device, 0); }
+cudaError_t GetStreamDevice(Runtime&, Stream& stream, int* device) {
+  return Give(device, stream.device);
+}
 
 // Only the access policy window fills the part of the value that every toolkit has.
 size_t SizeOfAttribute(int attribute) {
@@ -74,8 +76,8 @@ cudaError_t CopyAttributes(Runtime& runtime, const Call& call, cudaStream_t to, 
 cudaError_t Perform(Runtime& runtime, Operation& operation, const HostWait& wait) {
   if (wait.target == HostWait::Target::kEvent) return AwaitEventOnHost(runtime, wait);
   if (wait.target == HostWait::Target::kDevice) {
-    if (cudaError_t status = runtime.streams.CheckDeviceWideWait()) return status;
-    return runtime.AwaitDevice();
+    if (cudaError_t status = runtime.streams.CheckDeviceWideWait(operation.device)) return status;
+    return runtime.AwaitDevice(operation.device);
   }
   const std::shared_ptr<Stream> stream = runtime.streams.Find(operation.stream);
   if (stream == nullptr) return cudaErrorInvalidResourceHandle;
@@ -88,7 +90,7 @@ cudaError_t Perform(Runtime& runtime, Operation& operation, const HostWait& wait
   const Frontier& frontier =
       runtime.streams.IsLegacy(*stream) ? runtime.streams.Order(*stream) : stream->frontier;
   if (wait.only_asks && !runtime.scheduler.HasRun(frontier)) return cudaErrorNotReady;
-  return runtime.Await(frontier);
+  return runtime.Await(frontier, stream->device);
 }
 
 std::vector<Row> StreamCalls() {

@@ -15,6 +15,20 @@ void Stage(Region& source, Work& work) {
   work.keeps = staged;
 }
 
+// A copy without a stream that reaches another card comes after all work on the cards concerned.
+cudaError_t AwaitOtherCards(Runtime& runtime, const Copy& copy, int current) {
+  bool is_elsewhere = false;
+  for (const Region* side : {&copy.source, &copy.destination}) {
+    const std::optional<engine::ObjectView> object = runtime.allocations.ObjectAt(side->object);
+    if (!object || object->kind != MemoryKind::kDevice) continue;
+    const int device = runtime.allocations.DeviceOf(object->range.begin);
+    if (device == current) continue;
+    is_elsewhere = true;
+    if (cudaError_t status = runtime.AwaitDevice(device)) return status;
+  }
+  return is_elsewhere ? runtime.AwaitDevice(current) : cudaSuccess;
+}
+
 }  // namespace
 
 cudaError_t PerformInStream(Runtime& runtime, Operation& operation) {
@@ -34,8 +48,13 @@ cudaError_t PerformInStream(Runtime& runtime, Operation& operation) {
   }
   const std::shared_ptr<Stream> stream = runtime.streams.Find(operation.stream);
   if (stream == nullptr) return cudaErrorInvalidResourceHandle;
+  if (work.As<LaunchKernel>() && stream->device != operation.device)
+    return cudaErrorInvalidResourceHandle;
   if (stream->point.capture != nullptr && !can_be_captured) {
     return stream->point.capture->Invalidate(cudaErrorStreamCaptureUnsupported);
+  }
+  if (const Copy* copy = work.As<Copy>(); copy && operation.synchronous && runtime.devices > 1) {
+    if (cudaError_t status = AwaitOtherCards(runtime, *copy, operation.device)) return status;
   }
   return runtime.Submit(*stream, std::move(work), operation);
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "device/cpu/runtime/card.h"
+#include "device/cpu/runtime/current_device.h"
 
 namespace cudacheck::cpu::cudart {
 namespace {
@@ -40,11 +41,13 @@ uint64_t UseOf(const Pool& pool) { return pool.attributes[cudaMemPoolAttrUsedMem
 
 std::optional<Address> Allocations::Allocate(Allocation allocation) {
   bool on_device = allocation.kind == MemoryKind::kDevice;
-  if (allocation.size > (on_device ? FreeBytes() : kMaxHostVisibleBytes)) return std::nullopt;
+  if (allocation.size > (on_device ? FreeBytes(allocation.device) : kMaxHostVisibleBytes))
+    return std::nullopt;
   std::optional<Address> base = memory_.Allocate(allocation.size, allocation.kind);
   if (!base) return std::nullopt;
   if (on_device) {
-    device_bytes_ += allocation.size;
+    cards_[allocation.device].used_bytes += allocation.size;
+    ShowToUsers(*base, allocation);
   } else {
     Watch({*base, allocation.size});
     std::ranges::fill(RestOfLastPage(memory_, {*base, allocation.size}), kUntouched);
@@ -59,14 +62,17 @@ void Allocations::Watch(Range object) {
   watch_.Track(object, {object.begin, RoundUp(object.size, getpagesize())});
 }
 
-bool Allocations::Register(Range range, unsigned flags) {
+bool Allocations::Register(Range range, unsigned flags, int device) {
   auto next = registered_.lower_bound(range.end());
   if (next != registered_.begin() && std::prev(next)->second > range.begin) return false;
   registered_.emplace(range.begin, range.end());
   // It shares its pages with the program's other data, so it is never watched.
   const bool read_only = (flags & cudaHostRegisterReadOnly) != 0;
   memory_.Attach(range, read_only ? engine::Protection::kReadOnly : engine::Protection::kReadWrite);
-  live_.emplace(range.begin, Allocation{range.size, MemoryKind::kRegistered, flags});
+  live_.emplace(
+      range.begin,
+      Allocation{
+          .size = range.size, .kind = MemoryKind::kRegistered, .flags = flags, .device = device});
   return true;
 }
 
@@ -79,7 +85,7 @@ void Allocations::Free(Address base) {
   const Allocation& allocation = entry.mapped();
   if (allocation.pool) SetUse(*allocation.pool, UseOf(*allocation.pool) - allocation.size);
   if (allocation.kind == MemoryKind::kDevice) {
-    device_bytes_ -= allocation.size;
+    cards_[allocation.device].used_bytes -= allocation.size;
   } else {
     watch_.Forget(base);
     advice_.erase(base);
@@ -92,10 +98,10 @@ void Allocations::Free(Address base) {
   }
 }
 
-void Allocations::FreeContextsMemory() {
+void Allocations::FreeContextsMemory(int device) {
   std::vector<Address> bases;
   for (const auto& [base, allocation] : live_) {
-    if (allocation.owner == Owner::kContext) bases.push_back(base);
+    if (allocation.owner == Owner::kContext && allocation.device == device) bases.push_back(base);
   }
   std::ranges::sort(bases);  // the order decides what the quarantine keeps
   for (Address base : bases) Free(base);
@@ -107,6 +113,48 @@ std::vector<Address> Allocations::UnusedGraphMemory() const {
     if (!live_.at(base).mapped && live_.at(base).nodes.expired()) unused.push_back(base);
   }
   return unused;
+}
+
+void Allocations::AddVariable(const engine::ProgramVariable& variable, int device) {
+  const Address base = variable.range.begin;
+  ShowToUsers(base, variables_[base] = {.kind = variable.kind, .device = device});
+}
+
+void Allocations::SetPeerAccess(int device, int peer, bool enabled) {
+  cards_[peer].open_to.Set(device, enabled);
+  UpdateAccess();
+}
+
+void Allocations::EndPeerAccess(int device) {
+  cards_[device].open_to = {};
+  for (CardMemory& other : cards_) other.open_to.Set(device, false);
+  UpdateAccess();
+}
+
+void Allocations::UpdateAccess() {
+  for (const auto* objects : {&live_, &variables_}) {
+    for (const auto& [base, allocation] : *objects) ShowToUsers(base, allocation);
+  }
+}
+
+DeviceSet Allocations::UsersOf(const Allocation& allocation) const {
+  if (IsPageLocked(allocation.kind) || allocation.kind == MemoryKind::kManaged) return AllCards();
+  const DeviceSet others = allocation.owner == Owner::kGraph ? allocation.shared_with
+                           : allocation.pool != nullptr      ? allocation.pool->shared_with
+                                                             : cards_[allocation.device].open_to;
+  return others.With(DeviceSet::Of(allocation.device));
+}
+
+void Allocations::ShowToUsers(Address base, const Allocation& allocation) {
+  if (cards_.size() > 1) memory_.Hide(base, AllCards().Without(UsersOf(allocation)));
+}
+
+int Allocations::DeviceOf(Address base) const {
+  for (const auto* objects : {&live_, &variables_}) {
+    if (const auto found = objects->find(base); found != objects->end())
+      return found->second.device;
+  }
+  return CurrentDevice();  // a block of a kernel's heap
 }
 
 Allocation* Allocations::StartingAt(Address base) {
@@ -128,8 +176,8 @@ std::optional<Range> Allocations::WrittenBehind(Range allocation) const {
   return Range{allocation.end() + (first - rest.begin()), static_cast<uint64_t>(last - first)};
 }
 
-uint64_t Allocations::FreeBytes() const {
-  return card::kMemoryBytes - kContextBytes - device_bytes_;
+uint64_t Allocations::FreeBytes(int device) const {
+  return card::kMemoryBytes - kContextBytes - cards_[device].used_bytes;
 }
 
 }  // namespace cudacheck::cpu::cudart

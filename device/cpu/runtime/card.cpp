@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstring>
 
+#include "absl/strings/str_format.h"
 #include "operations/kernel_info.h"
 
 namespace cudacheck::cpu::cudart::card {
@@ -72,7 +73,7 @@ constexpr Figure kFigures[] = {
     {30, 512, kSize},                               // surfaceAlignment
     {31, 1},                                        // concurrentKernels
     {32, 1},                                        // ECCEnabled
-    {33, 1}, {34, 0}, {50, 0},                      // pciBusID, pciDeviceID, pciDomainID
+    {33, 0}, {34, 0}, {50, 0},                      // pciBusID (BusOf), pciDeviceID, pciDomainID
     {35, 0},                                        // tccDriver
     {40, 3},                                        // asyncEngineCount
     {41, 1},                                        // unifiedAddressing
@@ -121,6 +122,13 @@ constexpr Figure kFigures[] = {
 // The attributes that the table omits are features which the card lacks.
 constexpr int kLastAttribute = 147;
 
+uint64_t BusOf(int device) { return device + 1; }
+
+uint64_t ValueOf(const Figure& figure, int device) {
+  constexpr int kBusAttribute = 33;
+  return figure.attribute == kBusAttribute ? BusOf(device) : figure.value;
+}
+
 bool HasField(Field field, int toolkit) {
   switch (field) {
     case kIntBefore13:
@@ -138,25 +146,29 @@ size_t PropertiesSize(int toolkit) { return toolkit >= 13 ? 1008 : toolkit == 12
 
 }  // namespace
 
-std::optional<int> Attribute(int number) {
+std::string BusId(int device) { return absl::StrFormat("0000:%02X:00.0", BusOf(device)); }
+
+std::optional<int> Attribute(int number, int device) {
   if (number < 1 || number > kLastAttribute) return std::nullopt;
   const auto* figure = std::ranges::find(kFigures, number, &Figure::attribute);
-  return figure == std::end(kFigures) ? 0 : static_cast<int>(figure->value);
+  return figure == std::end(kFigures) ? 0 : static_cast<int>(ValueOf(*figure, device));
 }
 
-void WriteProperties(void* properties, int toolkit) {
+void WriteProperties(void* properties, int toolkit, int device) {
   constexpr char kName[] = "cudacheck CPU device";
   constexpr size_t kUuidOffset = 256, kUuidSize = 16, kFirstFigureOffset = 288;
   auto* bytes = static_cast<std::byte*>(properties);
   std::memset(bytes, 0, PropertiesSize(toolkit));
   std::memcpy(bytes, kName, sizeof kName);
   std::memcpy(bytes + kUuidOffset, kName, kUuidSize);
+  bytes[kUuidOffset + kUuidSize - 1] ^= static_cast<std::byte>(device);
   size_t offset = kFirstFigureOffset;
   for (const Figure& figure : kFigures) {
     if (!HasField(figure.field, toolkit)) continue;
     size_t size = figure.field == kSize ? sizeof(size_t) : sizeof(int);
     offset = RoundUp(offset, size);
-    std::memcpy(bytes + offset, &figure.value, size);  // little-endian, as every CUDA host is
+    const uint64_t value = ValueOf(figure, device);
+    std::memcpy(bytes + offset, &value, size);  // little-endian, as every CUDA host is
     offset += size;
   }
 }

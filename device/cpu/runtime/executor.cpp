@@ -1,5 +1,6 @@
 #include "device/cpu/runtime/executor.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/assertion.h"
@@ -36,18 +37,33 @@ cudaError_t StatusOf(engine::Outcome outcome) {
 
 bool Executor::InHostFunction() { return in_host_function; }
 
+bool Executor::HasAnyFault() const {
+  return std::ranges::any_of(faults_, [](const auto& status) { return status != cudaSuccess; });
+}
+
+bool Executor::IsSkipped(const Work& work) const {
+  return fault(work.device) != cudaSuccess || fault(work.RunsOn()) != cudaSuccess;
+}
+
+void Executor::Fail(const Work& work, cudaError_t status) {
+  faults_[work.device] = status;
+  faults_[work.RunsOn()] = status;
+}
+
 Step Executor::Run(const Work& work) {
   if (const auto* launch = work.As<LaunchKernel>()) {
     CHECK(work.function->kernel != nullptr);
-    if (fault_ != cudaSuccess) return {};
-    return StepOf(engine_.Run(*work.function->kernel, launch->launch, launch->parameters,
-                              launch->cooperative));
+    if (IsSkipped(work)) return {};
+    return StepOf(work, engine_.Run(*work.function->kernel, launch->launch, launch->parameters,
+                                    launch->cooperative));
   } else if (const auto* copy = work.As<Copy>()) {
-    if (fault_ == cudaSuccess && !copy->box().empty()) RunCopy(*copy);
+    if (!IsSkipped(work) && !copy->box().empty() && Reaches(work, copy->source) &&
+        Reaches(work, copy->destination))
+      RunCopy(*copy);
   } else if (const auto* fill = work.As<Fill>()) {
-    if (fault_ == cudaSuccess) RunFill(*fill);
+    if (!IsSkipped(work) && Reaches(work, fill->destination)) RunFill(*fill);
   } else if (const auto* host = work.As<HostFunction>()) {
-    RunHostFunction(*host);
+    RunHostFunction(*host, fault(work.device));
   } else if (const auto* allocate = work.As<Allocate>()) {
     memory_.AddPoolBlock(allocate->range);
   } else if (const auto* free = work.As<Free>()) {
@@ -59,32 +75,31 @@ Step Executor::Run(const Work& work) {
   return {};
 }
 
-Step Executor::Resume(std::unique_ptr<engine::ParkedKernel> kernel) {
-  // One kernel's failure ends all others.
-  return fault_ == cudaSuccess ? StepOf(engine_.Resume(std::move(kernel))) : Step{};
+Step Executor::Resume(const Work& work, std::unique_ptr<engine::ParkedKernel> kernel) {
+  // One kernel's failure ends all others on its card.
+  return !IsSkipped(work) ? StepOf(work, engine_.Resume(std::move(kernel))) : Step{};
 }
 
-Step Executor::ReportDeadlock(std::unique_ptr<engine::ParkedKernel> kernel) {
-  return StepOf(engine_.ReportDeadlock(std::move(kernel)));
+Step Executor::ReportDeadlock(const Work& work, std::unique_ptr<engine::ParkedKernel> kernel) {
+  return StepOf(work, engine_.ReportDeadlock(std::move(kernel)));
 }
 
-Step Executor::StepOf(engine::RunResult result) {
+Step Executor::StepOf(const Work& work, engine::RunResult result) {
   if (const cudaError_t status = StatusOf(result.outcome)) {
-    fault_ = status;
+    Fail(work, status);
     return {};
   }
   return {{.footprint = std::move(result.footprint), .is_partial = result.is_partial},
           std::move(result.parked)};
 }
 
-bool Executor::Reaches(const Region& region) {
+bool Executor::Reaches(const Work& work, const Region& region) {
   const std::optional<engine::ObjectView> object = memory_.Find(region.object);
-  if (object && object->freed) fault_ = cudaErrorIllegalAddress;
+  if (object && object->freed) Fail(work, cudaErrorIllegalAddress);
   return !object || !object->freed;
 }
 
 void Executor::RunCopy(const Copy& copy) {
-  if (!Reaches(copy.source) || !Reaches(copy.destination)) return;
   copy.box().ForEachRow([&](uint64_t y, uint64_t z) {
     memory_.Copy(copy.destination.Row(y, z), copy.source.Row(y, z), copy.box().width);
   });
@@ -92,7 +107,6 @@ void Executor::RunCopy(const Copy& copy) {
 
 void Executor::RunFill(const Fill& fill) {
   const Region& region = fill.destination;
-  if (!Reaches(region)) return;
   if (fill.element_size == 1) {
     region.box.ForEachRow([&](uint64_t y, uint64_t z) {
       memory_.Set(region.Row(y, z), fill.value, region.box.width);
@@ -111,12 +125,12 @@ void Executor::RunFill(const Fill& fill) {
   });
 }
 
-void Executor::RunHostFunction(const HostFunction& host) {
+void Executor::RunHostFunction(const HostFunction& host, cudaError_t status) {
   const InsideChecker programs_code(false);
   in_host_function = true;
   if (host.callback != nullptr) {
-    host.callback(host.stream_for_callback, fault_, host.data);
-  } else if (fault_ == cudaSuccess) {
+    host.callback(host.stream_for_callback, status, host.data);
+  } else if (status == cudaSuccess) {
     host.function(host.data);
   }
   in_host_function = false;

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <memory>
+#include <vector>
 
 #include "device/cpu/runtime/allocations.h"
 #include "device/cpu/runtime/work.h"
@@ -20,34 +21,38 @@ struct Step {
 
 class Executor {
  public:
-  Executor(engine::DeviceMemory& memory, engine::Engine& engine, Allocations& allocations)
-      : memory_(memory), engine_(engine), allocations_(allocations) {}
+  Executor(engine::DeviceMemory& memory, engine::Engine& engine, Allocations& allocations,
+           int devices)
+      : memory_(memory), engine_(engine), allocations_(allocations), faults_(devices) {}
 
   // Only a host function runs without the runtime's lock.
   Step Run(const Work& work);
-  Step Resume(std::unique_ptr<engine::ParkedKernel> kernel);
-  Step ReportDeadlock(std::unique_ptr<engine::ParkedKernel> kernel);
+  Step Resume(const Work& work, std::unique_ptr<engine::ParkedKernel> kernel);
+  Step ReportDeadlock(const Work& work, std::unique_ptr<engine::ParkedKernel> kernel);
 
-  // The error that a kernel ended with. Later work is skipped, as on a GPU.
-  cudaError_t fault() const { return fault_; }
-  void ClearFault() { fault_ = cudaSuccess; }
+  // The error that a kernel ended with. Later work on that card is skipped, as on a GPU.
+  cudaError_t fault(int device) const { return faults_[device]; }
+  bool HasAnyFault() const;
+  void ClearFault(int device) { faults_[device] = cudaSuccess; }
 
   // Whether this thread is inside one of the program's host functions or callbacks.
   static bool InHostFunction();
 
  private:
-  Step StepOf(engine::RunResult result);
+  bool IsSkipped(const Work& work) const;
+  void Fail(const Work& work, cudaError_t status);
+  Step StepOf(const Work& work, engine::RunResult result);
   void RunCopy(const Copy& copy);
   void RunFill(const Fill& fill);
-  void RunHostFunction(const HostFunction& host);
+  void RunHostFunction(const HostFunction& host, cudaError_t status);
 
-  // False if the memory has been freed since the work was recorded.
-  bool Reaches(const Region& region);
+  // If the memory has been freed since the work was recorded, the work fails.
+  bool Reaches(const Work& work, const Region& region);
 
   engine::DeviceMemory& memory_;
   engine::Engine& engine_;
   Allocations& allocations_;
-  std::atomic<cudaError_t> fault_ = cudaSuccess;
+  std::vector<std::atomic<cudaError_t>> faults_;  // by device
 };
 
 }  // namespace cudacheck::cpu::cudart

@@ -31,7 +31,10 @@ class HandleTable {
   }
 
   bool Remove(Handle handle) { return objects_.erase(handle) != 0; }
-  void Clear() { objects_.clear(); }
+  // Removes the objects whose member `device` is this one.
+  void RemoveAllOf(int device) {
+    absl::erase_if(objects_, [&](const auto& entry) { return entry.second->device == device; });
+  }
 
  private:
   absl::flat_hash_map<Handle, std::shared_ptr<Object>> objects_;

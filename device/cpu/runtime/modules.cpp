@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/assertion.h"
 #include "device/cpu/runtime/card.h"
 #include "ptx/fatbinary.h"
 
@@ -22,6 +23,23 @@ Gap GapFor(const absl::Status& status, const std::string& path) {
   return gap;
 }
 
+// The program lists its variables in the order of their symbols.
+engine::PlacedVariables ManagedVariablesOf(const ptx::LinkedProgram& code,
+                                           const engine::Program& program) {
+  engine::PlacedVariables managed;
+  auto symbol = code.symbols().begin();
+  for (const engine::ProgramVariable& variable : program.variables()) {
+    if (variable.kind != MemoryKind::kManaged) continue;
+    symbol = std::find_if(symbol, code.symbols().end(), [&](const ptx::Symbol& each) {
+      return each.variable != nullptr && each.variable->managed &&
+             ptx::SourceName(each.name()) == variable.name;
+    });
+    CHECK(symbol != code.symbols().end());
+    managed.emplace_back(&*symbol++, variable.range.begin);
+  }
+  return managed;
+}
+
 }  // namespace
 
 LaunchLimits Function::Limits() const {
@@ -34,18 +52,19 @@ LaunchLimits Function::Limits() const {
   return limits;
 }
 
-cudaError_t Modules::FindFunction(const void* stub, int runtime_version, Function*& function) {
+cudaError_t Modules::FindFunction(const void* stub, int runtime_version, int device,
+                                  Function*& function) {
   KnownKernel* known = context_.modules.FindKernel(stub);
   if (known == nullptr) {
     // Newer runtimes take an unknown address for a cudaKernel_t.
     return stub != nullptr && runtime_version >= 12080 ? cudaErrorInvalidResourceHandle
                                                        : cudaErrorInvalidDeviceFunction;
   }
-  Function& found = functions_[known];
+  Function& found = functions_[std::pair<const KnownKernel*, int>(known, device)];
   if (found.kernel == nullptr) {
-    Module& module = modules_[known->module];
-    if (cudaError_t status = Load(*known->module, module)) return status;
-    engine::Kernel* kernel = module.program->FindKernel(known->info.name);
+    Instance* instance = nullptr;
+    if (cudaError_t status = Load(*known->module, device, instance)) return status;
+    engine::Kernel* kernel = instance->program->FindKernel(known->info.name);
     if (kernel == nullptr) {
       context_.sink.ReportGap(GapFor(absl::NotFoundError(""), known->module->binary));
       return cudaErrorNoKernelImageForDevice;
@@ -53,30 +72,32 @@ cudaError_t Modules::FindFunction(const void* stub, int runtime_version, Functio
     if (!known->described.exchange(true)) known->info = kernel->facts().info;
     const uint64_t static_bytes = std::min(card::kSharedBytes, kernel->facts().static_shared_bytes);
     found = {known, kernel->facts(), kernel, card::kSharedBytes - static_bytes};
-    module.functions.push_back(&found);
+    found.device = device;
+    instance->functions.push_back(&found);
   }
   function = &found;
   return cudaSuccess;
 }
 
-const Function* Modules::FunctionOf(const KnownKernel* kernel) const {
-  const auto found = functions_.find(kernel);
+const Function* Modules::FunctionOf(const KnownKernel* kernel, int device) const {
+  const auto found = functions_.find(std::pair(kernel, device));
   return found != functions_.end() && found->second.known != nullptr ? &found->second : nullptr;
 }
 
 cudaError_t Modules::Refresh(const Function& function) {
   if (function.kernel != nullptr) return cudaSuccess;
   Function* current = nullptr;
-  if (cudaError_t status = FindFunction(function.known->stub, 0, current)) return status;
+  if (cudaError_t status = FindFunction(function.known->stub, 0, function.device, current))
+    return status;
   return current == &function ? cudaSuccess : cudaErrorInvalidDeviceFunction;
 }
 
-cudaError_t Modules::FindVariable(const void* stand_in, Range& range) {
+cudaError_t Modules::FindVariable(const void* stand_in, int device, Range& range) {
   const absl::flat_hash_map<const void*, Range>* variables = &managed_variables_;
   if (const Registration* owner = context_.modules.FindVariable(stand_in).module) {
-    Module& module = modules_[owner];
-    if (cudaError_t status = Load(*owner, module)) return status;
-    variables = &module.variables;
+    Instance* instance = nullptr;
+    if (cudaError_t status = Load(*owner, device, instance)) return status;
+    if (instance->variables.contains(stand_in)) variables = &instance->variables;
   }
   const auto variable = variables->find(stand_in);
   if (variable == variables->end()) return cudaErrorInvalidSymbol;
@@ -84,65 +105,95 @@ cudaError_t Modules::FindVariable(const void* stand_in, Range& range) {
   return cudaSuccess;
 }
 
-cudaError_t Modules::Initialize(const Registration& registration) {
+cudaError_t Modules::Initialize(const Registration& registration, int device) {
   const bool needed = std::ranges::count(registration.variables, MemoryKind::kManaged,
                                          &RegisteredVariable::kind) > 0;
-  return needed ? Load(registration, modules_[&registration]) : cudaSuccess;
+  Instance* instance = nullptr;
+  return needed ? Load(registration, device, instance) : cudaSuccess;
 }
 
-cudaError_t Modules::Load(const Registration& registration, Module& module) {
-  if (module.program != nullptr || module.failure != cudaSuccess) return module.failure;
-  absl::StatusOr<ptx::DeviceCode> code =
-      ptx::ReadDeviceCode(registration.wrapper, card::kArchitecture, ptx::PtxChoice::kNearest);
-  absl::Status status = code.status();
-  if (code.ok()) {
-    auto program = engine_.Load(std::move(code->modules), registration.binary);
-    if (program.ok()) {
-      module.program = *std::move(program);
-      PublishVariables(registration, module);
-      return cudaSuccess;
-    }
-    status = absl::InvalidArgumentError(program.status().message());
+cudaError_t Modules::Load(const Registration& registration, int device, Instance*& instance) {
+  Module& module = modules_[&registration];
+  instance = &module.instances[device];
+  if (instance->program != nullptr) return cudaSuccess;
+  if (module.failure != cudaSuccess) return module.failure;
+  const absl::Status status = Instantiate(registration, module, *instance);
+  if (status.ok()) {
+    PublishVariables(registration, device, *instance);
+    return cudaSuccess;
   }
   context_.sink.ReportGap(GapFor(status, registration.binary));
   return module.failure =
              absl::IsNotFound(status) ? cudaErrorNoKernelImageForDevice : cudaErrorNotSupported;
 }
 
-void Modules::PublishVariables(const Registration& registration, Module& module) {
+absl::Status Modules::Instantiate(const Registration& registration, Module& module,
+                                  Instance& instance) {
+  if (module.code == nullptr) {
+    absl::StatusOr<ptx::DeviceCode> code =
+        ptx::ReadDeviceCode(registration.wrapper, card::kArchitecture, ptx::PtxChoice::kNearest);
+    if (!code.ok()) return code.status();
+    module.code = std::make_unique<ptx::LinkedProgram>(std::move(code->modules));
+  }
+  const bool shares_managed = !module.managed.empty();
+  std::vector<const ptx::Symbol*> own;
+  for (const ptx::Symbol& symbol : module.code->symbols()) {
+    if (!shares_managed || symbol.variable == nullptr || !symbol.variable->managed)
+      own.push_back(&symbol);
+  }
+  auto program = engine_.Borrow(*module.code, registration.binary, own, module.managed);
+  if (!program.ok()) return absl::InvalidArgumentError(program.status().message());
+  instance.program = *std::move(program);
+  if (!shares_managed) {
+    module.managed = ManagedVariablesOf(*module.code, *instance.program);
+    instance.holds_managed = !module.managed.empty();
+  }
+  return absl::OkStatus();
+}
+
+void Modules::PublishVariables(const Registration& registration, int device, Instance& instance) {
   absl::flat_hash_map<std::string, const RegisteredVariable*> registered;
   for (const RegisteredVariable& variable : registration.variables) {
     registered.emplace(variable.name, &variable);
   }
-  for (const engine::ProgramVariable& variable : module.program->variables()) {
+  for (const engine::ProgramVariable& variable : instance.program->variables()) {
     auto found = registered.find(variable.name);
     void* stand_in = found == registered.end() ? nullptr : found->second->stand_in;
-    if (stand_in != nullptr) module.variables.emplace(stand_in, variable.range);
     if (stand_in != nullptr && found->second->kind == MemoryKind::kManaged) {
       void* address = PointerTo(variable.range.begin);
       *static_cast<void**>(stand_in) = address;
-      stand_in = address;
+      managed_variables_.emplace(stand_in, variable.range);
       managed_variables_.emplace(address, variable.range);
-      module.has_managed = true;
+      stand_in = address;
       allocations_.Watch(variable.range);
+    } else if (stand_in != nullptr) {
+      instance.variables.emplace(stand_in, variable.range);
     }
+    allocations_.AddVariable(variable, device);
     context_.observer.OnVariable(variable.name, variable.kind, variable.range, AddressOf(stand_in),
-                                 /*device=*/0);
+                                 device);
   }
+}
+
+void Modules::Unload(Instance& instance) {
+  // The host asks for a managed variable's address only once, and late destructors may use it.
+  if (instance.program == nullptr || instance.holds_managed) return;
+  for (const engine::ProgramVariable& variable : instance.program->variables())
+    allocations_.RemoveVariable(variable.range.begin);
+  for (Function* function : instance.functions) function->kernel = nullptr;
+  instance = {};
 }
 
 void Modules::Unload(const Registration& registration) {
   const auto found = modules_.find(&registration);
-  // The host asks for a managed variable's address only once, and late destructors may use it.
-  if (found == modules_.end() || found->second.has_managed) return;
+  if (found == modules_.end()) return;
   Module& module = found->second;
-  for (Function* function : std::exchange(module.functions, {})) function->kernel = nullptr;
-  module.variables.clear();
-  module.program.reset();
+  for (auto& [device, instance] : module.instances) Unload(instance);
+  if (module.managed.empty()) module.code.reset();
 }
 
-void Modules::Reset() {
-  for (const auto& [registration, module] : modules_) Unload(*registration);
+void Modules::Reset(int device) {
+  for (auto& [registration, module] : modules_) Unload(module.instances[device]);
 }
 
 }  // namespace cudacheck::cpu::cudart

@@ -5,9 +5,11 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/mutex.h"
 #include "device/cpu/runtime/allocations.h"
+#include "device/cpu/runtime/current_device.h"
 #include "device/cpu/runtime/executor.h"
 #include "device/cpu/runtime/graphs.h"
 #include "device/cpu/runtime/handle_table.h"
@@ -29,10 +31,11 @@ struct Settings {
   size_t persisting_cache_bytes = 0;
 };
 
-struct Pools {
-  HandleTable<cudaMemPool_t, Pool> table;
-  cudaMemPool_t default_pool = table.Add(std::make_shared<Pool>());
-  cudaMemPool_t current = default_pool;
+// What each card has for itself, besides what the runtime's parts keep for it.
+struct CardState {
+  Settings settings;
+  cudaMemPool_t default_pool = nullptr, current_pool = nullptr;
+  bool fault_seen = false;
 };
 
 // What a call needs in order to work.
@@ -64,18 +67,28 @@ struct Runtime {
 
   cudaError_t Record(Event& event, Stream& stream);
 
-  // Waiting is also how the program learns that a kernel has failed.
-  cudaError_t Await(const Frontier& frontier);
-  cudaError_t AwaitDevice();
-  // A kernel's failure that the program has been told of. Every later call repeats it.
-  cudaError_t StickyError() const { return fault_seen ? executor.fault() : cudaSuccess; }
+  // Waiting is also how the program learns that a kernel on that card has failed.
+  cudaError_t Await(const Frontier& frontier, int device);
+  cudaError_t AwaitDevice(int device = CurrentDevice());
+  // A kernel's failure that the program has been told of. Every later call on its card repeats it.
+  cudaError_t StickyError(int device) const {
+    return cards[device].fault_seen ? executor.fault(device) : cudaSuccess;
+  }
 
-  cudaError_t Reset();
+  cudaError_t Reset(int device);
+
+  bool HasDevice(int device) const { return device >= 0 && device < devices; }
+  cudaError_t CheckDevice(int device) const {
+    return HasDevice(device) ? cudaSuccess : cudaErrorInvalidDevice;
+  }
+  // Of the thread's current card.
+  Settings& settings() { return cards[CurrentDevice()].settings; }
 
   // Reports that `feature` cannot be run here, and gives the status for the program.
   cudaError_t Unsupported(const std::string& feature);
 
   const DeviceContext context;
+  const int devices;
   Mutex mutex;
   const std::unique_ptr<engine::DeviceMemory> memory;
   const std::unique_ptr<engine::Engine> engine;
@@ -85,11 +98,10 @@ struct Runtime {
   Scheduler scheduler;
   Streams streams;
   HandleTable<cudaEvent_t, Event> events;
-  Pools pools;
+  HandleTable<cudaMemPool_t, Pool> pools;
   Graphs graphs;
-  Settings settings;
+  std::vector<CardState> cards;
   uint64_t launches = 0;
-  bool fault_seen = false;
 };
 
 }  // namespace cudacheck::cpu::cudart

@@ -105,6 +105,18 @@ void Scheduler::AwaitAll() {
   WaitUntil([&] { return tasks_.empty() || tasks_.begin()->first >= end; });
 }
 
+void Scheduler::AwaitEach(absl::FunctionRef<bool(const Work&)> which) {
+  const TaskId end = next_id_;
+  WaitUntil([&] {
+    return std::none_of(tasks_.begin(), tasks_.lower_bound(end),
+                        [&](const auto& task) { return which(task.second.work); });
+  });
+}
+
+bool Scheduler::Has(absl::FunctionRef<bool(const Work&)> which) const {
+  return std::ranges::any_of(tasks_, [&](const auto& task) { return which(task.second.work); });
+}
+
 bool Scheduler::AwaitAtExit(std::chrono::milliseconds patience) {
   exiting_ = true;
   return finished_.wait_for(mutex_, patience, [&] { return tasks_.empty(); });

@@ -54,6 +54,9 @@ class Scheduler {
   bool HasRun(const Frontier& frontier) const;
   void Await(const Frontier& frontier);
   void AwaitAll();
+  // Of the work that has been submitted so far.
+  void AwaitEach(absl::FunctionRef<bool(const Work&)> which);
+  bool Has(absl::FunctionRef<bool(const Work&)> which) const;
   // The program ends, and will release no kernel. False if work is unfinished after `patience`.
   bool AwaitAtExit(std::chrono::milliseconds patience);
 

@@ -106,7 +106,7 @@ void Scheduler::TendParked() {
     if (pause == kLongestPause && IsDeadlock()) {
       const TaskId id = *parked_.begin();
       Task& task = tasks_.at(id);
-      OnStep(id, executor_.ReportDeadlock(std::move(task.parked)));
+      OnStep(id, executor_.ReportDeadlock(task.work, std::move(task.parked)));
     }
   }
   tending_ = false;
@@ -117,7 +117,7 @@ bool Scheduler::GiveTurns() {
   bool moved = false;
   for (const TaskId id : std::set(parked_)) {
     Task& task = tasks_.at(id);
-    Step step = executor_.Resume(std::move(task.parked));
+    Step step = executor_.Resume(task.work, std::move(task.parked));
     moved |= step.parked == nullptr || step.parked->waiting != engine::Waiting::kStillStuck;
     OnStep(id, std::move(step));
   }

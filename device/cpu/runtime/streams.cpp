@@ -2,11 +2,19 @@
 
 #include <algorithm>
 
+#include "device/cpu/runtime/current_device.h"
+
 namespace cudacheck::cpu::cudart {
 namespace {
 
-bool HasBlockingStream(const Capture& capture) {
-  return std::ranges::any_of(capture.streams, &Stream::IsBlocking);
+bool HasStreamOn(const Capture& capture, int device) {
+  return std::ranges::count(capture.streams, device, &Stream::device) != 0;
+}
+
+bool HasBlockingStreamOn(const Capture& capture, int device) {
+  return std::ranges::any_of(capture.streams, [&](const std::shared_ptr<Stream>& stream) {
+    return stream->device == device && stream->IsBlocking();
+  });
 }
 
 }  // namespace
@@ -17,24 +25,29 @@ void CapturePoint::AddTails(std::span<const cudaGraphNode_t> nodes) {
   }
 }
 
-Streams::Streams(Scheduler& scheduler) : scheduler_(scheduler), legacy_(NewStream(0, 0)) {}
+Streams::Streams(Scheduler& scheduler, int devices) : scheduler_(scheduler) {
+  for (int device = 0; device < devices; ++device) cards_.push_back({NewStream(0, 0, device)});
+}
 
-std::shared_ptr<Stream> Streams::NewStream(unsigned flags, int priority) {
+std::shared_ptr<Stream> Streams::NewStream(unsigned flags, int priority, int device) {
   auto stream = std::make_shared<Stream>();
   stream->flags = flags;
   stream->priority = priority;
+  stream->device = device;
   stream->id = next_id_++;
   return stream;
 }
 
 cudaStream_t Streams::Create(unsigned flags, int priority) {
-  return created_.Add(NewStream(flags, priority));
+  return created_.Add(NewStream(flags, priority, CurrentDevice()));
 }
 
 bool Streams::Destroy(cudaStream_t handle) {
   std::shared_ptr<Stream> stream = created_.Find(handle);
   if (stream == nullptr) return false;
-  if (used_since_legacy_.erase(stream.get()) != 0) scheduler_.Join(of_destroyed_, stream->frontier);
+  CardStreams& siblings = cards_[stream->device];
+  if (siblings.used_since_legacy.erase(stream.get()) != 0)
+    scheduler_.Join(siblings.of_destroyed, stream->frontier);
   if (std::shared_ptr<Capture> capture = stream->point.capture;
       capture != nullptr && capture->streams.front() == stream) {
     EndCapture(*capture);
@@ -42,29 +55,34 @@ bool Streams::Destroy(cudaStream_t handle) {
   return created_.Remove(handle);
 }
 
-void Streams::DestroyAll() {
-  while (!captures_.empty()) EndCapture(*std::shared_ptr(captures_.back()));
-  used_since_legacy_.clear();
-  created_.Clear();
-  per_thread_.clear();
+void Streams::DestroyAllOf(int device) {
+  for (const std::shared_ptr<Capture>& capture : std::vector(captures_)) {
+    if (HasStreamOn(*capture, device)) EndCapture(*capture);
+  }
+  cards_[device].used_since_legacy.clear();
+  cards_[device].per_thread.clear();
+  created_.RemoveAllOf(device);
 }
 
 std::shared_ptr<Stream> Streams::Find(cudaStream_t handle) {
-  if (handle == cudaStreamLegacy) return legacy_;
-  if (handle != cudaStreamPerThread) return created_.Find(handle);
-  std::shared_ptr<Stream>& own = per_thread_[std::this_thread::get_id()];
-  if (own == nullptr) own = NewStream(cudaStreamDefault, 0);
+  if (handle != cudaStreamLegacy && handle != cudaStreamPerThread) return created_.Find(handle);
+  const int device = CurrentDevice();
+  if (handle == cudaStreamLegacy) return cards_[device].legacy;
+  std::shared_ptr<Stream>& own = cards_[device].per_thread[std::this_thread::get_id()];
+  if (own == nullptr) own = NewStream(cudaStreamDefault, 0, device);
   return own;
 }
 
 Frontier& Streams::Order(Stream& stream) {
+  CardStreams& siblings = cards_[stream.device];
   if (IsLegacy(stream)) {
-    for (Stream* other : used_since_legacy_) scheduler_.Join(stream.frontier, other->frontier);
-    used_since_legacy_.clear();
-    scheduler_.Join(stream.frontier, std::exchange(of_destroyed_, {}));
+    for (Stream* other : siblings.used_since_legacy)
+      scheduler_.Join(stream.frontier, other->frontier);
+    siblings.used_since_legacy.clear();
+    scheduler_.Join(stream.frontier, std::exchange(siblings.of_destroyed, {}));
   } else if (stream.IsBlocking()) {
-    scheduler_.Join(stream.frontier, legacy_->frontier);
-    used_since_legacy_.insert(&stream);
+    scheduler_.Join(stream.frontier, siblings.legacy->frontier);
+    siblings.used_since_legacy.insert(&stream);
   }
   return stream.frontier;
 }
@@ -81,8 +99,9 @@ void Streams::EndCapture(Capture& capture) {
   std::erase_if(captures_, [&](const auto& other) { return other.get() == &capture; });
 }
 
-bool Streams::HasBlockingCapture() const {
-  return std::ranges::any_of(captures_, [](const auto& one) { return HasBlockingStream(*one); });
+bool Streams::HasBlockingCapture(int device) const {
+  return std::ranges::any_of(captures_,
+                             [&](const auto& one) { return HasBlockingStreamOn(*one, device); });
 }
 
 bool Streams::IsCapturedInto(cudaGraph_t graph) const {
@@ -100,7 +119,9 @@ cudaError_t Streams::InvalidateCaptures(cudaError_t status, Predicate affected) 
 
 cudaError_t Streams::CheckUse(const Stream& stream) {
   if (IsLegacy(stream)) {
-    return InvalidateCaptures(cudaErrorStreamCaptureImplicit, HasBlockingStream);
+    return InvalidateCaptures(cudaErrorStreamCaptureImplicit, [&](const Capture& capture) {
+      return HasBlockingStreamOn(capture, stream.device);
+    });
   }
   const std::shared_ptr<Capture>& capture = stream.point.capture;
   return capture != nullptr && capture->invalidated ? cudaErrorStreamCaptureInvalidated
@@ -118,8 +139,9 @@ cudaError_t Streams::CheckUnsafeCall() {
   });
 }
 
-cudaError_t Streams::CheckDeviceWideWait() {
-  return InvalidateCaptures(cudaErrorStreamCaptureUnsupported, [](const Capture&) { return true; });
+cudaError_t Streams::CheckDeviceWideWait(int device) {
+  return InvalidateCaptures(cudaErrorStreamCaptureUnsupported,
+                            [&](const Capture& capture) { return HasStreamOn(capture, device); });
 }
 
 cudaStreamCaptureMode& Streams::ThreadCaptureMode() {

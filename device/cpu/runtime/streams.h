@@ -47,6 +47,7 @@ struct CapturePoint {
 struct Stream : std::enable_shared_from_this<Stream> {
   unsigned flags = cudaStreamDefault;
   int priority = 0;
+  int device = 0;
   uint64_t id = 0;
   Frontier frontier;
   CapturePoint point;
@@ -57,6 +58,7 @@ struct Stream : std::enable_shared_from_this<Stream> {
 
 struct Event {
   unsigned flags = cudaEventDefault;
+  int device = 0;
   Frontier frontier;
   CapturePoint point;
   std::shared_ptr<std::chrono::steady_clock::time_point> time;  // null until it is recorded
@@ -65,47 +67,55 @@ struct Event {
 // The caller holds the runtime's lock.
 class Streams {
  public:
-  explicit Streams(Scheduler& scheduler);
+  Streams(Scheduler& scheduler, int devices);
 
+  // On the thread's current card.
   cudaStream_t Create(unsigned flags, int priority);
   bool Destroy(cudaStream_t handle);
-  void DestroyAll();
+  void DestroyAllOf(int device);
 
-  // Null for a bad handle. Stream 0 must have been resolved.
+  // Null for a bad handle. Stream 0 must have been resolved. The default streams are those of the
+  // thread's current card.
   std::shared_ptr<Stream> Find(cudaStream_t handle);
-  bool IsLegacy(const Stream& stream) const { return &stream == legacy_.get(); }
+  bool IsLegacy(const Stream& stream) const {
+    return &stream == cards_[stream.device].legacy.get();
+  }
 
-  // What the stream's next work must wait for: the legacy stream and the blocking streams wait for
-  // each other.
+  // What the stream's next work must wait for: the legacy stream and the blocking streams of a card
+  // wait for each other.
   Frontier& Order(Stream& stream);
 
   void BeginCapture(Stream& stream, cudaGraph_t graph, cudaStreamCaptureMode mode);
   void EndCapture(Capture& capture);
-  // The captures that using the legacy stream would reach.
-  bool HasBlockingCapture() const;
+  // The captures that using the card's legacy stream would reach.
+  bool HasBlockingCapture(int device) const;
   bool IsCapturedInto(cudaGraph_t graph) const;
 
   // These give the status of a call that is not allowed during a capture, and invalidate that.
   cudaError_t CheckUse(const Stream& stream);
   cudaError_t CheckUnsafeCall();
-  cudaError_t CheckDeviceWideWait();
+  cudaError_t CheckDeviceWideWait(int device);
 
   static cudaStreamCaptureMode& ThreadCaptureMode();
 
  private:
-  std::shared_ptr<Stream> NewStream(unsigned flags, int priority);
+  struct CardStreams {
+    std::shared_ptr<Stream> legacy;
+    // A later thread that gets the same id takes the stream over, which keeps this small.
+    absl::flat_hash_map<std::thread::id, std::shared_ptr<Stream>, std::hash<std::thread::id>>
+        per_thread;
+    absl::flat_hash_set<Stream*> used_since_legacy;
+    Frontier of_destroyed;
+  };
+
+  std::shared_ptr<Stream> NewStream(unsigned flags, int priority, int device);
   template <typename Predicate>
   cudaError_t InvalidateCaptures(cudaError_t status, Predicate affected);
 
   Scheduler& scheduler_;
   uint64_t next_id_ = 1;
-  std::shared_ptr<Stream> legacy_;
+  std::vector<CardStreams> cards_;
   HandleTable<cudaStream_t, Stream> created_;
-  // A later thread that gets the same id takes the stream over, which keeps this small.
-  absl::flat_hash_map<std::thread::id, std::shared_ptr<Stream>, std::hash<std::thread::id>>
-      per_thread_;
-  absl::flat_hash_set<Stream*> used_since_legacy_;
-  Frontier of_destroyed_;
   std::vector<std::shared_ptr<Capture>> captures_;
 };
 

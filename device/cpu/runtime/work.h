@@ -19,6 +19,14 @@ struct Work {
   // A copy's source, if that had to be saved; or a token that keeps a graph's memory.
   std::shared_ptr<void> keeps;
   std::shared_ptr<std::chrono::steady_clock::time_point> time;  // where an event's time goes
+  int device = 0;  // of its stream, once it is submitted
+
+  // A graph's kernel stays on its own card, whichever stream the graph is launched into.
+  int RunsOn() const {
+    const auto* launch = As<LaunchKernel>();
+    return launch != nullptr ? launch->launch.device : device;
+  }
+  bool Involves(DeviceSet devices) const { return devices.Has(device) || devices.Has(RunsOn()); }
 
   template <typename Kind>
   const Kind* As() const {

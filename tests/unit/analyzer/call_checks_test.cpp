@@ -246,11 +246,16 @@ TEST_F(Statuses, AStickyErrorIsReportedOnce) {
   EXPECT_THAT(Taken(), ElementsAre("api-error"));
 }
 
-TEST_F(Statuses, AFaultOnAnotherGpusMemoryNamesTheArgument) {
-  LaunchWith(Allocate(64), PointerUse::kUnknown, /*device=*/1);
+TEST_F(Statuses, AnotherDevicesMemoryIsWrongOnlyWhereTheDeviceRefusesIt) {
+  const Address memory = Allocate(64);
+  LaunchWith(memory, PointerUse::kUnknown, /*device=*/1);
   EXPECT_THAT(Taken(), IsEmpty());
+  const KernelFault refused =
+      BadAccess{.site = {.launch = {.device = 1}}, .address = memory, .size = 4, .unmapped = true};
+  analyzer.OnKernelFaults({&refused, 1});
+  EXPECT_THAT(LastText(), HasSubstr("GPU 1 has no peer access to GPU 0"));
   analyzer.OnFailedQuery(Site(), {cudaErrorIllegalAddress});
-  EXPECT_THAT(LastText(), HasSubstr("ran on GPU 1, but its argument 1 is memory of GPU 0"));
+  EXPECT_THAT(Taken(), ElementsAre("wrong-device"));
 }
 
 TEST_F(Statuses, ANullIsOneMistakeUntilTheNextAllocation) {

@@ -47,6 +47,22 @@ TEST(ObjectTable, RemembersWhichLaunchesCameBeforeAFree) {
                 {{0x1000, 8 | B::kExamine | B::kFreed | B::kMayBeShifted}, 0x1000, 1, 2}}));
 }
 
+TEST(ObjectTable, HidesAnotherDevicesLiveMemoryWithoutPeerAccess) {
+  ObjectTable table;
+  table.Add({.range = {0x1000, 8}, .device = 1});
+  table.Add({.range = {0x2000, 8}, .stream_ordered = true, .device = 1});
+  table.Add({.range = {0x3000, 8}, .kind = MemoryKind::kManaged});
+  EXPECT_EQ(table.Snapshot(1).size(), 3U);
+  EXPECT_EQ(table.Snapshot(0).size(), 1U);
+  table.SetPeerAccess(0, 1, true);
+  EXPECT_FALSE(table.IsHiddenFrom(0, 0x1004));
+  EXPECT_TRUE(table.IsHiddenFrom(0, 0x2004));
+  table.ForgetPeersOf(1);
+  EXPECT_TRUE(table.IsHiddenFrom(0, 0x1004));
+  table.MarkFreed(0x1000);
+  EXPECT_FALSE(table.IsHiddenFrom(0, 0x1004));
+}
+
 TEST(ObjectTable, PoolBlocksInterruptTheirAllocationAndGoWithIt) {
   ObjectTable table;
   table.Add({.range = {0x1000, 0x1000}, .padding_cost = 512});

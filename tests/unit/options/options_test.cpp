@@ -32,6 +32,7 @@ TEST(Options, ErrorsNameTheNearestValidOne) {
   EXPECT_THAT(ErrorOf("leaks=0"), HasSubstr("did you mean 'detect_leaks'"));
   EXPECT_THAT(ErrorOf("device=gpus"), HasSubstr("did you mean 'gpu'"));
   EXPECT_THAT(ErrorOf("exitcode=256"), HasSubstr("from 0 to 255"));
+  EXPECT_THAT(ErrorOf("devices=0"), HasSubstr("from 1 to 16"));
   EXPECT_THAT(ErrorOf("exitcode=-1"), HasSubstr("from 0 to 255"));
   EXPECT_THAT(ErrorOf("device=cpu,advice=1"), HasSubstr("colons separate"));
   EXPECT_THAT(ErrorOf("json=12:30.jsonl"), HasSubstr("in quotes"));

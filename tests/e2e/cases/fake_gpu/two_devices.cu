@@ -1,6 +1,6 @@
 // Each of the fake's devices has its own context, memory and variables, and they can work together.
 // devices: fake-gpu
-// env: FAKE_GPU_DEVICES=2
+// cards: 2
 #include <thread>
 
 #include "parts/fake_gpu.h"
