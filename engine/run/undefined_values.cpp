@@ -356,11 +356,15 @@ Undefined UndefinedInMemory(Warp& warp, const Op& op, const AccessGroup& group, 
   return value;
 }
 
-// A byte that is partly defined, as by a bit-field, counts as defined.
+// A byte that is partly defined, as by a bit-field, counts as defined. Not so if the rest was
+// computed: a comparison or a choice between small numbers leaves only a few bits undefined.
 void SetUndefinedInMemory(MemoryObject& object, uint64_t offset, uint32_t size, Undefined value) {
   if ((~value.bits & LowBits(8 * size)) == 0) return object.Undefine(offset, size, value.taint);
   for (uint32_t byte = 0; value && byte < size; ++byte) {
-    if ((value.bits >> 8 * byte & 0xFF) == 0xFF) object.Undefine(offset + byte, 1, value.taint);
+    const uint8_t bits = value.bits >> 8 * byte;
+    if (bits == 0 || (bits != 0xFF && !value.taint.computed)) continue;
+    object.Undefine(offset + byte, 1, value.taint);
+    if (bits != 0xFF) object.DefineBits(offset + byte, 1, ~uint64_t{bits}, value.taint);
   }
 }
 

@@ -76,6 +76,14 @@ TEST_F(UnwrittenLocals, OptimisedCodeMayBranchOnARegisterThatHasAValueInOtherRun
   EXPECT_EQ(rig.faults.size(), 1u);
 }
 
+TEST_F(UnwrittenLocals, OneComputedBitStaysUndefinedInMemory) {
+  const std::string flag = array + R"(ld.local.u32 x, [own]; setp.gt.u32 p, x, 3;
+    selp.u32 x, 5, 4, p; st.global.u32 [bt], x; ld.global.u32 x, [bt];)";
+  EXPECT_TRUE(IsClean(flag + "and.b32 x, x, 6;" + index));
+  EXPECT_TRUE(rig.DefinednessOf({unwritten, 4}).computed_from);
+  OnlyFault<UndefinedUse>(flag + index);
+}
+
 TEST_F(UnwrittenLocals, TheCheckCanBeTurnedOff) {
   rig.engine.reset();
   rig.engine = Engine::Create({.detect_uninitialized = false}, *rig.memory, rig.stacks, rig, rig);
