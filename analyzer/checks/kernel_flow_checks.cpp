@@ -66,7 +66,8 @@ void ExplainUnfinishedCopy(const DataRace& race, const UnfinishedCopy& copy, std
   if (copy.lacks == UnfinishedCopy::Lacks::kCommit) {
     finding.details.emplace_back("It has not been committed, and a wait covers only what has.");
   } else if (copy.later_groups == 0) {
-    finding.details.emplace_back("It is in that thread's newest group, which no wait has covered.");
+    finding.details.emplace_back(
+        "It is in that thread's newest group, which no wait has covered so far.");
   } else {
     finding.details.push_back(absl::StrFormat(
         "That thread has committed %s since, so a wait that leaves more than %d pending does not "
@@ -82,6 +83,10 @@ void ExplainUnfinishedCopy(const DataRace& race, const UnfinishedCopy& copy, std
         " With cuda::pipeline the wait is %sconsumer_wait(), and with cooperative groups "
         "wait(group).",
         copy.lacks == UnfinishedCopy::Lacks::kCommit ? "producer_commit() and " : "");
+  }
+  if (copy.later_groups != 0) {
+    finding.hint +=
+        " A wait counts groups, so commit in every round, even one with nothing to copy.";
   }
 }
 
