@@ -41,7 +41,9 @@ bool DrainChunk(const MemoryObject& object, uint64_t* words, uint64_t chunk, Byt
 
 FootprintRecorder::FootprintRecorder(Coverage coverage, uint64_t blocks)
     : coverage_(coverage), blocks_between_(blocks - std::min(blocks, 2 * kBlocksAtEachEnd)) {
-  if (coverage == Coverage::kSample) quotas_.assign(blocks - blocks_between_, kAccessesOfBlock);
+  const uint64_t sampled = blocks - blocks_between_;
+  if (coverage == Coverage::kSample && sampled != 0)
+    quotas_.assign(sampled, kSampledAccesses / sampled);
 }
 
 void FootprintRecorder::NoteChunk(const Chunk& chunk, uint64_t* words) {

@@ -29,10 +29,10 @@ class FootprintRecorder {
   bool Finish(Footprint& footprint);
 
  private:
-  // A sample is the first accesses of the blocks at both ends of the grid. That is all of a small
-  // launch, and costs a large one nothing.
+  // A sample is the first accesses of the blocks at both ends of the grid, in equal shares. That is
+  // all of a small launch, and costs a large one nothing.
   static constexpr uint64_t kBlocksAtEachEnd = 32;
-  static constexpr uint32_t kAccessesOfBlock = 1024;
+  static constexpr uint32_t kSampledAccesses = 8192;  // each by a warp
 
   // A part of an object's bitmap that has members.
   struct Chunk {

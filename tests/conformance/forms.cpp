@@ -188,7 +188,8 @@ Edges EdgesOf(const std::string& type) {
 }
 
 std::string Register(const std::string& type) {
-  return type == "pred" ? "pred" : "b" + std::to_string(std::max(BitsOf(type), 16u));
+  if (type == "pred") return type;
+  return std::to_string(std::max(BitsOf(type), 16u)).insert(0, 1, 'b');
 }
 
 }  // namespace

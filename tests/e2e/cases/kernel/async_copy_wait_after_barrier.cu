@@ -1,7 +1,7 @@
 // Each thread waits for its copy only after the barrier, and then reads what another one copied.
 // nvcc: -arch=sm_80
 // says: a thread reads shared memory before an asynchronous copy into it has finished
-// says: async_copy_wait_after_barrier.cu:15
+// says: async_copy_wait_after_barrier.cu:14
 #include <cuda_pipeline.h>
 
 #include <cstdio>

@@ -1,4 +1,5 @@
 // The first thread of the grid sets a global factor, and a __syncthreads is taken for a barrier across all blocks.
+// devices: cpu
 #include <cstdio>
 __global__ void set_factor(float *factor) { *factor = 2; }
 __global__ void scale(float *factor, float *out) {

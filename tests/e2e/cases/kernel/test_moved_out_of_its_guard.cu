@@ -1,6 +1,7 @@
 // Correct: a variable is used only where it has a value, but nvcc tests it ahead of the loop.
 // nvcc: -arch=compute_120
 // toolkit: 13
+// devices: cpu
 #include <cstdio>
 
 __global__ void Count(const int* in, int n, int* out) {
