@@ -76,6 +76,7 @@ template <uint32_t kBytes>
 
 [[gnu::noinline]] inline void RecordAccess(Warp& warp, const Op& op, const AccessGroup& group) {
   LaunchState& launch = *warp.launch;
+  if (!group.object->host_visible && --warp.footprint_quota == 0) launch.footprint.NoteGap();
   if (group.object->is_mirror) {
     for (const int lane : Lanes(group.lanes)) {
       if (!group.contiguous || lane == 0 || lane == kLanes - 1)
@@ -100,10 +101,9 @@ template <uint32_t kBytes>
 // Before any access that is not to local memory touches its bytes.
 [[gnu::always_inline]] inline void BeforeAccess(Warp& warp, const Op& op,
                                                 const AccessGroup& group) {
-  if (group.space == Space::kGlobal &&
-      (group.object->host_visible || warp.launch->footprint.Takes(warp.block->index()))) {
+  if (group.space != Space::kGlobal) return;
+  if (warp.footprint_quota != 0 || group.object->host_visible) [[unlikely]]
     RecordAccess(warp, op, group);
-  }
 }
 
 // Tells the checks of a store, which this carries out, or of an atomic, whose `values` are null.

@@ -39,11 +39,14 @@ bool DrainChunk(const MemoryObject& object, uint64_t* words, uint64_t chunk, Byt
 
 }  // namespace
 
-FootprintRecorder::FootprintRecorder(Coverage coverage, uint64_t blocks)
-    : coverage_(coverage), blocks_between_(blocks - std::min(blocks, 2 * kBlocksAtEachEnd)) {
-  const uint64_t sampled = blocks - blocks_between_;
-  if (coverage == Coverage::kSample && sampled != 0)
-    quotas_.assign(sampled, kSampledAccesses / sampled);
+FootprintRecorder::FootprintRecorder(Coverage coverage, uint64_t blocks, uint32_t warps_per_block) {
+  if (coverage == Coverage::kEverything) quota_ = UINT64_MAX;
+  if (coverage == Coverage::kSample) {
+    const uint64_t sampled = std::min(blocks, 2 * kBlocksAtEachEnd);
+    blocks_between_ = blocks - sampled;
+    quota_ = std::max(kLeastQuota, kSampledAccesses / (sampled * warps_per_block));
+  }
+  has_gaps_ = quota_ == 0 || blocks_between_ != 0;
 }
 
 void FootprintRecorder::NoteChunk(const Chunk& chunk, uint64_t* words) {
@@ -92,9 +95,7 @@ bool FootprintRecorder::Finish(Footprint& footprint) {
   std::ranges::sort(chunks_, {}, [](const Chunk& chunk) {
     return std::tuple(chunk.object->range.begin, chunk.kind, chunk.index);
   });
-  bool complete = coverage_ == Coverage::kEverything ||
-                  (coverage_ == Coverage::kSample && blocks_between_ == 0 &&
-                   std::ranges::count(quotas_, 0) == 0);
+  bool complete = !has_gaps_;
   const Chunk* last = nullptr;
   for (const Chunk& chunk : chunks_) {
     if (last == nullptr || last->object != chunk.object || last->kind != chunk.kind)

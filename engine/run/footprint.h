@@ -1,7 +1,7 @@
 // Records the bytes of global memory that a launch touches.
 #pragma once
 
-#include <array>
+#include <atomic>
 #include <cstdint>
 #include <vector>
 
@@ -13,15 +13,16 @@ namespace cudacheck::engine {
 
 class FootprintRecorder {
  public:
-  FootprintRecorder(Coverage coverage, uint64_t blocks);
+  FootprintRecorder(Coverage coverage, uint64_t blocks, uint32_t warps_per_block);
 
-  // Whether the block's next access is to be recorded, even if the host cannot see the object.
-  bool Takes(uint64_t block) {
-    if (coverage_ != Coverage::kSample) return coverage_ == Coverage::kEverything;
-    const uint64_t place = block < kBlocksAtEachEnd ? block : block - blocks_between_;
-    return (place >= kBlocksAtEachEnd || place == block) && place < quotas_.size() &&
-           quotas_[place] != 0 && --quotas_[place] != 0;
+  // How many accesses of each of the block's warps are to be recorded. Those to memory that the
+  // host can see always are.
+  uint64_t QuotaOf(uint64_t block) const {
+    const bool is_between = block >= kBlocksAtEachEnd && block - kBlocksAtEachEnd < blocks_between_;
+    return is_between ? 0 : quota_;
   }
+  // A warp has used up its quota. Thread-safe.
+  void NoteGap() { has_gaps_.store(true, std::memory_order_relaxed); }
   // Thread-safe.
   void Record(const AccessGroup& group, UseKind kind);
   // Appends the uses, and leaves the objects ready for the next launch. False if the launch may
@@ -29,10 +30,10 @@ class FootprintRecorder {
   bool Finish(Footprint& footprint);
 
  private:
-  // A sample is the first accesses of the blocks at both ends of the grid, in equal shares. That is
-  // all of a small launch, and costs a large one nothing.
+  // A sample is the first accesses of each warp of the blocks at both ends of the grid. That is all
+  // of a small launch, and costs a large one nothing.
   static constexpr uint64_t kBlocksAtEachEnd = 32;
-  static constexpr uint32_t kSampledAccesses = 8192;  // each by a warp
+  static constexpr uint64_t kSampledAccesses = 8192, kLeastQuota = 8;
 
   // A part of an object's bitmap that has members.
   struct Chunk {
@@ -43,9 +44,8 @@ class FootprintRecorder {
 
   void NoteChunk(const Chunk& chunk, uint64_t* words);
 
-  const Coverage coverage_;
-  const uint64_t blocks_between_;
-  std::vector<uint32_t> quotas_;  // only the worker that has the block changes its own
+  uint64_t blocks_between_ = 0, quota_ = 0;
+  std::atomic<bool> has_gaps_ = false;
   Mutex mutex_;
   std::vector<Chunk> chunks_ ABSL_GUARDED_BY(mutex_);
 };

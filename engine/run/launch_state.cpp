@@ -38,7 +38,8 @@ LaunchState::LaunchState(Services& services, const KernelCode& code, const Launc
       races{{code.sites.size(), blocks},
             {blocks, code.waits, services.sink},
             {services.shadow_arenas, serial, services.sink}},
-      footprint(settings.rehearses ? Coverage::kEverything : config.coverage, blocks),
+      footprint(settings.rehearses ? Coverage::kEverything : config.coverage, blocks,
+                warps_per_block),
       progress(services.sink, config, code.next_note_seconds),
       parameter_bytes_(parameter_bytes.begin(), parameter_bytes.end()) {
   CHECK(blocks != 0 && warps_per_block != 0 && warps_per_block <= kMostWarps);

@@ -55,6 +55,7 @@ void Warp::Start(Block& owner, uint32_t position, LaneMask lanes) {
   block = &owner;
   launch = &owner.launch();
   index = position;
+  footprint_quota = launch->footprint.QuotaOf(owner.index());
   live_ = lanes;
   state_ = State::kReady;
   if (std::exchange(tainted, false)) shadows.Clear();

@@ -172,6 +172,7 @@ class Warp {
   bool made_progress = false;  // did something in this time slice that a spinning loop would not
   bool tainted = false;        // a register or the stack may hold undefined bits
   LaneMask undefined_addresses = 0;  // of the op at hand; those lanes have been reported
+  uint64_t footprint_quota = 0;      // what is left of FootprintRecorder::QuotaOf
   RegisterShadows shadows;
   LocalMemory local;
   Exchange exchange;
