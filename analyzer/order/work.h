@@ -73,7 +73,7 @@ struct Race {
   PlacedWork earlier, later;
   UseKind earlier_use = UseKind::kWrite, later_use = UseKind::kWrite;
   uint64_t allocation = 0;
-  Range bytes;  // the first stretch that both touch
+  Range bytes;       // the first stretch that both touch
   WorkId epoch = 0;  // it changes when the host waits for either lane
   NearMiss near_miss = NearMiss::kNone;
 };
