@@ -28,7 +28,7 @@ class OrderTest : public AnalyzerTest {
   void Set(cudaStream_t stream, Address first, uint64_t size, CallSite site = {}) {
     RunIn(stream, {.action = Fill{{first, {size}}}, .call = site});
   }
-  void LaunchUsing(cudaStream_t stream, std::vector<std::pair<UseKind, Range>> uses) {
+  void LaunchUsing(cudaStream_t stream, const std::vector<std::pair<UseKind, Range>>& uses) {
     Operation launch = Launching(buffer_);
     kernels.back().info.may_signal = false;
     WorkEffect& effect = launch.effects.emplace_back();
