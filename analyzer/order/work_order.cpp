@@ -238,8 +238,8 @@ void WorkOrder::FindRaces(const PlacedWork& placed, const Work& work, std::vecto
     race.near_miss = streams_.NearMissOf(race.earlier.position, own);
   }
   if (!is_complete) LapseOfRaces(kTooMuch);
-  const auto is_unordered = [&lanes = lanes_, &clock](Position position) {
-    return !lanes.Precedes(position, clock);
+  const auto is_unordered = [&](Position position) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return !lanes_.Precedes(position, clock);
   };
   if (!work.uses.empty() && std::ranges::any_of(partial_, is_unordered)) {
     LapseOfRaces("for a kernel of whose accesses only a part was recorded");
