@@ -37,6 +37,10 @@ bool Consequences::IsExplained(const Damages& follows_from, size_t fingerprint) 
   return false;
 }
 
+bool Consequences::WouldDrop(const Diagnosis& diagnosis) {
+  return IsExplained(diagnosis.follows_from, FingerprintOf(diagnosis.finding));
+}
+
 bool Consequences::IsFirstOf(Damage identity, Severity severity) {
   const MutexLock lock(mutex_);
   if (identities_.size() >= kMostDamages) identities_.clear();

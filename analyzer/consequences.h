@@ -66,6 +66,8 @@ class Consequences {
 
   // Whether a finding that follows from these would be dropped.
   bool Explains(const Damages& follows_from) { return IsExplained(follows_from, kAnyFinding); }
+  // The same for a finding at hand, which its own earlier reports do not explain.
+  bool WouldDrop(const Diagnosis& diagnosis);
   // If there is the one damage, there now is the other too.
   void Spread(Damage from, Damage to);
 

@@ -313,15 +313,20 @@ void Analyzer::OnLibraryWork(const Operation& operation) {
 }
 
 void Analyzer::ReportRaces(const std::vector<order::Race>& races) {
-  for (auto race = races.begin(); race != races.end();) {
-    std::optional<Allocation> allocation = map_.Find(race->bytes.begin);
-    if (allocation && allocation->id != race->allocation) allocation.reset();
-    Diagnosis diagnosis{Judge(*race, allocation), DamagesOf(*race)};
-    const WorkId work = race->later.position.work;
-    if (settings_.timeline) diagnosis.finding.work = {race->earlier.position.work, work};
-    // The first race of a piece of work speaks for its others.
-    for (; race != races.end() && race->later.position.work == work; ++race)
-      std::ranges::copy(DamagesOf(*race), std::back_inserter(diagnosis.causes));
+  // A piece of work gets one finding, for its first race that no earlier finding explains.
+  std::optional<WorkId> reported;
+  for (const order::Race& race : races) {
+    const WorkId work = race.later.position.work;
+    if (work == reported) continue;
+    std::optional<Allocation> allocation = map_.Find(race.bytes.begin);
+    if (allocation && allocation->id != race.allocation) allocation.reset();
+    Diagnosis diagnosis{Judge(race, allocation), DamagesOf(race)};
+    if (settings_.timeline) diagnosis.finding.work = {race.earlier.position.work, work};
+    // A race that is not shown explains no other, or a chain of them could hide a second mistake.
+    if (!consequences_.WouldDrop(diagnosis)) {
+      diagnosis.causes = diagnosis.follows_from;
+      reported = work;
+    }
     consequences_.Report(diagnosis);
   }
 }

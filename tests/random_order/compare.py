@@ -70,12 +70,13 @@ def matching_races(finding: Json, names: dict[int, Work], races: list[Json]) -> 
 
 
 def is_due(race: Json, found: list[Json]) -> bool:
-    """An earlier finding may stand for a race on its buffer or at its place. After a missing-sync,
-    the checker may take the work as done."""
+    """An earlier finding may stand for a race on its buffer, at its place, or for lack of the same
+    wait. After a missing-sync, the checker may take the work as done."""
     return race["promised"] and not any(
         other["step"] < race["step"]
         and (other["buffer"] == race["buffer"] or other["check"] == "missing-sync"
-             or other["later"][0] == race["later"][0])
+             or other["later"][0] == race["later"][0]
+             or (other["earlier"], other["stream"]) == (race["earlier"], race["stream"]))
         for other in found)
 
 

@@ -42,9 +42,9 @@ void PrintVerdict(const Program& program) {
   for (const Race& race : oracle.races()) {
     std::printf(
         "%s\n {\"check\": \"%s\", \"step\": %d, \"earlier\": [%d, %d], \"later\": [%d, %d], "
-        "\"buffer\": %d, \"promised\": %s}",
+        "\"stream\": %d, \"buffer\": %d, \"promised\": %s}",
         separator, race.on_host ? "missing-sync" : "stream-race", race.step, race.earlier.site,
-        race.earlier.run, race.later.site, race.later.run, race.buffer,
+        race.earlier.run, race.later.site, race.later.run, race.later_stream, race.buffer,
         race.promised ? "true" : "false");
     separator = ",";
   }

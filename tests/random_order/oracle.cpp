@@ -132,8 +132,8 @@ void Oracle::Compare(const Work& earlier, const Work& later, bool on_host) {
         continue;
       }
       const bool is_seen = !on_host || CoversPageOf(*first.bytes, second.access.offset);
-      races_.push_back({earlier.name, later.name, earlier.stream, step_, first.access.buffer,
-                        on_host, is_seen && !before.assumed[earlier.node]});
+      races_.push_back({earlier.name, later.name, earlier.stream, later.stream, step_,
+                        first.access.buffer, on_host, is_seen && !before.assumed[earlier.node]});
     }
   }
 }

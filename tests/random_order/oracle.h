@@ -21,7 +21,7 @@ struct WorkName {
 
 struct Race {
   WorkName earlier, later;
-  int earlier_stream = 0;
+  int earlier_stream = 0, later_stream = 0;
   int step = 0;  // that gives the later work
   int buffer = 0;
   bool on_host = false;
