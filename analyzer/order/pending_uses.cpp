@@ -62,13 +62,17 @@ PendingUses::Comparison PendingUses::Compare(const PlacedWork& work, const Alloc
   const auto found = allocations_.find(next.allocation);
   if (found == allocations_.end()) return result;
   ForEachUnordered(found->second, clock, [&](const Use& earlier) {
+    std::vector<Race>& races = result.races;
     if (!Conflict(earlier.work, earlier.use.kind, work, next.use.kind) ||
-        (result.race && result.race->earlier.position.work > earlier.work.position.work)) {
+        (!races.empty() && races.back().earlier.position.lane == earlier.work.position.lane)) {
       return;
     }
     if (const std::optional<Range> bytes = earlier.use.bytes.FirstOverlap(next.use.bytes))
-      result.race = {earlier.work, work, earlier.use.kind, next.use.kind, next.allocation, *bytes};
+      races.push_back(
+          {earlier.work, work, earlier.use.kind, next.use.kind, next.allocation, *bytes});
   });
+  std::ranges::sort(result.races, std::greater{},
+                    [](const Race& race) { return race.earlier.position.work; });
   result.is_complete = std::ranges::none_of(found->second, [&](const LaneUses& lane) {
     return !lanes_.Precedes({lane.lane, lane.last_forgotten}, clock) &&
            lane.forgotten.Overlaps(next.use.bytes.Hull());

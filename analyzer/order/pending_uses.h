@@ -24,8 +24,9 @@ class PendingUses {
   // The lanes with which a flag is shared. That may be a hand-over, which orders the work.
   std::vector<LaneId> LanesSharingFlags(const AllocationUse& next, const VectorClock& clock);
   struct Comparison {
-    std::optional<Race> race;  // with the latest such work; `later` is left to the caller
-    bool is_complete = true;   // no use that might have raced was forgotten
+    // With the latest such work of each lane, since a wait for that covers the rest. Latest first.
+    std::vector<Race> races;
+    bool is_complete = true;  // no use that might have raced was forgotten
   };
   Comparison Compare(const PlacedWork& work, const AllocationUse& next, const VectorClock& clock);
 

@@ -224,18 +224,16 @@ void WorkOrder::FindRaces(const PlacedWork& placed, const Work& work, std::vecto
   const VectorClock& clock = is_in_lane ? lanes_.ClockOf(placed.position.lane) : *kNothing;
   bool is_complete = true;
   for (const AllocationUse& use : work.uses) {
-    PendingUses::Comparison comparison = uses_.Compare(placed, use, clock);
+    const PendingUses::Comparison comparison = uses_.Compare(placed, use, clock);
     is_complete &= comparison.is_complete;
-    // One for each allocation says enough.
-    if (!comparison.race || (!races.empty() && races.back().allocation == use.allocation &&
-                             races.back().later.position.work == placed.position.work)) {
-      continue;
+    for (const Race& found : comparison.races) {
+      Race& race = races.emplace_back(found);
+      if (!is_in_lane) continue;
+      const LaneId own = placed.position.lane;
+      race.epoch =
+          std::max(lanes_.LastExcused(own), lanes_.LastExcused(race.earlier.position.lane));
+      race.near_miss = streams_.NearMissOf(race.earlier.position, own);
     }
-    Race& race = races.emplace_back(*comparison.race);
-    if (!is_in_lane) continue;
-    const LaneId own = placed.position.lane;
-    race.epoch = std::max(lanes_.LastExcused(own), lanes_.LastExcused(race.earlier.position.lane));
-    race.near_miss = streams_.NearMissOf(race.earlier.position, own);
   }
   if (!is_complete) LapseOfRaces(kTooMuch);
   const auto is_unordered = [&](Position position) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
