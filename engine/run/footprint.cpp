@@ -99,7 +99,7 @@ bool FootprintRecorder::Finish(Footprint& footprint) {
   const Chunk* last = nullptr;
   for (const Chunk& chunk : chunks_) {
     if (last == nullptr || last->object != chunk.object || last->kind != chunk.kind)
-      footprint.push_back({chunk.kind});
+      footprint.emplace_back().kind = chunk.kind;
     complete &= DrainChunk(*chunk.object, TouchedOf(*chunk.object, chunk.kind).IfPresent(),
                            chunk.index, footprint.back().bytes);
     last = &chunk;
