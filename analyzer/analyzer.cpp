@@ -96,7 +96,11 @@ void Analyzer::OnFailure(const Operation& operation, const Verdict& verdict,
     if (std::optional<Finding> finding = OnFailedLaunch(operation, *launch, status, damages))
       cause = {*finding};
   }
-  if (IsSticky(status)) failures_.OnStickyError(operation.device);
+  if (IsSticky(status)) {
+    failures_.OnStickyError(operation.device);
+    // Nothing runs there any more, and no wait for it can succeed.
+    AwaitOnHost(call, order_.ClockOfDevice(operation.device));
+  }
   const bool is_known_mistake = cause && !IsSticky(status) && !failures_.IsLost(operation.device);
   if (!NoteFailure(call, status, verdict.explained) && !is_known_mistake) return;
   const Copy* copy = operation.As<Copy>();
