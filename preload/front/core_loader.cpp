@@ -116,6 +116,10 @@ CUDACHECK_EXPORT const char* __asan_default_options() {
 
 // The report of a fault is written in the SIGSEGV handler, and ThreadSanitizer would object to each
 // of its allocations.
-CUDACHECK_EXPORT const char* __tsan_default_options() { return "report_signal_unsafe=0"; }
+// It also guesses the extent of a loaded library's thread-local block from its address, and dies if
+// that happens to lie 16 bytes into a page.
+CUDACHECK_EXPORT const char* __tsan_default_options() {
+  return "report_signal_unsafe=0:intercept_tls_get_addr=0";
+}
 
 }  // namespace cudacheck::front
