@@ -1,6 +1,7 @@
 // The limits of the order of work. tests/random_order/ holds its rules to an oracle.
 #include <malloc.h>
 
+#include "absl/base/config.h"
 #include "tests/unit/analyzer/fixture.h"
 
 namespace cudacheck {
@@ -85,6 +86,9 @@ TEST_F(OrderTest, AForgottenUseIsALapseOnlyWhereItCouldHaveRaced) {
 }
 
 TEST_F(OrderTest, MemoryStaysBoundedWithoutAnyWait) {
+#if defined(ABSL_HAVE_ADDRESS_SANITIZER) || defined(ABSL_HAVE_THREAD_SANITIZER)
+  GTEST_SKIP() << "mallinfo2 does not see a sanitizer's heap";
+#endif
   const CallSite loop = Site();
   uint64_t next = 0;
   const auto bytes_after = [&](int rounds) {
