@@ -8,7 +8,7 @@ set(CUDACHECK_SANITIZE "" CACHE STRING "Sanitizers for the unit tests, such as a
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1" CACHE STRING "Flags of the release build" FORCE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2" CACHE STRING "Flags of the release build" FORCE)
 endif()
 
 set(CMAKE_CXX_STANDARD 20)
@@ -20,6 +20,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_UNITY_BUILD ${CUDACHECK_UNITY})
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 30)
+# Otherwise make compiles no library before those that it uses are done, and cores stand idle.
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 

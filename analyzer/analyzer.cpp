@@ -246,8 +246,4 @@ void Analyzer::Record(std::string_view what, const CallSite& call, const Allocat
                 .variable = allocation.pointer_name()});
 }
 
-void Analyzer::ReportAll(const std::vector<Finding>& findings) {
-  for (const Finding& finding : findings) consequences_.Report({finding});
-}
-
 }  // namespace cudacheck

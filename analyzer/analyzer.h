@@ -215,6 +215,7 @@ class Analyzer final : public DeviceObserver {
 
   // kernels.cpp
   void BeforeLaunch(const Operation& operation, const LaunchKernel& launch, Verdict& verdict);
+  void FollowArguments(const Operation& operation, const LaunchKernel& launch, Verdict& verdict);
   void SuspectShortGrid(const Operation& operation, const LaunchKernel& launch);
   bool CanRun(const LaunchKernel& launch) const;
   uint64_t PitchOfTwin(const Allocation& allocation, StackId launch);

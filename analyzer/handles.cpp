@@ -60,10 +60,17 @@ void Handles::ForgetDestroyed() {
   destroyed_.clear();
 }
 
-std::vector<Finding> Handles::Leaks(uint64_t least) const {
-  const MutexLock lock(mutex_);
-  std::vector<std::pair<std::pair<StackId, HandleKind>, uint64_t>> places(left_.begin(),
-                                                                          left_.end());
+std::vector<Finding> Handles::Leaks(uint64_t least, Surroundings& surroundings) const {
+  using Place = std::pair<StackId, HandleKind>;
+  std::map<Place, uint64_t> left, in_all_tests;
+  {
+    const MutexLock lock(mutex_);
+    left = left_;
+  }
+  // A fixture that leaks one in each test leaks many from one line.
+  for (const auto& [place, count] : left)
+    in_all_tests[{surroundings.WithoutTest(place.first), place.second}] += count;
+  std::vector<std::pair<Place, uint64_t>> places(in_all_tests.begin(), in_all_tests.end());
   std::ranges::stable_sort(places, std::greater(), [](const auto& place) { return place.second; });
   std::vector<Finding> leaks;
   for (const auto& [place, count] : places) {

@@ -11,6 +11,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "analyzer/finding.h"
+#include "analyzer/surroundings.h"
 #include "base/mutex.h"
 #include "operations/operation.h"
 
@@ -44,7 +45,7 @@ class Handles {
   void ForgetDestroyed();
 
   // One for each place that has left at least so many, the largest first.
-  std::vector<Finding> Leaks(uint64_t least) const;
+  std::vector<Finding> Leaks(uint64_t least, Surroundings& surroundings) const;
 
  private:
   static constexpr size_t kMostDestroyed = 4096;

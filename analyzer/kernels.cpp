@@ -58,6 +58,11 @@ void RewordForMatrix(Finding& finding) {
   }
 }
 
+bool AreWritesKnown(const LaunchKernel& launch) {
+  return launch.kernel != nullptr && launch.kernel->info.parameters_known &&
+         launch.kernel->info.writes_only_through_arguments;
+}
+
 Damage LostWrites(const Launch& launch) {
   return {Damage::Kind::kLostWrites, static_cast<uint64_t>(launch.stack)};
 }
@@ -104,11 +109,9 @@ bool Analyzer::CanRun(const LaunchKernel& launch) const {
   return FirstBrokenLimit(launch.launch, device_->LimitsOf(launch.kernel)) == BrokenLimit::kNone;
 }
 
-void Analyzer::BeforeLaunch(const Operation& operation, const LaunchKernel& launch,
-                            Verdict& verdict) {
+void Analyzer::FollowArguments(const Operation& operation, const LaunchKernel& launch,
+                               Verdict& verdict) {
   const StackId here = operation.call.stack;
-  const bool writes_are_known = launch.kernel != nullptr && launch.kernel->info.parameters_known &&
-                                launch.kernel->info.writes_only_through_arguments;
   absl::InlinedVector<Address, 8> pointers;
   launch.ForEachPointer([&](const PointerInArgument& found) { pointers.push_back(found.value); });
   if (pointers.size() > 1) map_.Prefetch(pointers);
@@ -142,7 +145,7 @@ void Analyzer::BeforeLaunch(const Operation& operation, const LaunchKernel& laun
   });
   // A node's input may be written before its graph runs. A device that sees every access will name
   // the very load.
-  if (!unwritten_inputs.empty() && writes_are_known && settings_.detect_uninitialized &&
+  if (!unwritten_inputs.empty() && AreWritesKnown(launch) && settings_.detect_uninitialized &&
       !operation.is_node() && !device_->SeesEveryAccess() && CanRun(launch)) {
     for (const auto& [argument, allocation] : unwritten_inputs) {
       // Another argument may lead to the same buffer, and write it.
@@ -154,22 +157,26 @@ void Analyzer::BeforeLaunch(const Operation& operation, const LaunchKernel& laun
                             {{Damage::Kind::kNotWritten, allocation.id}}});
     }
   }
+}
+
+void Analyzer::BeforeLaunch(const Operation& operation, const LaunchKernel& launch,
+                            Verdict& verdict) {
+  // On a GPU, a framework may write any memory unseen, so its many launches would tell nothing new.
+  if (!operation.call.from_library || device_->SeesEveryAccess())
+    FollowArguments(operation, launch, verdict);
   if (launch.kernel != nullptr)
     CheckTextureArguments(operation, launch, launch.kernel->info.textures);
   unseen_writes_.fetch_add(1, std::memory_order_relaxed);
-  last_launch_.store(here, std::memory_order_relaxed);
-  if (advisor_ && !writes_are_known) advisor_->OnUnknownChange();
+  last_launch_.store(operation.call.stack, std::memory_order_relaxed);
+  if (advisor_ && !AreWritesKnown(launch)) advisor_->OnUnknownChange();
 }
 
 std::optional<Finding> Analyzer::OnFailedLaunch(const Operation& operation,
                                                 const LaunchKernel& launch,
                                                 const CallStatus& status, Damages& causes) {
   if (failures_.IsLost(operation.device)) return std::nullopt;
-  launch.ForEachPointer([&](const PointerInArgument& pointer) {
-    if (const std::optional<Allocation> allocation = map_.Find(pointer.value)) {
-      causes.push_back({Damage::Kind::kNotWritten, allocation->id});
-    }
-  });
+  launch.ForEachPointer(
+      [&](const PointerInArgument& pointer) { AddUnwritten(pointer.value, causes); });
   if (status.code == cudaErrorInvalidResourceHandle) {
     const std::optional<order::LaneName> stream = order_.FindStream(operation.stream);
     // Of a stream that was made unseen, or is none, the device is only assumed.

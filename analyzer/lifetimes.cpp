@@ -138,8 +138,9 @@ std::optional<Verdict::Freed> Analyzer::TryFree(const CallSite& call, const Free
   if (!freed) return std::nullopt;
   const Verdict::Freed result{freed->id, freed->owner};
   CheckBytesBehind(*freed);
-  // No device holds these back.
-  if (call.from_driver || freed->owner == Owner::kGraph) map_.Release(free.pointer);
+  // The device does not hold these back.
+  if ((call.from_driver && device_->IsReal()) || freed->owner == Owner::kGraph)
+    map_.Release(free.pointer);
   if (free.family == Free::Family::kKernel) return result;
   failures_.failure_is_last.store(false, std::memory_order_relaxed);
   if (advisor_) advisor_->OnFree(freed->id);
@@ -244,7 +245,7 @@ void Analyzer::OnExit(int program_status) {
   if (finds_leaks) {
     for (const Diagnosis& leak : leaks_.Diagnoses({null_free_, id_at_null_free_}))
       consequences_.Report(leak);
-    ReportAll(handles_.Leaks(settings_.pedantic ? 1 : Handles::kMany));
+    ReportAll(handles_.Leaks(settings_.pedantic ? 1 : Handles::kMany, surroundings_));
   }
   if (advisor_) ReportAll(advisor_->Findings());
 }
@@ -311,6 +312,10 @@ void Analyzer::OnHeapFree(const HeapFree& heap_free) {
   finding.details.push_back(site.details.front());
   finding.traces.insert(finding.traces.begin() + 1, site.traces.back());
   consequences_.Report(*diagnosis);
+}
+
+void Analyzer::ReportAll(const std::vector<Finding>& findings) {
+  for (const Finding& finding : findings) consequences_.Report({finding});
 }
 
 }  // namespace cudacheck

@@ -32,6 +32,9 @@ class Surroundings {
   // Host bytes that a copy has just read, so they are there.
   virtual std::string_view HostBytes(Range range) = 0;
 
+  // Equal for one stack in different tests.
+  virtual StackId WithoutTest(StackId stack) { return stack; }
+
   // The rest need debug information, and give nothing without. `call` is the stack of the call that
   // this thread is in.
 

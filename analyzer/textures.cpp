@@ -14,9 +14,7 @@ HandleKind HandleKindOf(TextureKind kind) {
 
 uint64_t HandleAmong(const LaunchKernel& launch, const TextureArgument& use) {
   const KernelParameter& parameter = launch.kernel->info.parameters[use.argument];
-  const auto* bytes = launch.arguments != nullptr
-                          ? static_cast<const std::byte*>(launch.arguments[use.argument])
-                          : &launch.parameters[parameter.offset];
+  const auto* bytes = launch.BytesOfArgument(use.argument);
   uint64_t handle = 0;
   if (use.offset + sizeof handle <= parameter.size)
     std::memcpy(&handle, bytes + use.offset, sizeof handle);
@@ -110,7 +108,7 @@ void Analyzer::AfterTextureCreation(const Operation& operation, const CreateText
     if (!map_.Visit(object.memory, open)) has_unseen_array_writes_ = true;
   }
   textures_.Add(TextureNameOf(request.kind, *request.result, operation.device),
-                call.from_driver ? std::nullopt : std::optional(object));
+                call.from_driver && !request.resource ? std::nullopt : std::optional(object));
 }
 
 // It counts as done at once, before another thread can be given the handle.

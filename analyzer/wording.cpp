@@ -52,12 +52,6 @@ std::string VariableName(std::string_view symbol) {
   return scope_end == std::string::npos ? name : name.substr(scope_end + 3);
 }
 
-std::string WithCommas(uint64_t number) {
-  std::string text = std::to_string(number);
-  for (size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
-  return text;
-}
-
 // Only a name that is followed by what it holds, or by what it is, has a comma before an article.
 bool StartsWithName(std::string_view noun) {
   return noun.find(", a") != std::string_view::npos && (noun.front() < '0' || noun.front() > '9');
@@ -223,6 +217,12 @@ std::string PointerPhrase(const PointerOrigin& origin) {
 std::string_view Verb(AccessKind kind) {
   if (kind == AccessKind::kAtomic) return "updates";
   return kind == AccessKind::kRead ? "reads" : "writes";
+}
+
+std::string WithCommas(uint64_t number) {
+  std::string text = std::to_string(number);
+  for (size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
+  return text;
 }
 
 }  // namespace cudacheck

@@ -46,13 +46,12 @@ inline constexpr std::string_view kMultiplyBySizeof =
     "its size counts bytes: multiply the number of elements by sizeof(element), here and in the "
     "copy back.";
 inline constexpr std::string_view kFixForUnwrittenOperand =
-    "cudaMalloc does not clear memory. Fill all of each input first, and check that the copy's "
-    "size "
-    "counts bytes. An output that is added to is an input too: pass beta = 0 to overwrite it.";
+    "cudaMalloc does not clear memory. Fill all of each input first, and check that the "
+    "copy's size counts bytes. An output that is added to is an input too: pass beta = 0 to "
+    "overwrite it.";
 inline constexpr std::string_view kFillTheArrayFirst =
-    "a CUDA array starts with garbage, so copy to all of it first. Its allocation counts the width "
-    "in "
-    "elements, but cudaMemcpy2DToArray counts it in bytes: width * sizeof(element).";
+    "a CUDA array starts with garbage, so copy to all of it first. Its allocation counts the "
+    "width in elements, but cudaMemcpy2DToArray counts it in bytes: width * sizeof(element).";
 
 // Adds the stacks that allocated and freed it, where there are any.
 void AddLifeOf(const Allocation& allocation, Finding& finding);
@@ -63,5 +62,8 @@ std::string DescribeThread(const KernelSite& site);      // "thread 5 of block (
 std::string DescribeLaunch(const Launch& launch);        // "scan<<<4, 256>>>"
 std::string PointerPhrase(const PointerOrigin& origin);  // "Argument 2", to start a sentence
 std::string_view Verb(AccessKind kind);                  // "reads", "writes", "updates"
+
+// "32,768".
+std::string WithCommas(uint64_t number);
 
 }  // namespace cudacheck

@@ -30,6 +30,25 @@ StackId StackDepot::InternDevice(std::span<const Frame> frames) {
   return Intern(frames, &StoredStack::frames, stacks_, device_ids_);
 }
 
+Address StackDepot::InternTest(const std::string& name) {
+  const Frame frame{.function = name};
+  return kTestMark | static_cast<uint32_t>(InternDevice({&frame, 1}));
+}
+
+std::string StackDepot::TestOf(StackId id) const {
+  for (const Address address : Get(id).return_addresses) {
+    if ((address & kTestMark) != 0)
+      return Get(static_cast<StackId>(static_cast<uint32_t>(address))).frames.front().function;
+  }
+  return "";
+}
+
+StackId StackDepot::WithoutTest(StackId id) {
+  std::vector<Address> addresses = Get(id).return_addresses;
+  const auto is_mark = [](Address address) { return (address & kTestMark) != 0; };
+  return std::erase_if(addresses, is_mark) != 0 ? InternHost(addresses) : id;
+}
+
 const StoredStack& StackDepot::Get(StackId id) const {
   const MutexLock lock(mutex_);
   return stacks_[static_cast<uint32_t>(id)];

@@ -33,6 +33,13 @@ struct Frame {
 // that may have left the stack by a tail call.
 inline constexpr Address kLaunchSiteMark = Address{1} << 63;
 
+// A host stack has a script's frame as this mark, plus the id of a stack with just that frame.
+inline constexpr Address kScriptFrameMark = Address{1} << 62;
+
+// A host stack that was taken during a test holds this mark, plus the id of a stack whose one frame
+// has the test's name. So a leak or a late fault is put down to the test that caused it.
+inline constexpr Address kTestMark = Address{1} << 61;
+
 // Innermost first. A host stack has return addresses, a device stack has frames.
 struct StoredStack {
   std::vector<Address> return_addresses;
@@ -46,6 +53,22 @@ class StackDepot {
 
   StackId InternHost(std::span<const Address> return_addresses);
   StackId InternDevice(std::span<const Frame> frames);
+  // Gives what stands for it among return addresses.
+  Address InternScriptFrame(const Frame& frame) {
+    return kScriptFrameMark | static_cast<uint32_t>(InternDevice({&frame, 1}));
+  }
+  // Null for an address that stands for none.
+  const Frame* ScriptFrameAt(Address address) const {
+    return (address & kScriptFrameMark) != 0
+               ? &Get(static_cast<StackId>(static_cast<uint32_t>(address))).frames.front()
+               : nullptr;
+  }
+
+  // Gives what stands for the test among return addresses.
+  Address InternTest(const std::string& name);
+  // Empty if the stack was not taken during a test.
+  std::string TestOf(StackId id) const;
+  StackId WithoutTest(StackId id);
 
   // The reference stays valid for the depot's life. kNone is the empty stack.
   const StoredStack& Get(StackId id) const;

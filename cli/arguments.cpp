@@ -12,6 +12,7 @@
 #include "cli/compile.h"
 #include "cli/outputs.h"
 #include "cli/refusal.h"
+#include "cli/sanitizer_flags.h"
 #include "cli/subcommands.h"
 
 namespace cudacheck::cli {
@@ -31,6 +32,8 @@ constexpr auto kUsages = std::to_array<Usage>({
   cudacheck [flags] ./app [args...]          check a program and its child processes
   cudacheck [flags] app.cu [more sources and nvcc flags] [-- args...]
                                              compile with line tables, then check
+  cudacheck [flags] script.py [args...]      check a Python program
+  cudacheck [flags] ctest [args...]          check a test suite, and name the tests
   cudacheck build -- make ...                run a build so that reports show source lines
   cudacheck report [flags] FILE.jsonl...     merge recorded runs, in any format
   cudacheck explain [CHECK]                  learn about a mistake, with examples
@@ -50,7 +53,7 @@ replaced. It edits no file. Afterwards it says which programs a stale build left
 
 Merges recorded runs. A format without a file name goes to stdout; the default is --text.
 The exit status is that of the verdict: 0, 1 after an error, or 125 if anything is incomplete.)",
-     "baseline,suppressions,require_launch,strict,exitcode,color"},
+     "baseline,suppressions,require_launch,require_success,strict,exitcode,color"},
     {"explain", Explain, R"(cudacheck explain [CHECK]
 
 Teaches a mistake with a wrong and a right example. Without a name, lists the checks.)",
@@ -60,58 +63,6 @@ Teaches a mistake with a wrong and a right example. Without a name, lists the ch
 Says what is on this machine and in that program, and what would go unchecked.)",
      "device"},
 });
-
-// The flags that CI scripts pass to compute-sanitizer.
-struct SanitizerFlag {
-  std::string_view name;
-  std::string_view values;    // comma-separated; * is any
-  std::string_view honoured;  // those of them that have their effect
-  std::string_view why_no_effect;
-};
-
-constexpr auto kSanitizerFlags = std::to_array<SanitizerFlag>({
-    {"leak-check", "full,no", "*"},
-    {"error-exitcode", "*", "*"},
-    {"print-limit", "*", "*"},
-    {"require-cuda-init", "yes,no", "*"},
-    {"check-exit-code", "yes,no", "*"},
-    {"tool", "memcheck,racecheck,initcheck,synccheck", "memcheck",
-     "every check that the device has runs at once"},
-    {"target-processes", "all,application-only", "all",
-     "child processes are checked unless --programs leaves them out"},
-    {"check-device-heap", "yes,no", "yes", "the device heap is checked wherever it can be"},
-    {"demangle", "full,simple,no", "full", "names are always demangled"},
-    {"padding", "*", "", "allocations are always padded"},
-    {"launch-timeout", "*", "", "there is nothing to attach to; --timeout limits the run"},
-    {"track-stream-ordered-races", "*", "", "stream-ordered memory is checked like any other"},
-    {"report-api-errors", "*", "", "suppress api-error to hide failing calls"},
-    {"racecheck-report", "*", "", "each race is reported once"},
-    {"show-backtrace", "*", "", "stacks are always shown"},
-    {"destroy-on-device-error", "*", "", "see --halt-on-error"},
-});
-
-// Prints a note if the flag has no effect.
-void ApplySanitizerFlag(const SanitizerFlag& flag, const std::string& value,
-                        CommandLine& arguments) {
-  if (!MatchesAny(flag.values, value)) {
-    throw Refusal(absl::StrFormat("bad value '%s' for --%s: it takes one of %s", Printable(value),
-                                  flag.name, flag.values));
-  }
-  if (!MatchesAny(flag.honoured, value)) {
-    Say(absl::StrFormat("--%s %s has no effect: %s", flag.name, Printable(value),
-                        flag.why_no_effect));
-  }
-  if (flag.name == "error-exitcode") arguments.settings.push_back({"exitcode", value});
-  if (flag.name == "print-limit") arguments.settings.push_back({"max_reports", value});
-  if (flag.name == "require-cuda-init") arguments.cuda_is_optional = value == "no";
-  if (flag.name == "check-exit-code") arguments.ignore_program_status = value == "no";
-  if (flag.name == "leak-check") {
-    // ctest -T memcheck always passes "full", which must not outrank a config file. So it only
-    // undoes an earlier flag.
-    std::erase(arguments.settings, Setting{"detect_leaks", "0"});
-    if (value == "no") arguments.settings.push_back({"detect_leaks", "0"});
-  }
-}
 
 const Usage& TakeSubcommand(std::vector<std::string>& words) {
   const auto usage = std::ranges::find(kUsages, words.front(), &Usage::name);
@@ -146,7 +97,7 @@ class FlagParser {
     app_.allow_extras();
     app_.prefix_command(is_run || usage.subcommand == Build);
     app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-    app_.set_version_flag("--version", "cudacheck " CUDACHECK_VERSION, "Print the version");
+    app_.set_version_flag("-v,--version", "cudacheck " CUDACHECK_VERSION, "Print the version");
 
     if (is_run) AddRunFlags();
     if (is_run || usage.subcommand == Build) {
@@ -155,9 +106,15 @@ class FlagParser {
     }
     if (!usage.options.empty()) AddOptionFlags(usage.options);
     if (is_run || usage.subcommand == Report) AddFormatFlags();
+    if (usage.subcommand == Report) {
+      app_.add_option("--class-list", arguments_.class_list, "Also list who has no run")
+          ->type_name("FILE")
+          ->group("Formats");
+    }
   }
 
   std::optional<CommandLine> Parse(std::vector<std::string> words) {
+    if (arguments_.subcommand == Run) JoinValuesOfSwitches(words);
     // What follows the first -- belongs to the program. CLI11 takes its words in reverse.
     const auto dashes = std::ranges::find(words, "--");
     std::vector<std::string> reversed(std::make_reverse_iterator(dashes), words.rend());
@@ -188,6 +145,7 @@ class FlagParser {
     const bool keeps_dashes = app_.get_prefix_command() && !operands.empty();
     if (dashes != words.end())
       operands.insert(operands.end(), dashes + (keeps_dashes ? 0 : 1), words.end());
+    if (arguments_.subcommand == Run) SettleSanitizerFlags(arguments_);
     return arguments_;
   }
 
@@ -201,10 +159,31 @@ class FlagParser {
     app_.add_flag("--gdb", arguments_.gdb, "Stop in gdb at the first error");
     app_.add_option("--expect", arguments_.expect, "Succeed only if this check has a finding")
         ->type_name("CHECK");
-    for (const SanitizerFlag& flag : kSanitizerFlags) {
-      AddValue("--" + std::string(flag.name), "", [this, &flag](const std::string& value) {
+    for (const SanitizerFlag& flag : SanitizerFlags()) {
+      const auto apply = [this, &flag](const std::string& value) {
         ApplySanitizerFlag(flag, value, arguments_);
-      })->group("");
+      };
+      const std::string names =
+          std::string(flag.letter) + (flag.letter.empty() ? "--" : ",--") + std::string(flag.name);
+      (flag.IsSwitch() ? app_.add_flag(names)->each(apply) : AddValue(names, "", apply))
+          ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+          ->group("");
+    }
+  }
+
+  // Some of compute-sanitizer's switches took a yes or a no in its earlier versions.
+  void JoinValuesOfSwitches(std::vector<std::string>& words) const {
+    for (size_t i = 0; i + 1 < words.size() && words[i].starts_with('-') && words[i] != "--"; ++i) {
+      const CLI::Option* option = app_.get_option_no_throw(words[i]);
+      const bool is_switch = std::ranges::any_of(SanitizerFlags(), [&](const SanitizerFlag& flag) {
+        return flag.IsSwitch() && words[i] == "--" + std::string(flag.name);
+      });
+      if (is_switch && MatchesAny("yes,no", words[i + 1])) {
+        words[i] += "=" + words[i + 1];
+        words.erase(words.begin() + i + 1);
+      } else if (option != nullptr && option->get_items_expected_min() > 0) {
+        ++i;
+      }
     }
   }
 
@@ -222,7 +201,9 @@ class FlagParser {
         arguments_.settings.push_back({std::string(option.key), value});
       };
       if (option.IsSwitch()) {
-        app_.add_flag("--" + name)->description(option.HelpWithDefault())->each(set);
+        app_.add_flag((name == "quiet" ? "-q,--" : "--") + name)
+            ->description(option.HelpWithDefault())
+            ->each(set);
         app_.add_flag_callback("--no-" + name, [set] { set("0"); })->group("");
       } else {
         AddValue("--" + name, option.HelpWithDefault(), set)->type_name(std::string(option.values));

@@ -27,11 +27,16 @@ struct CommandLine {
   std::vector<OutputRequest> outputs;
   std::vector<report::PointsRule> points;
   std::string save;
+  std::string class_list;
 
   std::string expect;
   bool gdb = false;
   bool cuda_is_optional = false;
   bool ignore_program_status = false;
+  bool blocks_launches = false;
+  std::vector<std::string> preloads;
+  std::string records_to_read;     // in place of a run
+  std::vector<std::string> notes;  // on flags that have no effect
 };
 
 // Empty if it has printed the help or the version.

@@ -7,10 +7,9 @@
 #include <cstring>
 #include <functional>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "base/text.h"
-#include "ptx/fatbinary.h"
+#include "ptx/images.h"
 
 namespace cudacheck::cli {
 namespace {
@@ -37,11 +36,11 @@ absl::Status ReadDeviceCode(std::span<const std::byte> section, BinaryFacts& fac
   const auto modules = ptx::ReadFatbinaries(section);
   if (!modules.ok()) return modules.status();
   for (const std::vector<FatbinaryEntry>& entries : *modules) {
-    const FatbinaryEntry* ptx_entry = ptx::BestPtx(entries, UINT32_MAX);
-    if (ptx_entry == nullptr && std::ranges::none_of(entries, HasFunctions)) continue;
+    if (std::ranges::none_of(entries,
+                             [](auto& entry) { return entry.is_ptx || HasFunctions(entry); }))
+      continue;
     const absl::StatusOr<std::string> text =
-        ptx_entry != nullptr ? ptx::Unpack(*ptx_entry)
-                             : ptx::PtxInMachineCode(entries, UINT32_MAX, ptx::PtxChoice::kNearest);
+        ptx::ChoosePtx(entries, UINT32_MAX, ptx::PtxChoice::kNearest);
     if (!text.ok()) return text.status();
     if (ptx::IsOfDeviceRuntime(*text)) continue;  // it is not the user's to rebuild
     ++facts.device_modules;
@@ -76,13 +75,7 @@ absl::StatusOr<BinaryFacts> ReadBinaryFacts(const std::string& path) {
   std::erase_if(functions, std::not_fn(IsUsersHostCode));
   facts.has_host_lines = file.HasDebugInfoFor(functions);
   for (const std::string_view library : file.NeededLibraries()) facts.libraries.emplace(library);
-  for (const auto& [name, range] : file.Symbols(kDynamic, ElfFile::SymbolKind::kImport)) {
-    if (name.size() > 2 && name.starts_with("cu") && absl::ascii_isupper(name[2]))
-      facts.driver_calls.emplace(name);
-  }
-  // With -rdc, the PTX is only in the first of these sections.
-  std::span<const std::byte> device_code = file.Section("__nv_relfatbin");
-  if (device_code.empty()) device_code = file.Section(".nv_fatbin");
+  const std::span<const std::byte> device_code = ptx::FatbinariesOf(file);
   if (device_code.empty()) return facts;
   if (absl::Status status = ReadDeviceCode(device_code, facts); !status.ok()) return status;
   return facts;

@@ -13,9 +13,8 @@ namespace cudacheck::cli {
 struct BinaryFacts {
   RuntimeLinkage::Kind runtime = RuntimeLinkage::Kind::kNone;
   bool has_symbols = false;
-  bool has_host_lines = false;         // for main and for every .cu file
-  std::set<std::string> libraries;     // those that it names itself; none if it is static
-  std::set<std::string> driver_calls;  // imported from libcuda
+  bool has_host_lines = false;      // for main and for every .cu file
+  std::set<std::string> libraries;  // those that it names itself; none if it is static
 
   size_t device_modules = 0;
   size_t modules_without_ptx = 0;

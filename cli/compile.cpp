@@ -5,29 +5,45 @@
 #include <csignal>
 #include <fstream>
 
+#include "absl/strings/ascii.h"
 #include "base/text.h"
 #include "cli/compiler_flags.h"
 #include "cli/refusal.h"
+#include "cli/wrapped_build.h"
 
 namespace cudacheck::cli {
 namespace {
 
 constexpr size_t kLongestBuildLog = 32 << 10;  // the first errors are the ones that matter
 
-// Failures whose cause is not in the line that the compiler points at.
+constexpr std::string_view kStrayWord = "*nvcc fatal*Don't know what to do with*";
+constexpr std::string_view kWrongCase = "*nvcc fatal*.CU'*, *nvcc fatal*.Cu'*, *nvcc fatal*.cU'*";
+
+// Failures whose cause is not in the line that the compiler points at. Each has the patterns of the
+// lines that show it.
 constexpr auto kHints = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"\"cudaThreadSynchronize\" is undefined",
+    {"*\"cudaThreadSynchronize\" is undefined*",
      "CUDA 13 removed cudaThreadSynchronize; write cudaDeviceSynchronize, or use a 12.x nvcc"},
-    {"Unresolved extern function",
+    {"*Unresolved extern function*",
      "device code calls a function of another file; add -rdc=true after the sources"},
+    {"*undefined reference to `main'*, *undefined symbol: main",
+     "there is no main function. Name the file that has it too, as in: cudacheck kernels.cu "
+     "main.cpp"},
+    // These are the words of the host's compiler; nvcc's own are others.
+    {"*error: *__global__*does not name a type*, *error: unknown type name*__global__*,"
+     "*error: *threadIdx*was not declared*, *error: *blockIdx*was not declared*, *error: expected "
+     "primary-expression before *<*",
+     "nvcc compiles a .cpp or .c file as plain C++ or C, without kernels. Rename it to .cu, or add "
+     "-x cu after the sources"},
+    {kWrongCase,
+     "nvcc knows a CUDA source only by the ending .cu in lower case. Rename the file, or add -x cu "
+     "after the sources"},
 });
 
 // How nvcc, GCC, the linker and make say that the machine, and not the code, stopped a step.
 constexpr auto kSignsOfExhaustion = std::to_array<std::string_view>(
     {"died due to signal", "signal terminated program", "terminated with signal", "] Killed",
      "] Error 137", "virtual memory exhausted", "out of memory", "No space left on device"});
-
-constexpr std::string_view kStrayWord = "*nvcc fatal*Don't know what to do with*";
 
 // Empty if the build came to an end of its own.
 std::string WhyCutShort(const Job& job, const JobOutcome& outcome, const std::string& log) {
@@ -51,7 +67,9 @@ std::string WhyCutShort(const Job& job, const JobOutcome& outcome, const std::st
 
 }  // namespace
 
-bool IsSource(const std::string& path) { return MatchesAny("*.cu,*.cpp,*.cc,*.cxx,*.c", path); }
+bool IsSource(const std::string& path) {
+  return MatchesAny("*.cu,*.cpp,*.cc,*.cxx,*.c", absl::AsciiStrToLower(path));
+}
 
 Compilation CompileSources(const std::vector<std::string>& words, std::chrono::seconds timeout,
                            const Scratch& scratch, report::RunRecord& run) {
@@ -73,14 +91,16 @@ Compilation CompileSources(const std::vector<std::string>& words, std::chrono::s
     program = scratch / "bin" / std::filesystem::path(words.front()).stem();
     flags.insert(flags.end(), {"-o", program});
   }
-  RewrittenFlags rewritten = RewriteForNvcc(flags, ToolkitOf(nvcc));
-  for (const std::string& note : rewritten.notes) Say(note);
-  rewritten.flags.insert(rewritten.flags.begin(), nvcc);
-  const Job job{
-      .command = rewritten.flags, .timeout = timeout, .output_file = scratch / "build.log"};
+  flags.insert(flags.begin(), nvcc);
+  const WrappedBuild build(scratch);
+  const Job job{.command = flags,
+                .environment = build.environment(),
+                .timeout = timeout,
+                .output_file = scratch / "build.log"};
   const JobOutcome outcome = RunTree(job);
+  build.PrintNotes();
   if (!NoteBuild(job, outcome, run)) {
-    if (Matches(kStrayWord, run.build_log)) {
+    if (Matches(kStrayWord, run.build_log) && !MatchesAny(kWrongCase, run.build_log)) {
       throw Refusal(
           "the words after the source file go to nvcc; put the program's arguments after --, as "
           "in: cudacheck app.cu -- 1000");
@@ -109,8 +129,12 @@ bool NoteBuild(const Job& job, const JobOutcome& outcome, report::RunRecord& run
   run.build_log = kept;
   run.built = !cut_short.empty();
   if (!cut_short.empty()) run.shortfalls.push_back(cut_short);
-  for (const auto& [symptom, hint] : kHints) {
-    if (kept.find(symptom) != kept.npos) Say(std::string(hint));
+  const std::vector<std::string_view> lines = SplitLines(kept);
+  for (const auto& hint : kHints) {
+    if (std::ranges::none_of(lines, [&](auto line) { return MatchesAny(hint.first, line); }))
+      continue;
+    Say(std::string(hint.second));
+    run.build_log += "cudacheck: " + std::string(hint.second) + "\n";
   }
   return false;
 }

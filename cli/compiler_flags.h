@@ -1,9 +1,12 @@
-// What a compiler's flags need so that its output can be checked, with source lines.
+// What the flags of a build's tools need so that its output can be checked, with source lines.
 #pragma once
 
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "cli/process_tree.h"
 
 namespace cudacheck::cli {
 
@@ -19,11 +22,31 @@ struct RewrittenFlags {
   std::vector<std::string> notes;  // on changes that alter the code
 };
 
-// Adds line tables and PTX, keeps symbols, and raises architectures that are too old.
-RewrittenFlags RewriteForNvcc(const std::vector<std::string>& flags, const Toolkit& toolkit);
+// Adds line tables and PTX, and raises architectures that are too old.
+RewrittenFlags RewriteForNvcc(const Words& flags, const Toolkit& toolkit);
+// Both add line tables. For Clang, that covers CUDA sources, which get PTX too.
+Words RewriteForGcc(Words flags);
+Words RewriteForClang(Words flags, const std::function<bool()>& has_gpu);
 
-// Adds line tables and keeps symbols.
-std::vector<std::string> RewriteForHostCompiler(std::vector<std::string> flags);
+// Access to response files.
+struct FlagFiles {
+  std::function<std::string(const std::string& path)> read;   // empty if it cannot be read
+  std::function<std::string(const std::string& text)> write;  // gives a new file's path
+};
+
+// nvcc's command line, variables and response files each have their own quoting. So only the flags
+// that RewriteForNvcc looks at move to the command line, and the rest stay as they are written.
+struct LiftedFlags {
+  Words lifted;
+  std::string rest;
+};
+LiftedFlags LiftNvccFlags(std::string_view text);
+Words WithOptionsFilesRead(Words flags, const FlagFiles& files);
+
+// For a linker or objcopy, where every way to ask for stripping has become a word of its own.
+Words WithoutStripping(const Words& flags, const FlagFiles& files, std::string_view more = "");
+// Has strip keep every symbol and section.
+Words RewriteForStrip(Words flags);
 
 // The value of -o; empty if there is none.
 std::string OutputNamedBy(const std::vector<std::string>& flags);

@@ -72,9 +72,8 @@ class Examination {
       Unchecked("everything: device=gpu, but there is no GPU. Use --device cpu.");
     if (on_gpu_) {
       limits_.emplace_back(
-          "deadlocks and most unwritten bytes, which need --device cpu; races and missing waits "
-          "are "
-          "checked on a sample.");
+          "deadlocks and most unwritten bytes, which need --device cpu; races and missing "
+          "waits are checked on a sample.");
     }
   }
 

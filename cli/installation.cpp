@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "base/text.h"
 #include "cli/refusal.h"
 #include "elf/loaded_modules.h"
@@ -59,9 +61,15 @@ fs::path Scratch::Library(const std::string& name) const {
 }
 
 std::string Appended(const char* name, const std::string& entry) {
-  const std::string list = EnvironmentVariable(name);
-  const bool is_listed = (":" + list + ":").find(":" + entry + ":") != list.npos;
-  return list.empty() ? entry : is_listed ? list : list + ":" + entry;
+  if (EnvironmentVariable(name).empty()) return entry;
+  std::vector<std::string> list = absl::StrSplit(EnvironmentVariable(name), ':');
+  // Another installation's copy of a library would be loaded beside ours.
+  std::erase_if(list, [&](const std::string& other) {
+    return other == entry || (entry.ends_with(".so") && BaseName(other) == BaseName(entry) &&
+                              other.find(' ') == other.npos);
+  });
+  list.push_back(entry);
+  return absl::StrJoin(list, ":");
 }
 
 fs::path FindProgram(const std::string& name) {

@@ -30,7 +30,7 @@ class Scratch {
 // Variables that a child has in place of ours.
 using Environment = std::map<std::string, std::string>;
 
-// The colon-separated list in the variable `name`, with `entry` added unless it is there.
+// The colon-separated list in the variable `name`, with `entry` once, at its end.
 std::string Appended(const char* name, const std::string& entry);
 
 // The executable that a shell would run for `name`; empty if there is none.

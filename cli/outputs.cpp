@@ -49,6 +49,8 @@ void RefuseToOverwriteWork(std::string_view flag, const std::string& path_templa
 
 void RefuseToOverwriteWork(const CommandLine& arguments) {
   for (const OutputRequest& output : arguments.outputs) {
+    if (std::error_code ignored; fs::equivalent(output.path, arguments.class_list, ignored))
+      throw Refusal("the class list would be written over; give the output a name of its own");
     RefuseToOverwriteWork(output.format->name, output.path);
   }
   RefuseToOverwriteWork("save", arguments.save);
@@ -82,10 +84,8 @@ void WriteRecords(const std::string& path_template, const std::vector<report::Re
   WriteFile(OrRefuse(ExpandPath(path_template)), text, mode);
 }
 
-report::MergedRun WriteOutputs(const std::vector<OutputRequest>& outputs,
-                               const std::vector<report::PointsRule>& points,
-                               std::vector<report::MergedRun> runs, ColorChoice color) {
-  report::Document document{.runs = std::move(runs), .points = points};
+report::MergedRun WriteOutputs(const std::vector<OutputRequest>& outputs, report::Document document,
+                               ColorChoice color) {
   document.all = report::Combine(document.runs);
   const fs::path git = FindUpwards(".git");
   document.repository = git.empty() ? fs::current_path() : git.parent_path();
@@ -109,7 +109,8 @@ void WriteAsIncomplete(const CommandLine& arguments, const std::string& reason) 
         fs::is_other(output.path, ignored))
       continue;
     const std::string cause = CauseOfRefusal([&] {
-      WriteOutputs({output}, arguments.points, {report::Merge(command, records, {})},
+      WriteOutputs({output},
+                   {.runs = {report::Merge(command, records, {})}, .points = arguments.points},
                    ColorChoice::kNever);
     });
     if (failure.empty()) failure = cause;

@@ -29,10 +29,10 @@ void WriteFile(const std::string& path, std::string_view text, const char* mode 
 void WriteRecords(const std::string& path_template, const std::vector<report::Record>& records,
                   const char* mode = "w");
 
-// Writes each format that was asked for, and gives the runs as one.
-report::MergedRun WriteOutputs(const std::vector<OutputRequest>& outputs,
-                               const std::vector<report::PointsRule>& points,
-                               std::vector<report::MergedRun> runs, ColorChoice color);
+// Fills in the rest of the document, writes each format that was asked for, and gives the runs as
+// one.
+report::MergedRun WriteOutputs(const std::vector<OutputRequest>& outputs, report::Document document,
+                               ColorChoice color);
 
 // Writes the formats' files and --save as a run that is incomplete for this reason, so that no
 // earlier result is left. A file that cannot be written is refused after the others are done.

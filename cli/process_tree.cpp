@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -27,6 +28,7 @@ using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
 constexpr auto kGracePeriod = 2s;  // between SIGTERM and SIGKILL
+constexpr auto kLongestIdleWait = 1s;
 constexpr size_t kLargestOutput = 16 << 20;
 constexpr timespec kTick = {.tv_nsec = 100'000'000};
 
@@ -35,6 +37,8 @@ struct LivingProcess {
   pid_t parent = 0;
   pid_t session = 0;
   std::string name;
+  bool is_asleep = false;
+  bool is_fork = false;  // it has not called exec
 };
 
 std::vector<LivingProcess> LivingDescendants() {
@@ -42,15 +46,20 @@ std::vector<LivingProcess> LivingDescendants() {
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
     LivingProcess process;
     if (!absl::SimpleAtoi(entry.path().filename().native(), &process.id)) continue;
-    // "id (name) state parent group session", where the name may hold anything.
+    // "id (name) state parent group session terminal foreground flags", where the name may hold
+    // anything.
     const std::string line = report::ReadFile(entry.path() / "stat", kLargestOutput).value_or("");
     const size_t name_end = line.rfind(')');
     if (name_end == line.npos) continue;
     process.name = line.substr(line.find('(') + 1, name_end - line.find('(') - 1);
     char state = 0;
-    pid_t group = 0;
-    std::istringstream(line.substr(name_end + 1)) >> state >> process.parent >> group >>
-        process.session;
+    int unused = 0;
+    unsigned flags = 0;
+    std::istringstream(line.substr(name_end + 1)) >> state >> process.parent >> unused >>
+        process.session >> unused >> unused >> flags;
+    constexpr unsigned kForkedWithoutExec = 0x40;  // the kernel's PF_FORKNOEXEC
+    process.is_asleep = state == 'S';
+    process.is_fork = (flags & kForkedWithoutExec) != 0;
     all.push_back(process);
   }
   std::vector<LivingProcess> found = {{.id = getpid()}};
@@ -61,6 +70,13 @@ std::vector<LivingProcess> LivingDescendants() {
   }
   found.erase(found.begin());
   return found;
+}
+
+// A program with CUDA has yet to make its first call, but a fork of one is mostly its helper.
+bool IsCudaProgram(const LivingProcess& process) {
+  const std::string maps = "/proc/" + std::to_string(process.id) + "/maps";
+  return !process.is_fork &&
+         report::ReadFile(maps, kLargestOutput).value_or("").find("libcudacheck_core") != maps.npos;
 }
 
 void SignalDescendants(int signal) {
@@ -94,7 +110,7 @@ class Supervisor {
   JobOutcome Run() {
     Start();
     const Clock::time_point started = Clock::now();
-    while (Reap() && !OnlyDaemonsRemain()) {
+    while (Reap() && !OnlyBystandersRemain()) {
       // Orphans get SIGTERM, since the background jobs of a shell ignore SIGINT.
       if (root_ended_ && std::exchange(must_end_orphans_, false)) SignalDescendants(SIGTERM);
       siginfo_t info{};
@@ -120,6 +136,7 @@ class Supervisor {
       error = errno;
       _exit(write(failure[1], &error, sizeof error) > 0 ? 127 : 126);  // as a shell would
     }
+    outcome_.process = root_;
     close(failure[1]);
     if (read(failure[0], &error, sizeof error) > 0) outcome_.start_failure = std::strerror(error);
     close(failure[0]);
@@ -152,16 +169,30 @@ class Supervisor {
     return child == 0;
   }
 
-  bool OnlyDaemonsRemain() {
+  bool OnlyBystandersRemain() {
     if (!root_ended_ || outcome_.timed_out) return false;
-    for (const LivingProcess& process : LivingDescendants()) {
-      if (process.session != getsid(0)) continue;
-      if (Clock::now() - *root_ended_ > kGracePeriod && !std::exchange(said_waiting_, true)) {
-        Say("waiting for " + Printable(process.name) + ", which still runs in the background");
+    std::vector<LivingProcess> rest = LivingDescendants();
+    std::erase_if(rest, [](const LivingProcess& process) { return process.session != getsid(0); });
+    if (rest.empty()) return true;
+    const Clock::time_point now = Clock::now();
+    // One that has a child may be a script, which goes on to a CUDA program.
+    const auto is_idle = [](auto& process) {
+      return process.is_asleep && process.parent == getpid();
+    };
+    if (!std::ranges::all_of(rest, is_idle)) busy_at_ = now;
+    if (now - std::max(busy_at_, *root_ended_) > kLongestIdleWait) {
+      const std::set<int> users = job_.cuda_users ? job_.cuda_users() : std::set<int>();
+      if (std::ranges::none_of(rest,
+                               [&](auto& p) { return users.contains(p.id) || IsCudaProgram(p); })) {
+        Say(Printable(rest.front().name) +
+            " sleeps in the background and has not used CUDA, so it is not waited for");
+        return true;
       }
-      return false;
+      busy_at_ = now;
     }
-    return true;
+    if (now - *root_ended_ > kGracePeriod && !std::exchange(said_waiting_, true))
+      Say("waiting for " + Printable(rest.front().name) + ", which still runs in the background");
+    return false;
   }
 
   void Forward(const siginfo_t& info) {
@@ -183,6 +214,7 @@ class Supervisor {
   sigset_t mask_before_{};
   pid_t root_ = 0;
   std::optional<Clock::time_point> root_ended_;
+  Clock::time_point busy_at_;  // when a background process was last seen to matter
   bool must_end_orphans_ = false;
   bool said_waiting_ = false;
   JobOutcome outcome_;
@@ -192,15 +224,15 @@ class Supervisor {
 
 JobOutcome RunTree(const Job& job) { return Supervisor(job).Run(); }
 
-std::string OutputOf(const std::vector<std::string>& command) {
+std::string OutputOf(const std::vector<std::string>& command, const Environment& environment) {
   const Scratch scratch;
-  const Job job{.command = command, .output_file = scratch / "output"};
+  const Job job{.command = command, .environment = environment, .output_file = scratch / "output"};
   if (RunTree(job).status != 0) return "";
   return OrRefuse(report::ReadFile(job.output_file, kLargestOutput));
 }
 
 void Execute(const std::string& program, const std::vector<std::string>& command) {
-  execv(program.c_str(), ArgumentVector(command).data());
+  execvp(program.c_str(), ArgumentVector(command).data());
   throw Refusal("cannot run " + Printable(program) + ": " + std::strerror(errno));
 }
 

@@ -4,11 +4,10 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "base/text.h"
+
 #include "cli/installation.h"
 #include "cli/refusal.h"
 #include "options/preflight.h"
-#include "options/stand_in_driver.h"
 
 namespace cudacheck::cli {
 
@@ -19,11 +18,7 @@ std::vector<std::string> RefusedUses(const std::string& path, const BinaryFacts&
   std::set<std::string> uses;
   reinterpret_cast<ListRefusals*>(list)(path, uses);
   for (const std::string& library : facts.libraries) {
-    const LibraryKind kind = KindOfLibrary(library);
-    if (kind == LibraryKind::kNvidia || kind == LibraryKind::kCompiler) uses.insert(library);
-  }
-  for (const std::string& call : facts.driver_calls) {
-    if (!MatchesAny(kStandInAnswers, call)) uses.insert("the driver API (" + call + ")");
+    if (KindOfLibrary(library) == LibraryKind::kNvidia) uses.insert(library);
   }
   return {uses.begin(), uses.end()};
 }

@@ -7,6 +7,7 @@
 #include "cli/outputs.h"
 #include "cli/refusal.h"
 #include "cli/subcommands.h"
+#include "report/files.h"
 #include "report/json_lines.h"
 
 namespace cudacheck::cli {
@@ -39,6 +40,13 @@ report::MergedRun ReadRun(const std::string& file, const report::MergeRules& rul
   return report::Merge(file, records, rules);
 }
 
+report::Attendance ReadAttendance(const std::string& list, const std::vector<std::string>& files) {
+  const absl::StatusOr<report::Attendance> attendance =
+      report::TakeAttendance(OrRefuse(report::ReadFile(list, report::kLargestEntryFile)), files);
+  OrRefuse(report::InFile(list, attendance.status()));
+  return *attendance;
+}
+
 }  // namespace
 
 int Report(const CommandLine& arguments) {
@@ -46,15 +54,17 @@ int Report(const CommandLine& arguments) {
     throw Refusal("name the recorded runs, as in: cudacheck report run.jsonl");
   RefuseToOverwriteWork(arguments);
   Options options;
-  std::vector<report::MergedRun> runs;
+  report::Document document{.points = arguments.points};
   try {
     const RunConfiguration configuration = Configure(arguments);
     AnnounceConfig(arguments, configuration);
     options = configuration.options;
     const report::MergeRules rules{OrRefuse(report::Excuses::Read(options)), options.require_launch,
-                                   options.strict};
-    for (const std::string& file : FilesNamedBy(arguments.operands))
-      runs.push_back(ReadRun(file, rules));
+                                   options.strict, options.require_success};
+    const std::vector<std::string> files = FilesNamedBy(arguments.operands);
+    for (const std::string& file : files) document.runs.push_back(ReadRun(file, rules));
+    if (!arguments.class_list.empty())
+      document.attendance = ReadAttendance(arguments.class_list, files);
   } catch (const Refusal& refusal) {
     CauseOfRefusal([&] { WriteAsIncomplete(arguments, refusal.what()); });
     throw;
@@ -62,8 +72,7 @@ int Report(const CommandLine& arguments) {
 
   std::vector<OutputRequest> outputs = arguments.outputs;
   if (outputs.empty()) outputs.push_back({&report::Formats().front(), "-"});
-  const report::MergedRun all =
-      WriteOutputs(outputs, arguments.points, std::move(runs), options.color);
+  const report::MergedRun all = WriteOutputs(outputs, std::move(document), options.color);
   return ExitStatus(options, 0, all.totals);
 }
 

@@ -8,13 +8,17 @@
 
 #include "absl/strings/str_format.h"
 #include "base/text.h"
+#include "cli/closing_report.h"
 #include "cli/compile.h"
 #include "cli/configuration.h"
 #include "cli/outputs.h"
 #include "cli/process_tree.h"
+#include "cli/python.h"
 #include "cli/refusal.h"
 #include "cli/subcommands.h"
+#include "cli/test_suites.h"
 #include "report/json_lines.h"
+#include "report/output.h"
 #include "report/reporter.h"
 
 namespace cudacheck::cli {
@@ -58,7 +62,7 @@ class CheckedRun {
     const std::vector<Record> records = ReadRecords();
     CompleteRunRecord(records);
     const report::MergedRun all = Conclude(records);
-    PrintVerdict(all);
+    PrintClosingReport(all, options_);
     const bool is_as_expected = !arguments_.expect.empty() && MeetsExpectation(all);
     TellOuterCommand(records, is_as_expected);
     if (outcome_.interrupted_by == SIGINT && outcome_.signal == SIGINT) {
@@ -77,7 +81,7 @@ class CheckedRun {
     configuration_ = std::move(configuration);
     AnnounceConfig(arguments_, configuration_);
     // The library applies them, but a bad file is best refused before the program runs.
-    OrRefuse(report::Excuses::Read(options_));
+    baseline_ = OrRefuse(report::Excuses::Read(options_)).baseline;
     if (!arguments_.expect.empty()) OrRefuse(report::NamesACheck(arguments_.expect));
     MakeFolderOf(options_.json);
     MakeFolderOf(options_.log_path);
@@ -85,7 +89,7 @@ class CheckedRun {
   }
 
   void CompileAndLaunch() {
-    if (!IsSource(arguments_.operands.front())) return Launch(arguments_.operands);
+    if (!IsSource(arguments_.operands.front())) return Launch(WithInterpreter(arguments_.operands));
     const Compilation compilation = CompileSources(
         arguments_.operands, std::chrono::seconds(options_.timeout), *scratch_, run_);
     outcome_ = compilation.outcome;
@@ -106,15 +110,22 @@ class CheckedRun {
   }
 
   report::MergedRun Merged(const std::vector<Record>& records) const {
-    return report::Merge(run_.command, WithRun(records), {});
+    report::MergedRun run = report::Merge(run_.command, WithRun(records),
+                                          {.require_success = options_.require_success});
+    NoteAbsent(baseline_, run);
+    return run;
   }
 
   Environment LibraryEnvironment() const {
     std::vector<Setting> settings = configuration_.settings;
     std::erase_if(settings, [](const Setting& s) {
-      return FindOption(s.key)->scope == OptionScope::kCommand || s.key == "verdict_json";
+      return FindOption(s.key)->scope == OptionScope::kCommand ||
+             MatchesAny("verdict_json,command_stderr", s.key);
     });
     settings.push_back({"verdict_json", LiteralPath(*scratch_ / "run.jsonl")});
+    // A program may be run again without a skipped test, so then only the command shows findings.
+    settings.push_back({"command_stderr",
+                        MaySkipTests() ? report::kNoFile : report::IdentityOfFile(STDERR_FILENO)});
     if (arguments_.gdb) settings.push_back({"break_on_error", "1"});
     if (std::ranges::any_of(arguments_.outputs,
                             [](auto& o) { return o.format->write == report::WriteHtml; })) {
@@ -123,6 +134,10 @@ class CheckedRun {
     Environment environment = {
         {"CUDACHECK_OPTIONS", JoinSettings(settings)},
         {"LD_PRELOAD", Appended("LD_PRELOAD", scratch_->Library("libcudacheck.so"))}};
+    for (const std::string& library : arguments_.preloads)
+      environment["LD_PRELOAD"] += ":" + library;
+    if (arguments_.blocks_launches) environment["CUDA_LAUNCH_BLOCKING"] = "1";
+    environment.merge(PythonEnvironment(options_, *scratch_));
     if (!HasDriver()) {
       const auto stand_in = scratch_->Library("cudacheck/driver/libcuda.so.1");
       environment["LD_LIBRARY_PATH"] = Appended("LD_LIBRARY_PATH", stand_in.parent_path());
@@ -130,10 +145,47 @@ class CheckedRun {
     return environment;
   }
 
+  bool MaySkipTests() const {
+    return options_.skip_unsupported && !options_.strict && !arguments_.gdb;
+  }
+
+  std::vector<Record> RecordsSoFar() const {
+    return report::ReadJsonLines(*scratch_ / "run.jsonl").records;
+  }
+
+  std::set<int> CudaUsers() const {
+    std::set<int> users;
+    for (const Record& record : RecordsSoFar())
+      users.insert(static_cast<int>(std::strtol(record.process.c_str(), nullptr, 10)));
+    return users;
+  }
+
+  void RunToItsEnd(Job job) {
+    using namespace std::chrono;
+    const auto end = steady_clock::now() + job.timeout;
+    std::vector<Record> skips;
+    for (;;) {
+      WriteRecords(LiteralPath(*scratch_ / "run.jsonl"), skips);
+      outcome_ = RunTree(job);
+      if (!MaySkipTests() || outcome_.interrupted_by != 0 || outcome_.timed_out) return;
+      const std::optional<report::GapRecord> skip =
+          LeaveOutStoppedTest(RecordsSoFar(), outcome_.process, options_.test, job.command);
+      if (!skip) return;
+      Say(Printable(skip->test) + " needs a GPU, so the tests are run again without it");
+      skips.push_back({report::NewProcessId(), *skip});
+      if (options_.json.find("%p") == std::string::npos)
+        WriteRecords(options_.json, {skips.back()}, "a");
+      if (job.timeout != 0s) job.timeout = std::max(ceil<seconds>(end - steady_clock::now()), 1s);
+    }
+  }
+
   void Launch(const std::vector<std::string>& command) {
-    WriteFile(*scratch_ / "run.jsonl", "");
-    const Job job{command, LibraryEnvironment(), std::chrono::seconds(options_.timeout)};
-    outcome_ = RunTree(arguments_.gdb ? InDebugger(job, *scratch_) : job);
+    Job job{.command = command,
+            .environment = LibraryEnvironment(),
+            .timeout = std::chrono::seconds(options_.timeout),
+            .cuda_users = [this] { return CudaUsers(); }};
+    NameTestsOfCtest(job, *scratch_);
+    RunToItsEnd(arguments_.gdb ? InDebugger(job, *scratch_) : job);
     was_launched_ = true;
     run_.status = outcome_.status;
     run_.timed_out = outcome_.timed_out;
@@ -173,10 +225,16 @@ class CheckedRun {
         report::Merge("", WithRun(records), {.require_launch = options_.require_launch});
     run_.shortfalls = all.shortfalls;
     const int status = OwnStatus();
-    const bool is_the_checkers =
+    const bool may_be_the_checkers =
         (all.totals.errors > 0 && std::cmp_equal(status, options_.exitcode)) ||
-        (!all.totals.complete && status == kIncompleteStatus);
-    run_.program_failed = status != 0 && outcome_.signal == 0 && !is_the_checkers;
+        (!all.totals.complete && status == kIncompleteStatus) ||
+        (!all.totals.skipped_tests.empty() && status == report::kSkippedStatus);
+    const bool is_a_programs = std::ranges::any_of(records, [&](const Record& record) {
+      const auto* summary = std::get_if<report::SummaryRecord>(&record.body);
+      return summary != nullptr && summary->status == status;
+    });
+    run_.program_failed =
+        status != 0 && outcome_.signal == 0 && (is_a_programs || !may_be_the_checkers);
   }
 
   report::MergedRun Conclude(const std::vector<Record>& records) const {
@@ -194,17 +252,8 @@ class CheckedRun {
       }
     }
     WriteRecords(arguments_.save, WithRun(records));
-    return WriteOutputs(arguments_.outputs, arguments_.points, {all}, options_.color);
-  }
-
-  void PrintVerdict(const report::MergedRun& all) const {
-    const report::TextStyle style = report::TextStyle::For(options_.color, STDERR_FILENO);
-    std::fputs(report::FormatVerdict(all, style).c_str(), stderr);
-    if (!all.nothing_ran || all.totals.calls > 0) return;
-    const bool is_filtered = !options_.programs.empty() || !options_.skip_programs.empty();
-    std::fputs(is_filtered ? "  --programs or --skip-programs may have left the CUDA program out\n"
-                           : "  `cudacheck doctor PROGRAM` may say why\n",
-               stderr);
+    return WriteOutputs(arguments_.outputs, {.runs = {all}, .points = arguments_.points},
+                        options_.color);
   }
 
   bool MeetsExpectation(const report::MergedRun& all) const {
@@ -219,6 +268,11 @@ class CheckedRun {
   // the records too. A run that met --expect is passed on as a clean one.
   void TellOuterCommand(std::vector<Record> records, bool is_as_expected) const {
     if (!is_as_expected) {
+      for (Record& record : records) {
+        if (auto* start = std::get_if<report::StartRecord>(&record.body))
+          start->withholds_findings =
+              options_.command_stderr != report::IdentityOfFile(STDERR_FILENO);
+      }
       report::RunRecord run = run_;
       run.program_failed = false;  // whoever started this command judges its status
       records.push_back(RecordOf(run));
@@ -228,7 +282,11 @@ class CheckedRun {
     summary.errors = summary.warnings = 0;
     summary.calls = std::max<uint64_t>(summary.calls, 1);
     summary.complete = true;
-    WriteRecords(options_.verdict_json, {{report::NewProcessId(), summary}}, "a");
+    const std::string process = report::NewProcessId();
+    records = {{process, report::StartRecord{.device = summary.device}}};
+    if (!options_.test.empty()) records.push_back({process, report::TestRecord{options_.test}});
+    records.push_back({process, summary});
+    WriteRecords(options_.verdict_json, records, "a");
   }
 
   int OwnStatus() const {
@@ -239,6 +297,7 @@ class CheckedRun {
   const CommandLine& arguments_;
   RunConfiguration configuration_;
   const Options& options_ = configuration_.options;
+  report::Baseline baseline_;
   std::optional<Scratch> scratch_;
   report::RunRecord run_;
   JobOutcome outcome_;  // of the program, or of the compiler if there is no program

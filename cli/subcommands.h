@@ -14,7 +14,9 @@ int Report(const CommandLine& arguments);
 int Explain(const CommandLine& arguments);
 int Doctor(const CommandLine& arguments);
 
-// What a compiler becomes under `cudacheck build`: the path of its executable, then its argv.
-[[noreturn]] void WrapCompiler(const std::string& compiler, std::vector<std::string> command);
+// What a build's tool becomes under `cudacheck build`, and a test under `cudacheck ctest`. Each
+// takes the path of the executable, then its argv.
+[[noreturn]] void WrapTool(const std::string& tool, std::vector<std::string> command);
+[[noreturn]] void StartTest(const std::string& program, const std::vector<std::string>& command);
 
 }  // namespace cudacheck::cli

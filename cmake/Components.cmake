@@ -30,6 +30,10 @@ function(cudacheck_unit_test name)
   target_link_libraries(${name}_test PRIVATE
     cudacheck_settings ${arg_USES} GTest::gmock GTest::gtest_main)
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_compile_options(${name}_test PRIVATE -O0)  # what they test is optimised
+  if(CUDACHECK_SANITIZE)
+    target_compile_definitions(${name}_test PRIVATE UNDER_SANITIZER)
+  endif()
   if(CUDACHECK_SANITIZE MATCHES thread)
     target_compile_definitions(${name}_test PRIVATE UNDER_THREAD_SANITIZER)
   endif()

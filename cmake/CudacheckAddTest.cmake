@@ -1,16 +1,19 @@
 # cudacheck_add_test(NAME name COMMAND program [args...] [EXPECT check] [OPTIONS flags...]
-#                    [CONFIG file] [WORKING_DIRECTORY folder])
+#                    [CONFIG file] [WORKING_DIRECTORY folder] [SKIP_UNSUPPORTED])
 #
 # Adds a test that runs the program, which may be a target, under cudacheck. It passes if the run is
 # clean or, with EXPECT, if that check has a finding. CONFIG defaults to the project's
 # cudacheck.conf. Each test records into a file of its own, cudacheck/NAME.jsonl in its build
 # folder, so tests can run in parallel. One with EXPECT records into cudacheck-expected/, to keep
-# its finding out of the merged report.
+# its finding out of the merged report. With SKIP_UNSUPPORTED, a test that needs a GPU is skipped
+# on the CPU device.
 function(cudacheck_add_test)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "" "NAME;EXPECT;CONFIG;WORKING_DIRECTORY" "COMMAND;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 0 arg "SKIP_UNSUPPORTED" "NAME;EXPECT;CONFIG;WORKING_DIRECTORY"
+                        "COMMAND;OPTIONS")
   if(NOT DEFINED arg_NAME OR NOT DEFINED arg_COMMAND OR DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "usage: cudacheck_add_test(NAME name COMMAND program [args...] "
-                        "[EXPECT check] [OPTIONS flags...] [CONFIG file] [WORKING_DIRECTORY folder])")
+                        "[EXPECT check] [OPTIONS flags...] [CONFIG file] [WORKING_DIRECTORY folder] "
+                        "[SKIP_UNSUPPORTED])")
   endif()
 
   list(GET arg_COMMAND 0 program)
@@ -26,7 +29,7 @@ function(cudacheck_add_test)
     set(record "${CMAKE_CURRENT_BINARY_DIR}/cudacheck-expected/${arg_NAME}.jsonl")
   endif()
   string(REPLACE "%" "%%" record "${record}")
-  set(flags --save "${record}")
+  set(flags --save "${record}" "--test=${arg_NAME}")
   if(DEFINED arg_CONFIG)
     get_filename_component(config "${arg_CONFIG}" ABSOLUTE)
     list(APPEND flags --config "${config}")
@@ -36,6 +39,9 @@ function(cudacheck_add_test)
   if(DEFINED arg_EXPECT)
     list(APPEND flags --expect "${arg_EXPECT}")
   endif()
+  if(arg_SKIP_UNSUPPORTED)
+    list(APPEND flags --skip-unsupported)
+  endif()
   if(NOT DEFINED arg_WORKING_DIRECTORY)
     set(arg_WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
   endif()
@@ -43,4 +49,7 @@ function(cudacheck_add_test)
   add_test(NAME "${arg_NAME}" COMMAND cudacheck::cudacheck ${flags} ${arg_OPTIONS} -- ${arg_COMMAND}
            WORKING_DIRECTORY "${arg_WORKING_DIRECTORY}")
   set_tests_properties("${arg_NAME}" PROPERTIES LABELS cudacheck)
+  if(arg_SKIP_UNSUPPORTED)
+    set_tests_properties("${arg_NAME}" PROPERTIES SKIP_RETURN_CODE 77)
+  endif()
 endfunction()

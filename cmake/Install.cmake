@@ -17,9 +17,8 @@ set_target_properties(cudacheck_headers PROPERTIES EXPORT_NAME headers)
 set_target_properties(cudacheck_cli PROPERTIES
   EXPORT_NAME cudacheck INSTALL_RPATH $ORIGIN/../lib/cudacheck)
 set_target_properties(cudacheck_core PROPERTIES INSTALL_RPATH $ORIGIN)
-set_target_properties(cudacheck_stand_in PROPERTIES INSTALL_RPATH $ORIGIN/..)
 # Unlike RUNPATH, RPATH also serves the private libraries' own needs.
-foreach(target cudacheck_cli cudacheck_core cudacheck_stand_in)
+foreach(target cudacheck_cli cudacheck_core)
   set_property(TARGET ${target} APPEND PROPERTY LINK_OPTIONS LINKER:--disable-new-dtags)
 endforeach()
 
@@ -28,8 +27,9 @@ install(TARGETS cudacheck_cli cudacheck_headers EXPORT cudacheckTargets
         RUNTIME_DEPENDENCY_SET needed RUNTIME DESTINATION bin)
 install(TARGETS cudacheck_preload DESTINATION lib)
 install(TARGETS cudacheck_core RUNTIME_DEPENDENCY_SET needed DESTINATION lib/cudacheck)
-install(TARGETS cudacheck_build_hook cudacheck_numerics DESTINATION lib/cudacheck)
+install(TARGETS cudacheck_build_hook cudacheck_ctest_hook cudacheck_numerics DESTINATION lib/cudacheck)
 install(TARGETS cudacheck_stand_in DESTINATION lib/cudacheck/driver)
+install(FILES cli/python/sitecustomize.py DESTINATION lib/cudacheck/python)
 install(DIRECTORY include/ DESTINATION include)
 install(DIRECTORY docs samples DESTINATION share/doc/cudacheck USE_SOURCE_PERMISSIONS)
 install(FILES README.md LICENSE DESTINATION share/doc/cudacheck)

@@ -21,6 +21,7 @@ struct EntryPoint {
   bool per_thread_stream = false;  // it had such a suffix: stream 0 is the thread's own
   void* original = nullptr;
   const Library* library = nullptr;
+  bool is_of_driver = false;
 
   cudaStream_t Resolve(cudaStream_t stream) const {
     if (stream != nullptr) return stream;

@@ -30,7 +30,6 @@ struct DeviceContext {
 struct DeviceSummary {
   uint64_t unchecked_launches = 0;
   std::vector<Check> checks_not_run;
-  std::vector<Lapse> lapses;
   std::optional<RehearsalTotals> rehearsal;
 };
 

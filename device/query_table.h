@@ -5,9 +5,10 @@
 #include <climits>
 #include <initializer_list>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
+#include "base/assertion.h"
 #include "device/call.h"
 
 namespace cudacheck {
@@ -42,22 +43,35 @@ class QueryTable {
  public:
   explicit QueryTable(std::initializer_list<std::vector<QueryRow<State>>> families) {
     for (const std::vector<QueryRow<State>>& rows : families) {
-      for (const QueryRow<State>& row : rows) rows_.emplace(row.name, row);
+      for (const QueryRow<State>& row : rows) rows_[row.name].push_back(row);
     }
+  }
+
+  // Answers `name` as `other` is answered in that version of the toolkit.
+  void AddAlias(std::string_view name, std::string_view other, int version) {
+    const QueryRow<State>* row = Find(other, version);
+    CHECK(row != nullptr);
+    const QueryRow<State> alias{name, row->answer};
+    rows_[name].push_back(alias);
   }
 
   bool Has(std::string_view name) const { return rows_.contains(name); }
   // Null if no row fits.
   const QueryRow<State>* Find(const EntryPoint& entry) const {
-    for (auto [row, end] = rows_.equal_range(entry.name); row != end; ++row) {
-      const int version = entry.library->RuntimeVersion();
-      if (version >= row->second.since && version < row->second.before) return &row->second;
+    return Find(entry.name, entry.library->RuntimeVersion());
+  }
+
+ private:
+  const QueryRow<State>* Find(std::string_view name, int version) const {
+    const auto named = rows_.find(name);
+    if (named == rows_.end()) return nullptr;
+    for (const QueryRow<State>& row : named->second) {
+      if (version >= row.since && version < row.before) return &row;
     }
     return nullptr;
   }
 
- private:
-  std::unordered_multimap<std::string_view, QueryRow<State>> rows_;
+  absl::flat_hash_map<std::string_view, std::vector<QueryRow<State>>> rows_;
 };
 
 }  // namespace cudacheck

@@ -12,7 +12,7 @@ namespace {
 constexpr std::pair<LibraryKind, std::string_view> kLibraries[] = {
     {LibraryKind::kRuntime, "libcudart"},
     {LibraryKind::kDriver, "libcuda"},
-    {LibraryKind::kCompiler, "libnvrtc, libnvrtc.alt"},
+    {LibraryKind::kCompiler, "libnvrtc, libnvrtc.alt, libnvJitLink"},
     {LibraryKind::kMath,
      "libcublas, libcublasLt, libcublasmp, libcufft, libcufftw, libcufftMp, libcurand, libcusolver,"
      "libcusolverMg, libcusolverMp, libcusparse, libcusparseLt, libcutensor, libcutensorMg,"
@@ -77,7 +77,11 @@ RuntimeLinkage FindRuntime(const ElfFile& file) {
   constexpr auto kFull = ElfFile::SymbolTable::kFull;
   if (file.Mentions(kFull, kRuntimeAnchor)) {
     auto functions = StaticRuntimeIn(file.Symbols(kFull, ElfFile::SymbolKind::kFunction));
-    if (!functions.empty()) return {kStatic, std::move(functions)};
+    // strip -x leaves just the functions that the program does not call.
+    const bool is_whole =
+        file.Section(kDeviceCodeSection).empty() ||
+        std::ranges::count(functions, "__cudaRegisterFatBinary", &ElfSymbol::name) != 0;
+    if (!functions.empty() && is_whole) return {kStatic, std::move(functions)};
   }
   const auto is_runtime = [](auto name) { return KindOfLibrary(name) == LibraryKind::kRuntime; };
   if (std::ranges::any_of(file.NeededLibraries(), is_runtime) ||

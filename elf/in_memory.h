@@ -18,6 +18,7 @@ inline constexpr char kExecutableLink[] = "/proc/self/exe";
 // Every runtime has it, and no user gives a function this name.
 inline constexpr char kRuntimeAnchor[] = "cudaRuntimeGetVersion";
 inline constexpr char kDeviceCodeSection[] = ".nv_fatbin";
+inline constexpr char kRelocatableCodeSection[] = "__nv_relfatbin";  // of -rdc
 
 // Whether a name in the string table ends in `name`.
 inline bool HasName(std::string_view table, const char* name) {

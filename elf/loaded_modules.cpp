@@ -23,9 +23,6 @@ std::vector<LoadedModule> LoadedModules(std::optional<Address> address) {
                        .segments = {image.segments.begin(), image.segments.end()},
                        .soname = std::string(image.soname),
                        .dynamic_names = image.dynamic_names});
-    image.ForEach(DT_NEEDED, [&](uint64_t offset) {
-      modules.back().needed.emplace_back(image.dynamic_names.data() + offset);
-    });
     return address.has_value();
   });
   return modules;

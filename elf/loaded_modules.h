@@ -23,9 +23,8 @@ struct LoadedModule {
   Address bias = 0;  // what the loader added to the file's addresses
   Range range;
   std::vector<ElfW(Phdr)> segments;
-  std::string soname;               // the file's name if it declares none
-  std::vector<std::string> needed;  // the sonames of the libraries that it was linked with
-  std::string_view dynamic_names;   // the string table of its imports and exports
+  std::string soname;              // the file's name if it declares none
+  std::string_view dynamic_names;  // the string table of its imports and exports
 
   // The path to show to people.
   std::string Name() const { return path == kExecutableLink ? ExecutablePath() : path; }

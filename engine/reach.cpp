@@ -42,7 +42,7 @@ WorkReach ReachOf(const KernelCode& code, const KernelTraits& traits,
     const Extent* extent = root.uses != 0 ? memory.ExtentOf(pointer) : nullptr;
     if (extent == nullptr) continue;
     // A pointer that lies outside its object may have been shifted there from any other.
-    if (pointer - extent->range.begin > extent->range.size) {
+    if (!IsInOrAtEnd(pointer, *extent)) {
       anywhere |= root.uses;
       reach.anything_steers |= traits.root_steers[i];
     }

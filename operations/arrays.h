@@ -88,7 +88,7 @@ static_assert(sizeof(Sampler) == sizeof(cudaTextureDesc));
 struct CreateTexture {
   TextureKind kind = TextureKind::kTexture;
   unsigned long long* result = nullptr;
-  // Empty where the program passed null, and for a call of the driver API.
+  // Empty where the program passed null.
   std::optional<TextureResource> resource;
   std::optional<Sampler> sampler;
   bool has_view = false;

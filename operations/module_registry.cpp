@@ -26,12 +26,19 @@ void ModuleRegistry::Publish(Registration& module) {
   if (!module.loaded.exchange(true)) published_.push_back(&module);
 }
 
-const Registration* ModuleRegistry::Remove(void** handle) {
+Registration* ModuleRegistry::Remove(const void* handle) {
   const MutexLock lock(mutex_);
   const auto entry = by_handle_.extract(handle);
   if (entry.empty()) return nullptr;
   Registration* module = entry.mapped();
   module->loaded = false;
+  if (module->runtime == nullptr) {
+    absl::erase_if(by_handle_, [&](const auto& each) { return each.second == module; });
+    absl::erase_if(loaded_kernels_,
+                   [&](const auto& each) { return each.second->module == module; });
+    absl::erase_if(loaded_names_, [&](const auto& each) { return each.second->module == module; });
+    return module;
+  }
   std::erase(published_, module);
   for (const RegisteredKernel& kernel : module->kernels) EraseIfOwned(stubs_, kernel.stub, module);
   for (const RegisteredVariable& variable : module->variables) {
@@ -40,6 +47,43 @@ const Registration* ModuleRegistry::Remove(void** handle) {
   // Every module that instantiates a template registers the same stub, and another now takes over.
   indexed_ = 0;
   return module;
+}
+
+void ModuleRegistry::AddLoaded(LoadedCode code, std::string binary) {
+  const MutexLock lock(mutex_);
+  Registration& module = registrations_.emplace_back();
+  module.code = std::move(code);
+  module.binary = std::move(binary);
+  module.loaded = true;
+  by_handle_[module.code.handle] = &module;
+}
+
+void ModuleRegistry::AddModuleHandle(const void* handle, const void* known) {
+  const MutexLock lock(mutex_);
+  if (const auto found = by_handle_.find(known); found != by_handle_.end()) {
+    Registration* module = found->second;
+    by_handle_[handle] = module;
+  }
+}
+
+const Registration* ModuleRegistry::FindLoaded(const void* handle) {
+  const MutexLock lock(mutex_);
+  const auto found = by_handle_.find(handle);
+  return found != by_handle_.end() && found->second->runtime == nullptr ? found->second : nullptr;
+}
+
+KnownKernel& ModuleRegistry::KernelIn(const Registration& loaded, std::string_view name) {
+  CHECK(loaded.runtime == nullptr);
+  const MutexLock lock(mutex_);
+  KnownKernel*& kernel = loaded_names_[std::pair(&loaded, std::string(name))];
+  if (kernel == nullptr) {
+    kernel = &kernels_.emplace_back();
+    kernel->module = &loaded;
+    kernel->stub = kernel;
+    kernel->info.name = name;
+    loaded_kernels_[kernel] = kernel;
+  }
+  return *kernel;
 }
 
 void ModuleRegistry::Index() {
@@ -56,11 +100,22 @@ void ModuleRegistry::Index() {
 
 void ModuleRegistry::AddKernelHandle(const void* handle, const void* stub) {
   const MutexLock lock(mutex_);
+  if (const auto loaded = loaded_kernels_.find(stub); loaded != loaded_kernels_.end()) {
+    KnownKernel* kernel = loaded->second;
+    loaded_kernels_[handle] = kernel;
+    return;
+  }
+  // The driver reuses the handles of a context that has ended.
+  loaded_kernels_.erase(handle);
+  if (const auto known = kernel_handles_.find(stub); known != kernel_handles_.end())
+    stub = known->second;
   kernel_handles_[handle] = stub;
 }
 
 KnownKernel* ModuleRegistry::FindKernel(const void* function) {
   const MutexLock lock(mutex_);
+  if (const auto loaded = loaded_kernels_.find(function); loaded != loaded_kernels_.end())
+    return loaded->second;
   Index();
   const auto handle = kernel_handles_.find(function);
   const auto found = stubs_.find(handle != kernel_handles_.end() ? handle->second : function);

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <deque>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -28,21 +30,36 @@ struct RegisteredVariable {
   MemoryKind kind = MemoryKind::kGlobalVariable;  // or kConstantVariable, or kManaged
 };
 
-// What a program's start-up code told its runtime about one fatbinary. It does not change once it
-// is published, but the names and the wrapper go when the module is unloaded.
+// What a program has given to cuModuleLoad, cuLibraryLoadData or their kin.
+struct LoadedCode {
+  struct Source {
+    std::string path, text;
+  };
+
+  std::vector<std::string> images;  // see ptx/images.h
+  std::vector<Source> sources;      // that a Python program may have made it of
+  void* handle = nullptr;           // the CUmodule or CUlibrary
+  bool is_library = false;
+  uint64_t context = 0;  // of a module, as the GPU device numbers them
+};
+
+// What a program's start-up code told its runtime about one fatbinary, or else a module that the
+// program has loaded itself. It does not change once it is published, but the names, the wrapper
+// and the images go when the module is unloaded.
 struct Registration {
-  const Library* runtime = nullptr;
-  const void* wrapper = nullptr;  // the __fatBinC_Wrapper_t
-  std::string binary;             // the executable or library that holds the fatbinary
+  const Library* runtime = nullptr;  // null if the program has loaded it
+  const void* wrapper = nullptr;     // the __fatBinC_Wrapper_t
+  std::string binary;                // the executable or library that holds the fatbinary
   std::vector<RegisteredKernel> kernels;
   std::vector<RegisteredVariable> variables;
+  LoadedCode code;  // if the program has loaded it
   std::atomic<bool> loaded = false;
 };
 
 // A kernel that the program has used.
 struct KnownKernel {
   const Registration* module = nullptr;
-  const void* stub = nullptr;
+  const void* stub = nullptr;  // in a module that the program has loaded, this struct's own address
   // It has only its name until the device has filled it in, which then sets `described`.
   KernelInfo info;
   std::atomic<bool> described = false;
@@ -62,9 +79,18 @@ class ModuleRegistry {
   Registration& Module(void** handle);
   void Publish(Registration& module);
   // Null if the handle is not known.
-  const Registration* Remove(void** handle);
+  Registration* Remove(const void* handle);
 
-  // The runtime has given out `handle`, a cudaKernel_t, for the stub.
+  // For a module that the program has loaded. It displaces any other with that handle.
+  void AddLoaded(LoadedCode code, std::string binary);
+  // The driver has given out another handle for the module.
+  void AddModuleHandle(const void* handle, const void* known);
+  // Null unless the program has loaded it, and not unloaded it.
+  const Registration* FindLoaded(const void* handle);
+  // Whether the module has such a kernel is for the caller to know.
+  KnownKernel& KernelIn(const Registration& loaded, std::string_view name);
+
+  // `handle` is a cudaKernel_t or a CUfunction for `stub`, which may be such a handle itself.
   void AddKernelHandle(const void* handle, const void* stub);
   // By stub or handle; null for any other pointer.
   KnownKernel* FindKernel(const void* function);
@@ -86,7 +112,7 @@ class ModuleRegistry {
   Mutex mutex_;
   std::deque<Registration> registrations_ ABSL_GUARDED_BY(mutex_);
   std::deque<KnownKernel> kernels_ ABSL_GUARDED_BY(mutex_);
-  absl::flat_hash_map<void**, Registration*> by_handle_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<const void*, Registration*> by_handle_ ABSL_GUARDED_BY(mutex_);
   // Frameworks register tens of thousands of kernels and may launch none, so the first look-up
   // after a change builds the index.
   std::vector<const Registration*> published_ ABSL_GUARDED_BY(mutex_);
@@ -94,6 +120,10 @@ class ModuleRegistry {
   absl::flat_hash_map<const void*, Stub> stubs_ ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_map<const void*, Variable> stand_ins_ ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_map<const void*, const void*> kernel_handles_ ABSL_GUARDED_BY(mutex_);
+  // The kernels of modules that the program has loaded: by their stubs and handles, and by name.
+  absl::flat_hash_map<const void*, KnownKernel*> loaded_kernels_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<std::pair<const Registration*, std::string>, KnownKernel*> loaded_names_
+      ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace cudacheck

@@ -82,11 +82,22 @@ void Copy::CountInBytes(const std::optional<ArrayShape>& to,
 
 void LaunchKernel::Bind(const KnownKernel* found) {
   kernel = found;
-  if (kernel != nullptr) launch.kernel = kernel->info.name;
+  if (kernel == nullptr) return;
+  launch.kernel = kernel->info.name;
+  if (!packed || !kernel->info.parameters_known || HasTooManyArguments()) return;
+  // The driver takes a buffer that is too short. What the kernel then gets is not defined.
+  packed->resize(kernel->info.ParameterBytes());
+  for (const KernelParameter& parameter : kernel->info.parameters)
+    unpacked.push_back(packed->data() + parameter.offset);
+  arguments = unpacked.data();
+}
+
+bool LaunchKernel::HasTooManyArguments() const {
+  return packed && kernel != nullptr && packed->size() > kernel->info.ParameterBytes();
 }
 
 bool LaunchKernel::HasAllArguments() const {
-  if (kernel == nullptr) return false;
+  if (kernel == nullptr || HasTooManyArguments()) return false;
   if (arguments == nullptr) return parameters.size() == kernel->info.ParameterBytes();
   return std::count(arguments, arguments + kernel->info.parameters.size(), nullptr) == 0;
 }
@@ -99,6 +110,7 @@ void LaunchKernel::SaveArguments() {
     }
   }
   arguments = nullptr;
+  packed.reset();
   attributes = {};
 }
 
@@ -106,8 +118,7 @@ void LaunchKernel::ForEachPointer(absl::FunctionRef<void(const PointerInArgument
   if (!HasAllArguments()) return;
   size_t argument = 0;
   for (const KernelParameter& parameter : kernel->info.parameters) {
-    const auto* bytes = arguments != nullptr ? static_cast<const std::byte*>(arguments[argument])
-                                             : &parameters[parameter.offset];
+    const auto* bytes = BytesOfArgument(argument);
     for (size_t word = 0; word < parameter.size / sizeof(Address); ++word) {
       PointerInArgument pointer{argument};
       std::memcpy(&pointer.value, bytes + word * sizeof(Address), sizeof(Address));
@@ -118,12 +129,15 @@ void LaunchKernel::ForEachPointer(absl::FunctionRef<void(const PointerInArgument
   }
 }
 
+const std::byte* LaunchKernel::BytesOfArgument(size_t index) const {
+  return arguments != nullptr ? static_cast<const std::byte*>(arguments[index])
+                              : &parameters[kernel->info.parameters[index].offset];
+}
+
 int64_t LaunchKernel::NumberAt(const GridGuard::Factor& place) const {
   const KernelParameter& parameter = kernel->info.parameters[place.parameter];
   if (place.offset + place.size > parameter.size) return 0;
-  const auto* bytes = arguments != nullptr
-                          ? static_cast<const std::byte*>(arguments[place.parameter])
-                          : &parameters[parameter.offset];
+  const auto* bytes = BytesOfArgument(place.parameter);
   int64_t number = 0;
   std::memcpy(&number, bytes + place.offset, place.size);
   return place.size == sizeof(int32_t) ? static_cast<int32_t>(number) : number;

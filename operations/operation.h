@@ -98,6 +98,7 @@ struct Allocate {
   std::optional<int> device;
   DeviceSet shared_with;  // the other devices to which a graph's node grants access
   std::optional<ArrayShape> array;
+  bool is_reservation = false;  // of addresses, to which the program maps memory itself
 
   // Takes the address and the pitch from where a call that succeeded has stored them.
   void ReadResults();
@@ -159,13 +160,16 @@ inline bool RecordsEvent(const cudaLaunchAttribute& attribute) {
 }
 
 struct LaunchKernel {
-  const void* function = nullptr;  // a stub or a cudaKernel_t
+  const void* function = nullptr;  // a stub, a cudaKernel_t or a CUfunction
   Launch launch;
   bool cooperative = false;
   // These are the program's, and valid only during its call.
   void** arguments = nullptr;
   std::span<const cudaLaunchAttribute> attributes;
-  bool has_extra = false;  // the arguments are packed in the driver's manner
+  // A copy of the arguments, if the call has them in one buffer. Bind makes `arguments` point into
+  // it.
+  std::optional<std::vector<std::byte>> packed;
+  std::vector<void*> unpacked;
 
   const KnownKernel* kernel = nullptr;  // null if the function is none
   std::vector<std::byte> parameters;    // the arguments once they are saved, as the kernel has them
@@ -173,8 +177,11 @@ struct LaunchKernel {
   std::vector<Range> unwritten;
 
   void Bind(const KnownKernel* found);
+  // The driver refuses such a launch.
+  bool HasTooManyArguments() const;
   // Whether there is a kernel, and a value for each of its parameters.
   bool HasAllArguments() const;
+  const std::byte* BytesOfArgument(size_t index) const;
   // For a launch that outlives its call.
   void SaveArguments();
   void ForEachPointer(absl::FunctionRef<void(const PointerInArgument&)> visit) const;

@@ -40,6 +40,64 @@ inline Copy DescribeDriverCopy(const CUDA_MEMCPY3D& given) {
               : KindBetween(from != CU_MEMORYTYPE_HOST, to != CU_MEMORYTYPE_HOST)};
 }
 
+// The buffer that a launch's `extra` names; empty if that is null.
+inline std::optional<std::vector<std::byte>> PackedArguments(void** extra) {
+  if (extra == nullptr) return std::nullopt;
+  std::byte* buffer = nullptr;
+  size_t size = 0;
+  for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = static_cast<std::byte*>(extra[1]);
+    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[1] != nullptr)
+      size = *static_cast<size_t*>(extra[1]);
+  }
+  // No kernel takes more, so a wrong size cannot lead far.
+  constexpr size_t kTooManyBytes = 32768;
+  return std::vector(buffer, buffer + (buffer != nullptr ? std::min(size, kTooManyBytes) : 0));
+}
+
+// The first version of CUDA_KERNEL_NODE_PARAMS. In the second, a CUkernel follows, which counts if
+// `function` is null.
+struct DriverKernelNode {
+  CUfunction function;
+  Dim3 grid, block;
+  unsigned shared_bytes;
+  void **arguments, **extra;
+};
+struct DriverKernelNode2 {
+  DriverKernelNode first;
+  void* kernel;
+  CUcontext context;
+};
+
+// Empty for the formats that are compressed, packed or planar.
+inline std::optional<cudaChannelFormatDesc> DescribeDriverFormat(CUarray_format format,
+                                                                 unsigned channels) {
+  const auto of = [&](int bits, cudaChannelFormatKind kind) {
+    const auto bits_of = [&](unsigned channel) { return channel < channels ? bits : 0; };
+    return cudaChannelFormatDesc{bits_of(0), bits_of(1), bits_of(2), bits_of(3), kind};
+  };
+  switch (format) {
+    case CU_AD_FORMAT_UNSIGNED_INT8:
+      return of(8, cudaChannelFormatKindUnsigned);
+    case CU_AD_FORMAT_UNSIGNED_INT16:
+      return of(16, cudaChannelFormatKindUnsigned);
+    case CU_AD_FORMAT_UNSIGNED_INT32:
+      return of(32, cudaChannelFormatKindUnsigned);
+    case CU_AD_FORMAT_SIGNED_INT8:
+      return of(8, cudaChannelFormatKindSigned);
+    case CU_AD_FORMAT_SIGNED_INT16:
+      return of(16, cudaChannelFormatKindSigned);
+    case CU_AD_FORMAT_SIGNED_INT32:
+      return of(32, cudaChannelFormatKindSigned);
+    case CU_AD_FORMAT_HALF:
+      return of(16, cudaChannelFormatKindFloat);
+    case CU_AD_FORMAT_FLOAT:
+      return of(32, cudaChannelFormatKindFloat);
+    default:
+      return std::nullopt;
+  }
+}
+
 // From a cudaMemsetParams or a CUDA_MEMSET_NODE_PARAMS, whose widths count elements.
 template <typename Parameters>
 Fill DescribeFillNode(const Parameters& given) {

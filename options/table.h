@@ -34,10 +34,17 @@ struct Options {
   bool break_on_error = false;
   uint64_t timeout = 0;  // seconds; 0 is no limit
   bool require_launch = false;
+  bool require_success = false;
+  bool quiet = false;
+  std::string test;
+  bool skip_unsupported = false;
+  std::string command_stderr;  // as report::IdentityOfFile gives it
 
   bool advice = false;
   bool timeline = false;
   uint64_t quarantine_mb = 256;
+  bool line_info = true;
+  bool pools = true;
 
   bool detect_races = true;
   bool detect_uninitialized = true;
@@ -66,7 +73,8 @@ struct Option {
   std::variant<bool Options::*, uint64_t Options::*, std::string Options::*,
                DeviceChoice Options::*, ColorChoice Options::*>
       field;
-  std::string_view values;  // "0|1", "N", "PATH", "PATTERNS", or an enum's names in its order
+  std::string_view
+      values;  // "0|1", "N", "PATH", "PATTERNS", "TEXT", or an enum's names in its order
   std::string_view help;
   OptionScope scope = OptionScope::kEverywhere;
   uint64_t most = 0, least = 0;  // of a number
@@ -78,7 +86,7 @@ struct Option {
 };
 
 inline constexpr std::string_view kSwitch = "0|1", kNumber = "N", kPath = "PATH",
-                                  kPatterns = "PATTERNS";
+                                  kPatterns = "PATTERNS", kText = "TEXT";
 
 // In pairs of off and on.
 inline constexpr auto kSwitchWords =
@@ -111,14 +119,22 @@ inline constexpr auto kOptions = [] {
       {"baseline", &Options::baseline, kPath,
        "List, but do not count, the findings that this JSON Lines file has too"},
       {"color", &Options::color, "auto|always|never", "Colour the text"},
+      {"quiet", &Options::quiet, kSwitch, "Print nothing about a run that is clean"},
       {"max_reports", &Options::max_reports, kNumber,
        "Print at most this many findings of each severity; 0 is all", kEverywhere, UINT32_MAX},
       {"timeline", &Options::timeline, kSwitch,
        "Add allocations, copies and launches to the JSON Lines"},
       {"programs", &Options::programs, kPatterns, "Check only the programs with these names"},
       {"skip_programs", &Options::skip_programs, kPatterns, "Leave these programs unchecked"},
+      {"test", &Options::test, kText, "Name the test that this run is, for its findings"},
+      {"skip_unsupported", &Options::skip_unsupported, kSwitch,
+       "Skip a test that needs a GPU, with status 77 (CPU device)"},
       {"quarantine_mb", &Options::quarantine_mb, kNumber,
        "Hold back this much freed memory, to catch its later use (GPU)", kEverywhere, 1 << 20},
+      {"line_info", &Options::line_info, kSwitch,
+       "Add line information to kernels that are compiled at run time"},
+      {"pools", &Options::pools, kSwitch,
+       "Leave PyTorch's and CuPy's pools on; without them each array has its own bounds", kCommand},
       {"instruction_budget", &Options::instruction_budget, kNumber,
        "End a kernel after this many instructions of one warp; 0 is no limit (CPU device)",
        kEverywhere, UINT64_MAX},
@@ -140,8 +156,12 @@ inline constexpr auto kOptions = [] {
        kCommand, 1 << 30},
       {"require_launch", &Options::require_launch, kSwitch,
        "Call a run incomplete unless it launches a kernel", kCommand},
+      {"require_success", &Options::require_success, kSwitch,
+       "Give no points to a program that fails or crashes", kCommand},
       {"help", &Options::help, kSwitch, "List the options"},
       {"verdict_json", &Options::verdict_json, kPath, "The command's copy of the JSON Lines",
+       kInternal},
+      {"command_stderr", &Options::command_stderr, kText, "Which file the command's stderr is",
        kInternal},
       {"break_on_error", &Options::break_on_error, kSwitch, "Stop in gdb at each error", kInternal},
   });

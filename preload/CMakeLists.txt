@@ -6,10 +6,12 @@ cudacheck_component(preload_parts
 # The checker itself, which front/ loads into a process that has CUDA.
 add_library(cudacheck_core MODULE
   decoders/allocations.cpp
-  decoders/driver.cpp
+  decoders/compilers.cpp
+  decoders/driver_memory.cpp
   decoders/graphs.cpp
   decoders/launches.cpp
   decoders/libraries.cpp
+  decoders/module_loading.cpp
   decoders/queries.cpp
   decoders/registration.cpp
   decoders/streams.cpp
@@ -20,6 +22,7 @@ add_library(cudacheck_core MODULE
   host_faults.cpp
   host_heap.cpp
   host_variables.cpp
+  image_origins.cpp
   life_cycle.cpp
   modules.cpp
   older_libstdcxx.cpp
@@ -27,6 +30,9 @@ add_library(cudacheck_core MODULE
   pool_marks.cpp
   preflight.cpp
   process_surroundings.cpp
+  python/frames.cpp
+  python/kernel_sources.cpp
+  running_test.cpp
   session.cpp
   signal_masks.cpp
   signals.cpp

@@ -50,16 +50,18 @@ std::string_view WithoutPerThreadSuffix(std::string_view symbol) {
 }
 
 std::string_view NameInSource(Api api, std::string_view name) {
-  return api == Api::kLibrary && name.ends_with("_v2") ? name.substr(0, name.rfind('_')) : name;
+  return api != Api::kRuntime && name.ends_with("_v2") ? name.substr(0, name.rfind('_')) : name;
 }
 
 const HookRow* FindHook(Api api, std::string_view name) {
   // In the order of Api.
   static const auto* const tables = new std::array{
       HookTable{RegistrationHooks(), AllocationHooks(), TransferHooks(), TextureHooks(),
-                LaunchHooks(), StreamHooks(), GraphHooks(), QueryHooks()},
-      HookTable{DriverHooks(), DriverStreamHooks(), DriverTextureHooks()},
-      HookTable{LibraryHooks()}};
+                LaunchHooks(), StreamHooks(), GraphHooks(), ModuleHooks(), QueryHooks()},
+      HookTable{DriverMemoryHooks(), DriverPlacementHooks(), DriverLaunchHooks(),
+                DriverStreamHooks(), DriverGraphHooks(), DriverModuleHooks(), DriverTextureHooks(),
+                DriverQueryHooks()},
+      HookTable{LibraryHooks()}, HookTable{CompilerHooks()}};
   return (*tables)[static_cast<size_t>(api)].Find(name);
 }
 

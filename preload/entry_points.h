@@ -12,7 +12,8 @@ namespace cudacheck {
 enum class Api : uint8_t {
   kRuntime,
   kDriver,
-  kLibrary,  // cuBLAS and its like
+  kLibrary,   // cuBLAS and its like
+  kCompiler,  // NVRTC and nvJitLink
 };
 
 // Tells the common code how to treat a function.
@@ -23,6 +24,9 @@ enum class Trait : uint8_t {
   kStartUp,   // start-up code calls it, which is not yet a use of CUDA
   kCleanUp,   // destructors call it, also those that a forked child inherits
   kLaunch,
+  // A probe of the driver API that only the CPU device has to hear of. It starts no device, since
+  // before cuInit the driver and the stand-in answer alike.
+  kCpuProbe,
 };
 
 struct HookRow {
@@ -43,18 +47,25 @@ HookRows TextureHooks();
 HookRows LaunchHooks();
 HookRows StreamHooks();
 HookRows GraphHooks();
+HookRows ModuleHooks();
 HookRows QueryHooks();  // ends with the row for every call that has none
-HookRows DriverHooks();
+HookRows DriverMemoryHooks();
+HookRows DriverPlacementHooks();
+HookRows DriverLaunchHooks();
+HookRows DriverGraphHooks();
+HookRows DriverModuleHooks();
 HookRows DriverStreamHooks();
 HookRows DriverTextureHooks();
+HookRows DriverQueryHooks();  // ends with the row for every call that has none
 HookRows LibraryHooks();
+HookRows CompilerHooks();
 
 // The row of that very name, else the first whose list fits. Null if the function is left alone.
 const HookRow* FindHook(Api api, std::string_view name);
 
 bool IsPerThread(std::string_view symbol);
 std::string_view WithoutPerThreadSuffix(std::string_view symbol);
-// cuBLAS's header adds _v2 to what the program wrote.
+// The headers of cuBLAS and the driver add _v2 to what the program wrote.
 std::string_view NameInSource(Api api, std::string_view name);
 
 // A patched function, as its hook learns of it.

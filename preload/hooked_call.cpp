@@ -8,8 +8,10 @@
 #include "absl/container/inlined_vector.h"
 #include "base/assertion.h"
 #include "base/exhaustion.h"
+#include "options/python_settings.h"
 #include "preload/host_heap.h"
-#include "preload/modules.h"
+#include "preload/python/frames.h"
+#include "preload/running_test.h"
 #include "preload/signal_masks.h"
 #include "preload/stack_capture.h"
 
@@ -22,6 +24,14 @@ namespace {
 
 // Whether the handles that the call names are tested.
 bool IsJudged(const CallSite& call) { return !call.from_library && !call.from_driver; }
+
+Author AuthorOfCall(Address caller) {
+  const Author author = AuthorOf(caller);
+  if (author != Author::kInterpreter) return author;
+  const std::vector<Frame> script = python::Frames(1);
+  return !script.empty() && IsFrameworksFile(script.front().file) ? Author::kFramework
+                                                                  : Author::kUser;
+}
 
 cudaEvent_t EventOf(const Operation& operation) {
   if (const auto* record = operation.As<RecordEvent>()) return record->event;
@@ -45,8 +55,11 @@ bool HookedCall::IsCheckedRareCall(const Binding& binding, Address caller) {
     if (uses_cuda && !IsLibraryCode(caller)) session.ReportUseAfterFork(binding.entry.name, caller);
     return false;
   }
+  if (binding.trait == Trait::kCpuProbe)
+    return Session::Running() != nullptr && !session.device().IsReal() &&
+           AuthorOf(caller) != Author::kLibrary;
   // A library's memory is asked about when the program uses it, and its writes are assumed.
-  if (binding.api == Api::kLibrary || !IsLibraryCode(caller)) return true;
+  if (binding.api == Api::kLibrary || AuthorOf(caller) != Author::kLibrary) return true;
   if (binding.trait == Trait::kLaunch) {
     ++session.counts().launches;
     ++session.counts().unchecked_launches;
@@ -59,7 +72,8 @@ HookedCall::HookedCall(const Binding& binding, Address caller)
     : binding_(binding),
       session_(*Session::Prepared()),
       caller_(caller),
-      is_librarys_(binding.api == Api::kDriver && IsLibraryCode(caller)) {
+      author_(AuthorOfCall(caller)),
+      is_librarys_(binding.api == Api::kDriver && author_ == Author::kLibrary) {
   CHECK(current_ == nullptr);
   current_ = this;
   if (binding.trait == Trait::kStartUp) return;
@@ -69,13 +83,16 @@ HookedCall::HookedCall(const Binding& binding, Address caller)
     UnblockFaults();
   }
   session_.EnsureDevice(*binding.entry.library);
-  if (binding.trait != Trait::kNoStatus && !is_librarys_) ++session_.counts().calls;
+  if (binding.trait == Trait::kNoStatus || is_librarys_) return;
+  ++session_.counts().calls;
+  // Looking costs a search of the environment, which a framework's many calls are spared.
+  if (author_ == Author::kUser) MarkOfRunningTest();
 }
 
 StackId HookedCall::Stack() {
   if (stack_ != StackId::kNone || caller_ == 0) return stack_;
   // A framework launches often, from deep stacks that show its user nothing.
-  const bool is_frameworks_launch = binding_.trait == Trait::kLaunch && IsLibraryCode(caller_);
+  const bool is_frameworks_launch = binding_.trait == Trait::kLaunch && Site().from_library;
   const Address site = binding_.trait == Trait::kLaunch ? std::exchange(launch_site, 0) : 0;
   stack_ = is_frameworks_launch ? session_.stacks().InternHost({&caller_, 1})
                                 : CaptureStack(session_.stacks(), caller_, site);
@@ -84,8 +101,12 @@ StackId HookedCall::Stack() {
 
 CallSite HookedCall::Site() const {
   const std::string_view name = NameInSource(binding_.api, binding_.entry.name);
+  // A framework's own kernels go through the runtime, and the user's through the driver.
+  const bool launches_for_user = author_ == Author::kFramework && binding_.api == Api::kDriver &&
+                                 binding_.trait == Trait::kLaunch;
   return {name.starts_with("__") ? "the kernel launch" : name, StackId::kNone,
-          IsLibraryCode(caller_), binding_.api == Api::kDriver, runtime_version()};
+          author_ != Author::kUser && !launches_for_user, binding_.api == Api::kDriver,
+          runtime_version()};
 }
 
 CallStatus HookedCall::Describe(cudaError_t status) const {
@@ -174,10 +195,25 @@ cudaError_t HookedCall::Reject(const Operation& operation, const Verdict& verdic
   return status;
 }
 
+void HookedCall::NotePool() const {
+  const FrameworkPool pool = PoolOf(caller_);
+  if (pool == FrameworkPool::kPyTorch &&
+      EnvironmentVariable("PYTORCH_NO_CUDA_MEMORY_CACHING").empty()) {
+    session_.reporter().ReportLapse(
+        {NameOf(Check::kOutOfBounds),
+         "between the tensors in PyTorch's pool, which --no-pools turns off"});
+  } else if (pool == FrameworkPool::kCuPy && EnvironmentVariable(kNoPoolsVariable).empty()) {
+    session_.reporter().ReportLapse(
+        {NameOf(Check::kOutOfBounds),
+         "between the arrays in CuPy's pool, which --no-pools turns off"});
+  }
+}
+
 void HookedCall::OnSuccess(const Operation& operation, const Verdict& verdict) {
   const NodeEdit::Kind edit = operation.edit.kind;
   if (const auto* allocate = operation.As<Allocate>()) {
     if (allocate->kind != MemoryKind::kArray) WatchCudaMemory(allocate->range);
+    if (allocate->kind == MemoryKind::kDevice && author_ != Author::kUser) NotePool();
   } else if (operation.As<LaunchKernel>() || operation.As<LaunchGraph>()) {
     if (edit == NodeEdit::Kind::kNone || edit == NodeEdit::Kind::kCapture)
       ++session_.counts().launches;
@@ -238,7 +274,7 @@ cudaError_t HookedCall::Query(const Arguments& arguments, const void* symbol) {
   session_.device().OnFailedCall();
   CallSite site = Site();
   site.stack = Stack();
-  if (binding_.trait == Trait::kProbe) {
+  if (binding_.trait == Trait::kProbe || binding_.trait == Trait::kCpuProbe) {
     session_.analyzer().OnFailedProbe(site, Describe(status));
   } else {
     session_.analyzer().OnFailedQuery(site, Describe(status), AddressOf(symbol));

@@ -8,6 +8,7 @@
 #include "device/call.h"
 #include "operations/operation.h"
 #include "preload/entry_points.h"
+#include "preload/modules.h"
 #include "preload/session.h"
 
 namespace cudacheck {
@@ -36,6 +37,9 @@ class HookedCall {
   void set_describer(absl::FunctionRef<CallStatus(cudaError_t)> describer) {
     describer_.emplace(describer);
   }
+
+  // Makes the original call, on either device and unjudged.
+  cudaError_t PassOn() { return call_->forward(); }
 
   cudaError_t Run(std::span<Operation> operations);
   cudaError_t Run(Operation operation) { return Run({&operation, 1}); }
@@ -69,6 +73,7 @@ class HookedCall {
   void Prepare(Operation& operation);
   void FindDeadHandle(Operation& operation);
   cudaError_t Reject(const Operation& operation, const Verdict& verdict);
+  void NotePool() const;
   void OnSuccess(const Operation& operation, const Verdict& verdict);
 
   // Initial-exec: dynamic TLS may allocate, and this is read in malloc and in signal handlers.
@@ -78,6 +83,7 @@ class HookedCall {
   const Binding& binding_;
   Session& session_;
   const Address caller_;
+  const Author author_;  // of the caller, or of the script that it calls for
   const bool is_librarys_;
   std::optional<Call> call_;
   std::optional<absl::FunctionRef<CallStatus(cudaError_t)>> describer_;

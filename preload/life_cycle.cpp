@@ -10,6 +10,7 @@
 #include "base/inside_checker.h"
 #include "preload/interpose.h"
 #include "preload/modules.h"
+#include "preload/running_test.h"
 #include "preload/session.h"
 
 namespace cudacheck {
@@ -27,6 +28,7 @@ void WatchStartOfExit() {
   struct Watch {
     ~Watch() {
       const InsideChecker inside;
+      ForgetGoogleTest();
       if (Session* session = Session::Running()) session->device().BeforeExitHandlers();
     }
   };

@@ -1,18 +1,23 @@
 #include "preload/modules.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <list>
 #include <set>
 
 #include "absl/functional/function_ref.h"
+#include "absl/hash/hash.h"
 #include "absl/strings/str_format.h"
 #include "base/mutex.h"
 #include "base/text.h"
 #include "elf/cuda_libraries.h"
+#include "elf/in_memory.h"
 #include "elf/loaded_modules.h"
-#include "options/stand_in_driver.h"
+
 #include "preload/patched_library.h"
+#include "preload/python/frames.h"
+#include "preload/running_test.h"
 #include "preload/session.h"
 
 namespace cudacheck {
@@ -20,15 +25,35 @@ namespace {
 
 using SymbolTable = ElfFile::SymbolTable;
 
-// Python frameworks have many extension modules, so they are known by their folder.
-constexpr std::string_view kFrameworkFolders =
-    "*-packages/torch/*, *-packages/triton/*, *-packages/cupy*, *-packages/jax*,"
-    "*-packages/numba*, *-packages/cuda/*";
+// Python frameworks have many extension modules, so they are known by their folder. Triton builds
+// two more in its cache.
+constexpr std::string_view kFrameworkFiles =
+    "*-packages/torch/*, *-packages/triton/*, *-packages/cupy*, *-packages/numba*,"
+    "*-packages/cuda/*, *-packages/pycuda/*, */__triton_launcher.*, */cuda_utils.cpython-*";
 
-// Whether the module calls CUDA on the user's behalf, and writes memory where nothing sees it.
-bool IsThirdParty(const LoadedModule& module, LibraryKind kind) {
-  return kind == LibraryKind::kMath || kind == LibraryKind::kNvidia ||
-         kind == LibraryKind::kFramework || MatchesAny(kFrameworkFolders, module.path);
+struct ForeignCode {
+  Range range;
+  Author author = Author::kUser;
+  FrameworkPool pool = FrameworkPool::kNone;
+
+  bool operator==(const ForeignCode&) const = default;
+};
+
+bool IsCpython(const LoadedModule& module) { return HasName(module.dynamic_names, "Py_BytesMain"); }
+
+Author AuthorOfModule(const LoadedModule& module, LibraryKind kind) {
+  if (kind == LibraryKind::kMath || kind == LibraryKind::kNvidia || kind == LibraryKind::kDriver)
+    return Author::kLibrary;
+  if (IsFrameworksFile(module.path)) return Author::kFramework;
+  if (kind == LibraryKind::kFramework || Matches("*-packages/jax*", module.path))
+    return Author::kLibrary;
+  const bool calls_for_python = MatchesAny("libffi*, _ctypes.*, _cffi_backend.*", module.soname);
+  return calls_for_python || IsCpython(module) ? Author::kInterpreter : Author::kUser;
+}
+
+FrameworkPool PoolOfModule(const LoadedModule& module) {
+  if (module.soname.starts_with("libc10_cuda")) return FrameworkPool::kPyTorch;
+  return Matches("*-packages/cupy*", module.path) ? FrameworkPool::kCuPy : FrameworkPool::kNone;
 }
 
 struct HostVariable {
@@ -54,7 +79,7 @@ std::vector<HostVariable> ReadVariables(const LoadedModule& module) {
 
 struct SeenModule {
   LoadedModule loaded;
-  bool is_library_code = false;
+  Author author = Author::kUser;
   bool awaits_init = false;  // InspectOtherModules saw it first, and OnModuleInit may yet come
   std::optional<std::vector<HostVariable>> variables;  // read when first needed
   PatchedLibrary* patched = nullptr;
@@ -76,9 +101,11 @@ struct SeenModules {
   std::list<SeenModule> modules ABSL_GUARDED_BY(mutex);
   std::set<std::string> overrun_names ABSL_GUARDED_BY(mutex);  // findings point into it
   // Sorted ranges. Readers take no lock, so every version is kept.
-  std::list<std::vector<Range>> library_code_versions ABSL_GUARDED_BY(mutex) = {
-      std::vector<Range>()};
-  std::atomic<const std::vector<Range>*> library_code = &library_code_versions.back();
+  std::list<std::vector<ForeignCode>> foreign_code_versions ABSL_GUARDED_BY(mutex) = {
+      std::vector<ForeignCode>()};
+  std::atomic<const std::vector<ForeignCode>*> foreign_code = &foreign_code_versions.back();
+  // What was found lately, by a hash of the address. Frameworks make many calls from few places.
+  std::array<std::atomic<const ForeignCode*>, 64> recent{};
 };
 
 SeenModules& Seen() {
@@ -99,13 +126,14 @@ bool Enlist(const SeenModule& module) {
   seen.Forget([&](const LoadedModule& known) { return known.range.Overlaps(range); });
   seen.modules.push_back(module);
 
-  std::vector<Range> ranges;
+  std::vector<ForeignCode> code;
   for (const SeenModule& known : seen.modules) {
-    if (known.is_library_code) ranges.push_back(known.loaded.range);
+    if (known.author != Author::kUser)
+      code.push_back({known.loaded.range, known.author, PoolOfModule(known.loaded)});
   }
-  std::ranges::sort(ranges, {}, &Range::begin);
-  if (ranges != *seen.library_code)
-    seen.library_code = &seen.library_code_versions.emplace_back(ranges);
+  std::ranges::sort(code, {}, [](const ForeignCode& each) { return each.range.begin; });
+  if (code != *seen.foreign_code)
+    seen.foreign_code = &seen.foreign_code_versions.emplace_back(code);
   return true;
 }
 
@@ -150,9 +178,13 @@ void Patch(const LoadedModule& module, Api api, std::span<const ElfSymbol> funct
 void Inspect(SeenModule seen, Moment moment) {
   const LoadedModule& module = seen.loaded;
   const LibraryKind kind = KindOfLibrary(module.soname);
-  const bool is_third_party = IsThirdParty(module, kind);
-  seen.is_library_code = is_third_party || kind == LibraryKind::kDriver;
+  seen.author = AuthorOfModule(module, kind);
+  // It calls CUDA on the user's behalf, and writes memory where nothing sees it.
+  const bool is_third_party = kind != LibraryKind::kDriver && (seen.author == Author::kLibrary ||
+                                                               seen.author == Author::kFramework);
   if (!Enlist(seen)) return;
+  if (IsCpython(module)) python::FindInterpreter();
+  if (moment != Moment::kExit) FindGoogleTest(module);
   // All functions of a maths library are hooked, and those without a decoder say so when called.
   if (is_third_party && kind != LibraryKind::kMath) Session::NoteUnseenWriter();
 
@@ -160,11 +192,11 @@ void Inspect(SeenModule seen, Moment moment) {
   if (kind == LibraryKind::kRuntime) exported = Api::kRuntime;
   if (kind == LibraryKind::kDriver) exported = Api::kDriver;
   if (kind == LibraryKind::kMath) exported = Api::kLibrary;
+  if (kind == LibraryKind::kCompiler) exported = Api::kCompiler;
   if (!exported && !MayHoldRuntime(module.dynamic_names)) return;
   const ElfFile file(module.path, module.bias);
   if (!file.Matches(module.segments)) return;
   if (exported) {
-    if (file.Mentions(SymbolTable::kDynamic, CUDACHECK_STAND_IN_SYMBOL)) return;
     return Patch(module, *exported,
                  file.Symbols(SymbolTable::kDynamic, ElfFile::SymbolKind::kFunction), moment);
   }
@@ -182,7 +214,7 @@ std::optional<std::pair<HostObject, Range>> FindOverrunVariable(Range range) {
   const MutexLock lock(seen.mutex);
   const auto module = std::ranges::find_if(
       seen.modules, [&](auto& each) { return each.loaded.range.Contains(range.begin); });
-  if (module == seen.modules.end() || module->is_library_code) return std::nullopt;
+  if (module == seen.modules.end() || module->author != Author::kUser) return std::nullopt;
   if (!module->variables) module->variables = ReadVariables(module->loaded);
   const auto variable = std::ranges::upper_bound(*module->variables, range.begin, {},
                                                  [](auto& each) { return each.range.end(); });
@@ -192,6 +224,21 @@ std::optional<std::pair<HostObject, Range>> FindOverrunVariable(Range range) {
   }
   const std::string& name = *seen.overrun_names.insert(variable->name).first;
   return {{{HostObject::Kind::kGlobal, variable->range, name}, module->loaded.range}};
+}
+
+ForeignCode CodeAt(Address address) {
+  SeenModules& seen = Seen();
+  const std::vector<ForeignCode>& all = *seen.foreign_code;
+  std::atomic<const ForeignCode*>& recent =
+      seen.recent.at(absl::Hash<Address>()(address) % seen.recent.size());
+  const ForeignCode* known = recent.load(std::memory_order_relaxed);
+  const Range current{AddressOf(all.data()), all.size() * sizeof(ForeignCode)};
+  if (current.Contains(AddressOf(known)) && known->range.Contains(address)) return *known;
+  const auto code = std::ranges::upper_bound(
+      all, address, {}, [](const ForeignCode& each) { return each.range.end(); });
+  if (code == all.end() || !code->range.Contains(address)) return {};
+  recent.store(&*code, std::memory_order_relaxed);
+  return *code;
 }
 
 }  // namespace
@@ -205,11 +252,11 @@ void InspectOtherModules(Moment moment) {
     Inspect({.loaded = module, .awaits_init = true}, moment);
 }
 
-bool IsLibraryCode(Address address) {
-  const std::vector<Range>& ranges = *Seen().library_code;
-  const auto range = std::ranges::upper_bound(ranges, address, {}, &Range::end);
-  return range != ranges.end() && range->Contains(address);
-}
+Author AuthorOf(Address code) { return CodeAt(code).author; }
+
+FrameworkPool PoolOf(Address code) { return CodeAt(code).pool; }
+
+bool IsFrameworksFile(std::string_view path) { return MatchesAny(kFrameworkFiles, path); }
 
 std::string ModulePathOf(Address address) {
   const std::vector<LoadedModule> found = LoadedModules(address);

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "analyzer/surroundings.h"
 
@@ -19,9 +20,26 @@ enum class Moment : uint8_t {
 // Covers the modules that OnModuleInit has not been called for.
 void InspectOtherModules(Moment moment);
 
+enum class Author : uint8_t {
+  kUser,
+  kLibrary,      // NVIDIA's, or one such as MPI. What it asks of the driver is its own affair.
+  kFramework,    // a Python package that loads and launches the user's kernels
+  kInterpreter,  // CPython, and what it calls foreign functions with
+};
+
+// The frameworks that cut many arrays out of one allocation.
+enum class FrameworkPool : uint8_t { kNone, kPyTorch, kCuPy };
+
+// These are lock-free.
+Author AuthorOf(Address code);
+FrameworkPool PoolOf(Address code);
 // Whether the code is NVIDIA's or a framework's, whose pools and probes are not the user's
-// mistakes. Lock-free.
-bool IsLibraryCode(Address address);
+// mistakes.
+inline bool IsLibraryCode(Address code) {
+  const Author author = AuthorOf(code);
+  return author == Author::kLibrary || author == Author::kFramework;
+}
+bool IsFrameworksFile(std::string_view path);
 
 std::string ModulePathOf(Address address);
 

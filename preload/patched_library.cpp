@@ -31,7 +31,9 @@ PatchedLibrary::PatchedLibrary(Api api, std::span<const ElfSymbol> functions) {
   };
   std::vector<Target> targets;
   for (const ElfSymbol& function : functions) {
-    if (!function.name.starts_with("cu") && !function.name.starts_with("__cuda")) continue;
+    if (api != Api::kCompiler && !function.name.starts_with("cu") &&
+        !function.name.starts_with("__cuda"))
+      continue;
     const HookRow* row = FindHook(api, WithoutPerThreadSuffix(function.name));
     const auto original =
         originals_.emplace(Intern(function.name), reinterpret_cast<void*>(function.range.begin))
@@ -60,11 +62,12 @@ PatchedLibrary::PatchedLibrary(Api api, std::span<const ElfSymbol> functions) {
     } else if (api == Api::kLibrary && target.row->trait == Trait::kNoStatus) {
       // It has no decoder, and one that is too short to hold a jump does nothing.
       has_unhooked_work_ |= target.function->range.size >= Patcher::kJumpSize;
-    } else if (status_.ok()) {
+    } else if (status_.ok() && target.row->trait != Trait::kCpuProbe) {
       status_ = absl::FailedPreconditionError(
           absl::StrFormat("%s cannot be intercepted: %s", symbol, moved.status().message()));
     }
-    binding.entry = {WithoutPerThreadSuffix(symbol), IsPerThread(symbol), original, this};
+    binding.entry = {WithoutPerThreadSuffix(symbol), IsPerThread(symbol), original, this,
+                     api == Api::kDriver};
     binding.api = api;
     binding.trait = target.row->trait;
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "base/text.h"
 #include "device/cpu/cpu_device.h"
 #include "device/cpu/unsupported_code.h"
@@ -34,10 +35,10 @@ std::set<std::string_view> CallsOfStaticRuntime(const ElfFile& file) {
   return called;
 }
 
-bool LacksRuntimeCall(std::string_view name) {
+bool LacksCall(Api api, std::string_view name) {
   // Their hooks tell the analyzer something, and then ask the device like any query.
-  constexpr std::string_view kQueriesWithHooks = "cudaIpc*,cudaMemPoolExportPointer";
-  const HookRow* row = FindHook(Api::kRuntime, name);
+  constexpr std::string_view kQueriesWithHooks = "cu*Ipc*,cudaMemPoolExportPointer";
+  const HookRow* row = FindHook(api, name);
   if (row == nullptr) return false;
   if (row->hook == RowAs<AnySignature, kUndecoded>("").hook) return true;
   const bool is_query =
@@ -61,16 +62,21 @@ void cudacheck_list_refusals(const std::string& path, std::set<std::string>& ref
   for (const ElfSymbol& symbol :
        file.Symbols(ElfFile::SymbolTable::kDynamic, ElfFile::SymbolKind::kImport)) {
     if (links(LibraryKind::kRuntime) && symbol.name.starts_with("cuda")) calls.insert(symbol.name);
+    const bool is_drivers = symbol.name.size() > 2 && symbol.name.starts_with("cu") &&
+                            absl::ascii_isupper(symbol.name[2]);
+    if (const std::string_view name = WithoutPerThreadSuffix(symbol.name);
+        links(LibraryKind::kDriver) && is_drivers && LacksCall(Api::kDriver, name))
+      refusals.emplace(NameInSource(Api::kDriver, name));
     if (links(LibraryKind::kMath) && MatchesAny(kOfLibraries, symbol.name) &&
         !libraries::RunsOnCpuDevice(symbol.name))
       refusals.emplace(NameInSource(Api::kLibrary, symbol.name));
   }
   for (const std::string_view call : calls) {
     const std::string_view name = WithoutPerThreadSuffix(call);
-    if (LacksRuntimeCall(name)) refusals.emplace(name);
+    if (LacksCall(Api::kRuntime, name)) refusals.emplace(name);
   }
   // With -rdc, the PTX is only in the first of these sections, and is linked by name.
-  const std::span<const std::byte> relocatable = file.Section("__nv_relfatbin");
+  const std::span<const std::byte> relocatable = file.Section(kRelocatableCodeSection);
   refusals.merge(cpu::UnsupportedCodeIn(
       !relocatable.empty() ? relocatable : file.Section(kDeviceCodeSection), !relocatable.empty()));
 }

@@ -13,12 +13,13 @@ namespace cudacheck {
 
 class ProcessSurroundings final : public Surroundings {
  public:
-  explicit ProcessSurroundings(const StackDepot& stacks) : stacks_(stacks) {}
+  explicit ProcessSurroundings(StackDepot& stacks) : stacks_(stacks) {}
 
   bool IsReadable(Address address) override;
   std::optional<Address> ReadPointer(Address address) override;
   std::optional<HostObject> FindHostObject(Range range) override;
   std::string_view HostBytes(Range range) override;
+  StackId WithoutTest(StackId stack) override { return stacks_.WithoutTest(stack); }
 
   const SourceName* NameOfSlot(StackId call, Address slot) override {
     return variables_.NameOfSlot(call, slot);
@@ -33,7 +34,7 @@ class ProcessSurroundings final : public Surroundings {
   std::string_view ParameterName(StackId frames, size_t index) override;
 
  private:
-  const StackDepot& stacks_;
+  StackDepot& stacks_;
   HostVariables variables_{stacks_, *this};
   Mutex mutex_;  // a leaf
   std::map<StackId, std::vector<std::string>> parameters_ ABSL_GUARDED_BY(mutex_);

@@ -18,6 +18,7 @@
 #include "preload/hooked_call.h"
 #include "preload/host_heap.h"
 #include "preload/life_cycle.h"
+#include "preload/running_test.h"
 #include "preload/signal_masks.h"
 #include "preload/signals.h"
 #include "preload/stack_capture.h"
@@ -181,7 +182,7 @@ void Session::ReportGap(const Gap& gap) {
   if (HookedCall* call = HookedCall::Current(); gap.traces.empty() && call && call->caller() != 0) {
     placed.traces = {{Role::kHere, call->Stack()}};
   }
-  reporter_->ReportGap(placed);
+  reporter_->ReportGap(placed, IsOnlyTest());
   const Device* device = device_;
   if (!gap.program_can_go_on && device != nullptr && !device->IsReal()) unable_ = true;
 }
@@ -224,7 +225,6 @@ RunTotals Session::SumUp() {
   totals.unchecked_launches += summary.unchecked_launches;
   totals.checks_not_run = std::move(summary.checks_not_run);
   totals.rehearsal = summary.rehearsal;
-  for (const Lapse& lapse : summary.lapses) ReportLapse(lapse);
   if (const std::optional<std::string_view> where = UnknownHeapBlocks())
     ReportLapse({NameOf(Check::kHostOutOfBounds), *where});
   if (has_unseen_writer_ && TheOptions().detect_uninitialized && !device().SeesEveryAccess()) {
@@ -236,6 +236,8 @@ RunTotals Session::SumUp() {
 
 int Session::OnExit(int program_status) {
   if (Running() != nullptr && !unable_) analyzer_.OnExit(program_status);
+  // A runtime that was not found gives up when it gets no such table. NVRTC asks too, but goes on.
+  if (call_for_private_table_ == counts_.calls) NoteStrippedRuntime(ExecutablePath());
   // On a GPU such a program's calls are seen on their way into the driver.
   const bool seen_at_driver = Running() != nullptr && device().IsReal();
   if (stripped_module_ != nullptr && !seen_at_driver && !is_forked_child_) {
@@ -243,7 +245,8 @@ int Session::OnExit(int program_status) {
         {.cause = absl::StrFormat(
              "%s has a CUDA runtime inside but no symbols, so its calls cannot be seen",
              *stripped_module_),
-         .way_out = "do not strip it (leave out -s), or link it with -cudart shared."});
+         .way_out = "do not strip it (leave out -s) or start it through ld.so, or link it with "
+                    "-cudart shared."});
     program_status = 0;  // without a GPU it failed for lack of the checker
   }
   return reporter_->Finish(SumUp(), unable_ ? 0 : OwnStatus(program_status));

@@ -11,6 +11,7 @@
 #include "base/mutex.h"
 #include "device/device.h"
 #include "options/options.h"
+#include "preload/image_origins.h"
 #include "preload/process_surroundings.h"
 #include "report/reporter.h"
 
@@ -38,6 +39,7 @@ class Session final : private FindingSink {
   Reporter& reporter() { return *reporter_; }
   Analyzer& analyzer() { return analyzer_; }
   ModuleRegistry& modules() { return modules_; }
+  ImageOrigins& origins() { return origins_; }
   SyncWatch& watch() { return watch_; }
   CallCounts& counts() { return counts_; }
 
@@ -57,6 +59,7 @@ class Session final : private FindingSink {
   void ReportUseAfterFork(std::string_view call, Address caller);
 
   void NoteStrippedRuntime(std::string module);
+  void NoteProgramAskedForPrivateTable() { call_for_private_table_ = counts_.calls.load(); }
   // Reports the gap, and ends the process.
   [[noreturn]] void Refuse(const Gap& gap);
   void ReportGap(const Gap& gap) override;
@@ -98,6 +101,7 @@ class Session final : private FindingSink {
   StackDepot stacks_;
   std::unique_ptr<Reporter> reporter_;
   ModuleRegistry modules_;
+  ImageOrigins origins_;
   ProcessSurroundings surroundings_{stacks_};
   SyncWatch watch_{*this};
   Analyzer analyzer_;
@@ -106,6 +110,7 @@ class Session final : private FindingSink {
   Mutex start_mutex_;
   std::atomic<Device*> device_ = nullptr;
   std::atomic<const std::string*> stripped_module_ = nullptr;
+  std::atomic<uint64_t> call_for_private_table_ = UINT64_MAX;  // its number
 
   pid_t process_;
   bool is_forked_child_ = false;

@@ -6,8 +6,13 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <span>
 #include <type_traits>
+
+#include "preload/modules.h"
+#include "preload/python/frames.h"
+#include "preload/running_test.h"
 
 extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_init();
 
@@ -29,11 +34,41 @@ struct ThreadStack {
 };
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadStack thread_stack;
 
+StackId InternWithTest(StackDepot& stacks, std::span<const Address> frames) {
+  const Address test = MarkOfRunningTest();
+  if (test == 0) return stacks.InternHost(frames);
+  std::vector<Address> marked(frames.begin(), frames.end());
+  // A launch's site stays last.
+  marked.insert(marked.end() - ((frames.back() & kLaunchSiteMark) != 0 ? 1 : 0), test);
+  return stacks.InternHost(marked);
+}
+
+// A script's frames take the place of the interpreter's and the frameworks'.
+StackId InternWithScript(StackDepot& stacks, std::span<const Address> frames) {
+  const auto is_interpreters = [](Address frame) {
+    return AuthorOf(frame) == Author::kInterpreter;
+  };
+  const auto interpreter = std::ranges::find_if(frames, is_interpreters);
+  // A framework's own frames may be more than were captured.
+  const bool may_have_script =
+      interpreter != frames.end() || AuthorOf(frames.front()) == Author::kFramework;
+  const std::vector<Frame> script =
+      may_have_script ? python::Frames(kMostFrames) : std::vector<Frame>();
+  if (script.empty()) return InternWithTest(stacks, frames);
+  std::vector<Address> mixed;
+  std::copy_if(frames.begin(), interpreter, std::back_inserter(mixed), [](Address frame) {
+    return AuthorOf(frame) != Author::kFramework && (frame & kLaunchSiteMark) == 0;
+  });
+  for (const Frame& frame : script) mixed.push_back(stacks.InternScriptFrame(frame));
+  if ((frames.back() & kLaunchSiteMark) != 0) mixed.push_back(frames.back());
+  return InternWithTest(stacks, mixed);
+}
+
 StackId InternFrom(StackDepot& stacks, std::span<const Address> frames, Address caller) {
   const auto first = std::ranges::find(frames, caller);
   // Without unwind tables the direct caller is all that is known.
-  return stacks.InternHost(first == frames.end() ? std::span(&caller, 1)
-                                                 : std::span(first, frames.end()));
+  return InternWithScript(
+      stacks, first == frames.end() ? std::span(&caller, 1) : std::span(first, frames.end()));
 }
 
 Range ExtentOfThisStack() {

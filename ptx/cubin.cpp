@@ -38,6 +38,7 @@ std::map<uint32_t, std::string> Join(const LineTable& ptx, const LineTable& sour
   for (size_t function = 0; function < ptx.functions.size(); ++function) {
     const std::vector<LineRow>&from = ptx.functions[function], &to = source.functions[function];
     // The first row stands for the function's prologue, and the last for its end.
+    directives[from[0].line] = DirectivesFor(to, 0);
     for (size_t i = 1; i + 1 < from.size(); ++i) {
       const auto after = std::ranges::upper_bound(to, from[i].address, {}, &LineRow::address);
       if (after == to.begin() || directives.contains(from[i].line)) continue;
@@ -64,6 +65,9 @@ std::string PtxInCubin(std::string cubin) {
   for (auto line = lines.begin(); line != lines.end() && !line->starts_with(".section"); ++line) {
     absl::StrAppend(&text, *line, "\n");
     depth += std::ranges::count(*line, '{') - std::ranges::count(*line, '}');
+    if (const auto prologue = directives.find(line - lines.begin() + 1);
+        *line == "{" && depth == 1 && prologue != directives.end())
+      text += prologue->second;
     if (!line->empty() || depth == 0) continue;
     // Any instruction before the next empty line will do.
     const auto end = std::find(line + 1, lines.end(), "");

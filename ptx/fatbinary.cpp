@@ -8,7 +8,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "ptx/cubin.h"
-#include "ptx/parser.h"
 
 namespace cudacheck::ptx {
 namespace {
@@ -184,37 +183,29 @@ bool IsOfDeviceRuntime(std::string_view text) {
   return text.find("memcpy_3d_deviceI") != text.npos || text.find("memset_3d_deviceI") != text.npos;
 }
 
-absl::StatusOr<DeviceCode> ReadDeviceCode(const void* wrapper, uint32_t architecture,
-                                          PtxChoice choice) {
-  const auto fields = Load<Wrapper>(wrapper);
-  if (fields.magic != kWrapperMagic) return Damaged("its wrapper's magic number is wrong");
-  const std::vector<const std::byte*> starts = FatbinariesOf(fields);
-  DeviceCode code;
-  for (const std::byte* start : starts) {
-    const auto header = Load<Header>(start);
-    if (header.magic != kFatbinaryMagic) return Damaged("its magic number is wrong");
-    const auto entries = ReadEntries({start + header.header_size, header.size});
-    if (!entries.ok()) return entries.status();
-    const FatbinaryEntry* best = BestPtx(*entries, architecture);
-    const bool usable = best != nullptr && (choice == PtxChoice::kNearest ||
-                                            IsWhatGpuRuns(*best, *entries, architecture));
-    absl::StatusOr<std::string> text = "";
-    // libcudadevrt never comes alone.
-    if (usable || (best != nullptr && starts.size() > 1)) text = Unpack(*best);
-    if (!text.ok()) return text.status();
-    if (choice == PtxChoice::kAsTheGpuRuns && IsOfDeviceRuntime(*text)) {
-      code.device_runtime = {start, header.header_size + header.size};
-      continue;
-    }
-    if (!usable) text = PtxInMachineCode(*entries, architecture, choice);
-    if (text->empty()) continue;
-    absl::StatusOr<Module> module = Parse(*text);
-    if (!module.ok()) return module.status();
-    code.modules.push_back(*std::move(module));
+std::vector<std::string_view> FatbinariesAt(const void* start) {
+  std::vector<const std::byte*> starts = {static_cast<const std::byte*>(start)};
+  if (Load<uint32_t>(start) == kWrapperMagic) starts = FatbinariesOf(Load<Wrapper>(start));
+  std::vector<std::string_view> fatbinaries;
+  for (const std::byte* each : starts) {
+    if (Load<uint32_t>(each) != kFatbinaryMagic) return {};
+    const auto header = Load<Header>(each);
+    fatbinaries.emplace_back(reinterpret_cast<const char*>(each), header.header_size + header.size);
   }
-  if (!code.modules.empty()) return code;
-  return absl::NotFoundError(absl::StrCat(
-      "it was built without PTX for this GPU (add -lineinfo, or -arch=sm_", architecture, ")"));
+  return fatbinaries;
+}
+
+bool IsFatbinary(std::string_view bytes) {
+  return bytes.size() >= sizeof(Header) && Load<uint32_t>(bytes.data()) == kFatbinaryMagic;
+}
+
+absl::StatusOr<std::string> ChoosePtx(const std::vector<FatbinaryEntry>& entries,
+                                      uint32_t architecture, PtxChoice choice) {
+  const FatbinaryEntry* best = BestPtx(entries, architecture);
+  if (best != nullptr &&
+      (choice == PtxChoice::kNearest || IsWhatGpuRuns(*best, entries, architecture)))
+    return Unpack(*best);
+  return PtxInMachineCode(entries, architecture, choice);
 }
 
 }  // namespace cudacheck::ptx

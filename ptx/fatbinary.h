@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "ptx/module.h"
 
 namespace cudacheck::ptx {
 
@@ -51,13 +50,12 @@ enum class PtxChoice : uint8_t {
 std::string PtxInMachineCode(const std::vector<FatbinaryEntry>& entries, uint32_t architecture,
                              PtxChoice choice);
 
-struct DeviceCode {
-  std::vector<Module> modules;                // one, or one for each source file under -rdc
-  std::span<const std::byte> device_runtime;  // libcudadevrt's fatbinary, if it is not among them
-};
+// The PTX of one fatbinary, or nothing.
+absl::StatusOr<std::string> ChoosePtx(const std::vector<FatbinaryEntry>& entries,
+                                      uint32_t architecture, PtxChoice choice);
 
-// Parses the PTX behind a __fatBinC_Wrapper_t. NotFound if there is none to choose.
-absl::StatusOr<DeviceCode> ReadDeviceCode(const void* wrapper, uint32_t architecture,
-                                          PtxChoice choice);
+// The fatbinary that starts there, or those behind a __fatBinC_Wrapper_t. None for anything else.
+std::vector<std::string_view> FatbinariesAt(const void* start);
+bool IsFatbinary(std::string_view bytes);
 
 }  // namespace cudacheck::ptx

@@ -131,6 +131,7 @@ bool HasDestination(const Instruction& instruction) {
 }
 
 bool IsPure(const Instruction& instruction) {
+  if (instruction.opcode == "createpolicy") return instruction.Has("fractional");
   return ClassOf(instruction.opcode) == OpcodeClass::kArithmetic && !instruction.Has("cc");
 }
 

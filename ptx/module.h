@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -70,6 +71,11 @@ struct Operand {
 
   bool operator==(const Operand&) const = default;
 };
+
+// A vector's parts, or else the operand itself.
+inline std::span<const Operand> ElementsOf(const Operand& operand) {
+  return operand.kind == Operand::Kind::kVector ? std::span(operand.parts) : std::span(&operand, 1);
+}
 
 // @p or @!p
 struct Guard {

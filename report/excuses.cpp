@@ -1,7 +1,6 @@
 #include "report/excuses.h"
 
 #include <algorithm>
-#include <set>
 
 #include "absl/strings/str_format.h"
 #include "base/function_names.h"
@@ -11,9 +10,6 @@
 
 namespace cudacheck::report {
 namespace {
-
-static_assert(Severity::kError < Severity::kWarning && Severity::kWarning < Severity::kAdvice,
-              "the lesser of two severities is taken for the worse");
 
 bool Fits(const std::string& pattern, const FrameRecord& frame) {
   const auto fits = [&](const std::string& text) { return Matches(pattern, text); };
@@ -31,21 +27,6 @@ absl::Status Load(const std::string& path_template, size_t most_bytes, auto pars
   const absl::StatusOr<std::string> path = ExpandPath(path_template);
   const absl::StatusOr<std::string> text = path.ok() ? ReadFile(*path, most_bytes) : path;
   return text.ok() ? InFile(*path, parse(*text)) : text.status();
-}
-
-// Runs of several versions may have appended to one file, so each process speaks for itself.
-void AddToBaseline(const std::vector<Record>& records, Excuses& excuses) {
-  std::set<std::string> listing_processes;
-  for (const auto& [process, body] : records) {
-    if (const auto* start = std::get_if<StartRecord>(&body)) {
-      if (start->lists_consequences) listing_processes.insert(process);
-    } else if (const auto* consequence = std::get_if<ConsequenceRecord>(&body)) {
-      excuses.baseline.Add(consequence->finding);
-    } else if (const auto* finding = std::get_if<FindingRecord>(&body)) {
-      excuses.baseline.Add(*finding);
-      if (!listing_processes.contains(process)) excuses.baseline_without_consequences.Add(*finding);
-    }
-  }
 }
 
 }  // namespace
@@ -92,24 +73,15 @@ Suppression SuppressionFor(const FindingRecord& finding) {
   return {finding.check, name.empty() ? "*" : name};
 }
 
-void Baseline::Add(const FindingRecord& finding) {
-  // A nameless function would excuse every finding of a stripped program.
-  if (std::string function = BareName(HeadlineFrame(finding.stacks).function); !function.empty()) {
-    Severity& worst = worst_.try_emplace({finding.check, function}, finding.severity).first->second;
-    worst = std::min(worst, finding.severity);
-  }
-}
-
-bool Baseline::Holds(const FindingRecord& finding) const {
-  const auto known = worst_.find({finding.check, BareName(HeadlineFrame(finding.stacks).function)});
-  return known != worst_.end() && known->second <= finding.severity;
+std::string FormatSuppressionFor(const FindingRecord& finding) {
+  return "  to suppress it: " + Printable(SuppressionFor(finding).Text()) + "\n";
 }
 
 absl::StatusOr<Excuses> Excuses::Read(const Options& options) {
   Excuses excuses;
   absl::Status status = Load(options.baseline, kLargestJsonFile, [&](std::string_view text) {
     const JsonLines lines = ParseJsonLines(text);
-    AddToBaseline(lines.records, excuses);
+    excuses.baseline = Baseline(lines.records);
     return lines.damage;
   });
   status.Update(Load(options.suppressions, kLargestEntryFile, [&](std::string_view text) {

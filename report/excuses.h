@@ -1,8 +1,7 @@
 // What keeps a finding from counting: the suppressions and the baseline.
 #pragma once
 
-#include <map>
-
+#include "report/baseline.h"
 #include "report/records.h"
 
 namespace cudacheck::report {
@@ -24,23 +23,12 @@ absl::StatusOr<std::vector<Suppression>> ParseSuppressions(std::string_view text
 // One that hides this finding. It names the line if it can: a function's name also hides the
 // findings in all that the function calls.
 Suppression SuppressionFor(const FindingRecord& finding);
-
-// The findings that a course's starter code has on its own. They match on the check and the
-// innermost function of the user's code, because lines move. None excuses a more severe one.
-class Baseline {
- public:
-  void Add(const FindingRecord& finding);
-  bool Holds(const FindingRecord& finding) const;
-
- private:
-  std::map<std::pair<std::string, std::string>, Severity> worst_;  // by check and function
-};
+// The line that print_suppressions adds to a finding.
+std::string FormatSuppressionFor(const FindingRecord& finding);
 
 struct Excuses {
   std::vector<Suppression> suppressions;
   Baseline baseline;
-  // The part of it that was recorded by processes that listed no consequences.
-  Baseline baseline_without_consequences;
 
   // From the files that the options name. An error names the file.
   static absl::StatusOr<Excuses> Read(const Options& options);

@@ -30,7 +30,7 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, size_t most) {
   return bytes;
 }
 
-static absl::StatusOr<std::string_view> AsUtf8(std::string_view bytes) {
+absl::StatusOr<std::string_view> AsUtf8(std::string_view bytes) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF") ||
       bytes.substr(0, 4).find('\0') != bytes.npos) {

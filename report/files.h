@@ -11,15 +11,18 @@
 
 namespace cudacheck::report {
 
-inline constexpr size_t kLargestEntryFile = 1 << 20;  // a config or suppression file
+inline constexpr size_t kLargestEntryFile = 1 << 20;  // a config file, suppressions or a class list
 
 // The bytes of a file of at most `most` bytes. An error names the file.
 absl::StatusOr<std::string> ReadFile(const std::string& path, size_t most);
 
+// Drops a byte-order mark, and refuses UTF-16.
+absl::StatusOr<std::string_view> AsUtf8(std::string_view bytes);
+
 using LineReader = std::function<absl::Status(std::string_view)>;
 
 // Hands `read` each line that is not blank, even after an error. Gives the first error, with its
-// line's number. A UTF-8 byte-order mark is dropped, and UTF-16 is refused.
+// line's number. The bytes are read by AsUtf8.
 absl::Status ForEachLine(std::string_view bytes, const LineReader& read);
 
 // The same for a file that people write. Comments and the spaces around a line are left out, and

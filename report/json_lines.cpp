@@ -15,7 +15,7 @@ using Json = nlohmann::ordered_json;
 
 // In the order of RecordBody.
 constexpr auto kTypes = std::to_array<std::string_view>(
-    {"start", "finding", "gap", "event", "summary", "run", "consequence"});
+    {"start", "finding", "gap", "event", "summary", "run", "consequence", "repeat", "test"});
 
 // Each record's fields are listed once, for both directions. `io` is a FieldWriter or a
 // FieldReader.
@@ -59,6 +59,8 @@ void Fields(StartRecord& start, auto io) {
   io.Usual("program", start.program);
   io.Usual("device", start.device);
   io.Optional("lists_consequences", start.lists_consequences);
+  io.Optional("lists_repeats", start.lists_repeats);
+  io.Optional("withholds_findings", start.withholds_findings);
 }
 void Fields(FindingRecord& finding, auto io) {
   io.Required("check", finding.check);
@@ -72,7 +74,10 @@ void Fields(FindingRecord& finding, auto io) {
   io.Usual("id", finding.id);
   io.Optional("work", finding.work);
   io.Optional("cause", finding.cause);
+  io.Optional("test", finding.test);
 }
+void Fields(RepeatRecord& repeat, auto io) { Fields(repeat.finding, io); }
+void Fields(TestRecord& test, auto io) { io.Required("name", test.name); }
 void Fields(ConsequenceRecord& consequence, auto io) {
   io.Required("check", consequence.finding.check);
   io.Required("severity", consequence.finding.severity);
@@ -82,6 +87,9 @@ void Fields(GapRecord& gap, auto io) {
   io.Required("cause", gap.cause);
   io.Usual("way_out", gap.way_out);
   io.Usual("stacks", gap.stacks);
+  io.Optional("test", gap.test);
+  io.Optional("needs_gpu", gap.needs_gpu);
+  io.Optional("skips_test", gap.skips_test);
 }
 void Fields(TimelineRecord& event, auto io) {
   io.Required("what", event.what);
@@ -123,6 +131,7 @@ void Fields(SummaryRecord& summary, auto io) {
   io.Optional("advice", summary.advice);
   io.Optional("baseline", summary.in_baseline);
   io.Optional("signal", summary.signal);
+  io.Optional("status", summary.status);
   io.Optional("omitted_events", summary.omitted_events);
   io.Optional("checks_not_run", summary.checks_not_run);
   io.Optional("lapses", summary.lapses);
@@ -248,8 +257,8 @@ Json ParseLine(std::string_view line) {
 // Appends the record, unless its type is unknown.
 void ReadRecord(const Json& json, std::vector<Record>& records) {
   const std::array<RecordBody, kTypes.size()> empty_bodies = {
-      StartRecord(),   FindingRecord(), GapRecord(),        TimelineRecord(),
-      SummaryRecord(), RunRecord(),     ConsequenceRecord()};
+      StartRecord(), FindingRecord(),     GapRecord(),    TimelineRecord(), SummaryRecord(),
+      RunRecord(),   ConsequenceRecord(), RepeatRecord(), TestRecord()};
   FieldReader reader(json);
   std::string type;
   Record record;

@@ -48,6 +48,12 @@ int WriteWithoutSignals(int descriptor, std::string_view text) {
 
 }  // namespace
 
+std::string IdentityOfFile(int descriptor) {
+  struct stat file {};
+  fstat(descriptor, &file);
+  return std::to_string(file.st_dev) + "-" + std::to_string(file.st_ino);
+}
+
 Output Output::StandardError() { return Output(STDERR_FILENO); }
 
 Output::~Output() {

@@ -8,6 +8,11 @@
 
 namespace cudacheck::report {
 
+// Equal in all processes for descriptors of one file, pipe or terminal.
+std::string IdentityOfFile(int descriptor);
+// As the option command_stderr, it has a process print no finding at all.
+inline constexpr char kNoFile[] = "none";
+
 // Its descriptor is out of the program's way and closes on exec. Not thread-safe.
 class Output {
  public:
@@ -23,6 +28,8 @@ class Output {
   // Gives 0 or an errno. Writes `text` at once, raises no signal, and is async-signal-safe.
   int Write(std::string_view text);
 
+  // Whether it is a file that someone can open later, unlike a pipe or a deleted file.
+  bool IsKept() const { return S_ISREG(file_.st_mode) && file_.st_nlink > 0; }
   const std::string& path() const { return path_; }
 
  private:

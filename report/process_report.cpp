@@ -7,21 +7,20 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "base/function_names.h"
 #include "base/text.h"
 #include "elf/loaded_modules.h"
-#include "report/files.h"
+
 #include "report/json_lines.h"
-#include "report/user_frames.h"
 
 namespace cudacheck::report {
 namespace {
 
 constexpr size_t kMostFilings = 1 << 16;  // it is a cache, and is emptied when full
+constexpr size_t kMostRoutes = 10000;
 constexpr size_t kMostGaps = 20;
 constexpr size_t kMostRepeatLines = 10;
-constexpr char kHowToGetLines[] =
-    "to see files and lines, compile with nvcc -g -lineinfo, or run: cudacheck build -- make -B";
 constexpr char kTryQuick[] = "; --quick (quick=1) runs only a sample of such work";
 
 bool AsksToStop(int signal) {
@@ -63,16 +62,18 @@ std::vector<uint32_t> RepeatKey(const Finding& finding) {
   return key;
 }
 
+// Baselines and tests tell apart the ways to one place.
+std::string RouteKey(const FindingRecord& finding) {
+  return absl::StrCat(PlaceKey(finding), "\n", absl::StrJoin(CallPath(finding), "\n"), "\n",
+                      finding.test);
+}
+
 Address FirstReturnAddress(const std::vector<StackRecord>& stacks) {
   for (const StackRecord& stack : stacks) {
     if (!stack.frames.empty() && stack.frames[0].return_address != 0)
       return stack.frames[0].return_address;
   }
   return 0;
-}
-
-bool LacksLine(const StackRecord& stack) {
-  return !stack.frames.empty() && !stack.frames.front().foreign && stack.frames.front().line == 0;
 }
 
 // Whether the source that a stack shows was changed after the executable had been built from it.
@@ -85,29 +86,14 @@ bool IsNewerThanProgram(const StackRecord* stack) {
              std::filesystem::last_write_time(kExecutableLink, ignored);
 }
 
-void StartAtUsersSource(FindingRecord& finding) {
-  for (StackRecord& stack : finding.stacks) {
-    const std::string library = DropLibraryFrames(stack.frames);
-    if (!library.empty() && &stack == &finding.stacks.front())
-      finding.details.push_back("It happens inside " + library + ", which this line calls.");
-  }
-}
-
-void AddSources(std::vector<StackRecord>& stacks) {
-  for (StackRecord& stack : stacks) {
-    if (!stack.frames.empty()) {
-      stack.source = ReadExcerpt(stack.frames.front().file, stack.frames.front().line);
-    }
-  }
-}
-
 }  // namespace
 
 void ProcessReport::Start(std::string_view device, std::string_view description) {
   if (!summary_.device.empty()) return;
   summary_.device = device;
   Begin();
-  if (settings_.options.device == DeviceChoice::kAuto && !description.empty()) Note(description);
+  if (settings_.options.device == DeviceChoice::kAuto && !description.empty() && !IsQuiet())
+    Note(description);
 }
 
 void ProcessReport::Begin() {
@@ -116,8 +102,25 @@ void ProcessReport::Begin() {
   Open(settings_.options.log_path, log_);
   Open(settings_.options.json, json_);
   Open(settings_.options.verdict_json, json_);
-  WriteJson(StartRecord{
-      .program = ExecutablePath(), .device = summary_.device, .lists_consequences = true});
+  WriteJson(StartRecord{.program = ExecutablePath(),
+                        .device = summary_.device,
+                        .lists_consequences = true,
+                        .lists_repeats = true,
+                        .withholds_findings = settings_.withholds_findings});
+  EnterTest("");
+}
+
+void ProcessReport::EnterTest(const std::string& name) {
+  Begin();
+  test_ = FullTestName(name);
+  if (!test_.empty() && tests_.insert(test_).second) WriteJson(TestRecord{test_});
+}
+
+// ctest mostly runs one of GoogleTest's tests under that test's own name.
+std::string ProcessReport::FullTestName(const std::string& inner) const {
+  const std::string& outer = settings_.options.test;
+  if (outer.empty()) return inner;
+  return outer.ends_with(inner) ? outer : outer + kWithinTest + inner;
 }
 
 void ProcessReport::Open(const std::string& path_template, std::list<Output>& outputs) {
@@ -131,72 +134,16 @@ void ProcessReport::Open(const std::string& path_template, std::list<Output>& ou
   }
 }
 
-std::vector<FrameRecord> ProcessReport::FramesOf(StackId id) {
-  const StoredStack& stored = settings_.stacks.Get(id);
-  std::vector<FrameRecord> frames;
-  for (const Frame& frame : stored.frames) {
-    frames.push_back(
-        {Demangle(frame.function), frame.file, frame.line, std::string(BaseName(frame.module))});
-  }
-  for (const Address address : stored.return_addresses) {
-    if ((address & kLaunchSiteMark) == 0)
-      std::ranges::move(symbolizer_.FramesAt(address), std::back_inserter(frames));
-  }
-  return frames;
-}
-
-std::vector<FrameRecord> ProcessReport::UserFramesOf(StackId id, std::string_view kernel) {
-  const std::vector<FrameRecord> all = FramesOf(id);
-  std::vector<FrameRecord> frames = UserFrames(all, kernel);
-  const std::vector<Address>& addresses = settings_.stacks.Get(id).return_addresses;
-  if (addresses.empty() || (addresses.back() & kLaunchSiteMark) == 0) return frames;
-  const std::vector<FrameRecord> site = symbolizer_.FramesAt(addresses.back() - kLaunchSiteMark);
-  const std::vector<FrameRecord> launcher = UserFrames(site);
-  const bool has_left = !site.back().function.empty() &&
-                        std::ranges::count(all, site.back().function, &FrameRecord::function) == 0;
-  if (has_left && !launcher.front().foreign)
-    frames.insert(frames.begin(), launcher.begin(), launcher.end());
-  return frames;
-}
-
-Evidence ProcessReport::EvidenceOf(const Finding& finding) {
-  const auto frames_as = [&](Role role) {
-    const auto trace = std::ranges::find(finding.traces, role, &Trace::role);
-    return FramesOf(trace != finding.traces.end() ? trace->stack : StackId::kNone);
-  };
-  return {.check = finding.check,
-          .pointer = finding.pointer,
-          .lacks_barrier = finding.lacks_barrier,
-          .pointee = symbolizer_.SymbolAt(finding.pointer.address),
-          .here = frames_as(Role::kHere),
-          .other = frames_as(Role::kOtherAccess),
-          .allocated = frames_as(Role::kAllocated),
-          .freed = frames_as(Role::kFreed)};
-}
-
-std::vector<StackRecord> ProcessReport::Resolve(const std::vector<Trace>& traces) {
-  std::vector<StackRecord> stacks;
-  std::string kernel;
-  for (const Trace& trace : traces) {
-    const std::vector<Frame>& on_device = settings_.stacks.Get(trace.stack).frames;
-    if (kernel.empty() && !on_device.empty()) kernel = Demangle(on_device.back().function);
-    stacks.push_back({.role = std::string(NameOf(trace.role)),
-                      .frames = UserFramesOf(trace.stack, on_device.empty() ? kernel : "")});
-  }
-  return stacks;
-}
-
 ProcessReport::Reported ProcessReport::Report(const Finding& finding) {
   const uint64_t errors_before = summary_.errors;
   if (filings_.size() >= kMostFilings) filings_.clear();
   const auto [entry, is_new] = filings_.try_emplace(RepeatKey(finding));
   Filing& filing = entry->second;
-  if (is_new &&
-      !(finding.check == Check::kLeak && IsLibraryPool(FramesOf(finding.traces.front().stack)))) {
+  if (is_new && !resolver_.IsLibrarysOwn(finding)) {
     const FindingRecord record = RecordOf(finding);
     filing = File(record);
     if (filing.place) filing.fate = places_[*filing.place].fate;
-    if (settings_.excuses.baseline_without_consequences.Holds(record))
+    if (settings_.excuses.baseline.HidesConsequencesOf(record))
       filing.fate = Fate::kExcusedWithConsequences;
   }
   if (filing.place) ++places_[*filing.place].count;
@@ -208,24 +155,18 @@ ProcessReport::Reported ProcessReport::Report(const Finding& finding) {
 
 void ProcessReport::Drop(const Finding& finding) {
   if (dropped_.size() >= kMostFilings) dropped_.clear();
-  if (consequence_places_.size() >= kMostPlaces || !dropped_.insert(RepeatKey(finding)).second)
+  if (consequence_routes_.size() >= kMostPlaces || !dropped_.insert(RepeatKey(finding)).second)
     return;
   Begin();
   FindingRecord record = RecordOf(finding);
   StartAtUsersSource(record);
-  if (consequence_places_.insert(PlaceKey(record)).second) WriteJson(ConsequenceRecord{record});
+  record.test.clear();
+  if (consequence_routes_.insert(RouteKey(record)).second) WriteJson(ConsequenceRecord{record});
 }
 
 FindingRecord ProcessReport::RecordOf(const Finding& finding) {
-  FindingRecord record{.check = std::string(NameOf(finding.check)),
-                       .severity = finding.severity,
-                       .message = finding.message,
-                       .details = finding.details,
-                       .hint = finding.hint,
-                       .stacks = Resolve(finding.traces),
-                       .picture = finding.picture,
-                       .work = finding.work};
-  NameCause(EvidenceOf(finding), record);
+  FindingRecord record = resolver_.RecordOf(finding);
+  record.test = FullTestName(record.test);
   return record;
 }
 
@@ -235,21 +176,23 @@ ProcessReport::Filing ProcessReport::File(FindingRecord record) {
     ReportGapIfFatal(record);
     return {.suppression = suppression};
   }
-  // Suppressions, and the baselines of earlier versions, may name the frames that go here.
-  const bool was_in_baseline = settings_.excuses.baseline.Holds(record);
+  // Suppressions may name the frames that go here.
   StartAtUsersSource(record);
+  AddSources(record.stacks);
+  record.in_baseline = settings_.excuses.baseline.Holds(record, baseline_claims_);
+  const bool is_new_route = routes_.size() < kMostRoutes && routes_.insert(RouteKey(record)).second;
   const std::string key = PlaceKey(record);
   if (const auto known = place_by_key_.find(key); known != place_by_key_.end()) {
+    record.id = known->second;
+    if (is_new_route) WriteJson(RepeatRecord{record});
     return {.place = known->second};
   }
-  record.in_baseline = was_in_baseline || settings_.excuses.baseline.Holds(record);
   if (record.in_baseline) ReportGapIfFatal(record);
   AddToTally(record, summary_);
   if (++places_by_quota_[QuotaOf(record)] > kMostPlaces) {
     ++places_not_shown_;
     return {};
   }
-  AddSources(record.stacks);
   record.id = places_.size();
   for (const EventBacklog::Entry& entry : backlog_.TakeAround(record.work)) {
     --summary_.omitted_events;
@@ -257,8 +200,7 @@ ProcessReport::Filing ProcessReport::File(FindingRecord record) {
   }
   WriteJson(record);
   place_by_key_[key] = record.id;
-  places_.push_back(
-      {.name = record.check + " at " + ShortPlace(record.stacks), .fate = Show(record)});
+  places_.push_back({.name = NameOfPlace(record), .fate = Show(record)});
   return {.place = record.id, .return_address = FirstReturnAddress(record.stacks)};
 }
 
@@ -275,14 +217,11 @@ Fate ProcessReport::Show(const FindingRecord& finding) {
     return Fate::kExcused;
   }
   std::string text = FormatFinding(finding, settings_.style);
-  if (settings_.options.print_suppressions) {
-    text += "  to suppress it: " + Printable(SuppressionFor(finding).Text()) + "\n";
-  }
-  WriteText(text);
+  if (settings_.options.print_suppressions) text += FormatSuppressionFor(finding);
+  WriteReport(text);
   if (finding.in_baseline) return Fate::kExcused;
-  if (std::ranges::any_of(finding.stacks, LacksLine) && !std::exchange(said_no_lines_, true)) {
-    Note(kHowToGetLines);
-  }
+  if (LacksLines(finding) && !std::exchange(said_no_lines_, true))
+    WriteReport(absl::StrCat("cudacheck: ", kHowToGetLines, "\n"));
   if (IsNewerThanProgram(HeadlineStack(finding.stacks)) && !std::exchange(said_stale_, true)) {
     Note(std::string(BaseName(HeadlineFrame(finding.stacks).file)) +
          " is newer than the program, so its lines may have moved; rebuild");
@@ -290,14 +229,25 @@ Fate ProcessReport::Show(const FindingRecord& finding) {
   return Fate::kCounted;
 }
 
-void ProcessReport::ReportGap(const Gap& gap) {
+void ProcessReport::ReportGap(const Gap& gap, bool is_only_test) {
+  const bool needs_gpu = gap.way_out == kRunOnGpu;
+  const bool skips_test = settings_.options.skip_unsupported && !settings_.options.strict &&
+                          needs_gpu && is_only_test && summary_.complete && summary_.errors == 0;
   summary_.complete = false;
   if (gap_causes_.size() >= kMostGaps || !gap_causes_.insert(gap.cause).second) return;
   Begin();
-  GapRecord record{.cause = gap.cause, .way_out = gap.way_out, .stacks = Resolve(gap.traces)};
+  GapRecord record{.cause = gap.cause,
+                   .way_out = gap.way_out,
+                   .stacks = resolver_.Resolve(gap.traces),
+                   .test = test_,
+                   .needs_gpu = needs_gpu,
+                   .skips_test = skips_test};
   AddSources(record.stacks);
   WriteJson(record);
-  WriteText(FormatGap(record, settings_.style));
+  WriteReport(FormatGap(record, settings_.style));
+  is_skipped_ = skips_test;
+  // These are GoogleTest's words, which gtest_discover_tests has ctest look for.
+  if (skips_test) settings_.standard_error.Write("[  SKIPPED ] by cudacheck: it needs a GPU\n");
 }
 
 void ProcessReport::ReportLapse(const Lapse& lapse) {
@@ -316,7 +266,7 @@ void ProcessReport::Record(const TimelineEvent& event) {
 void ProcessReport::WriteEvent(const TimelineEvent& event, uint64_t number) {
   Begin();
   const std::string label = Demangle(event.label);
-  const std::vector<FrameRecord> frames = UserFramesOf(event.stack, label);
+  const std::vector<FrameRecord> frames = resolver_.UserFramesOf(event.stack, label);
   WriteJson(TimelineRecord{.what = std::string(event.what),
                            .label = label,
                            .bytes = event.bytes,
@@ -341,7 +291,8 @@ void ProcessReport::NoteSlowWork(const SlowWork& work) {
   const std::string_view advice = settings_.options.quick ? "" : kTryQuick;
   if (last_words_.name != work.name || last_words_.stack != work.stack) {
     GapRecord gap{.way_out = "look for an endless loop, use a smaller input, or run on a GPU.",
-                  .stacks = Resolve({{Role::kLaunched, work.stack}})};
+                  .stacks = resolver_.Resolve({{Role::kLaunched, work.stack}}),
+                  .test = test_};
     AddSources(gap.stacks);
     const std::string subject = work.name + ", launched at " + ShortPlace(gap.stacks);
     gap.cause = "the program was stopped while it was busy with " + subject + std::string(advice);
@@ -370,9 +321,20 @@ std::string ProcessReport::FormatRepeats() const {
   return text;
 }
 
+void ProcessReport::WriteSummary() {
+  if (!settings_.options.quiet || IsWorthTelling(summary_))
+    WriteReport(FormatSummary(summary_, settings_.style) + FormatRepeats());
+  // A harness shows the output of a test that fails, so that must give the cause.
+  if (!PrintsReports() && !is_skipped_ && (summary_.errors > 0 || !summary_.complete)) {
+    Note((summary_.errors > 0 ? Counted(summary_.errors, "error") : "incomplete") +
+         "; the report follows when the whole run has ended");
+  }
+}
+
 int ProcessReport::Finish(const RunTotals& totals, int program_status) {
   if (process_.empty()) return program_status;
   if (!std::exchange(finished_, true)) {
+    summary_.status = program_status;
     summary_.calls = totals.calls;
     summary_.launches = totals.launches;
     summary_.unchecked_launches = totals.unchecked_launches;
@@ -382,6 +344,7 @@ int ProcessReport::Finish(const RunTotals& totals, int program_status) {
     for (const Check check : totals.checks_not_run) {
       summary_.checks_not_run.emplace_back(NameOf(check));
     }
+    if (is_skipped_) summary_.checks_not_run.clear();
     if (settings_.options.strict && !LeftOut(summary_).empty()) {
       ReportGap({.cause = kNotStrictlyChecked,
                  .way_out = "the summary says what was left out. Without strict=1 it passes."});
@@ -392,9 +355,10 @@ int ProcessReport::Finish(const RunTotals& totals, int program_status) {
     for (const auto& [rule, uses] : suppression_uses_)
       summary_.suppressed.push_back({rule->Text(), uses});
     // The text goes first: if the log fails only now, the JSON must still say "incomplete".
-    WriteText(FormatSummary(summary_, settings_.style) + FormatRepeats());
+    WriteSummary();
     WriteJson(summary_);
   }
+  if (is_skipped_ && summary_.errors == 0) return kSkippedStatus;
   return ExitStatus(settings_.options, program_status, summary_);
 }
 
@@ -403,7 +367,7 @@ void ProcessReport::Abandon(const RunTotals& totals, int signal) {
   Output& text = log_.empty() ? settings_.standard_error : log_.front();
   if (AsksToStop(signal) && std::chrono::steady_clock::now() < last_words_.true_until) {
     for (Output& output : json_) output.Write(last_words_.json);
-    text.Write(last_words_.text);
+    if (PrintsReports()) text.Write(last_words_.text);
   }
   std::array<char, 768> line;
   absl::SNPrintF(
@@ -422,6 +386,15 @@ void ProcessReport::Abandon(const RunTotals& totals, int signal) {
                  "not checked\n",
                  name != nullptr ? name : "NAL", summary_.errors, summary_.errors == 1 ? "" : "s");
   text.Write(line.data());
+}
+
+bool ProcessReport::PrintsReports() const {
+  return !settings_.withholds_findings ||
+         (settings_.standard_error.IsKept() && settings_.options.command_stderr != kNoFile);
+}
+
+void ProcessReport::WriteReport(std::string_view text) {
+  if (PrintsReports()) WriteText(text);
 }
 
 void ProcessReport::WriteText(std::string_view text) {

@@ -2,8 +2,8 @@
 //
 // A finding passes three steps. Its raw stacks are looked up among those seen before, which settles
 // a repeat at once. Otherwise they are turned into source lines, and the suppressions are tried.
-// What remains belongs to a place, that is a check and a severity at one line. Only the first
-// finding at a place is tested against the baseline, counted and written.
+// What remains is tested against the baseline, and belongs to a place, that is a check and a
+// severity at one line. Only the first finding at a place is counted and shown.
 #pragma once
 
 #include <chrono>
@@ -16,12 +16,12 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "report/causes.h"
+
 #include "report/event_backlog.h"
 #include "report/excuses.h"
 #include "report/output.h"
 #include "report/reporter.h"
-#include "report/symbolizer.h"
+#include "report/resolver.h"
 #include "report/text_format.h"
 
 namespace cudacheck::report {
@@ -35,6 +35,9 @@ struct ReportSettings {
   const StackDepot& stacks;
   Excuses excuses;
   TextStyle style;
+  // A harness stands between this process's stderr and the command's, and may or may not pass text
+  // on. So the command shows the findings.
+  bool withholds_findings = false;
   Output standard_error = Output::StandardError();
 };
 
@@ -50,10 +53,11 @@ class ProcessReport {
   explicit ProcessReport(ReportSettings& settings) : settings_(settings) {}
 
   void Start(std::string_view device, std::string_view description);
-  void RememberModules() { symbolizer_.RememberModules(); }
+  void RememberModules() { resolver_.RememberModules(); }
+  void EnterTest(const std::string& name);
   Reported Report(const Finding& finding);
   void Drop(const Finding& finding);
-  void ReportGap(const Gap& gap);
+  void ReportGap(const Gap& gap, bool is_only_test = false);
   void ReportLapse(const Lapse& lapse);
   void Record(const TimelineEvent& event);
   void Note(std::string_view text);
@@ -90,10 +94,7 @@ class ProcessReport {
   // Opens the outputs and writes the start record, unless that has been done.
   void Begin();
   void Open(const std::string& path_template, std::list<Output>& outputs);
-  std::vector<StackRecord> Resolve(const std::vector<Trace>& traces);
-  std::vector<FrameRecord> FramesOf(StackId id);
-  std::vector<FrameRecord> UserFramesOf(StackId id, std::string_view kernel);
-  Evidence EvidenceOf(const Finding& finding);
+  std::string FullTestName(const std::string& inner) const;
   FindingRecord RecordOf(const Finding& finding);
   Filing File(FindingRecord record);
   // An excused finding at which the program ends leaves the rest of it unchecked.
@@ -101,6 +102,11 @@ class ProcessReport {
   Fate Show(const FindingRecord& finding);
   std::string FormatRepeats() const;
   void WriteEvent(const TimelineEvent& event, uint64_t number);
+  void WriteSummary();
+  bool IsQuiet() const { return settings_.options.quiet || !PrintsReports(); }
+  bool PrintsReports() const;
+  // For what the command shows if this process withholds it.
+  void WriteReport(std::string_view text);
   void WriteText(std::string_view text);
   void WriteJson(RecordBody body);
   // Gives up each output that fails.
@@ -110,10 +116,13 @@ class ProcessReport {
   ReportSettings& settings_;
   std::list<Output> log_;  // none or one
   std::list<Output> json_;
-  Symbolizer symbolizer_;
+  Resolver resolver_{settings_.stacks};
 
   std::string process_;  // empty until the process has something to say
+  std::string test_;     // the one that is running
+  absl::flat_hash_set<std::string> tests_;
   bool finished_ = false;
+  bool is_skipped_ = false;
   bool said_no_lines_ = false;
   bool said_stale_ = false;
   SummaryRecord summary_{.complete = true};
@@ -121,7 +130,8 @@ class ProcessReport {
   absl::flat_hash_map<std::string, size_t> place_by_key_;
   absl::flat_hash_map<std::vector<uint32_t>, Filing> filings_;
   absl::flat_hash_set<std::vector<uint32_t>> dropped_;  // a cache like filings_
-  absl::flat_hash_set<std::string> consequence_places_;
+  absl::flat_hash_set<std::string> routes_, consequence_routes_;
+  Baseline::Claims baseline_claims_;
   absl::flat_hash_set<std::string> gap_causes_;
   std::map<const Suppression*, uint64_t> suppression_uses_;  // in the order of their file
   std::map<std::optional<Severity>, uint64_t> places_by_quota_;

@@ -23,6 +23,12 @@ std::string NewProcessId() {
   return absl::StrCat(getpid(), "-", absl::Hex(std::chrono::nanoseconds(now).count()));
 }
 
+const FindingRecord* FindingIn(const RecordBody& body) {
+  if (const auto* repeat = std::get_if<RepeatRecord>(&body)) return &repeat->finding;
+  if (const auto* consequence = std::get_if<ConsequenceRecord>(&body)) return &consequence->finding;
+  return std::get_if<FindingRecord>(&body);
+}
+
 bool CountsAsError(const FindingRecord& finding) {
   return finding.severity == Severity::kError && !finding.in_baseline;
 }
@@ -76,7 +82,8 @@ std::string SourceLine(const StackRecord& stack) {
 }
 
 std::string PlaceKey(const FindingRecord& finding) {
-  std::string key = absl::StrCat(finding.check, " ", static_cast<int>(finding.severity));
+  std::string key = absl::StrCat(finding.check, " ", static_cast<int>(finding.severity),
+                                 finding.in_baseline ? "=" : "");
   const StackRecord* stack = HeadlineStack(finding.stacks);
   if (stack == nullptr) return key + " " + finding.message;
   // Leaks through one helper that allocates are told apart by its callers, since each of those

@@ -41,6 +41,8 @@ struct StartRecord {
   std::string program;
   std::string device;
   bool lists_consequences = false;  // cudacheck 0.1.0 dropped them without a record
+  bool lists_repeats = false;       // nor did it write a RepeatRecord
+  bool withholds_findings = false;  // its stderr is not the command's, so the command shows them
 };
 
 struct FindingRecord {
@@ -55,6 +57,7 @@ struct FindingRecord {
   bool in_baseline = false;
   std::vector<uint64_t> work;  // as in TimelineRecord: the two that race
   std::string cause;           // a name from report/causes.h, if one fits
+  std::string test;
 };
 
 // A finding that was dropped because it follows from a reported error. Only baselines read it: a
@@ -63,10 +66,24 @@ struct ConsequenceRecord {
   FindingRecord finding;
 };
 
+// A finding at a place that has its record, but through other callers or in another test. It has
+// the id of that record.
+struct RepeatRecord {
+  FindingRecord finding;
+};
+
 struct GapRecord {
   std::string cause;
   std::string way_out;
   std::vector<StackRecord> stacks;
+  std::string test;
+  bool needs_gpu = false;   // it is a feature that the CPU device lacks
+  bool skips_test = false;  // under skip_unsupported; it then leaves the verdict alone
+};
+
+// A test has begun.
+struct TestRecord {
+  std::string name;
 };
 
 struct TimelineRecord {
@@ -110,6 +127,7 @@ struct SummaryRecord {
   uint64_t undecoded_calls = 0;
   bool complete = false;
   int signal = 0;  // that the process died of
+  int status = 0;  // that the program itself exited with
   uint64_t omitted_events = 0;
   std::vector<std::string> checks_not_run;
   std::vector<LapseRecord> lapses;
@@ -117,6 +135,9 @@ struct SummaryRecord {
   ShortcutTotals shortcuts;
   std::vector<Repeat> repeats;
   std::vector<SuppressionUse> suppressed;
+  // Only merged runs have these.
+  std::vector<std::string> skipped_tests;
+  std::vector<std::string> absent_from_baseline;
 };
 
 // Written by the cudacheck command: what only it knows of the process tree as a whole.
@@ -131,16 +152,26 @@ struct RunRecord {
   std::string build_log;
 };
 
-using RecordBody = std::variant<StartRecord, FindingRecord, GapRecord, TimelineRecord,
-                                SummaryRecord, RunRecord, ConsequenceRecord>;
+using RecordBody =
+    std::variant<StartRecord, FindingRecord, GapRecord, TimelineRecord, SummaryRecord, RunRecord,
+                 ConsequenceRecord, RepeatRecord, TestRecord>;
 
 struct Record {
   std::string process;  // unique among runs and machines
   RecordBody body;
 };
 
-// For Record::process.
+// The status of a test that was skipped, as in Automake and Meson.
+inline constexpr int kSkippedStatus = 77;
+
+// A test within a test has both names, with this between them.
+inline constexpr char kWithinTest[] = ": ";
+
+// For Record::process. It starts with the pid and a hyphen.
 std::string NewProcessId();
+
+// Of a finding, a repeat or a consequence; else null.
+const FindingRecord* FindingIn(const RecordBody& body);
 
 bool CountsAsError(const FindingRecord& finding);
 // Whether the program cannot go on after it, even if it is suppressed.
@@ -164,7 +195,8 @@ FrameRecord HeadlineFrame(const std::vector<StackRecord>& stacks);
 // The line of source at the stack's innermost frame; empty if it is not known.
 std::string SourceLine(const StackRecord& stack);
 
-// Equal for findings that are one report: the same check and severity at the same place.
+// Equal for findings that are one report: the same check and severity at the same place, and both
+// in the baseline or neither.
 std::string PlaceKey(const FindingRecord& finding);
 
 }  // namespace cudacheck::report

@@ -51,8 +51,10 @@ absl::StatusOr<std::unique_ptr<Reporter>> Reporter::Create(const Options& option
   if (!excuses.ok()) return excuses.status();
   const auto style =
       report::TextStyle::For(options.color, options.log_path.empty() ? STDERR_FILENO : -1);
+  const bool withholds_findings = !options.command_stderr.empty() && options.log_path.empty() &&
+                                  options.command_stderr != report::IdentityOfFile(STDERR_FILENO);
   std::unique_ptr<ReportSettings> settings(
-      new ReportSettings{options, stacks, *std::move(excuses), style});
+      new ReportSettings{options, stacks, *std::move(excuses), style, withholds_findings});
   return std::unique_ptr<Reporter>(new Reporter(std::move(settings), std::move(halt)));
 }
 
@@ -94,7 +96,11 @@ void Reporter::Drop(const Finding& finding) {
   if (!options.json.empty() || !options.verdict_json.empty()) Locked(&ProcessReport::Drop, finding);
 }
 
-void Reporter::ReportGap(const Gap& gap) { Locked(&ProcessReport::ReportGap, gap); }
+void Reporter::EnterTest(const std::string& name) { Locked(&ProcessReport::EnterTest, name); }
+
+void Reporter::ReportGap(const Gap& gap, bool is_only_test) {
+  Locked(&ProcessReport::ReportGap, gap, is_only_test);
+}
 
 void Reporter::ReportLapse(const Lapse& lapse) { Locked(&ProcessReport::ReportLapse, lapse); }
 

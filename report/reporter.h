@@ -55,12 +55,17 @@ class Reporter final : public GapSink {
   // Notes where the loaded modules lie, so that their frames can be named after a dlclose.
   void RememberModules();
 
+  // A test of GoogleTest or pytest has begun, or with an empty name, ended.
+  void EnterTest(const std::string& name);
+
   // A repeat costs one look-up in a hash table, and needs no symbols.
   Fate Report(const Finding& finding);
   // Puts a consequence on record for baselines, once for each place. Without JSON Lines it does
   // nothing.
   void Drop(const Finding& finding);
-  void ReportGap(const Gap& gap) override;
+  void ReportGap(const Gap& gap) override { ReportGap(gap, /*is_only_test=*/false); }
+  // skip_unsupported applies only if ending the process would cut no other test off.
+  void ReportGap(const Gap& gap, bool is_only_test);
   void ReportLapse(const Lapse& lapse) override;
   void Record(const TimelineEvent& event);
   void Note(std::string_view text) override;

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
@@ -30,7 +31,8 @@ class ReportBody {
   ReportBody(const std::vector<StackRecord>& stacks, const TextStyle& style)
       : stacks_(stacks), headline_(HeadlineStack(stacks)), style_(style) {}
 
-  std::string Format(const std::vector<std::string>& details, std::string_view hint) {
+  std::string Format(const std::vector<std::string>& details, std::string_view test,
+                     std::string_view hint) {
     if (headline_ != nullptr) AddPlace(*headline_);
     for (const std::string& detail : details) text_ += "  " + Sentence(detail) + "\n";
     if (headline_ != nullptr) AddCallers(*headline_, "called from", kMostCallersOfHeadline);
@@ -39,12 +41,17 @@ class ReportBody {
       AddFrame(LabelOfRole(stack.role), stack.frames.front(), SourceLine(stack));
       AddCallers(stack, "  from", kMostCallersOfOthers);
     }
+    if (!test.empty()) text_ += Label("in test") + Printable(test) + "\n";
     if (!hint.empty())
       text_ += "  " + Paint("fix:", Tone::kGood, style_) + " " + Sentence(hint) + "\n";
     return text_;
   }
 
  private:
+  std::string Label(std::string_view label) const {
+    return "  " + Paint(absl::StrFormat("%-12s", label), Tone::kQuiet, style_) + " ";
+  }
+
   std::string Location(const FrameRecord& frame) const {
     const FrameRecord& first = headline_->frames.front();
     const bool was_named = &frame != &first && frame.file == first.file;
@@ -65,8 +72,7 @@ class ReportBody {
   }
 
   void AddFrame(std::string_view label, const FrameRecord& frame, std::string_view source) {
-    text_ += "  " + Paint(absl::StrFormat("%-12s", label), Tone::kQuiet, style_) + " ";
-    text_ += FunctionOf(frame);
+    text_ += Label(label) + FunctionOf(frame);
     if (frame.line != 0) text_ += "  " + Location(frame);
     if (!Trim(source).empty()) text_ += "   " + Printable(Trim(source), kLongestInlineSource);
     text_ += "\n";
@@ -127,6 +133,10 @@ std::string ShortPlace(const std::vector<StackRecord>& stacks) {
   return stack != nullptr ? ShortPlace(stack->frames.front()) : "an unknown place";
 }
 
+std::string NameOfPlace(const FindingRecord& finding) {
+  return finding.check + " at " + ShortPlace(finding.stacks);
+}
+
 std::string_view LabelOfRole(std::string_view role) {
   constexpr auto kLabels = std::to_array<std::pair<Role, std::string_view>>({
       {Role::kLaunched, "launched at"},
@@ -165,6 +175,9 @@ std::vector<std::string> LeftOut(const SummaryRecord& summary) {
   }
   if (quick.routines > 0)
     phrases.push_back("quick=1 did not compute " + Counted(quick.routines, "library call"));
+  if (const size_t tests = summary.skipped_tests.size(); tests > 0) {
+    phrases.push_back(Counted(tests, "test was", "tests were") + " skipped for lack of a GPU");
+  }
   for (const LapseRecord& lapse : summary.lapses) {
     const std::string times = lapse.count > 1 ? " " + Counted(lapse.count, "time") : "";
     phrases.push_back(Sentence(lapse.check + " was off" + times + " " + lapse.where));
@@ -228,7 +241,22 @@ std::vector<std::string> Caveats(const SummaryRecord& summary) {
   for (const SuppressionUse& use : summary.suppressed) {
     caveats.push_back("suppressed " + Counted(use.count, "time") + ": " + Printable(use.rule));
   }
+  for (const std::string& test : summary.skipped_tests)
+    caveats.push_back("skipped: " + Sentence(test));
+  for (const std::string& place : summary.absent_from_baseline)
+    caveats.push_back("in the baseline, but no longer found: " + Printable(place));
   return caveats;
+}
+
+bool IsWorthTelling(const SummaryRecord& summary) {
+  return summary.errors + summary.warnings + summary.advice > 0 || !summary.complete ||
+         !LeftOut(summary).empty();
+}
+
+bool LacksLines(const FindingRecord& finding) {
+  return std::ranges::any_of(finding.stacks, [](const StackRecord& stack) {
+    return !stack.frames.empty() && !stack.frames.front().foreign && stack.frames.front().line == 0;
+  });
 }
 
 std::string FormatFinding(const FindingRecord& finding, const TextStyle& style) {
@@ -241,15 +269,16 @@ std::string FormatFinding(const FindingRecord& finding, const TextStyle& style) 
   constexpr std::array kTones = {Tone::kError, Tone::kWarning, Tone::kQuiet};  // by Severity
   const std::string severity = Paint(std::string(NameOf(finding.severity)) + ":",
                                      kTones[static_cast<size_t>(finding.severity)], style);
-  return absl::StrFormat("cudacheck: %s %s [%s]\n%s", severity,
-                         Paint(message, Tone::kStrong, style), check,
-                         ReportBody(finding.stacks, style).Format(finding.details, finding.hint));
+  return absl::StrFormat(
+      "cudacheck: %s %s [%s]\n%s", severity, Paint(message, Tone::kStrong, style), check,
+      ReportBody(finding.stacks, style).Format(finding.details, finding.test, finding.hint));
 }
 
 std::string FormatGap(const GapRecord& gap, const TextStyle& style) {
-  return absl::StrFormat("cudacheck: %s %s\n%s", Paint("not checked:", Tone::kWarning, style),
+  return absl::StrFormat("cudacheck: %s %s\n%s",
+                         Paint(gap.skips_test ? "skipped:" : "not checked:", Tone::kWarning, style),
                          Paint(Sentence(gap.cause), Tone::kStrong, style),
-                         ReportBody(gap.stacks, style).Format({}, gap.way_out));
+                         ReportBody(gap.stacks, style).Format({}, gap.test, gap.way_out));
 }
 
 std::string FormatSummary(const SummaryRecord& summary, const TextStyle& style) {

@@ -28,6 +28,8 @@ std::string_view RelativeTo(std::string_view folder, std::string_view file);
 // "scan.cu:42", or without line tables the function.
 std::string ShortPlace(const FrameRecord& frame);
 std::string ShortPlace(const std::vector<StackRecord>& stacks);
+// "leak at scan.cu:42".
+std::string NameOfPlace(const FindingRecord& finding);
 
 // "allocated at", "launched at", ...
 std::string_view LabelOfRole(std::string_view role);
@@ -46,8 +48,17 @@ std::string Tally(const SummaryRecord& summary);
 // "12 CUDA calls and 2 launches on the GPU".
 std::string Activity(const SummaryRecord& summary);
 
-// Sentences on what else a run left out: checks and suppressed findings.
+// The sentences below a verdict: on sampling, shortcuts, checks that did not run, suppressions,
+// skipped tests and the baseline.
 std::vector<std::string> Caveats(const SummaryRecord& summary);
+
+// Whether a quiet run has to show its summary.
+bool IsWorthTelling(const SummaryRecord& summary);
+
+// Whether the user's own code appears in it without a line, and what to do then.
+bool LacksLines(const FindingRecord& finding);
+inline constexpr char kHowToGetLines[] =
+    "to see files and lines, compile with nvcc -g -lineinfo, or run: cudacheck build -- make -B";
 
 // These give whole lines.
 std::string FormatFinding(const FindingRecord& finding, const TextStyle& style);

@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::string_view kForeignModules =
     "libc.so*, libc-2.*, libpthread*, ld-linux*, libstdc++*, libgcc_s*, libgomp*, libasan*,"
-    "libcudart*, libcuda.so*, libcudacheck.so*, libcudacheck_core.so, linux-vdso*";
+    "libcudart*, libcuda.so*, libcudacheck.so*, libcudacheck_core.so, linux-vdso*,"
+    "libboost_python*, libgtest*, libgmock*";
 
 // These name the toolkit's own files and folders. A broader pattern would match a user's
 // cuda/include/ or include/cuda_utils.h.
@@ -21,7 +22,12 @@ constexpr std::string_view kForeignFiles =
     "*/include/cub/*, */include/cuda/std/*, */include/cuda/__*, */include/crt/*,"
     "*/include/cooperative_groups*, */include/cuda_runtime.h, */include/cuda_fp*.hpp,"
     "*/include/cuda_bf16.hpp, */include/device_atomic_functions.hpp, */include/sm_*.hpp,"
-    "*.cudafe1.stub.c";
+    "*.cudafe1.stub.c,"
+    // Python's own files, installed packages, and the headers that extensions are built with.
+    "<frozen *, */lib*/python3*/*.py, *-packages/*.py, */bin/pytest, */include/pybind11/*,"
+    "*-packages/torch/include/*, *-packages/cupy/*,"
+    // GoogleTest's own, but not a project's tests in a folder of that name.
+    "*/googletest/src/gtest*.cc, */googlemock/src/gmock*.cc, */include/gtest/*, */include/gmock/*";
 
 // The wrappers of cuda_runtime.h are listed one by one, because users also call their own functions
 // cudaSomething.
@@ -34,10 +40,12 @@ constexpr std::string_view kStubFunctions =
     "cudaEventCreate, cudaStreamAttachMemAsync";
 
 constexpr std::string_view kLibraryFunctions =
-    "std::*, __gnu_cxx::*, thrust::*, cub::*, cuda::*, cooperative_groups::*";
+    "std::*, __gnu_cxx::*, thrust::*, cub::*, cuda::*, cooperative_groups::*, pybind11::*,"
+    "testing::Test::Run, testing::TestInfo::*, testing::TestSuite::*, testing::UnitTest::*, "
+    "testing::internal::*";
 
 bool IsForeign(const FrameRecord& frame) {
-  if (MatchesAny(kForeignModules, frame.module)) return true;
+  if (MatchesAny(kForeignModules, frame.module) || frame.module == kFrameworksModule) return true;
   const std::string name = BareName(frame.function);
   if (MatchesAny(kStubFunctions, name)) return true;
   if (frame.file.empty()) return MatchesAny(kLibraryFunctions, name);

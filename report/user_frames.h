@@ -9,6 +9,9 @@
 
 namespace cudacheck::report {
 
+// The module of the frames in a kernel that a Python framework has written.
+inline constexpr char kFrameworksModule[] = "a framework's own module";
+
 // The user's frames; if there are none, the others, marked as foreign. `kernel` names the kernel
 // that this stack launched, if that is known: its host wrapper has the same name.
 std::vector<FrameRecord> UserFrames(std::vector<FrameRecord> frames, std::string_view kernel = "");

@@ -1,4 +1,4 @@
-// A wrapper drops cudaMalloc's status, so a size that overflowed goes unnoticed.
+// A wrapper drops cudaMalloc's status, so a negative size goes unnoticed.
 // Build with -DFIXED for the corrected program.
 // says: the result of a failed cudaMalloc is used
 #include <cstdio>

@@ -1,4 +1,4 @@
-# Set-up that scripts/check, scripts/test and .ci/run share. Source it; it defines functions only.
+# Set-up that the other scripts and .ci/run share. Source it; it only defines functions and variables.
 # shellcheck shell=bash
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -10,6 +10,7 @@ toolkits=${XDG_CACHE_HOME:-$HOME/.cache}/cudacheck
   product_packages=(g++ make cmake pkg-config libabsl-dev libunwind-dev libdw-dev libelf-dev libzydis-dev
     libzstd-dev liblz4-dev nlohmann-json3-dev libcli11-dev libopenblas-pthread-dev libkissfft-dev)
   test_packages=(libgtest-dev libgmock-dev python3 git jq libxml2-utils gdb openmpi-bin file dpkg-dev)
+  test_jobs=$(($(nproc) + 1)) # some tests mostly wait
 }
 
 say() { printf 'cudacheck set-up: %s\n' "$*" >&2; }
@@ -44,6 +45,18 @@ conda_nvcc() {
       "cuda-nvcc=$version" "cuda-cudart-dev=$version" "cuda-cudart-static=$version" >&2 || return
   fi
   echo "$prefix/bin/nvcc"
+}
+
+# Prints the path of a Python with PyCUDA from conda-forge, which it installs if need be.
+conda_python() {
+  local prefix=$toolkits/python
+  if [[ ! -x $prefix/bin/pytest ]]; then
+    say "installing Python with PyCUDA from conda-forge into $prefix"
+    # Without a driver, conda has to be told that a package for CUDA may be installed.
+    CONDA_OVERRIDE_CUDA=12.9 "$(conda_client)" create -y -q -p "$prefix" --override-channels \
+      -c conda-forge python=3.13 cuda-version=12.9 pycuda pybind11 pytest >&2 || return
+  fi
+  echo "$prefix/bin/python"
 }
 
 # Debian keeps its toolkit in non-free, which a fresh system leaves out.

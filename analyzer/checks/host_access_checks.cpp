@@ -111,9 +111,8 @@ Finding Judge(const UnsyncedAccess& access, StackId stack, const Place& place) {
   constexpr uint64_t kLargestFlags = 4096;  // a larger allocation is surely data
   if (!access.host_writes && place.allocation.range.size <= kLargestFlags) {
     finding.details.emplace_back(
-        "If this line waits for a flag, cudacheck did not recognise the loop. Make the flag "
-        "volatile "
-        "in the kernel that sets it, or poll with cudaStreamQuery.");
+        "If this line waits for a flag, cudacheck did not recognise the loop. Make the "
+        "flag volatile in the kernel that sets it, or poll with cudaStreamQuery.");
   }
   finding.traces.push_back({by_kernel ? Role::kLaunched : Role::kCopied, access.work});
   std::rotate(finding.traces.begin() + 1, finding.traces.end() - 1, finding.traces.end());

@@ -129,9 +129,9 @@ Finding Judge(const DataRace& race, const std::optional<Allocation>& allocation)
         "__syncwarp() between the accesses, or use __shfl_down_sync.";
   } else if (race.kind == kHandOver) {
     finding.hint = absl::StrFormat(
-        "a flag or lock orders other accesses only with fences: call %s before setting or "
-        "releasing "
-        "it, and again after waiting for it. Both threads must use the same flag, and access it "
+        "a flag or lock orders other accesses only with fences: call %s before setting "
+        "or releasing it, and again after waiting for it. Both threads must use the same flag, and "
+        "access it "
         "as volatile or with atomics.",
         shared && !in_cluster ? "__threadfence_block()" : "__threadfence()");
   } else if (race.kind == kNarrowScope) {

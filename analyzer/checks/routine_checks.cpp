@@ -11,13 +11,6 @@ namespace {
 
 using Form = Operand::Form;
 
-// "32,768".
-std::string Grouped(uint64_t number) {
-  std::string digits = std::to_string(number);
-  for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
-  return digits;
-}
-
 // "64 x 128 floats with ldb = 64".
 std::string ShapeOf(const Operand& operand) {
   const auto& [first, second, third] = operand.axes;
@@ -126,7 +119,7 @@ std::string FixForOverrun(const Routine& routine, const Operand& operand, uint64
     return "allocate room for the whole batch, or make the plan for the sizes of this buffer.";
   }
   return absl::StrFormat("allocate at least %s bytes, or correct the sizes in this call.",
-                         Grouped(needed));
+                         WithCommas(needed));
 }
 
 Finding OperandFinding(Check check, const CallSite& call, const Side& side, std::string_view what,
@@ -207,7 +200,7 @@ Finding ExplainOperandOverrun(const CallSite& call, const Routine& routine, cons
   const auto offset = static_cast<int64_t>(bytes.begin - allocation.range.begin);
   const bool starts_inside = allocation.range.Contains(bytes.begin);
   const uint64_t room = starts_inside ? allocation.range.end() - bytes.begin : 0;
-  std::string has = absl::StrFormat("its allocation has %s", Grouped(room));
+  std::string has = absl::StrFormat("its allocation has %s", WithCommas(room));
   if (offset != 0) {
     has = absl::StrFormat("it starts %s %s", Position(offset, bytes.size, allocation.range.size),
                           Describe(side.place));
@@ -218,7 +211,7 @@ Finding ExplainOperandOverrun(const CallSite& call, const Routine& routine, cons
                       side.role()),
       absl::StrFormat("%s is %s, which needs %s bytes; %s.",
                       side.role().substr(side.role().find(' ') + 1), ShapeOf(operand),
-                      Grouped(bytes.size), has),
+                      WithCommas(bytes.size), has),
       starts_inside ? FixForOverrun(routine, operand, room, rooms)
                     : "check the pointer's offset. Adding to a T* counts elements, not bytes.");
   if (static_cast<int64_t>(bytes.size) > 0)

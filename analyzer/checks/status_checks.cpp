@@ -32,6 +32,12 @@ constexpr auto kKnownStatuses = std::to_array<KnownStatus>({
      "pass a __global__ function, built for this GPU's architecture."},
     {cudaErrorInvalidDevice, Nature::kMistake,
      "devices are numbered from 0 to cudaGetDeviceCount's result minus one."},
+    {cudaErrorDeviceUninitialized, Nature::kMistake,
+     "give this thread a context first, with cuCtxCreate or cuCtxSetCurrent."},
+    {cudaErrorContextIsDestroyed, Nature::kMistake, "destroy the context after its last use."},
+    {cudaErrorLaunchOutOfResources, Nature::kMistake,
+     "pass no more or wider arguments than the kernel takes (from Python, a numpy.int32 for an "
+     "int), or use fewer threads in a block."},
     {cudaErrorNoKernelImageForDevice, Nature::kMistake,
      "build for this GPU, with -arch=native, or embed PTX."},
     {cudaErrorUnsupportedPtxVersion, Nature::kMistake,

@@ -6,6 +6,8 @@ cudacheck_component(cpu
     api/graph_calls.cpp api/graph_launch_calls.cpp api/graph_node_calls.cpp api/make_work.cpp
     api/managed_calls.cpp api/memory_calls.cpp api/peer_calls.cpp api/pool_calls.cpp
     api/stream_calls.cpp api/stream_work.cpp
+    api/context_calls.cpp api/driver_aliases.cpp api/module_calls.cpp api/pointer_calls.cpp
+    api/virtual_memory_calls.cpp runtime/contexts.cpp
     libraries/located_operand.cpp libraries/plug_in.cpp libraries/routine_runner.cpp
     libraries/unwritten_results.cpp
     runtime/allocations.cpp runtime/card.cpp runtime/executor.cpp runtime/graphs.cpp

@@ -22,15 +22,25 @@ Needs NeedsOf(const Operation& operation) {
                                                                          : Needs::kContext;
 }
 
-bool NeedsGpu(const Operation& operation) {
-  return operation.call.from_driver || (operation.As<Undecoded>() && !operation.is_node());
+// What names a stream or memory finds its context there.
+bool NeedsCurrentContext(const Operation& operation) {
+  if (!operation.call.from_driver || operation.is_node()) return false;
+  if (const auto* allocate = operation.As<Allocate>())
+    return operation.synchronous && !allocate->is_reservation;
+  const auto* wait = operation.As<HostWait>();
+  const bool is_work = operation.As<Copy>() || operation.As<Fill>() || operation.As<LaunchKernel>();
+  return (is_work && operation.stream == cudaStreamLegacy) ||
+         (wait != nullptr && wait->target == HostWait::Target::kDevice);
 }
 
 QueryTable<Runtime> AllQueries() {
-  return QueryTable<Runtime>{ArrayCalls(),    CaptureCalls(), DeviceCalls(),      EventCalls(),
-                             FunctionCalls(), GraphCalls(),   GraphLaunchCalls(), GraphNodeCalls(),
-                             ManagedCalls(),  MemoryCalls(),  PeerCalls(),        PoolCalls(),
-                             StreamCalls(),   TextureCalls()};
+  QueryTable<Runtime> table{
+      ArrayCalls(),    CaptureCalls(), ContextCalls(),      DeviceCalls(),    EventCalls(),
+      FunctionCalls(), GraphCalls(),   GraphLaunchCalls(),  GraphNodeCalls(), ManagedCalls(),
+      MemoryCalls(),   ModuleCalls(),  PeerCalls(),         PointerCalls(),   PoolCalls(),
+      StreamCalls(),   TextureCalls(), VirtualMemoryCalls()};
+  AddDriverAliases(table);
+  return table;
 }
 
 class CpuDevice final : public Device {
@@ -44,7 +54,9 @@ class CpuDevice final : public Device {
   int DeviceCount() const override { return runtime_.devices; }
 
   void Prepare(Operation& operation) override {
-    operation.device = CurrentDevice();
+    const auto* end = operation.As<EndContext>();
+    if (end == nullptr || end->which != EndContext::Which::kPrimary)
+      operation.device = CurrentDevice();
     auto* launch = operation.As<LaunchKernel>();
     auto* copy = operation.As<Copy>();
     const bool counts_elements = copy != nullptr && copy->CountsElements();
@@ -76,10 +88,10 @@ class CpuDevice final : public Device {
 
   cudaError_t Execute(std::span<Operation> operations, const Call& call) override {
     for (Operation& operation : operations) {
-      if (NeedsGpu(operation)) return Lack(call);
+      if (operation.As<Undecoded>() && !operation.is_node()) return Lack(call);
       if (const auto* unload = operation.As<UnloadModule>()) return Unload(*unload->module);
       const cudaError_t status =
-          runtime_.Serve(NeedsOf(operation), [&] { return PerformLocked(operation); });
+          runtime_.Serve(call.entry, NeedsOf(operation), [&] { return PerformLocked(operation); });
       if (status != cudaSuccess) return status;
     }
     return cudaSuccess;
@@ -176,6 +188,9 @@ class CpuDevice final : public Device {
 
  private:
   cudaError_t PerformLocked(Operation& operation) {
+    if (cudaError_t status =
+            NeedsCurrentContext(operation) ? RequireContext(runtime_) : cudaSuccess)
+      return status;
     if (operation.is_node() && operation.edit.kind != NodeEdit::Kind::kCapture) {
       return EditGraph(runtime_, operation);
     }
@@ -183,10 +198,6 @@ class CpuDevice final : public Device {
                           [&](Nothing&) { return operation.malformed; },
                           [&](LoadModule& load) {
                             return runtime_.modules.Initialize(*load.module, operation.device);
-                          },
-                          [&](EndContext& end) {
-                            end.which = EndContext::Which::kPrimary;
-                            return runtime_.Reset(operation.device);
                           },
                           [&](auto& action) {
                             if constexpr (requires { Perform(runtime_, operation, action); }) {

@@ -27,11 +27,8 @@ struct CodeToLoad {
 };
 
 absl::Status AddSourceFile(const std::vector<ptx::FatbinaryEntry>& entries, CodeToLoad& code) {
-  constexpr uint32_t kArchitecture = cudart::card::kArchitecture;
-  const ptx::FatbinaryEntry* best = ptx::BestPtx(entries, kArchitecture);
   const absl::StatusOr<std::string> text =
-      best != nullptr ? ptx::Unpack(*best)
-                      : ptx::PtxInMachineCode(entries, kArchitecture, ptx::PtxChoice::kNearest);
+      ptx::ChoosePtx(entries, cudart::card::kArchitecture, ptx::PtxChoice::kNearest);
   if (!text.ok() || text->empty()) return text.status();
   absl::StatusOr<ptx::Module> module = ptx::Parse(*text);
   if (!module.ok()) return module.status();

@@ -65,8 +65,10 @@ cudaError_t Allocator::Allocate(Operation& operation, cudacheck::Allocate& alloc
   // A graph's memory comes and goes with each launch of the graph.
   Object object{.stream_ordered = allocate.owner != Owner::kContext,
                 .unbounded = operation.is_node()};
-  // Users of the driver API may ask it for an allocation's size, and a pool counts its bytes.
-  object.padded = operation.size_argument != nullptr && !operation.call.from_driver &&
+  // A pool counts its bytes. Under the driver API, which may pass memory on to other processes and
+  // devices, only what needs pages of its own is padded.
+  object.padded = operation.size_argument != nullptr &&
+                  (!operation.call.from_driver || CanProtect(allocate.kind)) &&
                   !object.stream_ordered && size != 0 && size < ObjectBounds::kSizeMask &&
                   (cost == 0 || table_.padding_bytes() + cost <= kPaddingBudget);
   const cudaError_t status = WithRoom(operation, call, [&] {
@@ -119,13 +121,6 @@ void Allocator::CheckHeadroom(uint64_t allocated) {
   if (short_of_memory_) EmptyQuarantine();
 }
 
-// A program may free one GPU's memory while another is current.
-bool Allocator::AwaitOwner(const Object& object) const {
-  if (object.context == CurrentContextId(driver_)) return driver_.synchronize() == CUDA_SUCCESS;
-  const ContextScope scope(driver_, object.context_handle);
-  return object.context == CurrentContextId(driver_) && driver_.synchronize() == CUDA_SUCCESS;
-}
-
 void Allocator::Forget(Address base) {
   table_.Remove(base);
   observer_.OnAddressReleased(base);
@@ -175,7 +170,8 @@ cudaError_t Allocator::Free(const Operation& operation, const cudacheck::Free& f
 
 bool Allocator::Hold(const Object& object) {
   // cudaFree waits for the device, but not if the memory is stream-ordered.
-  if (!object.stream_ordered && !AwaitOwner(object)) return false;
+  if (!object.stream_ordered && !AwaitContext(driver_, object.context, object.context_handle))
+    return false;
   std::vector<Held> oldest;
   {
     const MutexLock lock(mutex_);

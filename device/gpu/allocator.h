@@ -38,7 +38,6 @@ class Allocator {
   // These say whether the object is now in quarantine.
   bool Hold(const Object& object);
   bool HoldInStream(const Object& object, CUstream stream);
-  bool AwaitOwner(const Object& object) const;
   bool CanProtect(MemoryKind kind) const;
   void Forget(Address base);
   void Release(const Held& held);

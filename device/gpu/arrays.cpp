@@ -15,24 +15,6 @@ constexpr size_t kMostHeldArrays = 256;
 // Arrays may hold this part of quarantine_mb, on top of what allocations hold.
 constexpr uint64_t kShareOfQuarantine = 4;
 
-int ChannelBitsOf(CUarray_format format) {
-  switch (format) {
-    case CU_AD_FORMAT_UNSIGNED_INT8:
-    case CU_AD_FORMAT_SIGNED_INT8:
-      return 8;
-    case CU_AD_FORMAT_UNSIGNED_INT16:
-    case CU_AD_FORMAT_SIGNED_INT16:
-    case CU_AD_FORMAT_HALF:
-      return 16;
-    case CU_AD_FORMAT_UNSIGNED_INT32:
-    case CU_AD_FORMAT_SIGNED_INT32:
-    case CU_AD_FORMAT_FLOAT:
-      return 32;
-    default:
-      return 0;
-  }
-}
-
 }  // namespace
 
 Arrays::Arrays(const Driver& driver, const DeviceContext& context)
@@ -51,11 +33,6 @@ void Arrays::Add(Allocate& allocate) {
   live_.insert_or_assign(array.handle, array);
 }
 
-bool Arrays::AwaitOwner(const Array& array) const {
-  const ContextScope scope(driver_, array.context_handle);
-  return array.context == CurrentContextId(driver_) && driver_.synchronize() == CUDA_SUCCESS;
-}
-
 cudaError_t Arrays::Free(Address handle, const Operation& operation, const Call& call) {
   std::optional<Array> array;
   {
@@ -63,7 +40,8 @@ cudaError_t Arrays::Free(Address handle, const Operation& operation, const Call&
     if (auto entry = live_.extract(handle)) array = entry.mapped();
   }
   if (!array) return call.forward();
-  if (operation.call.from_driver || array->range.size > budget_ || !AwaitOwner(*array)) {
+  if (operation.call.from_driver || array->range.size > budget_ ||
+      !AwaitContext(driver_, array->context, array->context_handle)) {
     observer_.OnAddressReleased(array->range.begin);
     return call.forward();
   }
@@ -125,11 +103,12 @@ std::optional<ArrayShape> Arrays::ShapeOf(Address handle) const {
   CUDA_ARRAY3D_DESCRIPTOR array{};
   if (driver_.array_descriptor(&array, static_cast<CUarray>(PointerTo(handle))) != CUDA_SUCCESS)
     return std::nullopt;
-  const int bits = ChannelBitsOf(array.Format) * array.NumChannels;
-  if (bits == 0) return std::nullopt;
+  const std::optional<cudaChannelFormatDesc> format =
+      DescribeDriverFormat(array.Format, array.NumChannels);
+  if (!format) return std::nullopt;
   static_assert(CUDA_ARRAY3D_LAYERED == cudaArrayLayered &&
                 CUDA_ARRAY3D_CUBEMAP == cudaArrayCubemap);
-  return ArrayShape{{bits}, {array.Width, array.Height, array.Depth}, array.Flags};
+  return ArrayShape{*format, {array.Width, array.Height, array.Depth}, array.Flags};
 }
 
 }  // namespace cudacheck::gpu

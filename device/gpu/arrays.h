@@ -24,8 +24,8 @@ class Arrays {
   // The context is going, and takes its arrays along.
   void ForgetContext(uint64_t context);
 
-  // Of any array, also one that the driver API made. Its format is one channel as wide as an
-  // element. Empty if the elements are no whole number of plain channels.
+  // Of any array, also one that the driver API made. Empty if its format is compressed, packed or
+  // planar.
   std::optional<ArrayShape> ShapeOf(Address handle) const;
 
  private:
@@ -37,8 +37,6 @@ class Arrays {
     CUcontext context_handle;
   };
 
-  // Waits for the work that may use it, as the runtime's free does.
-  bool AwaitOwner(const Array& array) const;
   void Release(const Array& array, const Library& runtime);
 
   const Driver& driver_;

@@ -24,8 +24,10 @@ struct ModuleCode {
 // Reads the PTX behind a registration, for a GPU of that architecture.
 absl::StatusOr<ModuleCode> ReadModule(const Registration& registration, uint32_t architecture);
 
-// The kernel as the program's runtime has loaded it in the current context; null if it cannot.
-CUfunction OriginalFunction(const KnownKernel& kernel);
+// A CUmodule belongs to one context. Once that has ended, its handles may be another module's.
+bool IsOfOtherContext(const Driver& driver, const Registration& module);
+// The kernel as the program has it in the current context; null if it cannot be loaded.
+CUfunction OriginalFunction(const Driver& driver, const KnownKernel& kernel);
 
 // The caller serialises calls.
 class Catalog {

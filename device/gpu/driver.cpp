@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <thread>
+
 #include <iterator>
 
 #include "absl/strings/str_cat.h"
@@ -54,6 +56,32 @@ uint64_t CurrentContextId(const Driver& driver) {
   return reinterpret_cast<uint64_t>(context);
 }
 
+bool AwaitContext(const Driver& driver, uint64_t id, CUcontext context) {
+  if (id == CurrentContextId(driver)) return driver.synchronize() == CUDA_SUCCESS;
+  const ContextScope scope(driver, context);
+  return id == CurrentContextId(driver) && driver.synchronize() == CUDA_SUCCESS;
+}
+
+bool SucceedsWithin(std::chrono::nanoseconds time, absl::FunctionRef<CUresult()> query) {
+  const auto deadline = std::chrono::steady_clock::now() + time;
+  CUresult result = query();
+  for (; result == CUDA_ERROR_NOT_READY && std::chrono::steady_clock::now() < deadline;
+       result = query()) {
+    std::this_thread::yield();
+  }
+  return result == CUDA_SUCCESS;
+}
+
+// A query of the stream would not take in what the legacy stream puts before the launch.
+bool DrainsWithin(const Driver& driver, CUstream stream, std::chrono::nanoseconds time) {
+  CUevent event = nullptr;
+  if (driver.create_event(&event, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) return false;
+  const bool drained = driver.record_event(event, stream) == CUDA_SUCCESS &&
+                       SucceedsWithin(time, [&] { return driver.query_event(event); });
+  driver.destroy_event(event);
+  return drained;
+}
+
 bool IsCapturing(const Driver& driver, CUstream stream) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   return driver.is_capturing(stream, &status) == CUDA_SUCCESS &&
@@ -70,6 +98,11 @@ int DeviceAttribute(const Driver& driver, CUdevice_attribute attribute) {
   int value = 0;
   driver.device_attribute(&value, attribute, CurrentDevice(driver));
   return value;
+}
+
+uint32_t CurrentArchitecture(const Driver& driver) {
+  return DeviceAttribute(driver, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
+         DeviceAttribute(driver, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 }
 
 int FunctionAttribute(const Driver& driver, CUfunction function, CUfunction_attribute attribute) {

@@ -3,12 +3,14 @@
 
 #include <cuda.h>
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "operations/device_events.h"
+#include "operations/parameters.h"
 
 namespace cudacheck::gpu {
 
@@ -80,6 +82,10 @@ class Driver {
   decltype(&cuModuleUnload) unload_module = Required("cuModuleUnload");
   decltype(&cuModuleGetFunction) module_function = Required("cuModuleGetFunction");
   decltype(&cuModuleGetGlobal) module_variable = Required("cuModuleGetGlobal_v2");
+  // Libraries came with 12.0.
+
+  CUresult (*library_kernel)(void**, void*, const char*) = Optional("cuLibraryGetKernel");
+  CUresult (*kernel_function)(CUfunction*, void*) = Optional("cuKernelGetFunction");
   decltype(&cuLinkCreate) create_link = Required("cuLinkCreate_v2");
   decltype(&cuLinkAddData) add_to_link = Required("cuLinkAddData_v2");
   decltype(&cuLinkComplete) complete_link = Required("cuLinkComplete");
@@ -110,13 +116,7 @@ class Driver {
   decltype(&cuGraphMemAllocNodeGetParams) allocation_node =
       Required("cuGraphMemAllocNodeGetParams");
   decltype(&cuGraphMemFreeNodeGetParams) free_node = Required("cuGraphMemFreeNodeGetParams");
-  // The first version of CUDA_KERNEL_NODE_PARAMS, which every driver takes.
-  struct KernelNode {
-    CUfunction function;
-    Dim3 grid, block;
-    unsigned shared_bytes;
-    void **arguments, **extra;
-  };
+  using KernelNode = DriverKernelNode;  // every driver takes it
   CUresult (*kernel_node)(CUgraphNode, KernelNode*) = Required("cuGraphKernelNodeGetParams");
   CUresult (*set_kernel_node)(CUgraphNode,
                               const KernelNode*) = Required("cuGraphKernelNodeSetParams");
@@ -160,11 +160,20 @@ class ContextScope {
 
 bool IsCapturing(const Driver& driver, CUstream stream);
 
+// Waits for the context's work, also while another GPU's is current. False if it has ended.
+bool AwaitContext(const Driver& driver, uint64_t id, CUcontext context);
+// Repeats a query while it says "not ready".
+bool SucceedsWithin(std::chrono::nanoseconds time, absl::FunctionRef<CUresult()> query);
+// Whether all work that a launch in the stream would wait for has ended within the time.
+bool DrainsWithin(const Driver& driver, CUstream stream, std::chrono::nanoseconds time);
+
 // Identifies the thread's context for the process's life; 0 if it has none.
 uint64_t CurrentContextId(const Driver& driver);
 // The current context's device, else the first.
 CUdevice CurrentDevice(const Driver& driver);
 int DeviceAttribute(const Driver& driver, CUdevice_attribute attribute);
+// Of the current device: 90 for sm_90.
+uint32_t CurrentArchitecture(const Driver& driver);
 int FunctionAttribute(const Driver& driver, CUfunction function, CUfunction_attribute attribute);
 absl::StatusOr<Range> VariableIn(const Driver& driver, CUmodule module, const std::string& name);
 

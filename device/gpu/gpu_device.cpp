@@ -182,7 +182,7 @@ class GpuDevice final : public Device {
         if (node.operation.As<Nothing>() == nullptr) stream = nullptr;
       }
     }
-    const cudaError_t status = parts_.launcher.LaunchGraph(operation, call);
+    const cudaError_t status = parts_.launcher.LaunchGraph(call);
     if (status != cudaSuccess) return status;
     for (Rehearsal& rehearsal : rehearsals) {
       parts_.rehearser.Report(rehearsal);

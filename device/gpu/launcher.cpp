@@ -35,7 +35,8 @@ Launcher::Launcher(const Driver& driver, const DeviceContext& context, ObjectTab
 
 const KnownKernel* Launcher::FindKernel(const void* function) {
   KnownKernel* kernel = context_.modules.FindKernel(function);
-  if (kernel != nullptr && !kernel->described) {
+  if (kernel == nullptr || IsOfOtherContext(driver_, *kernel->module)) return nullptr;
+  if (!kernel->described) {
     const MutexLock lock(mutex_);
     catalog_.Describe(*kernel);
   }
@@ -66,7 +67,7 @@ LaunchLimits Launcher::LimitsOf(const KnownKernel* kernel) {
       .device_threads_per_block = of_device(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
       .opt_in_shared_bytes = of_device(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)};
   limits.dynamic_shared_bytes = limits.opt_in_shared_bytes;
-  if (CUfunction original = kernel != nullptr ? OriginalFunction(*kernel) : nullptr) {
+  if (CUfunction original = kernel != nullptr ? OriginalFunction(driver_, *kernel) : nullptr) {
     limits.shape = kernel->info.shape;
     limits.shape.allows_large_clusters = true;  // the function's attribute is not asked for
     limits.kernel_threads_per_block =
@@ -92,6 +93,16 @@ void Launcher::ResolveVariable(const void* stand_in) {
   }
   twins_.Announce(*module, variable->name, variable->kind, {AddressOf(address), variable->size});
   twins_.PrepareVariable(*module, variable->name);
+}
+
+void Launcher::OnVariableFound(const Registration& module, const std::string& name,
+                               Address address) {
+  const MutexLock lock(mutex_);
+  const absl::StatusOr<ModuleCode>& code = catalog_.CodeOf(module);
+  const ptx::Variable* variable = code.ok() ? code->program->FindVariable(name) : nullptr;
+  if (variable == nullptr) return;
+  twins_.Announce(module, name, KindOf(*variable), {address, variable->Size()});
+  twins_.PrepareVariable(module, name);
 }
 
 void Launcher::OnSettingsChanged() {
@@ -234,8 +245,7 @@ absl::StatusOr<TwinLaunch> Launcher::ChooseTwin(const Operation& operation,
 
 TwinLaunch Launcher::Prepare(const Operation& operation, const LaunchKernel& kernel) {
   if (kernel.kernel == nullptr || kernel.kernel->info.may_wait) OnWaitingWork();
-  if (kernel.has_extra || !kernel.HasAllArguments() ||
-      kernel.launch.dynamic_shared_bytes > UINT32_MAX) {
+  if (!kernel.HasAllArguments() || kernel.launch.dynamic_shared_bytes > UINT32_MAX) {
     return {};
   }
   const MutexLock lock(mutex_);
@@ -265,12 +275,7 @@ cudaError_t Launcher::Launch(const Operation& operation, const LaunchKernel& ker
   return status;
 }
 
-cudaError_t Launcher::LaunchGraph(const Operation& operation, const Call& call) {
-  // Its kernels were most likely added through the driver too.
-  if (operation.call.from_driver) {
-    ++unchecked_;
-    OnWaitingWork();
-  }
+cudaError_t Launcher::LaunchGraph(const Call& call) {
   {
     const MutexLock lock(mutex_);
     // If this fails, so will the launch.

@@ -36,6 +36,8 @@ class Launcher {
   const TwinFamily* FamilyOf(const KnownKernel& kernel);
   LaunchLimits LimitsOf(const KnownKernel* kernel);
   void ResolveVariable(const void* stand_in);
+  // The program has asked where a variable of a module that it has loaded lies.
+  void OnVariableFound(const Registration& module, const std::string& name, Address address);
   void OnSettingsChanged();
   // See Twins::OnWaitingWork. Launches need no call of it.
   void OnWaitingWork();
@@ -46,7 +48,7 @@ class Launcher {
   // gives a bad launch its own status.
   cudaError_t Launch(const Operation& operation, const LaunchKernel& kernel, TwinLaunch twin,
                      const Call& call);
-  cudaError_t LaunchGraph(const Operation& operation, const Call& call);
+  cudaError_t LaunchGraph(const Call& call);
 
   void Unload(const Registration& module);
   void UnloadTwinsOf(uint64_t context);

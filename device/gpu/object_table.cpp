@@ -105,13 +105,10 @@ void ObjectTable::MarkBlockFreed(Address base) {
   MarkFreed(blocks_, base);
 }
 
-std::optional<Object> ObjectTable::Remove(Address base) {
+void ObjectTable::Remove(Address base) {
   const MutexLock lock(mutex_);
   const auto found = allocations_.find(base);
-  if (found == allocations_.end()) return std::nullopt;
-  const Object before = found->second;
-  Erase(allocations_, before.range);
-  return before;
+  if (found != allocations_.end()) Erase(allocations_, Range(found->second.range));
 }
 
 std::vector<Range> ObjectTable::RemoveContext(uint64_t context) {

@@ -38,9 +38,9 @@ class ObjectTable {
 
   // Whatever it overlaps is forgotten. A pool block only displaces pool blocks.
   void Add(Object object);
-  // These concern the allocation that starts at the address, and return it as it was.
+  // These concern the allocation that starts at the address. The first returns it as it was.
   std::optional<Object> MarkFreed(Address base);
-  std::optional<Object> Remove(Address base);
+  void Remove(Address base);
   void MarkBlockFreed(Address base);
   // Stream-ordered memory stays. Gives what goes.
   std::vector<Range> RemoveContext(uint64_t context);

@@ -15,11 +15,13 @@ namespace cudacheck::gpu {
 struct Parts {
   Parts(Driver opened, const DeviceContext& context)
       : driver(std::move(opened)),
+        modules(context.modules),
         allocator(driver, table, context),
         launcher(driver, context, table),
         rehearser(driver, context, table, launcher) {}
 
   const Driver driver;
+  ModuleRegistry& modules;
   ObjectTable table;
   Allocator allocator;
   Launcher launcher;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <chrono>
 
-#include "device/gpu/rehearsal/memory_reader.h"
-
 namespace cudacheck::gpu {
 
 void PointerTables::Read(const Operation& operation, Routine& routine) {

@@ -123,7 +123,8 @@ TwinFamily::Tiers& TwinFamily::TiersFor(const TwinRequest& request) {
       .registers = OriginalRegisters(),
       .may_defer = request.may_defer,
       .shape = fits_shape ? request.shape : LaunchShape(),
-      .room = keeps_occupancy ? RegisterRoom::kNone : RegisterRoom::kForCalls};
+      .room = keeps_occupancy ? RegisterRoom::kNone : RegisterRoom::kForCalls,
+      .architecture = CurrentArchitecture(tools_.driver)};
   return *tiers_.emplace_back(
       std::make_unique<Tiers>(Tiers{MakeTwin(options, Tuning::kFastToRun)}));
 }

@@ -9,7 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "base/function_names.h"
 #include "base/text.h"
-#include "engine/run/usable_cores.h"
+#include "base/usable_cores.h"
 
 namespace cudacheck::gpu {
 namespace {
@@ -23,6 +23,11 @@ bool IsOnAnotherDevice(const ObjectTable& table, const RecordedFault& fault) {
 }
 
 }  // namespace
+
+MemoryKind KindOf(const ptx::Variable& variable) {
+  if (variable.space == ptx::StateSpace::kConst) return MemoryKind::kConstantVariable;
+  return variable.managed ? MemoryKind::kManaged : MemoryKind::kGlobalVariable;
+}
 
 Twins::Twins(const Driver& driver, const DeviceContext& context, Catalog& catalog,
              ObjectTable& table)
@@ -53,7 +58,7 @@ void Twins::NoteUnchecked(const KnownKernel& kernel, const absl::Status& why) {
 const absl::StatusOr<TwinFamily*>& Twins::FamilyOf(const KnownKernel& kernel) {
   uint64_t context = CurrentContextId(driver_);
   if (context == 0) {  // a new thread's first call
-    OriginalFunction(kernel);
+    OriginalFunction(driver_, kernel);
     context = CurrentContextId(driver_);
   }
   const auto [entry, first] = family_of_.try_emplace({&kernel, context}, nullptr);
@@ -67,7 +72,7 @@ const absl::StatusOr<TwinFamily*>& Twins::FamilyOf(const KnownKernel& kernel) {
 
 absl::StatusOr<TwinFamily*> Twins::MakeFamily(const KnownKernel& kernel, uint64_t context) {
   const Registration& owner = *kernel.module;
-  CUfunction original = context_.options.instrument ? OriginalFunction(kernel) : nullptr;
+  CUfunction original = context_.options.instrument ? OriginalFunction(driver_, kernel) : nullptr;
   if (original == nullptr) return nullptr;  // the launch will say why
   const absl::StatusOr<ModuleCode>& code = catalog_.CodeOf(owner);
   if (!code.ok()) return code.status();
@@ -86,7 +91,7 @@ absl::StatusOr<TwinFamily*> Twins::MakeFamily(const KnownKernel& kernel, uint64_
     TwinFamily::Member& member = source.members.emplace_back();
     member.kernel = name == kernel.info.name ? &kernel : catalog_.FindKernel(owner, name);
     if (member.kernel == nullptr) continue;
-    member.original = OriginalFunction(*member.kernel);
+    member.original = OriginalFunction(driver_, *member.kernel);
     member.most_threads =
         FunctionAttribute(driver_, member.original, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     wanted |= IsWanted(name);
@@ -115,7 +120,7 @@ void Twins::CompileOtherInstances(const TwinFamily& family, const InstrumentOpti
 
   if (kernel == nullptr || !tools_.MayCompileInBackground()) return;
   const std::string name = KernelName(kernel->info.name);
-  uint32_t idle_cores = std::min(engine::UsableCores() - 1, kMostCompilesAhead);
+  uint32_t idle_cores = std::min(UsableCores() - 1, kMostCompilesAhead);
   for (const RegisteredKernel& registered : kernel->module->kernels) {
     if (idle_cores == 0) return;
     if (KernelName(registered.name) != name) continue;
@@ -134,11 +139,7 @@ absl::Status Twins::LinkVariables(const Registration& owner, CUfunction original
     const absl::StatusOr<Range> range = VariableIn(driver_, module, variable.name);
     if (!range.ok()) return range.status();
     source.variables.emplace_back(symbol, range->begin);
-    Announce(owner, variable.name,
-             variable.space == ptx::StateSpace::kConst ? MemoryKind::kConstantVariable
-             : variable.managed                        ? MemoryKind::kManaged
-                                                       : MemoryKind::kGlobalVariable,
-             *range);
+    Announce(owner, variable.name, KindOf(variable), *range);
   }
   for (const ptx::Symbol* symbol : source.excerpt.reseeded) {
     const absl::StatusOr<Range> range = VariableIn(driver_, module, symbol->variable->name);

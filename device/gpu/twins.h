@@ -22,6 +22,8 @@
 
 namespace cudacheck::gpu {
 
+MemoryKind KindOf(const ptx::Variable& variable);
+
 // The caller serialises calls.
 class Twins {
  public:

@@ -135,8 +135,8 @@ void CudaFree(const LaneCall& call) {
 
 // Null if the engine was not told of one, which is then reported.
 const CardModel* CardOf(const LaneCall& call) {
-  static const auto* const gap = new Gap{"a kernel asks about a device that is not described",
-                                         "run this program on a GPU (device=gpu)"};
+  static const auto* const gap =
+      new Gap{"a kernel asks about a device that is not described", std::string(kRunOnGpu)};
   const CardModel* card = call.warp.launch->settings.card;
   if (card == nullptr) call.warp.launch->faults.Unsupported(call.at(), *gap);
   return card;

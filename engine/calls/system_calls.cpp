@@ -18,7 +18,7 @@ void AlignedMalloc(const LaneCall& call) {
   if (alignment <= kBlockAlignment) return Malloc(call);
   static const auto* const gap =
       new Gap{"the CPU device cannot align a kernel's allocation to more than 4096 bytes",
-              "run this program on a GPU (device=gpu)"};
+              std::string(kRunOnGpu)};
   call.warp.launch->faults.Unsupported(call.at(), *gap);
 }
 void Free(const LaneCall& call) { FreeOnHeap(call, call.Argument(0)); }

@@ -85,10 +85,12 @@ std::optional<RaceKind> KindOfRace(const LaneAccess& later, const EarlierAccess&
 // user's functor loses is still the user's.
 bool IsLibrarysOwn(const LaneAccess& later, const EarlierAccess& earlier, RaceKind kind) {
   const KernelCode& kernel = later.warp.launch->code;
+  const bool same_block = earlier.moment.block == later.warp.block->index();
+  // Triton lets threads repeat each other's work, and places the barriers itself.
+  if (kernel.hides_threads && same_block) return true;
   if (later.group.space == Space::kShared)
     return kernel.shared[later.group.object->serial].owned_by_library;
-  return kernel.owned_by_library && kernel.waits && kind != RaceKind::kLostUpdate &&
-         earlier.moment.block != later.warp.block->index();
+  return kernel.owned_by_library && kernel.waits && kind != RaceKind::kLostUpdate && !same_block;
 }
 
 // The calls that led to the earlier access are known only if it is in the later one's function.

@@ -128,6 +128,7 @@ struct KernelCode {
   bool calls_runtime = false;            // the runtime API, or free
   bool waits = false;                    // whether an access has AccessInfo::waits
   bool owned_by_library = false;         // Thrust or CUB define it
+  bool hides_threads = false;            // its author wrote what a block does, as in Triton
   bool copies_asynchronously = false;    // whether an access has a Completion
   bool has_partial_barriers = false;     // see BarrierKind
   bool maps_shared = false;              // see ptx::MayMapSharedMemory

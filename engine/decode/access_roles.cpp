@@ -187,6 +187,14 @@ void FindPeeks(Body& body, const FunctionCode& function, const std::vector<bool>
   }
 }
 
+// Triton compiles Python, and fixes the size of a block, which Numba does not.
+bool HidesThreads(const FunctionCode& entry) {
+  const auto fixes_block = [](const auto& attribute) { return attribute.name == "reqntid"; };
+  const auto is_python = [](const auto& file) { return file.second.ends_with(".py"); };
+  return std::ranges::any_of(entry.source->attributes, fixes_block) &&
+         std::ranges::any_of(entry.module->files, is_python);
+}
+
 }  // namespace
 
 void ListSites(KernelCode& kernel) {
@@ -199,6 +207,7 @@ void ListSites(KernelCode& kernel) {
     }
   }
   kernel.owned_by_library = kernel.entry().owned_by_library;
+  kernel.hides_threads = HidesThreads(kernel.entry());
   for (SharedVariable& variable : kernel.shared)
     variable.owned_by_library = variable.is_reserved || IsOwnedByLibrary(variable.name);
 }

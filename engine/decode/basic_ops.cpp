@@ -116,8 +116,8 @@ void Builder::Branch(uint32_t label, Value predicate, bool negated) {
 
 void Builder::EmitGap() {
   EmitEffect(Unsupported, {}, Flow::kEnd).op.immediate = kernel().gaps.size();
-  kernel().gaps.push_back({"the CPU device does not support " + refusal_.value_or(""),
-                           "run this program on a GPU (device=gpu)"});
+  kernel().gaps.push_back(
+      {"the CPU device does not support " + refusal_.value_or(""), std::string(kRunOnGpu)});
 }
 
 VirtualOp& Builder::EmitPerLane(LaneFunction function, Mode mode, Value result,

@@ -22,7 +22,13 @@ std::optional<std::string> UnknownDirective(const FunctionCode& function) {
   for (const ptx::FunctionAttribute& attribute : function.source->attributes) {
     if (std::ranges::count(kKnown, attribute.name) == 0) return "." + attribute.name;
   }
+  const auto uses_doubles = [](const ptx::Instruction* instruction) {
+    return instruction->Has("f64");
+  };
   for (const std::string& target : function.module->targets) {
+    if (target == "map_f64_to_f32" &&
+        std::ranges::none_of(ptx::InstructionsOf(*function.source), uses_doubles))
+      continue;
     if (!target.starts_with("sm_") && !target.starts_with("texmode_") && target != "debug") {
       return ".target " + target;
     }

@@ -1,10 +1,10 @@
 #include "engine/decode/decoder.h"
-#include "base/function_names.h"
 
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
 
+#include "base/function_names.h"
 #include "engine/code/addresses.h"
 #include "engine/decode/builder.h"
 #include "engine/decode/passes.h"
@@ -20,9 +20,7 @@ void FindFacts(const ptx::Symbol& symbol, KernelCode& code) {
   code.maps_shared = ptx::MayMapSharedMemory(symbol);
   code.uses_cluster = code.maps_shared || ptx::MayUseClusterBarrier(symbol);
   facts.sees_cluster = code.uses_cluster;
-  if (const auto& parameters = facts.info.parameters; !parameters.empty()) {
-    code.parameter_bytes = parameters.back().offset + parameters.back().size;
-  }
+  code.parameter_bytes = facts.info.ParameterBytes();
   for (const ptx::FunctionAttribute& attribute : symbol.function->attributes) {
     if (attribute.name != "maxntid" && attribute.name != "reqntid") continue;
     uint64_t threads = 1;

@@ -17,7 +17,7 @@ namespace cudacheck::engine {
 class Builder;
 class LoadedProgram;
 
-// Turns the builder's current PTX instruction into ops. The decoder knows no opcode but `bra`.
+// Turns the builder's current PTX instruction into ops.
 using Lowering = void (*)(Builder&);
 
 class LoadedKernel : public Kernel {

@@ -1,4 +1,4 @@
-// What happens to a function between lowering and running, in this order.
+// What happens to a function between lowering and running. Decoder::Decode has the order.
 #pragma once
 
 #include <string_view>

@@ -32,8 +32,7 @@ void MoveUnits(std::byte* __restrict to, const std::byte* __restrict from,
 // Empty, and the instruction refused, unless there are enough for the layout.
 std::span<const ptx::Operand> RegistersOf(Builder& b, const ptx::Operand& operand,
                                           const FragmentLayout& layout, uint32_t most_rows) {
-  const auto registers = operand.kind == ptx::Operand::Kind::kVector ? std::span(operand.parts)
-                                                                     : std::span(&operand, 1);
+  const auto registers = ElementsOf(operand);
   const size_t rows = registers.size() * (layout.bits == 64 ? 2 : 1);
   const uint32_t needed = layout.bytes() / kRowBytes;
   const bool repeats = b.opcode() == "wmma" && layout.bits == 16 && rows == 8;

@@ -195,8 +195,7 @@ void LowerAccess(Builder& b, AccessKind kind) {
   const Location start = b.Locate(b.operand(loads), b.TakeSpace(), count * ptx::SizeOf(type));
 
   const ptx::Operand& data = b.operand(!loads);
-  const auto parts =
-      data.kind == ptx::Operand::Kind::kVector ? std::span(data.parts) : std::span(&data, 1);
+  const auto parts = ElementsOf(data);
   if (parts.size() != count || type == Type::kPred || (count == 8 && BitsOf(type) != 32))
     return b.Refuse();
   std::vector<Value> values;

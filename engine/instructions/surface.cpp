@@ -85,8 +85,7 @@ void LowerSurfaceAccess(Builder& b) {
   const Type type = b.TakeType();
   const int boundary = b.TakeOneOf({"trap", "clamp", "zero"});
   const ptx::Operand& data = b.operand(writes ? 1 : 0);
-  const auto parts =
-      data.kind == ptx::Operand::Kind::kVector ? std::span(data.parts) : std::span(&data, 1);
+  const auto parts = ElementsOf(data);
   if (!b.Take("b") || boundary < 0 || geometry.is_cube || parts.size() != count) return b.Refuse();
 
   const TexelOperand at = TakeTexelOperand(b, writes ? 0 : 1, geometry, Type::kS32);

@@ -5,11 +5,6 @@
 namespace cudacheck::engine {
 namespace {
 
-std::span<const ptx::Operand> ElementsOf(const ptx::Operand& operand) {
-  return operand.kind == ptx::Operand::Kind::kVector ? std::span(operand.parts)
-                                                     : std::span(&operand, 1);
-}
-
 // A vector of three has a fourth element, which means nothing.
 std::array<Value, 3> AxesAmong(Builder& b, std::span<const ptx::Operand> elements, int axes,
                                Type type) {

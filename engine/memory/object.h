@@ -24,6 +24,10 @@ struct Extent {
   std::atomic<bool> freed = false;
 };
 
+inline bool IsInOrAtEnd(Address pointer, const Extent& extent) {
+  return pointer - extent.range.begin <= extent.range.size;
+}
+
 // See UnwrittenFields. Each set has a bit for each place within a line of 64 bytes.
 struct FieldNotes {
   std::atomic<uint64_t> launch = 0;  // the serial for which they hold

@@ -114,8 +114,7 @@ void LaunchState::Enter() {
   for (const PointerRoot& root : code.roots) {
     const Tag tag = TagOf(root);
     if (!tag.binds()) continue;
-    if (tag.source()->origin.value - tag.extent().range.begin > tag.extent().range.size)
-      shifted_uses_ |= root.uses;
+    if (!IsInOrAtEnd(tag.source()->origin.value, tag.extent())) shifted_uses_ |= root.uses;
     if (tag.extent().object->freed) continue;
     tag.extent().object->launch.uses |= root.uses;
     tag.extent().object->ExtendDefinedPrefix();

@@ -9,10 +9,6 @@
 namespace cudacheck::engine {
 namespace {
 
-bool IsInOrAtEnd(Address pointer, const Extent& extent) {
-  return pointer - extent.range.begin <= extent.range.size;
-}
-
 Address ValueOf(const PointerRoot& root, const LaunchState& launch) {
   if (root.variable != 0) return root.variable;
   const PointerSource* source = launch.ParameterTag(root.offset).source();

@@ -6,16 +6,15 @@
 // - a barrier of a block or a cluster, for the warps that take part;
 // - a warp-wide instruction, for the lanes that take part;
 // - a hand-over. A release (a fence, or the order .release) is followed by a strong write of a
-// flag.
-//   A strong read of that flag is followed by an acquire (a fence, or the order .acquire). Between
-//   blocks, all four need a scope wider than the block.
+//   flag. A strong read of that flag is followed by an acquire (a fence, or the order .acquire).
+//   Between blocks, all four need a scope wider than the block.
 //
 // It orders more than PTX does where GPUs do too and programs count on it. That can hide a race
 // but not invent one.
 // - A warp releases and acquires as a whole.
 // - Shuffles and votes count as __syncwarp does.
 // - A release stays in force across barriers and flags, so any thread behind them may write the
-// flag.
+//   flag.
 // - A barrier acquires, and so does an atomic counter. NVIDIA's last-block reduction has no fence
 //   on the side that reads.
 // - An arrival at a cluster's barrier releases, even a relaxed one.

@@ -9,8 +9,8 @@
 
 #include "base/mutex.h"
 #include "base/own_threads.h"
+#include "base/usable_cores.h"
 #include "engine/run/launch_state.h"
-#include "engine/run/usable_cores.h"
 #include "engine/settings.h"
 
 namespace cudacheck::engine {

@@ -59,7 +59,7 @@ bool IsSrgb(const Texture& texture, int channel) {
          !HoldsSigned(texture) && (channel == 0 || channel + 1U != texture.element_bytes);
 }
 
-float FromHalf(uint32_t bits) {
+float HalfTexelToFloat(uint32_t bits) {
   const uint32_t sign = (bits & 0x8000) << 16, rest = (bits & 0x7FFF) << 13;
   if ((bits & 0x7C00) == 0x7C00) return std::bit_cast<float>(sign | rest | 0x7F80'0000);
   // The product makes up for the two formats' biases.
@@ -67,7 +67,7 @@ float FromHalf(uint32_t bits) {
 }
 
 // Rounds towards zero.
-uint32_t ToHalf(float value) {
+uint32_t HalfTowardsZero(float value) {
   constexpr float kLargest = 65504;
   if (std::isnan(value)) return 0x7FFF;
   const uint32_t sign = std::signbit(value) ? 0x8000 : 0;
@@ -78,7 +78,7 @@ uint32_t ToHalf(float value) {
 }
 
 int ExponentOf(double value) { return int(std::bit_cast<uint64_t>(value) >> 52 & 0x7FF) - 1023; }
-double PowerOfTwo(int exponent) { return std::bit_cast<double>(uint64_t(exponent + 1023) << 52); }
+double TwoToThe(int exponent) { return std::bit_cast<double>(uint64_t(exponent + 1023) << 52); }
 
 // The texels of a quad are aligned to the largest, and lose the bits that this shifts out.
 // The sum is rounded once, with ties away from zero.
@@ -97,13 +97,13 @@ uint32_t BlendFloats(std::span<const WeightedTexel> texels, Precision precision,
   for (size_t i = 0; i < texels.size(); ++i) {
     const int unit = largest[texels[i].quad] - precision.aligned_bits;
     const double aligned =
-        std::isfinite(values[i]) ? int64_t(values[i] * PowerOfTwo(-unit)) : double(values[i]);
-    sum += aligned * texels[i].weight * PowerOfTwo(unit - kFractionBits);
+        std::isfinite(values[i]) ? int64_t(values[i] * TwoToThe(-unit)) : double(values[i]);
+    sum += aligned * texels[i].weight * TwoToThe(unit - kFractionBits);
   }
   if (std::isnan(sum)) return precision.nan;
   if (std::isfinite(sum)) {
     const int unit = std::max(ExponentOf(sum), precision.least_exponent) - precision.fraction_bits;
-    sum = double(int64_t(sum * PowerOfTwo(-unit) + std::copysign(0.5, sum))) * PowerOfTwo(unit);
+    sum = double(int64_t(sum * TwoToThe(-unit) + std::copysign(0.5, sum))) * TwoToThe(unit);
   }
   return std::bit_cast<uint32_t>(float(sum));
 }
@@ -129,7 +129,7 @@ float BlendIntegers(const Texture& texture, std::span<const WeightedTexel> texel
 
 uint32_t BorderTexel(const Texture& texture, int channel) {
   const float color = texture.sampler.border[channel];
-  if (HoldsFloats(texture) && texture.channel_bytes == 2) return ToHalf(color);
+  if (HoldsFloats(texture) && texture.channel_bytes == 2) return HalfTowardsZero(color);
   if (!IsNormalized(texture)) return std::bit_cast<uint32_t>(color);
   const float inside = std::fmin(std::fmax(color, HoldsSigned(texture) ? -1 : 0), 1);
   // The colour is cut to four more bits than the channel has, before it is scaled and rounded.
@@ -143,8 +143,8 @@ uint32_t FilterTexels(const Texture& texture, int channel, std::span<const Weigh
                       bool blends) {
   const uint32_t first = texels.front().bits;
   if (HoldsFloats(texture) && texture.channel_bytes == 2)
-    return blends ? BlendFloats(texels, kOfHalf, FromHalf)
-                  : std::bit_cast<uint32_t>(FromHalf(first));
+    return blends ? BlendFloats(texels, kOfHalf, HalfTexelToFloat)
+                  : std::bit_cast<uint32_t>(HalfTexelToFloat(first));
   if (HoldsFloats(texture)) {
     return blends ? BlendFloats(texels, kOfSingle,
                                 [](uint32_t bits) { return std::bit_cast<float>(bits); })

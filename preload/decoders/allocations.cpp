@@ -1,4 +1,4 @@
-// The runtime's calls that allocate, register, place and free memory.
+// The runtime's calls that allocate, register and free memory, and both APIs' calls that place it.
 #include "preload/decoders/common.h"
 
 namespace cudacheck {
@@ -118,6 +118,17 @@ HookRows AllocationHooks() {
       RowAs<AnySignature, kByVersion<HookAs<CallOf<AdviseDevice>, kCall<AdviseDevice>>,
                                      HookAs<CallOf<Advise>, kCall<Advise>>>>("cudaMemAdvise"),
       RowAs<CallOf<Advise>, kCall<Advise>>("cudaMemAdvise_v2"),
+  };
+}
+
+HookRows DriverPlacementHooks() {
+  return {
+      RowAs<cudaError_t(cudaStream_t, void*, size_t, unsigned), kCall<Attach>>(
+          "cuStreamAttachMemAsync"),
+      RowAs<OldPrefetchCall, kAsyncCall<PrefetchToDevice>>("cuMemPrefetchAsync"),
+      RowAs<PrefetchCall, kAsyncCall<Prefetch>>("cuMemPrefetchAsync_v2"),
+      RowAs<CallOf<AdviseDevice>, kCall<AdviseDevice>>("cuMemAdvise"),
+      RowAs<CallOf<Advise>, kCall<Advise>>("cuMemAdvise_v2"),
   };
 }
 

@@ -43,9 +43,19 @@ Operation MemcpyToSymbol(const void* symbol, const void* from, size_t& size, siz
 Operation MemcpyFromSymbol(void* to, const void* symbol, size_t& size, size_t offset,
                            cudaMemcpyKind kind);
 
+Operation DriverCopy(const CUDA_MEMCPY3D* given);
+
 Operation Kernel(const void* function, dim3 grid, dim3 block, void** arguments,
                  size_t shared_bytes);
+Operation WithPackedArguments(Operation launch, void** extra);
 inline Operation GraphLaunch(cudaGraphExec_t executable) { return {LaunchGraph{executable}}; }
+
+// The call gives another handle for a kernel.
+inline cudaError_t NoteKernelHandle(HookedCall& call, const void** handle, const void* known) {
+  const cudaError_t status = call.Query(Arguments(handle, known));
+  if (status == cudaSuccess) call.session().modules().AddKernelHandle(*handle, known);
+  return status;
+}
 
 inline constexpr auto kGetDevicePointer = [](HookedCall& call, auto* result, void* host,
                                              unsigned flags) {

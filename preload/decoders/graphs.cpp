@@ -1,4 +1,4 @@
-// The runtime's calls that add and change a graph's nodes, and those that make a graph executable.
+// The calls that add and change a graph's nodes, and those that make a graph executable.
 #include "preload/decoders/common.h"
 
 namespace cudacheck {
@@ -8,10 +8,26 @@ Operation EmptyNode() { return {}; }
 
 Operation KernelNode(const cudaKernelNodeParams* given) {
   if (given == nullptr) return Malformed();
-  Operation operation = Kernel(given->func, given->gridDim, given->blockDim, given->kernelParams,
-                               given->sharedMemBytes);
-  operation.As<LaunchKernel>()->has_extra = given->extra != nullptr;
-  return operation;
+  return WithPackedArguments(Kernel(given->func, given->gridDim, given->blockDim,
+                                    given->kernelParams, given->sharedMemBytes),
+                             given->extra);
+}
+
+Operation DriverKernelNodeWith(const void* function, const DriverKernelNode& given) {
+  const Dim3 &grid = given.grid, &block = given.block;
+  return WithPackedArguments(Kernel(function, {grid.x, grid.y, grid.z}, {block.x, block.y, block.z},
+                                    given.arguments, given.shared_bytes),
+                             given.extra);
+}
+
+Operation FirstDriverKernelNode(const DriverKernelNode* given) {
+  return given != nullptr ? DriverKernelNodeWith(given->function, *given) : Malformed();
+}
+
+Operation SecondDriverKernelNode(const DriverKernelNode2* given) {
+  if (given == nullptr) return Malformed();
+  return DriverKernelNodeWith(
+      given->first.function != nullptr ? given->first.function : given->kernel, given->first);
 }
 
 Operation FillNode(const cudaMemsetParams* given) {
@@ -44,6 +60,10 @@ Operation AllocationNode(cudaMemAllocNodeParams* given) {
   }
   return operation;
 }
+
+// Some of the driver's calls name a context as well, in which the node runs.
+template <auto kDecode>
+constexpr auto kInContext = [](auto* given, CUcontext) { return kDecode(given); };
 
 Operation ChildNode(cudaGraph_t graph) { return {ChildGraph{graph}}; }
 Operation RecordNode(cudaEvent_t event) { return {RecordEvent{event}}; }
@@ -112,14 +132,18 @@ cudaError_t AddNodeWithEdges(HookedCall& call, cudaGraphNode_t* result, cudaGrap
 cudaError_t Instantiate(HookedCall& call, cudaGraphExec_t* result, cudaGraph_t graph, Word third,
                         Word fourth, Word fifth) {
   const cudaError_t status = call.Query(Arguments(result, graph, third, fourth, fifth));
-  if (status == cudaSuccess) call.session().analyzer().OnInstantiated(*result, graph);
+  if (status == cudaSuccess && !call.is_librarys())
+    call.session().analyzer().OnInstantiated(*result, graph);
   return status;
 }
 
 cudaError_t Update(HookedCall& call, cudaGraphExec_t executable, cudaGraph_t graph, Word third,
                    Word fourth) {
   const cudaError_t status = call.Query(Arguments(executable, graph, third, fourth));
-  if (status == cudaSuccess) call.session().analyzer().OnUpdated(executable, graph);
+  Analyzer& analyzer = call.session().analyzer();
+  if (status == cudaSuccess)
+    call.is_librarys() ? analyzer.ForgetExecutable(executable)
+                       : analyzer.OnUpdated(executable, graph);
   return status;
 }
 
@@ -130,6 +154,14 @@ cudaError_t SetEnabled(HookedCall& call, cudaGraphExec_t executable, cudaGraphNo
     call.session().analyzer().OnNodeEnabled(executable, node, enabled != 0);
   return status;
 }
+
+template <typename... Values>
+using AddCall = cudaError_t(cudaGraphNode_t*, cudaGraph_t, const cudaGraphNode_t*, size_t,
+                            Values...);
+template <typename... Values>
+using SetCall = cudaError_t(cudaGraphNode_t, Values...);
+template <typename... Values>
+using SetInExecutableCall = cudaError_t(cudaGraphExec_t, cudaGraphNode_t, Values...);
 
 }  // namespace
 
@@ -185,6 +217,61 @@ HookRows GraphHooks() {
           .With(Trait::kProbe),
       CUDACHECK_ROW(cudaGraphNodeSetEnabled, SetEnabled),
       CUDACHECK_ROW(cudaGraphExecDestroy, kForgetExecutable).With(Trait::kCleanUp),
+  };
+}
+
+HookRows DriverGraphHooks() {
+  static_assert(sizeof(CUDA_MEMSET_NODE_PARAMS) == sizeof(cudaMemsetParams) &&
+                    sizeof(CUDA_HOST_NODE_PARAMS) == sizeof(cudaHostNodeParams) &&
+                    sizeof(CUDA_MEM_ALLOC_NODE_PARAMS) == sizeof(cudaMemAllocNodeParams),
+                "these are decoded as the runtime's");
+  using First = const DriverKernelNode*;
+  using Second = const DriverKernelNode2*;
+  using FillParameters = const cudaMemsetParams*;
+  using HostParameters = const cudaHostNodeParams*;
+  return {
+      CUDACHECK_ROW(cuGraphAddEmptyNode, kAddNode<EmptyNode>),
+      RowAs<AddCall<First>, kAddNode<FirstDriverKernelNode>>("cuGraphAddKernelNode"),
+      RowAs<AddCall<Second>, kAddNode<SecondDriverKernelNode>>("cuGraphAddKernelNode_v2"),
+      CUDACHECK_ROW(cuGraphAddMemcpyNode, kAddNode<kInContext<DriverCopy>>),
+      RowAs<AddCall<FillParameters, CUcontext>, kAddNode<kInContext<FillNode>>>(
+          "cuGraphAddMemsetNode"),
+      RowAs<AddCall<HostParameters>, kAddNode<HostNode>>("cuGraphAddHostNode"),
+      CUDACHECK_ROW(cuGraphAddChildGraphNode, kAddNode<ChildNode>),
+      CUDACHECK_ROW(cuGraphAddEventRecordNode, kAddNode<RecordNode>),
+      CUDACHECK_ROW(cuGraphAddEventWaitNode, kAddNode<WaitNode>),
+      RowAs<AddCall<cudaMemAllocNodeParams*>, kAddNode<AllocationNode>>("cuGraphAddMemAllocNode"),
+      CUDACHECK_ROW(cuGraphAddMemFreeNode, kAddNode<FreeOf<Free::Family::kDevice>>),
+
+      RowAs<SetCall<First>, kSetNode<FirstDriverKernelNode>>("cuGraphKernelNodeSetParams"),
+      RowAs<SetCall<Second>, kSetNode<SecondDriverKernelNode>>("cuGraphKernelNodeSetParams_v2"),
+      CUDACHECK_ROW(cuGraphMemcpyNodeSetParams, kSetNode<DriverCopy>),
+      RowAs<SetCall<FillParameters>, kSetNode<FillNode>>("cuGraphMemsetNodeSetParams"),
+      RowAs<SetCall<HostParameters>, kSetNode<HostNode>>("cuGraphHostNodeSetParams"),
+      CUDACHECK_ROW(cuGraphEventRecordNodeSetEvent, kSetNode<RecordNode>),
+      CUDACHECK_ROW(cuGraphEventWaitNodeSetEvent, kSetNode<WaitNode>),
+
+      RowAs<SetInExecutableCall<First>, kSetExecutableNode<FirstDriverKernelNode>>(
+          "cuGraphExecKernelNodeSetParams"),
+      RowAs<SetInExecutableCall<Second>, kSetExecutableNode<SecondDriverKernelNode>>(
+          "cuGraphExecKernelNodeSetParams_v2"),
+      CUDACHECK_ROW(cuGraphExecMemcpyNodeSetParams, kSetExecutableNode<kInContext<DriverCopy>>),
+      RowAs<SetInExecutableCall<FillParameters, CUcontext>,
+            kSetExecutableNode<kInContext<FillNode>>>("cuGraphExecMemsetNodeSetParams"),
+      RowAs<SetInExecutableCall<HostParameters>, kSetExecutableNode<HostNode>>(
+          "cuGraphExecHostNodeSetParams"),
+      CUDACHECK_ROW(cuGraphExecChildGraphNodeSetParams, kSetExecutableNode<ChildNode>),
+      CUDACHECK_ROW(cuGraphExecEventRecordNodeSetEvent, kSetExecutableNode<RecordNode>),
+      CUDACHECK_ROW(cuGraphExecEventWaitNodeSetEvent, kSetExecutableNode<WaitNode>),
+
+      RowAs<cudaError_t(cudaGraphExec_t*, cudaGraph_t, Word, Word, Word), Instantiate>(
+          "cuGraphInstantiate*"),
+      RowAs<cudaError_t(cudaGraphExec_t, cudaGraph_t, Word, Word), Update>("cuGraphExecUpdate*")
+          .With(Trait::kProbe),
+      CUDACHECK_ROW(cuGraphNodeSetEnabled, SetEnabled),
+      RowAs<AnyExecutableCall, kForgetExecutable>("cuGraphExecDestroy,cuGraphExecNodeSetParams")
+          .With(Trait::kProbe),
+      RowAs<AnySignature, kUndecoded>("cuGraphAdd*Node,cuGraphAddNode*,cuGraphNodeSetParams"),
   };
 }
 

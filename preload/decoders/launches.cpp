@@ -1,4 +1,4 @@
-// The runtime's calls that launch kernels and graphs.
+// The calls that launch kernels and graphs.
 #include "preload/decoders/common.h"
 
 namespace cudacheck {
@@ -11,25 +11,54 @@ Operation CooperativeKernel(const void* function, dim3 grid, dim3 block, void** 
   return operation;
 }
 
-Operation KernelWithAttributes(const cudaLaunchConfig_t* config, const void* function,
-                               void** arguments) {
-  if (config == nullptr || (config->numAttrs != 0 && config->attrs == nullptr)) return Malformed();
-  Operation operation =
-      Kernel(function, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes);
+Operation WithAttributes(Operation operation, const cudaLaunchAttribute* attributes,
+                         unsigned count) {
+  if (count != 0 && attributes == nullptr) return Malformed();
   LaunchKernel& kernel = *operation.As<LaunchKernel>();
-  kernel.attributes = {config->attrs, config->numAttrs};
-  kernel.launch.cluster = ClusterAmong(config->attrs, config->numAttrs);
+  kernel.attributes = {attributes, count};
+  kernel.launch.cluster = ClusterAmong(attributes, count);
   for (const cudaLaunchAttribute& attribute : kernel.attributes) {
     if (attribute.id == cudaLaunchAttributeCooperative)
       kernel.cooperative = attribute.val.cooperative;
   }
-  return InStream(std::move(operation), config->stream);
+  return operation;
 }
 
-cudaError_t NoteKernelHandle(HookedCall& call, const void** handle, const void* stub) {
-  const cudaError_t status = call.Query(Arguments(handle, stub));
-  if (status == cudaSuccess) call.session().modules().AddKernelHandle(*handle, stub);
-  return status;
+Operation KernelWithAttributes(const cudaLaunchConfig_t* config, const void* function,
+                               void** arguments) {
+  if (config == nullptr) return Malformed();
+  return WithAttributes(InStream(Kernel(function, config->gridDim, config->blockDim, arguments,
+                                        config->dynamicSmemBytes),
+                                 config->stream),
+                        config->attrs, config->numAttrs);
+}
+
+Operation DriverKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                       CUstream stream, void** arguments, void** extra) {
+  return WithPackedArguments(InStream(Kernel(function, {grid_x, grid_y, grid_z},
+                                             {block_x, block_y, block_z}, arguments, shared_bytes),
+                                      stream),
+                             extra);
+}
+
+constexpr auto kCooperativeDriverKernel = [](auto... values) {
+  Operation operation = DriverKernel(values..., nullptr);
+  operation.As<LaunchKernel>()->cooperative = true;
+  return operation;
+};
+
+Operation DriverKernelWithAttributes(const CUlaunchConfig* config, CUfunction function,
+                                     void** arguments, void** extra) {
+  if (config == nullptr) return Malformed();
+  static_assert(sizeof(cudaLaunchAttribute) == sizeof(CUlaunchAttribute));
+  Operation operation = DriverKernel(function, config->gridDimX, config->gridDimY, config->gridDimZ,
+                                     config->blockDimX, config->blockDimY, config->blockDimZ,
+                                     config->sharedMemBytes, config->hStream, arguments, extra);
+  if (operation.malformed != cudaSuccess) return operation;
+  return WithAttributes(std::move(operation),
+                        reinterpret_cast<const cudaLaunchAttribute*>(config->attrs),
+                        config->numAttrs);
 }
 
 using ConfigureCall = unsigned(dim3, dim3, size_t, cudaStream_t);
@@ -48,6 +77,15 @@ Operation Kernel(const void* function, dim3 grid, dim3 block, void** arguments,
       .arguments = arguments}};
 }
 
+Operation WithPackedArguments(Operation launch, void** extra) {
+  LaunchKernel& kernel = *launch.As<LaunchKernel>();
+  // Bindings pass an `extra` that names no buffer beside the arguments.
+  std::optional<std::vector<std::byte>> packed = PackedArguments(extra);
+  if (kernel.arguments != nullptr) return packed && !packed->empty() ? Malformed() : launch;
+  kernel.packed = std::move(packed);
+  return launch;
+}
+
 HookRows LaunchHooks() {
   using enum Trait;
   using GetKernelCall = cudaError_t(const void**, const void*);
@@ -59,7 +97,20 @@ HookRows LaunchHooks() {
       CUDACHECK_ROW(cudaGraphLaunch, kAsyncCall<GraphLaunch>).With(kLaunch),
       RowAs<ConfigureCall, kConfigureLaunch>("__cudaPushCallConfiguration").With(kStartUp),
       RowAs<GetKernelCall, NoteKernelHandle>("cudaGetKernel"),
+      RowAs<GetKernelCall, NoteKernelHandle>("cudaGetFuncBySymbol"),
       RowAs<GetKernelCall, NoteKernelHandle>("__cudaGetKernel").With(kNoStatus),
+  };
+}
+
+HookRows DriverLaunchHooks() {
+  using enum Trait;
+  return {
+      CUDACHECK_ROW(cuLaunchKernel, kCall<DriverKernel>).With(kLaunch),
+      CUDACHECK_ROW(cuLaunchCooperativeKernel, kCall<kCooperativeDriverKernel>).With(kLaunch),
+      CUDACHECK_ROW(cuLaunchKernelEx, kCall<DriverKernelWithAttributes>).With(kLaunch),
+      CUDACHECK_ROW(cuGraphLaunch, kAsyncCall<GraphLaunch>).With(kLaunch),
+      RowAs<AnySignature, kUndecoded>(
+          "cuLaunch,cuLaunchGrid*,cuLaunchCooperativeKernelMultiDevice"),
   };
 }
 

@@ -126,8 +126,10 @@ Status EnterLibrary(Word a, Word b, Word c, Word d, Word e, Word f, double x, do
   LibraryArguments arguments{{a, b, c, d, e, f}, {x, y}};
   std::ranges::copy(rest, arguments.words.end() - rest.size());
   if (!HookedCall::IsChecked(binding, caller)) return arguments.PassTo(binding.entry.original);
-  // A framework's handles and memory are its own affair.
-  if (IsLibraryCode(caller)) {
+  // A framework's handles and memory are its own affair, unless the CPU device has to do its work.
+  Session* session = Session::Running();
+  const bool is_on_cpu = session != nullptr && !session->device().IsReal();
+  if (IsLibraryCode(caller) && !(is_on_cpu && AuthorOf(caller) == Author::kFramework)) {
     OnUndecodedLibraryCall(binding, caller);
     return arguments.PassTo(binding.entry.original);
   }

@@ -1,6 +1,10 @@
-// The rest of the runtime. Calls that touch no memory and order no work are listed, and are judged
-// by their status alone. Any other call is counted as undecoded.
+// The rest of the runtime and the driver. Calls that touch no memory and order no work are listed,
+// and are judged by their status alone. Any other call is counted as undecoded.
+#include <cuda.h>
+
+#include "elf/loaded_modules.h"
 #include "preload/decoders/forms.h"
+#include "preload/modules.h"
 
 namespace cudacheck {
 namespace {
@@ -22,7 +26,7 @@ constexpr std::string_view kOtherQueries =
     "cudaThreadSet*,cudaCtxResetPersistingL2Cache,cuda*GetVersion,cudaProfiler*,cudaLogs*,"
     "cudaGetExportTable,cudaSetDoubleFor*,"
     // Kernels.
-    "cudaFuncSet*,cudaKernelSetAttributeForDevice,cudaOccupancy*,cudaGetFuncBySymbol,cudaLibrary*,"
+    "cudaFuncSet*,cudaKernelSetAttributeForDevice,cudaOccupancy*,cudaLibrary*,"
     // Streams and events.
     "cudaStreamGet*,cudaStreamSetAttribute,cudaStreamCopyAttributes,"
     "cudaStream*Capture*,cudaThreadExchangeStreamCaptureMode,cudaEventElapsedTime*,"
@@ -47,6 +51,13 @@ cudaError_t ShareMemory(HookedCall& call, void* handle, void* pointer) {
   return call.Query(Arguments(handle, pointer));
 }
 
+// A runtime that is patched never gets as far as to ask for the driver's private tables.
+cudaError_t AskForPrivateTable(HookedCall& call, const void** /*table*/, const CUuuid* /*name*/) {
+  if (ModulePathOf(call.caller()) == ExecutablePath())
+    call.session().NoteProgramAskedForPrivateTable();
+  return call.PassOn();
+}
+
 }  // namespace
 
 HookRows QueryHooks() {
@@ -55,6 +66,8 @@ HookRows QueryHooks() {
       CUDACHECK_ROW(cudaGetSymbolSize, AskAboutSymbol),
       CUDACHECK_ROW(cudaIpcGetMemHandle, ShareMemory),
       CUDACHECK_ROW(cudaMemPoolExportPointer, ShareMemory),
+      // Frameworks ask hundreds of times in a step, and a row with its types is cheaper.
+      CUDACHECK_ROW(cudaGetDevice, kQuery).With(Trait::kProbe),
       {kLeftAlone},
       RowAs<AnySignature, kQuery>(kProbes).With(Trait::kProbe),
       RowAs<AnySignature, kQuery>(kDestructors).With(Trait::kCleanUp),
@@ -62,6 +75,24 @@ HookRows QueryHooks() {
       RowAs<AnySignature, kUndecoded>("cudaFree*,cudaDestroy*,cuda*Unregister*")
           .With(Trait::kCleanUp),
       RowAs<AnySignature, kUndecoded>("cuda*"),
+  };
+}
+
+HookRows DriverQueryHooks() {
+  // These need no GPU, or are private. The hook of the last row would lose the floats of the
+  // others.
+  constexpr std::string_view kDriversLeftAlone =
+      "cuGetError*,cuDriverGetVersion,cuGetProcAddress*,cudbg*,"
+      "cuParamSetf,cuTexRefSetMipmapLevel*";
+  return {
+      CUDACHECK_ROW(cuInit, kQuery).With(Trait::kProbe),
+      RowAs<AnySignature, kQuery>(
+          "cuFuncSetAttribute,cuKernelSetAttribute,cuMemGetInfo_v2,cuMemGetAddressRange_v2,"
+          "cuGraphKernelNodeGetParams*")
+          .With(Trait::kProbe),
+      CUDACHECK_ROW(cuGetExportTable, AskForPrivateTable).With(Trait::kCpuProbe),
+      {kDriversLeftAlone},
+      RowAs<AnySignature, kQuery>("cu*").With(Trait::kCpuProbe),
   };
 }
 

@@ -60,11 +60,76 @@ Operation NewSurface(cudaSurfaceObject_t* result, const cudaResourceDesc* resour
   return {CreateTexture{TextureKind::kSurface, result, ResourceFrom(resource)}};
 }
 
-// What such an object is made over is not followed, but its handle may be one that was destroyed.
-template <TextureKind kKind>
-constexpr auto kNewDriverObject = [](HookedCall& call, unsigned long long* result, auto...) {
-  return call.Run({CreateTexture{kKind, result}});
-};
+// An array of another format has no decoder.
+Operation NewDriverArray(AnyResult result, const CUDA_ARRAY3D_DESCRIPTOR* given,
+                         std::optional<unsigned> levels) {
+  if (given == nullptr) return Malformed();
+  const std::optional<cudaChannelFormatDesc> format =
+      DescribeDriverFormat(given->Format, given->NumChannels);
+  if (!format) return {Undecoded{}};
+  return NewArray(result, &*format, {given->Width, given->Height, given->Depth}, given->Flags,
+                  levels);
+}
+
+Operation Create3DArray(CUarray* result, const CUDA_ARRAY3D_DESCRIPTOR* given) {
+  return NewDriverArray(result, given, std::nullopt);
+}
+
+Operation CreateArray(CUarray* result, const CUDA_ARRAY_DESCRIPTOR* given) {
+  if (given == nullptr) return Malformed();
+  const CUDA_ARRAY3D_DESCRIPTOR volume{given->Width, given->Height, 0, given->Format,
+                                       given->NumChannels};
+  return Create3DArray(result, &volume);
+}
+
+// Empty where the format is none that is known.
+std::optional<TextureResource> DriverResourceFrom(const CUDA_RESOURCE_DESC* given) {
+  if (given == nullptr) return std::nullopt;
+  // The two APIs number the types alike.
+  TextureResource resource{static_cast<cudaResourceType>(given->resType),
+                           AddressOf(given->res.array.hArray)};
+  if (resource.IsArray()) return resource;
+  const auto& rows = given->res.pitch2D;  // linear memory has its first four members too
+  const std::optional<cudaChannelFormatDesc> format =
+      DescribeDriverFormat(rows.format, rows.numChannels);
+  if (!format) return std::nullopt;
+  resource.format = *format;
+  resource.width = rows.width;
+  if (resource.type == cudaResourceTypePitch2D) {
+    resource.height = rows.height;
+    resource.pitch = rows.pitchInBytes;
+  }
+  return resource;
+}
+
+Sampler SamplerFrom(const CUDA_TEXTURE_DESC& given) {
+  const auto has = [&](unsigned flag) -> int { return (given.flags & flag) != 0; };
+  return {.address_modes = {given.addressMode[0], given.addressMode[1], given.addressMode[2]},
+          .filter = given.filterMode,
+          .read_mode = has(CU_TRSF_READ_AS_INTEGER) != 0 ? cudaReadModeElementType
+                                                         : cudaReadModeNormalizedFloat,
+          .is_srgb = has(CU_TRSF_SRGB),
+          .border = std::to_array(given.borderColor),
+          .is_normalized = has(CU_TRSF_NORMALIZED_COORDINATES),
+          .most_anisotropy = given.maxAnisotropy,
+          .level_filter = given.mipmapFilterMode,
+          .level_bias = given.mipmapLevelBias,
+          .least_level = given.minMipmapLevelClamp,
+          .most_level = given.maxMipmapLevelClamp,
+          .blends_levels_fully = has(CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION),
+          .is_seamless = has(CU_TRSF_SEAMLESS_CUBEMAP)};
+}
+
+Operation NewDriverTexture(CUtexObject* result, const CUDA_RESOURCE_DESC* resource,
+                           const CUDA_TEXTURE_DESC* sampler, const void* view) {
+  return {CreateTexture{TextureKind::kTexture, result, DriverResourceFrom(resource),
+                        sampler != nullptr ? std::optional(SamplerFrom(*sampler)) : std::nullopt,
+                        view != nullptr}};
+}
+
+Operation NewDriverSurface(CUsurfObject* result, const CUDA_RESOURCE_DESC* resource) {
+  return {CreateTexture{TextureKind::kSurface, result, DriverResourceFrom(resource)}};
+}
 
 template <TextureKind kKind>
 Operation EndTexture(uint64_t handle) {
@@ -95,10 +160,14 @@ HookRows DriverTextureHooks() {
   using enum TextureKind;
   constexpr Trait kCleanUp = Trait::kCleanUp;
   return {
+      CUDACHECK_ROW(cuArrayCreate_v2, kCall<CreateArray>),
+      CUDACHECK_ROW(cuArray3DCreate_v2, kCall<Create3DArray>),
+      CUDACHECK_ROW(cuMipmappedArrayCreate, kCall<NewDriverArray>),
+      RowAs<decltype(cudaGetMipmappedArrayLevel), GetLevel>("cuMipmappedArrayGetLevel"),
       CUDACHECK_ROW(cuArrayDestroy, kCall<FreeOf<Free::Family::kArray>>).With(kCleanUp),
       CUDACHECK_ROW(cuMipmappedArrayDestroy, kCall<FreeOf<Free::Family::kArray>>).With(kCleanUp),
-      CUDACHECK_ROW(cuTexObjectCreate, kNewDriverObject<kTexture>),
-      CUDACHECK_ROW(cuSurfObjectCreate, kNewDriverObject<kSurface>),
+      CUDACHECK_ROW(cuTexObjectCreate, kCall<NewDriverTexture>),
+      CUDACHECK_ROW(cuSurfObjectCreate, kCall<NewDriverSurface>),
       CUDACHECK_ROW(cuTexObjectDestroy, kCall<EndTexture<kTexture>>).With(kCleanUp),
       CUDACHECK_ROW(cuSurfObjectDestroy, kCall<EndTexture<kSurface>>).With(kCleanUp),
   };

@@ -1,15 +1,15 @@
 // Watches the process's modules arrive, and loads the core before the first one with CUDA starts.
 // All of it runs in constructors or at exit, so the loader's lock keeps other threads out.
 #include <dlfcn.h>
-#include <link.h>
+
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <climits>
+
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
+
 #include <utility>
 
 #include "base/assertion.h"
@@ -17,28 +17,16 @@
 #include "preload/front/forwarding.h"
 #include "preload/front/heap_routing.h"
 #include "preload/front/interface.h"
+#include "preload/front/own_files.h"
 #include "preload/front/plain_options.h"
 
 namespace cudacheck::front {
 namespace {
 
-constexpr char kCoreBesideFront[] = "/cudacheck/libcudacheck_core.so";
 constexpr Front kFront{NextFunctionNamed, ExchangeInside, HeapIsBypassed};
 
 constinit std::atomic<const Core*> core = nullptr;
 constinit bool is_loading = false, has_started = false, is_watching_exit = false;
-
-// LD_PRELOAD may name a symbolic link, or a path relative to a folder that the program has left.
-void FindCore(char (&path)[PATH_MAX + sizeof kCoreBesideFront]) {
-  Dl_info front{};
-  void* handle = nullptr;
-  char named[PATH_MAX + NAME_MAX + 1] = "";
-  dladdr1(&core, &front, &handle, RTLD_DL_LINKMAP);
-  dlinfo(handle, RTLD_DI_ORIGIN, named);
-  std::strncat(std::strncat(named, "/", 2), basename(front.dli_fname), NAME_MAX);
-  if (realpath(named, path) == nullptr) std::snprintf(path, PATH_MAX, "%.*s", PATH_MAX - 1, named);
-  std::memcpy(std::strrchr(path, '/'), kCoreBesideFront, sizeof kCoreBesideFront);
-}
 
 [[noreturn]] void Refuse(const char* cause) {
   dprintf(STDERR_FILENO,
@@ -51,12 +39,11 @@ void FindCore(char (&path)[PATH_MAX + sizeof kCoreBesideFront]) {
 }
 
 void LoadCore() {
-  char path[PATH_MAX + sizeof kCoreBesideFront];
-  FindCore(path);
+  const OwnPath path = PathBesideFront("cudacheck/libcudacheck_core.so");
   OpenOwnHeap();
   const bool was_inside = ExchangeInside(true);
   is_loading = true;
-  void* library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+  void* library = dlopen(path.data(), RTLD_LAZY | RTLD_LOCAL);
   is_loading = false;
   void* connect = library != nullptr ? dlsym(library, kConnectCore) : nullptr;
   if (connect == nullptr) Refuse(dlerror());

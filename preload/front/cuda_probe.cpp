@@ -18,7 +18,8 @@ namespace {
 
 bool HasCudaSoname(std::string_view soname) {
   return soname.starts_with("libcudart") || soname.starts_with("libcuda.") ||
-         soname.starts_with("libcuda-");
+         soname.starts_with("libcuda-") || soname.starts_with("libnvrtc") ||
+         soname.starts_with("libnvJitLink");
 }
 
 // The part of the file, or nothing if it does not lie inside.

@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "base/address_space.h"
+#include "preload/front/driver_loading.h"
 #include "preload/front/forwarding.h"
 #include "preload/front/interface.h"
 #include "preload/front/own_heap.h"
@@ -107,7 +108,8 @@ CUDACHECK_EXPORT void* dlopen(const char* path, int flags) noexcept {
     own_heap_is_open = false;
     if (!inside_checker) heap_is_bypassed = true;
   }
-  return reinterpret_cast<decltype(&dlopen)>(dlsym(RTLD_NEXT, "dlopen"))(path, flags);
+  auto* next = reinterpret_cast<decltype(&dlopen)>(dlsym(RTLD_NEXT, "dlopen"));
+  return next(PrepareToOpen(path, flags, next), flags);
 }
 
 CUDACHECK_EXPORT void* malloc(size_t size) noexcept {

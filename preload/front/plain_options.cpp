@@ -17,7 +17,7 @@ std::string_view TakeField(std::string_view& text, char separator) {
 }
 
 bool IsPlainValue(const Option& option, std::string_view value) {
-  if (option.values == kPath || option.values == kPatterns) return true;
+  if (option.values == kPath || option.values == kPatterns || option.values == kText) return true;
   if (option.values == kSwitch) return std::ranges::count(kSwitchWords, value) != 0;
   if (option.values == kNumber) {
     uint64_t number = 0;

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "base/text.h"
 
@@ -25,6 +26,11 @@ std::string EscapeMarkup(std::string_view text) {
   return absl::StrReplaceAll(
       PrintableLines(text),
       {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}});
+}
+
+std::string Element(std::string_view tag, std::string_view text, std::string_view style) {
+  const std::string attribute = style.empty() ? "" : absl::StrFormat(R"( class="%s")", style);
+  return absl::StrFormat("<%s%s>%s</%s>", tag, attribute, EscapeMarkup(text), tag);
 }
 
 }  // namespace cudacheck::report

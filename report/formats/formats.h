@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "report/formats/class_list.h"
 #include "report/formats/merged_run.h"
 #include "report/formats/points.h"
 #include "report/text_format.h"
@@ -18,6 +19,7 @@ struct Document {
   TextStyle style;
   std::string repository;  // the folder that SARIF's paths are relative to
   std::vector<PointsRule> points;
+  std::optional<Attendance> attendance;
 };
 
 struct Format {
@@ -41,5 +43,7 @@ std::string FormatVerdict(const MergedRun& run, const TextStyle& style);
 
 // Text that stays text in XML and HTML, in content and in attributes.
 std::string EscapeMarkup(std::string_view text);
+// An HTML element around such text. `style` is its class.
+std::string Element(std::string_view tag, std::string_view text, std::string_view style = "");
 
 }  // namespace cudacheck::report

@@ -37,6 +37,7 @@ std::string WriteGradescope(const Document& document) {
     for (const MergedFinding* error : score.errors) output += FormatMerged(*error, document.style);
     if (run.nothing_ran)
       output += "The submission launched no kernel, so there is nothing to score.";
+    if (run.forfeits_points) output += "These points count only if the program succeeds.";
     if (!run.built) output = "The submission did not build.";
     const bool passed = output.empty();
     if (passed && !score.checks_not_run.empty()) {

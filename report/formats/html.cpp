@@ -2,10 +2,12 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "base/function_names.h"
 #include "base/text.h"
 #include "report/formats/access_picture.h"
 #include "report/formats/formats.h"
+#include "report/formats/html_overview.h"
 #include "report/formats/html_timeline.h"
 
 namespace cudacheck::report {
@@ -17,25 +19,10 @@ constexpr std::string_view kStyleSheet =
 #include "page.css.inc"
     ;
 
-std::string Element(std::string_view tag, std::string_view text, std::string_view style = "") {
-  const std::string attribute = style.empty() ? "" : absl::StrFormat(R"( class="%s")", style);
-  return absl::StrFormat("<%s%s>%s</%s>", tag, attribute, EscapeMarkup(text), tag);
-}
-
 std::string List(const std::vector<std::string>& items) {
   std::string list;
   for (const std::string& item : items) list += Element("li", item);
   return items.empty() ? "" : "<ul>" + list + "</ul>";
-}
-
-std::string VerdictBadge(const MergedRun& run) {
-  const RunVerdict verdict = run.verdict();
-  const std::string badge = Element("span", NameOf(verdict),
-                                    verdict == RunVerdict::kClean        ? "badge clean"
-                                    : verdict == RunVerdict::kIncomplete ? "badge warning"
-                                                                         : "badge error");
-  return run.failures.empty() ? badge
-                              : badge + " " + Element("span", "program failed", "badge error");
 }
 
 std::string FullPlace(const FrameRecord& frame, const TextStyle& style) {
@@ -93,6 +80,8 @@ std::string Card(const MergedFinding& merged, size_t number, bool is_in_timeline
     explanation += Element("p", absl::StrFormat("It happened %d times in %s.", merged.times,
                                                 Counted(merged.processes, "process", "processes")));
   }
+  if (!merged.tests.empty())
+    explanation += Element("p", "In test: " + absl::StrJoin(merged.tests, ", "));
   if (is_in_timeline) {
     absl::StrAppendFormat(&explanation,
                           R"(<p><a href="#race-%d">See the two in the timeline.</a></p>)", number);
@@ -104,26 +93,20 @@ std::string Card(const MergedFinding& merged, size_t number, bool is_in_timeline
                          Stacks(finding.stacks, explanation, finding.hint, style));
 }
 
-std::string Header(const MergedRun& run) {
+std::string Notes(const MergedRun& run) {
   std::vector<std::string> notes = run.ReasonsIncomplete();
   std::ranges::copy(run.failures, std::back_inserter(notes));
   std::ranges::move(Caveats(run.totals), std::back_inserter(notes));
+  return List(notes) + (run.build_log.empty() ? "" : Element("pre", run.build_log, "log"));
+}
+
+std::string Header(const MergedRun& run) {
   std::string html = "<header><h1>cudacheck " + VerdictBadge(run) + "</h1>";
   html += "<p>" + Element("code", run.name) + "</p>";
   if (run.built)
     html += Element(
         "p", Tally(run.totals) + Reservations(run.totals) + " (" + Activity(run.totals) + ")");
-  html += List(notes) + "</header>";
-  return run.build_log.empty() ? html : html + Element("pre", run.build_log, "log");
-}
-
-std::string RunsTable(const std::vector<MergedRun>& runs) {
-  std::string rows;
-  for (const MergedRun& run : runs) {
-    rows += "<tr>" + Element("td", run.name) + "<td>" + VerdictBadge(run) + "</td>" +
-            Element("td", run.built ? Tally(run.totals) + Reservations(run.totals) : "") + "</tr>";
-  }
-  return "<h2>Runs</h2><table>" + rows + "</table>";
+  return html + Notes(run) + "</header>";
 }
 
 }  // namespace
@@ -131,17 +114,19 @@ std::string RunsTable(const std::vector<MergedRun>& runs) {
 std::string WriteHtml(const Document& document) {
   const MergedRun& run = document.all;
   const TimelineSection timelines = WriteTimelines(run);
-  std::string body = Header(run);
-  if (document.runs.size() > 1) body += RunsTable(document.runs);
+  const bool has_overview = document.runs.size() > 1 || document.attendance;
+  std::string body = has_overview ? WriteOverview(document) : Header(run);
   if (!run.findings.empty()) body += "<h2>Findings</h2>";
   for (size_t i = 0; i < run.findings.size(); ++i) {
     body += Card(run.findings[i], i + 1, timelines.races.contains(i), document.style) + "\n";
   }
   if (!run.gaps.empty()) body += "<h2>Not checked</h2>";
-  for (const GapRecord& gap : run.gaps) {
+  for (const auto& [gap, was_shown] : run.gaps) {
     body += "<article>" + Element("h3", gap.cause) +
             Stacks(gap.stacks, "", gap.way_out, document.style) + "</article>\n";
   }
+  if (const std::string notes = Notes(run); has_overview && !notes.empty())
+    body += "<h2>Notes</h2>" + notes;
   body += timelines.html;
   return absl::StrFormat(
       "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
@@ -149,7 +134,8 @@ std::string WriteHtml(const Document& document) {
       "<meta http-equiv=\"Content-Security-Policy\" "
       "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
       "<title>cudacheck: %s</title>\n<style>%s</style></head>\n<body>%s</body></html>\n",
-      NameOf(run.verdict()), kStyleSheet, body);
+      has_overview ? Counted(document.runs.size(), "run") : std::string(NameOf(run.verdict())),
+      kStyleSheet, body);
 }
 
 }  // namespace cudacheck::report

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "base/text.h"
 #include "report/text_format.h"
@@ -27,7 +28,7 @@ class Merger {
     std::vector<size_t> new_index;
     new_index.reserve(run.findings.size());
     for (const MergedFinding& finding : run.findings) new_index.push_back(Count(finding));
-    for (const GapRecord& gap : run.gaps) Count(gap);
+    for (const MergedGap& gap : run.gaps) Count(gap);
     for (const std::string& reason : run.shortfalls) {
       run_.shortfalls.push_back(run.name + ": " + reason);
     }
@@ -40,8 +41,10 @@ class Merger {
       run_.timelines.push_back(std::move(timeline));
     }
     Count(run.totals);
+    std::ranges::copy(run.totals.skipped_tests, std::back_inserter(run_.totals.skipped_tests));
     run_.processes += run.processes;
     run_.nothing_ran = run_.nothing_ran || run.nothing_ran;
+    run_.forfeits_points = run_.forfeits_points || run.forfeits_points;
     run_.built = run_.built && run.built;
     if (!run.built) run_.build_log += run.name + " did not build:\n" + run.build_log;
   }
@@ -50,18 +53,26 @@ class Merger {
     std::visit([&](const auto& body) { Add(body, processes_[record.process]); }, record.body);
   }
 
+  // A file that is appended to also has the attempt that stopped at this test.
+  void ExpectSkip(const std::string& test) {
+    if (!test.empty()) skipped_.insert(test);
+  }
+
   // After the last record: notes what the records lack.
   void EndRecords() {
     for (auto& [id, process] : processes_) {
-      if (process.is_open && !process.has_gap && !was_cut_short_) {
-        AddShortfall(process, "was killed, or replaced by exec, before its checks were done");
+      if (process.is_open) run_.crashed = true;
+      if (process.is_open && !process.has_gap) {
+        AddShortfall(process, "was killed, or replaced by exec, before its checks were done",
+                     /*is_news=*/!was_cut_short_);
       }
       if (!process.timeline.events.empty()) AddTimeline(std::move(process.timeline));
     }
     const bool is_explained = !run_.built || !run_.gaps.empty() || !run_.shortfalls.empty();
-    if (!is_explained && needs_cuda_ && run_.totals.calls == 0) {
+    const bool has_skips = !run_.totals.skipped_tests.empty();
+    if (!is_explained && !has_skips && needs_cuda_ && run_.totals.calls == 0) {
       run_.shortfalls.emplace_back(kNoCudaCall);
-    } else if (!is_explained && rules_.require_launch && run_.totals.launches == 0) {
+    } else if (!is_explained && !has_skips && rules_.require_launch && run_.totals.launches == 0) {
       run_.shortfalls.emplace_back(kNoLaunch);
     } else if (!is_explained && rules_.strict && !LeftOut(run_.totals).empty()) {
       run_.shortfalls.emplace_back(kNotStrictlyChecked);
@@ -71,6 +82,8 @@ class Merger {
     const auto ended_it = [](auto& finding) { return EndsTheProgram(finding.record); };
     run_.nothing_ran = !processes_.empty() && std::ranges::any_of(run_.shortfalls, says_so) &&
                        std::ranges::none_of(run_.findings, ended_it);
+    run_.crashed = run_.crashed || std::ranges::any_of(run_.findings, ended_it);
+    run_.forfeits_points = rules_.require_success && (run_.crashed || !run_.failures.empty());
   }
 
   MergedRun Finish() {
@@ -82,27 +95,41 @@ class Merger {
   struct RecordedProcess {
     bool is_open = false;  // it has begun, and not yet given its summary
     bool has_gap = false;
+    bool is_skipped = false;
+    bool withholds_findings = false;
+    std::string test;  // the latest
+    Baseline::Claims claims;
     uint64_t errors = 0;
     std::map<uint64_t, size_t> index_by_id;
     Timeline timeline{.program = "the program"};
   };
 
   size_t Count(const MergedFinding& finding) {
-    const std::string key = PlaceKey(finding.record) + (finding.record.in_baseline ? "=" : "");
-    const auto [entry, is_new] = index_by_key_.try_emplace(key, run_.findings.size());
+    const auto [entry, is_new] =
+        index_by_key_.try_emplace(PlaceKey(finding.record), run_.findings.size());
     if (is_new) {
       run_.findings.push_back({finding.record});
       AddToTally(finding.record, run_.totals);
     }
-    run_.findings[entry->second].times += finding.times;
-    run_.findings[entry->second].processes += finding.processes;
+    MergedFinding& merged = run_.findings[entry->second];
+    merged.times += finding.times;
+    merged.processes += finding.processes;
+    merged.was_shown = merged.was_shown || finding.was_shown;
+    for (const std::string& test : finding.tests) AddOnce(merged.tests, test);
     return entry->second;
   }
 
-  void Count(const GapRecord& gap) {
-    if (std::ranges::find(run_.gaps, gap.cause, &GapRecord::cause) == run_.gaps.end()) {
-      run_.gaps.push_back(gap);
-    }
+  void Count(const MergedGap& gap) {
+    const auto known = std::ranges::find_if(
+        run_.gaps, [&](const MergedGap& each) { return each.record.cause == gap.record.cause; });
+    if (known == run_.gaps.end()) return run_.gaps.push_back(gap);
+    known->was_shown = known->was_shown || gap.was_shown;
+  }
+
+  MergedTest& TestNamed(const std::string& name) {
+    const auto [entry, is_new] = test_by_name_.try_emplace(name, run_.tests.size());
+    if (is_new) run_.tests.push_back({name});
+    return run_.tests[entry->second];
   }
 
   void Count(const SuppressionUse& use) {
@@ -155,34 +182,68 @@ class Merger {
     run_.timelines.push_back(std::move(timeline));
   }
 
-  void AddShortfall(const RecordedProcess& process, const std::string& what) {
-    AddOnce(run_.shortfalls, process.timeline.program + " " + what);
+  void AddShortfall(const RecordedProcess& process, const std::string& what, bool is_news = true) {
+    const std::string reason = process.timeline.program + " " + what;
+    if (is_news) AddOnce(run_.shortfalls, reason);
+    if (!process.test.empty()) AddOnce(TestNamed(process.test).reasons_incomplete, reason);
   }
 
   void Add(const StartRecord& start, RecordedProcess& process) {
     process.is_open = true;
+    process.withholds_findings = start.withholds_findings;
     process.timeline.program = BaseName(start.program);
     Count(SummaryRecord{.device = start.device});
   }
 
-  void Add(FindingRecord finding, RecordedProcess& process) {
-    if (finding.severity == Severity::kError) ++process.errors;
+  // Gives its index, unless it is suppressed.
+  std::optional<size_t> Judge(FindingRecord finding, RecordedProcess& process, bool is_repeat) {
     const Suppression* rule = rules_.excuses.SuppressionOf(finding);
-    finding.in_baseline = finding.in_baseline || rules_.excuses.baseline.Holds(finding);
+    finding.in_baseline =
+        finding.in_baseline || rules_.excuses.baseline.Holds(finding, process.claims);
     if ((rule != nullptr || finding.in_baseline) && EndsTheProgram(finding)) {
       AddShortfall(process, "ended early at a " + finding.check + " that is not counted");
     }
-    if (rule != nullptr) return Count(SuppressionUse{rule->Text(), 1});
-    const size_t index = Count(MergedFinding{finding, 1, 1});
-    process.index_by_id[finding.id] = index;
-    process.timeline.marks.push_back({process.timeline.events.size(), index, finding.work});
+    if (rule != nullptr) {
+      if (!is_repeat) Count(SuppressionUse{rule->Text(), 1});
+      return std::nullopt;
+    }
+    // The process's summary counts the repeats of a place.
+    const uint64_t count = is_repeat && index_by_key_.contains(PlaceKey(finding)) ? 0 : 1;
+    MergedFinding merged{finding, count, count, {}, !process.withholds_findings};
+    if (!finding.test.empty()) merged.tests = {TestNamed(finding.test).name};
+    return Count(merged);
+  }
+
+  void Add(const FindingRecord& finding, RecordedProcess& process) {
+    if (finding.severity == Severity::kError) ++process.errors;
+    const std::optional<size_t> index = Judge(finding, process, /*is_repeat=*/false);
+    if (!index) return;
+    process.index_by_id[finding.id] = *index;
+    process.timeline.marks.push_back({process.timeline.events.size(), *index, finding.work});
+  }
+
+  void Add(const RepeatRecord& repeat, RecordedProcess& process) {
+    Judge(repeat.finding, process, /*is_repeat=*/true);
+  }
+
+  void Add(const TestRecord& record, RecordedProcess& process) {
+    process.test = record.name;
+    MergedTest& test = TestNamed(record.name);
+    test.used_cuda = test.used_cuda || process.is_open;
   }
 
   static void Add(const ConsequenceRecord& /*unused*/, RecordedProcess& /*unused*/) {}
 
   void Add(const GapRecord& gap, RecordedProcess& process) {
     process.has_gap = true;
-    Count(gap);
+    if (gap.skips_test || (gap.needs_gpu && skipped_.contains(gap.test))) {
+      process.is_skipped = true;
+      const std::string name = gap.test.empty() ? process.timeline.program : gap.test;
+      TestNamed(name).skipped_because = gap.cause;
+      return AddOnce(run_.totals.skipped_tests, name + ", since " + gap.cause);
+    }
+    if (!gap.test.empty()) AddOnce(TestNamed(gap.test).reasons_incomplete, gap.cause);
+    Count(MergedGap{gap, !process.withholds_findings});
   }
 
   static void Add(TimelineRecord event, RecordedProcess& process) {
@@ -193,7 +254,7 @@ class Merger {
   void Add(const SummaryRecord& summary, RecordedProcess& process) {
     process.is_open = false;
     process.timeline.omitted_events = summary.omitted_events;
-    ++run_.processes;
+    if (!process.is_skipped) ++run_.processes;
     Count(summary);
     for (const Repeat& repeat : summary.repeats) {
       const auto index = process.index_by_id.find(repeat.finding);
@@ -201,6 +262,7 @@ class Merger {
       run_.findings[index->second].times += repeat.count - 1;
     }
     if (summary.signal != 0) {
+      run_.crashed = true;
       AddShortfall(process, "died of " + SignalName(summary.signal));
     } else if (!summary.complete && !process.has_gap) {
       AddShortfall(process, "was not checked in full; see its own output");
@@ -220,12 +282,15 @@ class Merger {
     }
     needs_cuda_ = needs_cuda_ && !record.cuda_is_optional;
     was_cut_short_ = was_cut_short_ || record.timed_out;
+    run_.crashed = run_.crashed || record.timed_out;
   }
 
   MergedRun run_;
   const MergeRules& rules_;
   std::map<std::string, RecordedProcess> processes_;
   std::map<std::string, size_t> index_by_key_;  // of run_.findings
+  std::map<std::string, size_t> test_by_name_;
+  std::set<std::string> skipped_;
   bool needs_cuda_ = true;
   bool was_cut_short_ = false;
 };
@@ -233,29 +298,45 @@ class Merger {
 }  // namespace
 
 std::string_view NameOf(RunVerdict verdict) {
-  constexpr std::array kNames = {"clean", "errors", "incomplete", "did not build"};
+  constexpr std::array kNames = {"clean", "errors", "incomplete", "did not build", "skipped"};
   return kNames[static_cast<size_t>(verdict)];
 }
 
 RunVerdict MergedRun::verdict() const {
   if (!built) return RunVerdict::kDidNotBuild;
   if (totals.errors > 0) return RunVerdict::kErrors;
-  return totals.complete ? RunVerdict::kClean : RunVerdict::kIncomplete;
+  if (!totals.complete) return RunVerdict::kIncomplete;
+  return processes == 0 && !totals.skipped_tests.empty() ? RunVerdict::kSkipped
+                                                         : RunVerdict::kClean;
 }
 
 std::vector<std::string> MergedRun::ReasonsIncomplete() const {
   std::vector<std::string> reasons;
   reasons.reserve(gaps.size() + shortfalls.size());
-  for (const GapRecord& gap : gaps) reasons.push_back(gap.cause);
+  for (const MergedGap& gap : gaps) reasons.push_back(gap.record.cause);
   reasons.insert(reasons.end(), shortfalls.begin(), shortfalls.end());
   return reasons;
 }
 
 MergedRun Merge(std::string name, const std::vector<Record>& records, const MergeRules& rules) {
   Merger merger(std::move(name), rules);
+  for (const Record& record : records) {
+    const auto* gap = std::get_if<GapRecord>(&record.body);
+    if (gap != nullptr && gap->skips_test) merger.ExpectSkip(gap->test);
+  }
   for (const Record& record : records) merger.Add(record);
   merger.EndRecords();
-  return merger.Finish();
+  MergedRun run = merger.Finish();
+  NoteAbsent(rules.excuses.baseline, run);
+  return run;
+}
+
+void NoteAbsent(const Baseline& baseline, MergedRun& run) {
+  if (!run.totals.complete || run.crashed || !run.totals.skipped_tests.empty()) return;
+  std::vector<const FindingRecord*> findings;
+  findings.reserve(run.findings.size());
+  for (const MergedFinding& finding : run.findings) findings.push_back(&finding.record);
+  run.totals.absent_from_baseline = baseline.AbsentFrom(findings);
 }
 
 MergedRun Combine(const std::vector<MergedRun>& runs) {
@@ -263,7 +344,14 @@ MergedRun Combine(const std::vector<MergedRun>& runs) {
   const MergeRules none;
   Merger merger(Counted(runs.size(), "run"), none);
   for (const MergedRun& run : runs) merger.Add(run);
-  return merger.Finish();
+  MergedRun all = merger.Finish();
+  std::map<std::string, size_t> lacking;
+  for (const MergedRun& run : runs) {
+    for (const std::string& place : run.totals.absent_from_baseline) {
+      if (++lacking[place] == runs.size()) all.totals.absent_from_baseline.push_back(place);
+    }
+  }
+  return all;
 }
 
 }  // namespace cudacheck::report

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
@@ -31,7 +32,9 @@ std::vector<Score> ScoresOf(const MergedRun& run, const std::vector<PointsRule>&
     const std::string what = rule.checks != "*" ? absl::StrReplaceAll(rule.checks, {{",", ", "}})
                              : scores.empty()   ? "memory errors"
                                                 : "other memory errors";
-    scores.push_back({"No " + what, run.built && !run.nothing_ran ? rule.points : 0, rule.points});
+    scores.push_back({"No " + what,
+                      run.built && !run.nothing_ran && !run.forfeits_points ? rule.points : 0,
+                      rule.points});
   }
   const auto score_for = [&](const std::string& check) {
     const auto rule =
@@ -60,12 +63,21 @@ std::vector<Score> ScoresOf(const MergedRun& run, const std::vector<PointsRule>&
 std::vector<std::string> ReasonsToReview(const MergedRun& run, const std::vector<Score>& scores) {
   if (!run.built) return {};
   std::vector<std::string> reasons = run.ReasonsIncomplete();
+  for (const std::string& test : run.totals.skipped_tests) reasons.push_back("skipped: " + test);
   for (const Score& score : scores) {
     if (!score.rests_on_a_check_not_run) continue;
     reasons.push_back("points rest on checks that did not run: " +
                       absl::StrJoin(score.checks_not_run, ", "));
   }
   return reasons;
+}
+
+std::string PointsText(const MergedRun& run, const std::vector<PointsRule>& rules) {
+  const std::vector<Score> scores = ScoresOf(run, rules);
+  if (rules.empty() || !ReasonsToReview(run, scores).empty()) return "";
+  double points = 0;
+  for (const Score& score : scores) points += score.points;
+  return absl::StrCat(points);
 }
 
 }  // namespace cudacheck::report

@@ -28,10 +28,13 @@ struct Score {
 };
 
 // One for each rule. An error costs the points of the first rule that it fits; code that did not
-// build or ran nothing earns none; what went unchecked costs nothing.
+// build, ran nothing or lacks a required success earns none; what went unchecked costs nothing.
 std::vector<Score> ScoresOf(const MergedRun& run, const std::vector<PointsRule>& rules);
 
 // Why the staff must look at the run before its scores stand; empty if they need not.
 std::vector<std::string> ReasonsToReview(const MergedRun& run, const std::vector<Score>& scores);
+
+// The sum; empty without rules, or if the run needs review.
+std::string PointsText(const MergedRun& run, const std::vector<PointsRule>& rules);
 
 }  // namespace cudacheck::report

@@ -18,7 +18,7 @@ std::string TextCell(std::string_view text) {
   return '"' + guard + absl::StrReplaceAll(shown, {{"\"", "\"\""}}) + '"';
 }
 
-std::string Row(const MergedRun& run, const std::vector<PointsRule>& rules) {
+std::string Row(const MergedRun& run, const std::vector<PointsRule>& rules, bool is_unlisted) {
   std::set<std::string> checks;
   std::string first_error;
   for (const MergedFinding& finding : run.findings) {
@@ -28,17 +28,16 @@ std::string Row(const MergedRun& run, const std::vector<PointsRule>& rules) {
       first_error = finding.record.message + " at " + ShortPlace(finding.record.stacks);
     }
   }
-  const std::vector<Score> scores = ScoresOf(run, rules);
-  double points = 0;
-  for (const Score& score : scores) points += score.points;
-  std::vector<std::string> notes = ReasonsToReview(run, scores);
+  std::vector<std::string> notes = ReasonsToReview(run, ScoresOf(run, rules));
   const bool needs_review = !notes.empty();
-  std::ranges::move(Caveats(run.totals), std::back_inserter(notes));
-  std::ranges::move(LeftOut(run.totals), std::back_inserter(notes));
+  if (is_unlisted) notes.emplace_back(kUnlisted);
+  SummaryRecord totals = run.totals;
+  totals.skipped_tests.clear();  // they are among the reasons
+  std::ranges::move(Caveats(totals), std::back_inserter(notes));
+  std::ranges::move(LeftOut(totals), std::back_inserter(notes));
   notes.insert(notes.begin(), run.failures.begin(), run.failures.end());
   const std::string note = (needs_review ? "look at it: " : "") + absl::StrJoin(notes, "; ");
-  return absl::StrJoin({TextCell(run.name), TextCell(NameOf(run.verdict())),
-                        rules.empty() || needs_review ? std::string() : absl::StrCat(points),
+  return absl::StrJoin({TextCell(run.name), TextCell(NameOf(run.verdict())), PointsText(run, rules),
                         absl::StrCat(run.totals.errors), absl::StrCat(run.totals.warnings),
                         absl::StrCat(run.totals.launches), TextCell(absl::StrJoin(checks, " ")),
                         TextCell(first_error), TextCell(note)},
@@ -50,7 +49,13 @@ std::string Row(const MergedRun& run, const std::vector<PointsRule>& rules) {
 std::string WriteRoster(const Document& document) {
   std::string table =
       "submission,verdict,points,errors,warnings,launches,checks,first_error,note\r\n";
-  for (const MergedRun& run : document.runs) table += Row(run, document.points) + "\r\n";
+  const Attendance attendance = document.attendance.value_or(Attendance());
+  for (const MergedRun& run : document.runs)
+    table += Row(run, document.points, attendance.unlisted.contains(run.name)) + "\r\n";
+  for (const std::string& student : attendance.absent) {
+    absl::StrAppend(&table, TextCell(student), ",", TextCell(kAbsent), ",,,,,,,",
+                    TextCell("nothing was handed in"), "\r\n");
+  }
   // Excel reads UTF-8 only after a byte-order mark.
   const bool is_ascii = std::ranges::all_of(table, [](unsigned char byte) { return byte < 0x80; });
   return is_ascii ? table : "\uFEFF" + table;

@@ -7,11 +7,14 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "base/function_names.h"
 #include "base/text.h"
+#include "report/files.h"
 #include "report/formats/check_guide.h"
 #include "report/formats/formats.h"
+#include "report/formats/line_hash.h"
 
 namespace cudacheck::report {
 namespace {
@@ -57,32 +60,52 @@ Json Rule(const std::string& check) {
   return rule;
 }
 
-// Stays the same when lines move.
-std::string Fingerprint(const FindingRecord& finding, const StackRecord& stack) {
-  const std::string function = stack.frames.empty() ? "" : BareName(stack.frames[0].function);
-  return absl::StrFormat("%s|%s|%s", finding.check, function, Trim(SourceLine(stack)));
-}
+// They stay the same when lines move.
+class Fingerprints {
+ public:
+  Json Of(const FindingRecord& finding, const StackRecord& stack) {
+    const std::string place =
+        absl::StrFormat("%s|%s|%s", finding.check, BareName(stack.frames.front().function),
+                        Trim(SourceLine(stack)));
+    const std::string counted = absl::StrFormat("%s|%d", place, ++places_[place]);
+    return {{"cudacheckPlace/v1", counted}, {"primaryLocationLineHash", LineHash(stack, counted)}};
+  }
+
+ private:
+  // Without the file, any hash that lasts will do.
+  std::string LineHash(const StackRecord& stack, const std::string& otherwise) {
+    const FrameRecord& frame = stack.frames.front();
+    const auto [file, is_new] = files_.try_emplace(frame.file);
+    if (const std::string text = is_new ? ReadSource(frame.file) : ""; !text.empty())
+      file->second = LineHashes(text);
+    if (frame.line != 0 && frame.line <= file->second.size()) return file->second[frame.line - 1];
+    // Only the start of a text counts, so its most particular part, the end, goes first.
+    return LineHashes(std::string(otherwise.rbegin(), otherwise.rend())).front();
+  }
+
+  std::map<std::string, int> places_;
+  std::map<std::string, std::vector<std::string>> files_;
+};
 
 Json Result(const MergedFinding& merged, const std::string& repository,
-            std::map<std::string, int>& fingerprints) {
+            Fingerprints& fingerprints) {
   constexpr std::array kLevels = {"error", "warning", "note"};  // indexed by Severity
   const FindingRecord& finding = merged.record;
   std::string text = finding.message + ".";
   for (const std::string& detail : finding.details) text += " " + detail;
+  if (!merged.tests.empty()) text += "\nIn test: " + absl::StrJoin(merged.tests, ", ");
   if (!finding.hint.empty()) text += "\nFix: " + finding.hint;
 
   const StackRecord nowhere{.frames = {{}}};
   const StackRecord* headline = HeadlineStack(finding.stacks);
   if (headline == nullptr) headline = &nowhere;
-  const std::string fingerprint = Fingerprint(finding, *headline);
+
   Json result = {{"ruleId", finding.check}};
   result["level"] = finding.in_baseline ? "note" : kLevels[static_cast<size_t>(finding.severity)];
   result["message"] = Message(text);
   result["locations"].push_back(Location(headline->frames.front(), repository));
-  result["partialFingerprints"]["cudacheckPlace/v1"] =
-      absl::StrFormat("%s|%d", fingerprint, ++fingerprints[fingerprint]);
+  result["partialFingerprints"] = fingerprints.Of(finding, *headline);
   result["occurrenceCount"] = merged.times;
-  if (finding.in_baseline) result["baselineState"] = "unchanged";
 
   for (const StackRecord& stack : finding.stacks) {
     for (const FrameRecord& frame : stack.frames) {
@@ -104,12 +127,15 @@ std::string WriteSarif(const Document& document) {
   const MergedRun& all = document.all;
   Json results = Json::array();
   Json rules = Json::array();
-  std::map<std::string, int> fingerprints;
+  Fingerprints fingerprints;
   std::set<std::string> checks;
   for (const MergedFinding& finding : all.findings) {
     if (results.size() == kMostResults) break;
     if (checks.insert(finding.record.check).second) rules.push_back(Rule(finding.record.check));
     results.push_back(Result(finding, document.repository, fingerprints));
+    // Section 3.27.24: if one result has this, all must.
+    if (all.totals.in_baseline > 0 || !all.totals.absent_from_baseline.empty())
+      results.back()["baselineState"] = finding.record.in_baseline ? "unchanged" : "new";
   }
 
   Json invocation = {{"executionSuccessful", all.totals.complete}};

@@ -2,6 +2,7 @@
 #include "base/text.h"
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "report/formats/formats.h"
 
 namespace cudacheck::report {
@@ -13,17 +14,27 @@ std::string FormatMerged(const MergedFinding& finding, const TextStyle& style) {
     if (finding.processes > 1) absl::StrAppendFormat(&text, " in %d processes", finding.processes);
     text += ".\n";
   }
+  if (finding.tests.size() > 1 && !finding.record.in_baseline) {
+    constexpr size_t kMostNamed = 5;
+    const size_t named = std::min(finding.tests.size(), kMostNamed);
+    const std::string names =
+        absl::StrJoin(finding.tests.begin(), finding.tests.begin() + named, ", ");
+    absl::StrAppendFormat(&text, "  These %d tests have it: %s%s\n", finding.tests.size(),
+                          Printable(names, kLongestSentence),
+                          named < finding.tests.size() ? ", ..." : "");
+  }
   return text;
 }
 
 std::string FormatVerdict(const MergedRun& run, const TextStyle& style) {
   const RunVerdict verdict = run.verdict();
-  const Tone tone = verdict == RunVerdict::kClean        ? Tone::kGood
-                    : verdict == RunVerdict::kIncomplete ? Tone::kWarning
-                                                         : Tone::kError;
-  std::string text =
-      "cudacheck: verdict: " + Paint(NameOf(verdict), tone, style) + Reservations(run.totals);
-  if (run.totals.calls > 0 || !run.findings.empty()) {
+  const bool is_skipped = verdict == RunVerdict::kSkipped;
+  const Tone tone = verdict == RunVerdict::kClean                      ? Tone::kGood
+                    : verdict == RunVerdict::kIncomplete || is_skipped ? Tone::kWarning
+                                                                       : Tone::kError;
+  std::string text = "cudacheck: verdict: " + Paint(NameOf(verdict), tone, style);
+  if (!is_skipped) text += Reservations(run.totals);
+  if (!is_skipped && (run.totals.calls > 0 || !run.findings.empty())) {
     text += " (" + Tally(run.totals);
     text += run.processes > 1 ? "; " + Counted(run.processes, "process", "processes") + ")" : ")";
   }
@@ -38,13 +49,14 @@ std::string WriteText(const Document& document) {
   const MergedRun& run = document.all;
   std::string text = PrintableLines(run.build_log);
   for (const MergedFinding& finding : run.findings) text += FormatMerged(finding, document.style);
-  for (const GapRecord& gap : run.gaps) text += FormatGap(gap, document.style);
+  for (const MergedGap& gap : run.gaps) text += FormatGap(gap.record, document.style);
   text += FormatVerdict(run, document.style);
-  if (document.runs.size() == 1) return text;
   for (const MergedRun& one : document.runs) {
-    if (one.verdict() == RunVerdict::kClean) continue;
+    if (document.runs.size() == 1 || one.verdict() == RunVerdict::kClean) continue;
     absl::StrAppendFormat(&text, "  %-14s %s\n", NameOf(one.verdict()), Printable(one.name));
   }
+  for (const std::string& student : document.attendance.value_or(Attendance()).absent)
+    absl::StrAppendFormat(&text, "  %-14s %s\n", kAbsent, Printable(student));
   return text;
 }
 

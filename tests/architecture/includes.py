@@ -1,4 +1,4 @@
-"""Holds every #include of the product to the table of folders in docs/architecture.md.
+"""Holds every #include of the product to the table of folders in docs/internals/architecture.md.
 
 A file belongs to the row with the longest folder that holds it. It may include the files of its own
 row, of the rows that its row lists under "May use", and of those that they may use in turn. The
@@ -17,7 +17,7 @@ from typing import Optional
 
 Graph = dict[str, set[str]]
 
-PAGE = "docs/architecture.md"
+PAGE = "docs/internals/architecture.md"
 HEADING = ["Folder", "Its job", "May use"]
 FOLDER = re.compile(r"`([\w/]+/)`")
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)

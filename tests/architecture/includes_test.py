@@ -18,7 +18,7 @@ TABLE = """\
 """
 
 TREE = {
-    "docs/architecture.md": TABLE,
+    "docs/internals/architecture.md": TABLE,
     "base/range.h": "#include <cstdint>",
     "engine/engine.h": '#include "engine/run/warp.h"',
     "engine/settings.h": "",

@@ -60,6 +60,65 @@ test_stale_build() {
   says "app lacks device line tables and host line tables" "make -B"
 }
 
+finds_the_overrun() {
+  exits 1 cudacheck "$1"
+  says "app.cu:1 in fill" "app.cu:2"
+}
+
+test_clean_first_is_said_only_where_it_helps() {
+  write_overrun
+  nvcc -c app.cu
+  touch -d '1 minute ago' app.o
+  exits 0 cudacheck build -- nvcc app.o -o app
+  says "did not remake app.o. Clean first"
+  exits 0 cudacheck build -- sh -c 'env -u LD_PRELOAD nvcc -c app.cu && nvcc app.o -o app'
+  says "app lacks device line tables"
+  lacks "lean first"
+  rm app
+  exits 0 cudacheck build -- gcc -c -x c /dev/null -o empty.o
+  lacks "lean first"
+}
+
+test_nothing_strips() {
+  write_overrun
+  printf -- '-Wl,--gc-sections,-s\n' >link.rsp
+  exits 0 cudacheck build -- sh -c '
+    nvcc -c app.cu && nvcc app.o -Xcompiler -O2,-s -Xlinker --gc-sections,-s -Xcompiler @link.rsp -o app &&
+    strip -x app && objcopy --strip-all app && install -s app installed'
+  says "app is ready"
+  finds_the_overrun ./installed
+}
+
+test_flags_outside_the_command_line() {
+  write_overrun
+  echo 'static_assert(sizeof WORDS == 4 && COUNT == 2);' >>app.cu
+  printf -- '-gencode "arch=compute_35,code=sm_35"\r\n-DCOUNT="1 + 1"\r\n' >'my flags.rsp'
+  NVCC_PREPEND_FLAGS='-G -DWORDS="a b"' NVCC_APPEND_FLAGS='-Werror all-warnings -Wno-deprecated-gpu-targets' \
+    exits 0 cudacheck build -- nvcc --options-file 'my flags.rsp' app.cu -o app
+  says "no longer has sm_35" "app is ready"
+  finds_the_overrun ./app
+}
+
+test_clang_as_the_cuda_compiler() {
+  needs clang++-14
+  echo >empty.s
+  exits 0 cudacheck build -- clang-14 -Werror -c empty.s
+  echo '__attribute__((global)) void kernel() {}' >kernel.cu
+  exits 0 cudacheck build -- clang++-14 -### -nocudainc -nocudalib --no-cuda-include-ptx=all --cuda-gpu-arch=sm_75 -c kernel.cu
+  says "profile=compute_75"
+}
+
+test_hints_name_the_cause() {
+  echo '__global__ void fill(int* v) { v[threadIdx.x] = 1; }' | tee kernels.cu APP.CU >plain.cpp
+  exits 125 cudacheck kernels.cu
+  says "there is no main function"
+  exits 125 cudacheck APP.CU
+  says "in lower case" "did not build"
+  exits 125 cudacheck --gradescope results.json plain.cpp
+  says "Rename it to .cu"
+  holds '.[0].output | contains("Rename it to .cu")' results.json
+}
+
 test_doctor() {
   scenarios
   exits 0 cudacheck doctor ./app

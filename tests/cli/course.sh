@@ -3,7 +3,9 @@
 
 test_tarball_works_wherever_it_is_unpacked() {
   exits 0 cpack --config "$build/CPackConfig.cmake" -G TGZ -B packages
-  mkdir 'my tools' && tar -xzf packages/*.tar.gz -C 'my tools' --strip-components=1
+  (cd packages && HOME="$folder/O'Neill" exits 0 bash -c "$(recipe docs/install.md 'mkdir -p')")
+  says "in $folder/O'Neill/cudacheck"
+  mv "O'Neill/cudacheck" 'my tools'
   scenarios
   exits 1 'my tools/bin/cudacheck' ./app deref
   says "[host-deref]"

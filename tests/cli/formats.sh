@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2016
 # The formats, read back by other tools.
 
 test_junit() {
@@ -33,7 +33,8 @@ test_sarif() {
   (cd "$programs" && cudacheck report --sarif "$folder/out.sarif" "$folder/run.jsonl") || true
   holds '.[0] | .version == "2.1.0" and (.runs[0]
          | (.tool.driver.rules[0] | .id == "out-of-bounds" and (.help.text | contains("Wrong:")))
-         and (.results[0] | .level == "error" and (.partialFingerprints | length == 1)
+         and (.results[0] | .level == "error" and (has("baselineState") | not)
+           and (.partialFingerprints.primaryLocationLineHash | test("^[0-9a-f]+:1$"))
            and (.locations[0].physicalLocation | .region.startLine == '"$(line_of '(count + 1)')"'
              and (.artifactLocation.uri | test("^(tests/cli/programs/)?scenarios.cu$")))))' out.sarif
 }
@@ -156,6 +157,35 @@ test_sanitizer_flags() {
   exits 0 cudacheck --leak-check=no ./app leak
   echo 'detect_leaks = 0' >cudacheck.conf
   exits 0 cudacheck --leak-check full ./app leak
+}
+
+test_other_sanitizer_flags() {
+  scenarios
+  echo '<?xml version="1.0"?><ComputeSanitizerOutput/>' >known.xml
+  exits 1 cudacheck --force-blocking-launches yes --xml -c 3 -s 0 --kernel-name kns=fill --kernel-name 'regex=^a.*b' \
+    --kernel-name-exclude 'regex=a|b' --track-unused-memory --suppressions known.xml --log-file 'log%q{NOT_SET}' \
+    --save run.jsonl sh -c 'echo "$CUDA_LAUNCH_BLOCKING $CUDACHECK_OPTIONS" "$@"; ./app leak' sh --xml yes
+  says "1 " "kernels=*fill*,a*b*" "'a|b' has no effect" "--launch-count 3 has no effect" "[unused-allocation]" \
+    "suppressions have no effect" " --xml yes"
+  lacks launch-skip skip_kernels
+  exits 1 cudacheck --read run.jsonl
+  says "[leak]"
+  exits 0 cudacheck --force-blocking-launches --log-file log ./app
+  [[ ! -s output ]] || fail "a test that fails on the word 'errors' would fail"
+}
+
+test_points_can_need_success() {
+  scenarios
+  local points=(--points leak=1 --points '*=3' --require-success --gradescope results.json)
+  exits 3 cudacheck "${points[@]}" --no-detect-leaks ./app launch fail
+  holds '.[0] | .score == 0 and (.tests[-1].output | contains("only if the program succeeds"))' results.json
+  exits 1 cudacheck "${points[@]}" ./app launch leak
+  holds '.[0].score == 3' results.json
+  # Here the program's own status is also the checker's.
+  exits 3 cudacheck "${points[@]}" --exitcode 3 ./app overrun fail
+  holds '.[0].score == 0' results.json
+  exits 1 cudacheck "${points[@]}" ./app launch deref
+  holds '.[0].score == 0' results.json
 }
 
 # A race of two streams, as run.jsonl.

@@ -40,6 +40,16 @@ test_no_cuda_call_is_no_pass() {
   says "did you mean ./app?"
 }
 
+test_a_runtime_that_cannot_be_patched_is_no_pass() {
+  scenarios
+  exits 125 cudacheck /lib64/ld-linux-x86-64.so.2 ./app overrun
+  says "verdict: incomplete" "ld.so"
+  strip -x app
+  exits 125 cudacheck ./app overrun
+  says "verdict: incomplete" "do not strip it"
+  exits 125 cudacheck doctor ./app
+}
+
 test_require_launch() {
   scenarios
   exits 125 cudacheck --require-launch --save run.jsonl ./app copy
@@ -171,6 +181,29 @@ test_baseline_lists_without_counting() {
   exits 1 cudacheck --baseline staff.jsonl ./app staff-leak leak
 }
 
+test_baseline_hides_nothing_new() {
+  scenarios
+  exits 1 cudacheck --save staff.jsonl ./app staff-helper staff-leak
+  exits 1 cudacheck --baseline staff.jsonl ./app staff-helper leak
+  says "(1 error, 1 in the baseline)" "no longer found: leak at scenarios.cu:$(line_of '&kept')"
+  exits 1 cudacheck --save student.jsonl ./app staff-helper leak
+  exits 1 cudacheck report --baseline staff.jsonl --sarif out.sarif --text - student.jsonl
+  says "(1 error, 1 in the baseline)" "no longer found"
+  holds '[.[0].runs[0].results[].baselineState] | sort == ["new", "unchanged"]' out.sarif
+  exits 0 cudacheck --baseline staff.jsonl ./app staff-leak staff-helper
+  lacks "no longer found"
+}
+
+test_quiet() {
+  scenarios
+  CUDACHECK_OPTIONS="" exits 0 cudacheck -q --device cpu --padding 8 ./app launch
+  [[ ! -s output ]] || fail "a clean run is not silent"
+  exits 1 cudacheck --quiet ./app leak
+  says "[leak]" "verdict: errors"
+  exits 0 cudacheck --quiet ./app quit
+  says "clean, but leak was off"
+}
+
 test_uncounted_crash_is_not_clean() {
   scenarios
   echo 'host-deref:*' >hide
@@ -191,12 +224,10 @@ test_stand_in_driver() {
   CUDACHECK_OPTIONS="" exits 0 cudacheck ./driver
   says "warp of 32" "CPU device"
   exits 125 cudacheck ./driver more
-  says "cuModuleLoad" "verdict: incomplete"
+  says "does not have cuTexRefCreate" "verdict: incomplete"
   exits 125 cudacheck doctor ./driver
-  says "driver API (cuModuleLoad)"
-  g++ "$programs/loads_driver.cpp" -ldl -o loads_driver
-  exits 125 cudacheck ./loads_driver
-  says "cuGetProcAddress of the driver API"
+  says cuTexRefCreate
+  lacks cuInit
 }
 
 test_gdb_stops_in_the_users_frame() {

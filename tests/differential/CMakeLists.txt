@@ -8,5 +8,5 @@ endfunction()
 
 add_differential_test(cpu differential ${CUDACHECK_NVCC})
 if(CUDACHECK_SECOND_NVCC)
-  add_differential_test(second_toolkit "differential;second_toolkit" ${CUDACHECK_SECOND_NVCC})
+  add_differential_test(second_toolkit "differential;second_toolkit;thorough" ${CUDACHECK_SECOND_NVCC})
 endif()

@@ -25,9 +25,20 @@ file(GLOB cases CONFIGURE_DEPENDS cases/*/*.cu ${PROJECT_SOURCE_DIR}/samples/*.c
 foreach(source IN LISTS cases)
   add_case(cpu e2e ${source} --nvcc ${CUDACHECK_NVCC} --device cpu)
   add_case(gpu "e2e;gpu" ${source} --nvcc ${CUDACHECK_NVCC} --device gpu)
-  add_case(fake_gpu "e2e;fake" ${source} --nvcc ${CUDACHECK_NVCC} --device fake-gpu)
-  if(CUDACHECK_SECOND_NVCC)
-    add_case(second_toolkit "e2e;second_toolkit" ${source} --nvcc ${CUDACHECK_SECOND_NVCC})
+endforeach()
+# These come later, or each would wait for the compile of its namesake and leave a core idle.
+foreach(source IN LISTS cases)
+  set(labels e2e fake)
+  if(NOT source MATCHES "/(samples|cases/(fake_)?gpu)/[^/]*$")
+    list(APPEND labels thorough)
+  endif()
+  add_case(fake_gpu "${labels}" ${source} --nvcc ${CUDACHECK_NVCC} --device fake-gpu)
+endforeach()
+
+# Toolkits differ most in their calls, their structs and their ways of linking.
+foreach(source IN LISTS cases)
+  if(CUDACHECK_SECOND_NVCC AND source MATCHES "/(samples|cases/(clean|driver|operations|process|runtime))/[^/]*$")
+    add_case(second_toolkit "e2e;second_toolkit;thorough" ${source} --nvcc ${CUDACHECK_SECOND_NVCC})
   endif()
 endforeach()
 
@@ -35,9 +46,11 @@ endforeach()
 file(GLOB kernel_cases CONFIGURE_DEPENDS cases/kernel/*.cu)
 foreach(source IN LISTS kernel_cases)
   set(arguments ${source} --nvcc ${CUDACHECK_NVCC} --flag=-G)
-  add_case(debug_cpu "e2e;debug" ${arguments} --device cpu)
+  add_case(debug_cpu "e2e;debug;thorough" ${arguments} --device cpu)
   add_case(debug_gpu "e2e;debug;gpu" ${arguments} --device gpu)
-  add_case(debug_fake_gpu "e2e;debug;fake" ${arguments} --device fake-gpu)
+endforeach()
+foreach(source IN LISTS kernel_cases)
+  add_case(debug_fake_gpu "e2e;debug;fake;thorough" ${source} --nvcc ${CUDACHECK_NVCC} --flag=-G --device fake-gpu)
 endforeach()
 
 # A shared runtime is found in another way than a static one.

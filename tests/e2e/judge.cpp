@@ -18,6 +18,11 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kSkipped = 77;
+constexpr char kDriver[] = "cuda";  // nvcc has a stub of it to link with
+
+// nvcc includes <cmath> in every file, and a fifth of a case's compile goes to Bessel functions and
+// their kin. This is their header's guard. The program comes out the same.
+constexpr char kWithoutSpecialFunctions[] = "-D_GLIBCXX_BITS_SPECFUN_H";
 
 struct Settings {
   fs::path build = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
@@ -27,6 +32,7 @@ struct Settings {
   std::string nvcc = "nvcc";
   std::string device = "cpu";
   bool shared_runtime = false;
+  bool only_builds = false;
   int seconds = 120;
   Command more_flags, environment;
 };
@@ -50,6 +56,7 @@ class Judge {
         ++failed_;
       }
     }
+    if (settings_.only_builds) return failed_ > 0 ? 1 : 0;
     std::cout << absl::StrFormat("%d of %d builds passed\n", passed_, passed_ + failed_);
     if (failed_ > 0) return 1;
     return passed_ > 0 ? 0 : kSkipped;
@@ -59,8 +66,13 @@ class Judge {
   void JudgeCase(const CaseFile& file) {
     if (is_fake_ && (!file.suits_fake_gpu || !file.libraries.empty())) return;
     for (const std::string& library : file.libraries) {
-      if (!programs_.FolderOf(library).empty()) continue;
+      if (library == kDriver || !programs_.FolderOf(library).empty()) continue;
       std::cout << "skipped: this toolkit has no lib" << library << ".so\n";
+      return;
+    }
+    if (settings_.only_builds) {
+      if (programs_.Toolkit() >= file.least_toolkit)
+        std::cout << Build(file, Variant::kAsWritten).front() << "\n";
       return;
     }
     if (file.cards > 1 && settings_.device == "gpu") return;
@@ -74,7 +86,7 @@ class Judge {
   Recipe RecipeFor(const CaseFile& file, Variant variant, const fs::path& source) const {
     Recipe recipe{.folder = file.source.parent_path(),
                   .sources = {source},
-                  .flags = {"-g", "-Wno-deprecated-gpu-targets"},
+                  .flags = {"-g", "-Wno-deprecated-gpu-targets", kWithoutSpecialFunctions},
                   .name = source.stem()};
     Command& flags = recipe.flags;
     if (variant == Variant::kFixed) flags.emplace_back("-DFIXED");
@@ -86,7 +98,8 @@ class Judge {
     if (settings_.shared_runtime || is_fake_) recipe.link_flags.emplace_back("-cudart=shared");
     for (const std::string& library : file.libraries) {
       recipe.link_flags.push_back("-l" + library);
-      recipe.link_flags.push_back("-Xlinker=-rpath=" + programs_.FolderOf(library).string());
+      if (library != kDriver)
+        recipe.link_flags.push_back("-Xlinker=-rpath=" + programs_.FolderOf(library).string());
     }
     return recipe;
   }
@@ -110,7 +123,12 @@ class Judge {
   CaseRun Run(const CaseFile& file, Variant variant) const {
     const fs::path records = fs::absolute(settings_.cache) / absl::StrFormat("%d.jsonl", getpid());
     fs::remove(records);
-    Command command{"env", "LD_PRELOAD=" + settings_.library,
+    std::string preloads = settings_.library;
+    if (device_ == "cpu" && std::ranges::count(file.libraries, kDriver) != 0)
+      preloads +=
+          ":" +
+          (fs::path(settings_.library).parent_path() / "cudacheck/driver/libcuda.so.1").string();
+    Command command{"env", "LD_PRELOAD=" + preloads,
                     absl::StrFormat("CUDACHECK_OPTIONS=device=%s:devices=%d:json=%s:%s", device_,
                                     file.cards, records.string(), file.options)};
     if (is_fake_) {
@@ -164,6 +182,7 @@ int main(int argc, char** argv) try {
   app.add_option("--cache", settings.cache, "Where compiled cases are kept");
   app.add_option("--timeout", settings.seconds, "The seconds after which a case counts as hanging");
   app.add_flag("--shared-runtime", settings.shared_runtime, "Link with -cudart shared");
+  app.add_flag("--build", settings.only_builds, "Only print the path of each case's program");
   app.add_option("--flag", settings.more_flags, "One more flag for nvcc, as in --flag=-G")
       ->allow_extra_args(false);
   app.add_option("--env", settings.environment, "One more NAME=VALUE for the cases")

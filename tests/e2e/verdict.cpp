@@ -21,14 +21,19 @@ struct Finding {
   std::string place;  // FILE:LINE of the headline
 };
 
+bool IsInBarePtx(const json& frame) {
+  return frame.value("line", 0) == 0 && frame.value("module", "").ends_with("at run time");
+}
+
 // The place that a report leads with: the innermost frame of its first stack or, where that is not
-// the user's code, the launch.
+// the user's code or is PTX without a source, the launch.
 std::string HeadlinePlace(const json& stacks) {
   const json* headline = nullptr;
   for (const json& stack : stacks) {
     if (stack.at("frames").empty()) continue;
     const json& frame = stack["frames"][0];
-    if (headline == nullptr || (headline->value("foreign", false) && stack["role"] == "launched"))
+    if (headline == nullptr || (stack["role"] == "launched" &&
+                                (headline->value("foreign", false) || IsInBarePtx(*headline))))
       headline = &frame;
   }
   if (headline == nullptr) return "no place";
@@ -146,7 +151,9 @@ class Verdict {
     const std::vector<std::string> lines = absl::StrSplit(run_.outcome.err, '\n');
     return std::ranges::adjacent_find(lines, [&](const std::string& one, const std::string& next) {
              return absl::StrContains(one, finding.check) && absl::StrContains(next, "--> ") &&
-                    absl::StrContains(next, finding.place + " ");
+                    (absl::StrContains(next, finding.place + " ") ||
+                     (absl::StrContains(next, "--> in ") &&
+                      absl::StrContains(run_.outcome.err, finding.place + " ")));
            }) != lines.end();
   }
 

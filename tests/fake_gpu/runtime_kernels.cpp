@@ -1,7 +1,7 @@
 // The fake libcudart: nvcc's registration of modules, and their kernels and variables.
 #include <list>
 
-#include "ptx/fatbinary.h"
+#include "ptx/images.h"
 #include "tests/fake_gpu/runtime.h"
 
 namespace cudacheck::fake_gpu {
@@ -24,9 +24,9 @@ Module& Loaded(Card& card, Fatbinary& fatbinary) {
     return *module;
   if (!fatbinary.managed.empty() && fatbinary.modules.size() > 1)
     Lacks("a module with managed variables on several devices");
-  Module& module = card.Load(
-      ValueOf(ptx::ReadDeviceCode(fatbinary.wrapper, kArchitecture, ptx::PtxChoice::kNearest))
-          .modules);
+  Module& module = card.Load(ValueOf(ptx::ReadDeviceCode(ptx::ImagesAt(fatbinary.wrapper),
+                                                         kArchitecture, ptx::PtxChoice::kNearest))
+                                 .modules);
   fatbinary.modules[card.device()] = module.shared_from_this();
   // The host asks for a managed variable's address only once.
   module.survives_reset = !fatbinary.managed.empty();

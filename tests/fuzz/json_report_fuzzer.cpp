@@ -12,8 +12,10 @@ void Fuzz(std::string_view input) {
   Require(again.damage.ok() && again.records.size() == lines.records.size(),
           "what is written can be read");
 
-  const MergedRun run = Merge("run", lines.records, {});
-  Document document{.runs = {run, run}, .points = {{"leak", 1}, {"*", 2}}};
+  const MergedRun run = Merge("run", lines.records, {}),
+                  excused = Merge("excused", lines.records,
+                                  {.excuses = {.baseline = Baseline(lines.records)}});
+  Document document{.runs = {run, excused}, .points = {{"leak", 1}, {"*", 2}}};
   document.all = Combine(document.runs);
   for (const Format& format : Formats()) format.write(document);
   Require(WriteHtml(document).find("<script") == std::string::npos, "text stays text in the page");

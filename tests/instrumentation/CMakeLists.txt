@@ -9,8 +9,8 @@ foreach(folder IN LISTS groups ITEMS ${PROJECT_SOURCE_DIR}/samples ${PROJECT_SOU
   get_filename_component(group ${folder} NAME)
   add_test(NAME instrumentation.assembles.${group}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/assemble $<TARGET_FILE:instrument_ptx>
-                   ${CUDACHECK_NVCC} ${PROJECT_SOURCE_DIR}/include ${folder})
-  set_tests_properties(instrumentation.assembles.${group} PROPERTIES LABELS instrumentation)
+                   $<TARGET_FILE:judge> ${CUDACHECK_NVCC} ${CUDACHECK_E2E_CACHE} ${folder})
+  set_tests_properties(instrumentation.assembles.${group} PROPERTIES LABELS "instrumentation;thorough")
 endforeach()
 
 foreach(build lineinfo G)

@@ -1,11 +1,13 @@
-// Writes the instrumented PTX of each kernel in a file, in every form that the GPU device makes.
-// Usage: instrument_ptx FILE.ptx OUTPUT_PREFIX
+// Writes the instrumented PTX of each kernel in a program, in every form that the GPU device makes.
+// Usage: instrument_ptx PROGRAM OUTPUT_PREFIX
 #include <cstdio>
 #include <fstream>
-#include <iterator>
+
 #include <string>
 
 #include "device/gpu/instrument/instrumenter.h"
+#include "elf/elf_file.h"
+#include "ptx/images.h"
 #include "ptx/parser.h"
 
 namespace {
@@ -25,7 +27,10 @@ absl::Status WriteAll(const std::string& text, const std::string& prefix) {
     for (const bool may_defer : {true, false}) {
       bool defers = false;
       for (const gpu::Tuning tuning : {gpu::Tuning::kFastToRun, gpu::Tuning::kFastToCompile}) {
-        const auto checked = gpu::Instrument(*excerpt, {{{kernel->name, 64}}, may_defer, tuning});
+        const auto checked = gpu::Instrument(*excerpt, {.registers = {{kernel->name, 64}},
+                                                        .may_defer = may_defer,
+                                                        .tuning = tuning,
+                                                        .architecture = 90});
         if (!checked.ok()) return checked.status();
         std::ofstream(prefix + std::to_string(count++) + ".ptx") << checked->ptx;
         defers = checked->defers;
@@ -36,12 +41,25 @@ absl::Status WriteAll(const std::string& text, const std::string& prefix) {
   return absl::OkStatus();
 }
 
+absl::Status WriteModules(const ElfFile& program, const std::string& prefix) {
+  const auto modules = ptx::ReadFatbinaries(ptx::FatbinariesOf(program));
+  if (!modules.ok()) return modules.status();
+  absl::Status status;
+  for (size_t i = 0; i < modules->size(); ++i) {
+    const ptx::FatbinaryEntry* entry = ptx::BestPtx((*modules)[i], UINT32_MAX);
+    const absl::StatusOr<std::string> text = entry != nullptr ? ptx::Unpack(*entry) : "";
+    status.Update(text.status());
+    if (text.ok() && !text->empty() && !ptx::IsOfDeviceRuntime(*text))
+      status.Update(WriteAll(*text, prefix + std::to_string(i) + "-"));
+  }
+  return status;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   if (argc != 3) return 2;
-  std::ifstream file(argv[1]);
-  const absl::Status status = WriteAll({std::istreambuf_iterator<char>(file), {}}, argv[2]);
+  const absl::Status status = WriteModules(ElfFile(argv[1]), argv[2]);
   if (!status.ok()) std::fprintf(stderr, "%s: %s\n", argv[1], status.ToString().c_str());
   return status.ok() ? 0 : 1;
 }

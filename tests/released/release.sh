@@ -1,15 +1,7 @@
 # Tests of the files in the folder $RELEASE, for tests/cli/harness. README.md says what they are.
 # shellcheck shell=bash
 
-# Puts the release's starter.cu here as ./starter, compiled once for all tests.
-# shellcheck disable=SC2154  # the harness sets build
-starter() {
-  local cached
-  cached=$build/tests/released/starter-$({ nvcc --version && cat "$RELEASE/starter.cu"; } | cksum | cut -d' ' -f1)
-  flock "$cached.lock" test -x "$cached" ||
-    flock "$cached.lock" nvcc -g -lineinfo "$RELEASE/starter.cu" -o "$cached"
-  flock "$cached.lock" cp "$cached" starter
-}
+starter() { compiled "$RELEASE/starter.cu" starter -g -lineinfo; }
 
 # says_each FILTER FILE: the output has every string that the jq filter picks from the file.
 says_each() {

@@ -31,7 +31,7 @@ list(JOIN options : options)
 set(arguments --nvcc ${CUDACHECK_NVCC} --env ASAN_OPTIONS=${options}
               --lib ${runtime}:$<TARGET_FILE:cudacheck_preload>:$<TARGET_FILE:early_start>)
 
-set(folders clean fake_gpu gpu libraries operations process runtime)
+set(folders clean driver fake_gpu gpu libraries operations process runtime)
 list(TRANSFORM folders REPLACE ".+" "${PROJECT_SOURCE_DIR}/tests/e2e/cases/\\0/*.cu")
 file(GLOB cases CONFIGURE_DEPENDS ${folders} ${PROJECT_SOURCE_DIR}/samples/*.cu)
 list(FILTER cases EXCLUDE REGEX "_overruns_host_block.cu$")
@@ -43,3 +43,7 @@ foreach(source IN LISTS cases)
   add_case(sanitized_cpu sanitized ${source} ${arguments} --device cpu)
   add_case(sanitized_fake_gpu sanitized ${source} ${arguments} --device fake-gpu)
 endforeach()
+
+# A hook that passes any call on reads some words of its caller's frame, whatever they hold. The GPU
+# device calls the driver through such hooks, so its frames can have no red zones.
+target_compile_options(cudacheck_gpu PRIVATE "SHELL:-mllvm -asan-stack=0")

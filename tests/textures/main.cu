@@ -1,5 +1,6 @@
-// usage: textures [-v] arrays|mipmaps|resources, or textures [-v] fetches|surfaces|copies FIRST
-// LAST Uses arrays, textures and surfaces as the seeds say, and prints the results.
+// Uses arrays, textures and surfaces as the seeds say, and prints the results.
+// usage: textures [-v] arrays|mipmaps|resources
+//        textures [-v] fetches|surfaces|copies FIRST LAST
 #include "common.h"
 
 int main(int argc, char** argv) {

@@ -1,5 +1,5 @@
-// The runtime API on the CPU. Each family's file has a Perform for each of its operations, and a
-// row for each of its other calls. All of them run under the runtime's lock.
+// The runtime and driver APIs on the CPU. Each family's file has a Perform for each of its
+// operations, and a row for each of its other calls. All of them run under the runtime's lock.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -21,6 +21,7 @@ cudaError_t Perform(Runtime& runtime, Operation& operation, const HostWait& wait
 cudaError_t Perform(Runtime& runtime, Operation& operation, const LaunchGraph& launch);
 cudaError_t Perform(Runtime& runtime, Operation& operation, CreateTexture& request);
 cudaError_t Perform(Runtime& runtime, Operation& operation, const DestroyTexture& request);
+cudaError_t Perform(Runtime& runtime, Operation& operation, EndContext& end);
 // For copies, fills, launches, routines and host functions.
 cudaError_t PerformInStream(Runtime& runtime, Operation& operation);
 // For an operation that is added to a graph, or replaces a node, other than by capture.
@@ -43,14 +44,17 @@ cudaError_t ResolveArray(Runtime& runtime, const Copy& copy, Region& side);
 uint64_t BytesBeforeOverrun(const Runtime& runtime, const Copy& copy);
 cudaError_t AwaitEventOnHost(Runtime& runtime, const HostWait& wait);
 cudaGraphNodeType NodeTypeOf(const Work& work);
+// For a call of the driver API, which makes no context by itself.
+cudaError_t RequireContext(const Runtime& runtime);
 
 using Row = QueryRow<Runtime>;
 
 template <typename Signature, auto kHandler, Needs kNeeds = Needs::kContext>
 Row RowAs(std::string_view name) {
   return {name, [](Runtime& runtime, const Call& call, const Arguments& arguments) {
-            return runtime.Serve(
-                kNeeds, [&] { return AnswerAs<Signature, kHandler>(runtime, call, arguments); });
+            return runtime.Serve(call.entry, kNeeds, [&] {
+              return AnswerAs<Signature, kHandler>(runtime, call, arguments);
+            });
           }};
 }
 
@@ -91,6 +95,7 @@ inline constexpr auto kIgnore = [](Runtime&, auto...) { return cudaSuccess; };
 
 std::vector<Row> ArrayCalls();
 std::vector<Row> CaptureCalls();
+std::vector<Row> ContextCalls();
 std::vector<Row> DeviceCalls();
 std::vector<Row> EventCalls();
 std::vector<Row> FunctionCalls();
@@ -99,10 +104,15 @@ std::vector<Row> GraphLaunchCalls();
 std::vector<Row> GraphNodeCalls();
 std::vector<Row> ManagedCalls();
 std::vector<Row> MemoryCalls();
+std::vector<Row> ModuleCalls();
+std::vector<Row> PointerCalls();
 std::vector<Row> PeerCalls();
 std::vector<Row> PoolCalls();
 std::vector<Row> StreamCalls();
 std::vector<Row> TextureCalls();
+std::vector<Row> VirtualMemoryCalls();
+// The driver's calls that are the runtime's by another name.
+void AddDriverAliases(QueryTable<Runtime>& table);
 
 // Stores a call's result.
 template <typename Result, typename Value>

@@ -17,7 +17,8 @@ cudaError_t GetDeviceCount(Runtime& runtime, int* count) { return Give(count, ru
 
 cudaError_t SetDevice(Runtime& runtime, int device) {
   if (cudaError_t status = runtime.CheckDevice(device)) return status;
-  ChoiceOfThread() = {device, /*is_explicit=*/true};
+  runtime.contexts.UsePrimary(device);
+  ChoiceOfThread().is_explicit = true;
   return cudaSuccess;
 }
 
@@ -36,7 +37,10 @@ cudaError_t SetValidDevices(Runtime& runtime, const int* devices, int count) {
   for (const int device : std::span(devices, count)) {
     if (cudaError_t status = runtime.CheckDevice(device)) return status;
   }
-  if (!ChoiceOfThread().is_explicit) ChoiceOfThread().device = count != 0 ? *devices : 0;
+  if (ThreadChoice& choice = ChoiceOfThread(); !choice.is_explicit) {
+    choice.device = count != 0 ? *devices : 0;
+    choice.context = nullptr;
+  }
   return cudaSuccess;
 }
 

@@ -1,5 +1,6 @@
 // A kernel's attributes and occupancy.
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstring>
 
@@ -36,7 +37,8 @@ cudaError_t WriteAttributes(const Function& function, cudaFuncAttributes* attrib
   if (attributes == nullptr) return cudaErrorInvalidValue;
   // The struct of 11.8 ends after the carve-out; later ones go on with 22 ints.
   constexpr size_t kSizeBefore12 = 56, kSize = 144;
-  const bool has_clusters = function.known->module->runtime->RuntimeVersion() >= 12000;
+  const Library* library = function.known->module->runtime;
+  const bool has_clusters = library == nullptr || library->RuntimeVersion() >= 12000;
   std::memset(static_cast<void*>(attributes), 0, has_clusters ? kSize : kSizeBefore12);
   const engine::KernelFacts& facts = function.facts;
   attributes->sharedSizeBytes = facts.static_shared_bytes;
@@ -60,6 +62,26 @@ cudaError_t WriteAttributes(const Function& function, cudaFuncAttributes* attrib
   constexpr size_t kStart = offsetof(cudaFuncAttributes, preferredShmemCarveout) + sizeof(int);
   std::memcpy(reinterpret_cast<char*>(attributes) + kStart, fields, sizeof fields);
   return cudaSuccess;
+}
+
+cudaError_t AttributeOf(const Function& function, int* value, unsigned attribute) {
+  const engine::KernelFacts& facts = function.facts;
+  const FixedShape& shape = facts.info.shape;
+  const Dim3 cluster = shape.cluster.value_or(Dim3{0, 0, 0});
+  // In the order of CUfunction_attribute.
+  const auto values = std::to_array<int64_t>(
+      {facts.max_threads, static_cast<int64_t>(facts.static_shared_bytes), /*constant bytes*/ 0,
+       static_cast<int64_t>(facts.local_bytes), card::kRegistersPerThread, facts.target,
+       card::kArchitecture, /*caches loads in L1*/ 0,
+       static_cast<int64_t>(function.dynamic_shared_limit), function.carveout, shape.needs_cluster,
+       cluster.x, cluster.y, cluster.z, shape.allows_large_clusters,
+       cudaClusterSchedulingPolicyDefault});
+  return attribute < values.size() ? Give(value, values.at(attribute)) : cudaErrorInvalidValue;
+}
+
+cudaError_t GetFunctionAttribute(Runtime& runtime, const Call& call, int* value, unsigned attribute,
+                                 const void* kernel) {
+  return OnKernel<AttributeOf>(runtime, call, kernel, value, attribute);
 }
 
 cudaError_t RequireClusterExtent(Runtime& runtime, const FixedShape& shape, uint32_t Dim3::*axis,
@@ -108,6 +130,11 @@ cudaError_t SetAttribute(Runtime& runtime, const Call& call, const void* kernel,
   return SetAttributeForDevice(runtime, call, kernel, attribute, value, CurrentDevice());
 }
 
+cudaError_t SetAttributeOfKernel(Runtime& runtime, const Call& call, int attribute, int value,
+                                 const void* kernel, int device) {
+  return SetAttributeForDevice(runtime, call, kernel, attribute, value, device);
+}
+
 cudaError_t SetPreference(const Function&, unsigned preference) {
   return preference <= cudaFuncCachePreferEqual ? cudaSuccess : cudaErrorInvalidValue;
 }
@@ -137,6 +164,32 @@ cudaError_t GetActiveBlocks(const Function& function, int* blocks, int threads, 
                             Flags...) {
   if (threads <= 0) return cudaErrorInvalidValue;
   return Give(blocks, ActiveBlocks(function, threads, shared_bytes));
+}
+
+// The largest of the blocks that keep the most threads resident.
+cudaError_t GetBestBlock(Runtime& runtime, const Call& call, int* blocks, int* threads,
+                         const void* kernel, CUoccupancyB2DSize shared_bytes_for,
+                         size_t shared_bytes, int most_threads) {
+  constexpr auto kChoose = [](const Function& function, int* blocks, int* threads,
+                              CUoccupancyB2DSize shared_bytes_for, size_t shared_bytes, int limit) {
+    constexpr int kWarp = 32;
+    if (blocks == nullptr || threads == nullptr || limit < 0) return cudaErrorInvalidValue;
+    const auto largest = static_cast<int>(function.facts.max_threads);
+    limit = limit != 0 ? std::min(limit, largest) : largest;
+    *blocks = *threads = 0;
+    for (int size = limit; size > 0; size = (size - 1) / kWarp * kWarp) {
+      const int active =
+          card::kMultiprocessors *
+          ActiveBlocks(function, size,
+                       shared_bytes_for != nullptr ? shared_bytes_for(size) : shared_bytes);
+      if (active * size <= *blocks * *threads) continue;
+      *blocks = active;
+      *threads = size;
+    }
+    return cudaSuccess;
+  };
+  return OnKernel<kChoose>(runtime, call, kernel, blocks, threads, shared_bytes_for, shared_bytes,
+                           most_threads);
 }
 
 cudaError_t GetAvailableShared(const Function& function, size_t* bytes, int blocks, int threads) {
@@ -199,6 +252,15 @@ std::vector<Row> FunctionCalls() {
       Versioned<GetKernel, Needs::kNothing>("__cudaGetKernel"),
       Versioned<GetKernel>("cudaGetKernel"),
       Versioned<GetKernel>("cudaGetFuncBySymbol"),
+      Versioned<GetKernel>("cuKernelGetFunction"),
+      // PyCUDA still calls these. Only cuLaunchGrid would use what they set, and that is refused.
+      RowAs<cudaError_t(), kIgnore>("cuFuncSetBlockShape"),
+      RowAs<cudaError_t(), kIgnore>("cuFuncSetSharedSize"),
+      Versioned<GetFunctionAttribute>("cuFuncGetAttribute"),
+      Versioned<GetFunctionAttribute>("cuKernelGetAttribute"),
+      Versioned<SetAttributeOfKernel>("cuKernelSetAttribute"),
+      Versioned<GetBestBlock>("cuOccupancyMaxPotentialBlockSize"),
+      Versioned<GetBestBlock>("cuOccupancyMaxPotentialBlockSizeWithFlags"),
       CUDACHECK_QUERY(cudaFuncGetAttributes, AskKernel<WriteAttributes, cudaFuncAttributes*>),
       CUDACHECK_QUERY(cudaFuncSetAttribute, SetAttribute),
       Versioned<SetAttributeForDevice>("cudaKernelSetAttributeForDevice"),

@@ -43,7 +43,7 @@ class WorkMaker {
   }
 
   cudaError_t operator()(LaunchKernel& launch) const {
-    if (launch.has_extra) return runtime_.Unsupported("kernel arguments packed in `extra`");
+    if (launch.HasTooManyArguments()) return cudaErrorLaunchOutOfResources;
     for (const cudaLaunchAttribute& attribute : launch.attributes) {
       if (cudaError_t status = CheckAttribute(attribute)) return status;
     }

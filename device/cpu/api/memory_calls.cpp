@@ -22,8 +22,11 @@ cudaError_t AllocateRows(Runtime& runtime, Allocate& allocate) {
                                  ? flags == cudaMemAttachGlobal || flags == cudaMemAttachHost
                                  : (flags & ~kHostFlags) == 0;
     if (!knows_flags) return cudaErrorInvalidValue;
-    base = runtime.allocations.Allocate(
-        {.size = size, .kind = allocate.kind, .flags = flags, .device = CurrentDevice()});
+    base = runtime.allocations.Allocate({.size = size,
+                                         .kind = allocate.kind,
+                                         .flags = flags,
+                                         .device = CurrentDevice(),
+                                         .is_reservation = allocate.is_reservation});
   }
   *allocate.result = PointerTo(base.value_or(0));
   if (!base) return cudaErrorMemoryAllocation;
@@ -120,6 +123,10 @@ cudaError_t AwaitUsers(Runtime& runtime, Address base, const Allocation& allocat
 cudaError_t Perform(Runtime& runtime, Operation& operation, Allocate& allocate) {
   if (allocate.array) return AllocateArray(runtime, operation, allocate);
   if (!operation.synchronous) return AllocateInStream(runtime, operation, allocate);
+  // The runtime gives null for no bytes, but the driver does so only for pinned memory.
+  if (operation.call.from_driver && allocate.range.size == 0 &&
+      allocate.kind != MemoryKind::kPinned)
+    return cudaErrorInvalidValue;
   return allocate.HasResult() ? AllocateRows(runtime, allocate)
                               : Register(runtime, allocate.range, allocate.flags);
 }

@@ -46,6 +46,14 @@ cudaError_t DisablePeerAccess(Runtime& runtime, int peer) {
   return status;
 }
 
+// For the driver API, which names the peer by a context.
+template <auto kBody, typename... Flags>
+cudaError_t OnPeerContext(Runtime& runtime, CUcontext peer, Flags... flags) {
+  const std::shared_ptr<Context> context = runtime.contexts.Find(peer);
+  return context != nullptr ? kBody(runtime, context->device, flags...)
+                            : cudaErrorDeviceUninitialized;
+}
+
 }  // namespace
 
 std::vector<Row> PeerCalls() {
@@ -54,6 +62,8 @@ std::vector<Row> PeerCalls() {
       CUDACHECK_QUERY(cudaDeviceGetP2PAttribute, GetLinkAttribute, Needs::kNothing),
       CUDACHECK_QUERY(cudaDeviceEnablePeerAccess, EnablePeerAccess),
       CUDACHECK_QUERY(cudaDeviceDisablePeerAccess, DisablePeerAccess),
+      CUDACHECK_QUERY(cuCtxEnablePeerAccess, OnPeerContext<EnablePeerAccess, unsigned>),
+      CUDACHECK_QUERY(cuCtxDisablePeerAccess, OnPeerContext<DisablePeerAccess>),
   };
 }
 

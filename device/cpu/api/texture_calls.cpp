@@ -25,13 +25,17 @@ cudaError_t CheckMemory(Runtime& runtime, const TextureResource& resource) {
   return resource.object != 0 && fits && is_aligned ? cudaSuccess : cudaErrorInvalidValue;
 }
 
+bool CanConvert(const cudaChannelFormatDesc& format) {
+  return format.f != cudaChannelFormatKindFloat && format.x <= 16;
+}
+
 // Also brings the switches into the form in which the runtime gives them back.
 cudaError_t CheckSampler(Sampler& sampler, const cudaChannelFormatDesc& format) {
   if (sampler.read_mode != cudaReadModeNormalizedFloat) sampler.read_mode = cudaReadModeElementType;
   for (int* flag : {&sampler.is_srgb, &sampler.is_normalized}) *flag = *flag != 0;
   const bool converts = sampler.read_mode == cudaReadModeNormalizedFloat;
   const bool is_integer = format.f != cudaChannelFormatKindFloat;
-  const bool can_convert = is_integer && format.x <= 16;
+  const bool can_convert = CanConvert(format);
   if (sampler.filter == cudaFilterModeLinear && is_integer && !(converts && can_convert))
     return cudaErrorInvalidFilterSetting;
   if (converts && !can_convert) return cudaErrorInvalidNormSetting;
@@ -94,6 +98,9 @@ cudaError_t Perform(Runtime& runtime, Operation& operation, CreateTexture& reque
     return status;
   }
   if (request.sampler) {
+    // The driver converts by default, and only what can be converted.
+    if (operation.call.from_driver && !CanConvert(array.shape.format))
+      request.sampler->read_mode = cudaReadModeElementType;
     if (cudaError_t status = CheckSampler(*request.sampler, array.shape.format)) return status;
     if (request.sampler->is_seamless != 0 && (array.shape.flags & cudaArrayCubemap) != 0)
       return runtime.Unsupported("seamless cubemaps");

@@ -9,9 +9,9 @@
 #include "absl/strings/str_format.h"
 #include "base/exhaustion.h"
 #include "base/own_threads.h"
+#include "base/usable_cores.h"
 #include "device/cpu/libraries/plug_in.h"
 #include "device/cpu/libraries/unwritten_results.h"
-#include "engine/run/usable_cores.h"
 
 namespace cudacheck::cpu::cudart {
 namespace {
@@ -118,7 +118,7 @@ void RoutineRunner::RunTasks(uint64_t count, double steps, absl::FunctionRef<voi
   constexpr double kStepsPerThread = 1e6;
   // OpenBLAS has a fixed number of buffers for its callers.
   constexpr double kMostThreads = 48;
-  if (threads_ == 0) threads_ = engine::UsableCores();
+  if (threads_ == 0) threads_ = UsableCores();
   const double wanted = std::min<double>({static_cast<double>(count), steps / kStepsPerThread,
                                           static_cast<double>(threads_), kMostThreads});
 

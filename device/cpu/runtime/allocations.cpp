@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "device/cpu/runtime/card.h"
-#include "device/cpu/runtime/current_device.h"
 
 namespace cudacheck::cpu::cudart {
 namespace {
@@ -37,18 +36,22 @@ std::span<std::byte> RestOfLastPage(engine::DeviceMemory& memory, Range allocati
 
 bool IsOnCard(MemoryKind kind) { return kind == MemoryKind::kDevice || kind == MemoryKind::kArray; }
 
+uint64_t BytesOf(const Allocation& allocation) {
+  return allocation.is_reservation ? 0 : allocation.size;
+}
+
 uint64_t UseOf(const Pool& pool) { return pool.attributes[cudaMemPoolAttrUsedMemCurrent]; }
 
 }  // namespace
 
 std::optional<Address> Allocations::Allocate(Allocation allocation) {
   const bool on_device = IsOnCard(allocation.kind);
-  if (allocation.size > (on_device ? FreeBytes(allocation.device) : kMaxHostVisibleBytes))
+  if (BytesOf(allocation) > (on_device ? FreeBytes(allocation.device) : kMaxHostVisibleBytes))
     return std::nullopt;
   std::optional<Address> base = memory_.Allocate(allocation.size, allocation.kind);
   if (!base) return std::nullopt;
   if (on_device) {
-    cards_[allocation.device].used_bytes += allocation.size;
+    cards_[allocation.device].used_bytes += BytesOf(allocation);
     ShowToUsers(*base, allocation);
   } else {
     Watch({*base, allocation.size});
@@ -88,7 +91,7 @@ void Allocations::Free(Address base) {
   const Allocation& allocation = entry.mapped();
   if (allocation.pool) SetUse(*allocation.pool, UseOf(*allocation.pool) - allocation.size);
   if (IsOnCard(allocation.kind)) {
-    cards_[allocation.device].used_bytes -= allocation.size;
+    cards_[allocation.device].used_bytes -= BytesOf(allocation);
   } else {
     watch_.Forget(base);
     advice_.erase(base);
@@ -102,9 +105,17 @@ void Allocations::Free(Address base) {
 }
 
 void Allocations::FreeContextsMemory(int device) {
+  FreeEach([&](const Allocation& allocation) { return allocation.device == device; });
+}
+
+void Allocations::FreeMemoryOf(CUcontext context) {
+  FreeEach([&](const Allocation& allocation) { return allocation.context == context; });
+}
+
+void Allocations::FreeEach(absl::FunctionRef<bool(const Allocation&)> goes) {
   std::vector<Address> bases;
   for (const auto& [base, allocation] : live_) {
-    if (allocation.owner == Owner::kContext && allocation.device == device) bases.push_back(base);
+    if (allocation.owner == Owner::kContext && goes(allocation)) bases.push_back(base);
   }
   std::ranges::sort(bases);  // the order decides what the quarantine keeps
   for (Address base : bases) Free(base);
@@ -142,9 +153,10 @@ void Allocations::UpdateAccess() {
 
 DeviceSet Allocations::UsersOf(const Allocation& allocation) const {
   if (IsPageLocked(allocation.kind) || allocation.kind == MemoryKind::kManaged) return AllCards();
-  const DeviceSet others = allocation.owner == Owner::kGraph ? allocation.shared_with
-                           : allocation.pool != nullptr      ? allocation.pool->shared_with
-                                                             : cards_[allocation.device].open_to;
+  const DeviceSet others = allocation.owner == Owner::kGraph || allocation.is_reservation
+                               ? allocation.shared_with
+                           : allocation.pool != nullptr ? allocation.pool->shared_with
+                                                        : cards_[allocation.device].open_to;
   return others.With(DeviceSet::Of(allocation.device));
 }
 

@@ -12,6 +12,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "base/device_set.h"
+#include "device/cpu/runtime/current_device.h"
 #include "device/watch/sync_watch.h"
 #include "engine/code/program.h"
 #include "engine/memory/device_memory.h"
@@ -34,7 +35,10 @@ struct Allocation {
   std::shared_ptr<Pool> pool;
   Owner owner = Owner::kContext;
   int device = 0;         // that holds it, or for host and managed memory the one that was current
-  DeviceSet shared_with;  // of a graph's memory
+  DeviceSet shared_with;  // of a graph's memory, or of a reservation
+
+  CUcontext context = ChoiceOfThread().context;
+  bool is_reservation = false;  // it takes none of the card's memory
 
   // A graph's memory keeps its object while a node can allocate it again. To the engine it is one
   // pool block, which is marked freed in between.
@@ -64,6 +68,7 @@ class Allocations {
   // Also unregisters. Does nothing if no allocation starts at `base`.
   void Free(Address base);
   void FreeContextsMemory(int device);
+  void FreeMemoryOf(CUcontext context);
   // What is not mapped, and has no node left to map it.
   std::vector<Address> UnusedGraphMemory() const;
 
@@ -105,6 +110,7 @@ class Allocations {
   };
 
   DeviceSet AllCards() const { return DeviceSet::First(static_cast<int>(cards_.size())); }
+  void FreeEach(absl::FunctionRef<bool(const Allocation&)> goes);
   void ShowToUsers(Address base, const Allocation& allocation);
 
   engine::DeviceMemory& memory_;

@@ -116,6 +116,7 @@ constexpr Figure kFigures[] = {
     {130, 0, kIntSince13},                          // deviceNumaConfig
     {131, ~uint64_t{0}, kIntSince13},               // deviceNumaId
     {126, 4, kNoField},                             // memory synchronisation domains
+    {102, 1, kNoField},                             // virtual memory management
 };
 // clang-format on
 

@@ -4,7 +4,7 @@
 
 #include "base/assertion.h"
 #include "device/cpu/runtime/card.h"
-#include "ptx/fatbinary.h"
+#include "device/module_code.h"
 
 namespace cudacheck::cpu::cudart {
 namespace {
@@ -105,6 +105,24 @@ cudaError_t Modules::FindVariable(const void* stand_in, int device, Range& range
   return cudaSuccess;
 }
 
+cudaError_t Modules::FindKernel(const Registration& registration, std::string_view name,
+                                int device) {
+  Instance* instance = nullptr;
+  if (cudaError_t status = Load(registration, device, instance)) return status;
+  return instance->program->FindKernel(name) != nullptr ? cudaSuccess : cudaErrorSymbolNotFound;
+}
+
+cudaError_t Modules::FindVariable(const Registration& registration, std::string_view name,
+                                  int device, Range& range) {
+  Instance* instance = nullptr;
+  if (cudaError_t status = Load(registration, device, instance)) return status;
+  const std::span<const engine::ProgramVariable> variables = instance->program->variables();
+  const auto found = std::ranges::find(variables, name, &engine::ProgramVariable::name);
+  if (found == variables.end()) return cudaErrorSymbolNotFound;
+  range = found->range;
+  return cudaSuccess;
+}
+
 cudaError_t Modules::Initialize(const Registration& registration, int device) {
   const bool needed = std::ranges::count(registration.variables, MemoryKind::kManaged,
                                          &RegisteredVariable::kind) > 0;
@@ -131,7 +149,7 @@ absl::Status Modules::Instantiate(const Registration& registration, Module& modu
                                   Instance& instance) {
   if (module.code == nullptr) {
     absl::StatusOr<ptx::DeviceCode> code =
-        ptx::ReadDeviceCode(registration.wrapper, card::kArchitecture, ptx::PtxChoice::kNearest);
+        ReadCodeOf(registration, card::kArchitecture, ptx::PtxChoice::kNearest);
     if (!code.ok()) return code.status();
     module.code = std::make_unique<ptx::LinkedProgram>(std::move(code->modules));
   }

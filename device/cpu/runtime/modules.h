@@ -38,6 +38,10 @@ class Modules {
   // These load the module concerned, and report a gap if that cannot be done.
   cudaError_t FindFunction(const void* stub, int runtime_version, int device, Function*& function);
   cudaError_t FindVariable(const void* stand_in, int device, Range& range);
+  // For a module that the program has loaded. They give cudaErrorSymbolNotFound for a wrong name.
+  cudaError_t FindKernel(const Registration& registration, std::string_view name, int device);
+  cudaError_t FindVariable(const Registration& registration, std::string_view name, int device,
+                           Range& range);
   cudaError_t Refresh(const Function& function);
   cudaError_t Initialize(const Registration& registration, int device);
 

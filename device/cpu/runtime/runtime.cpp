@@ -4,6 +4,17 @@
 
 namespace cudacheck::cpu::cudart {
 
+namespace {
+
+// The two APIs share the numbers of their statuses, but only the runtime has those from 9 to 99.
+cudaError_t AsStatusOfDriver(cudaError_t status) {
+  if (status == cudaErrorInvalidDeviceFunction) return cudaErrorInvalidResourceHandle;
+  const bool is_runtimes = status >= cudaErrorInvalidConfiguration && status < cudaErrorNoDevice;
+  return is_runtimes ? cudaErrorInvalidValue : status;
+}
+
+}  // namespace
+
 engine::EngineSettings EngineSettingsFrom(const Options& options) {
   static constexpr engine::CardModel kCard{card::Attribute, card::ResidentBlocks};
   return {options.detect_races,
@@ -22,6 +33,7 @@ Runtime::Runtime(const DeviceContext& context, std::unique_ptr<engine::DeviceMem
       engine(engine::Engine::Create(EngineSettingsFrom(context.options), *this->memory,
                                     context.stacks, context.observer, context.sink)),
       allocations(*this->memory, context.watch, devices),
+      contexts(devices),
       modules(context, *engine, allocations),
       executor(*this->memory, *engine, allocations, context),
       scheduler(mutex, executor, context.sink),
@@ -37,14 +49,18 @@ cudaError_t& Runtime::LastError() {
   return last;
 }
 
-cudaError_t Runtime::Serve(Needs needs, absl::FunctionRef<cudaError_t()> call) {
+cudaError_t Runtime::Serve(const EntryPoint& entry, Needs needs,
+                           absl::FunctionRef<cudaError_t()> call) {
   const MutexLock lock(mutex);
   cudaError_t status = cudaSuccess;
   if (needs != Needs::kNothing) {
+    if (!entry.is_of_driver && ChoiceOfThread().context == nullptr)
+      contexts.UsePrimary(CurrentDevice());
     status = Executor::InHostFunction() ? cudaErrorNotPermitted : StickyError(CurrentDevice());
   }
   if (status == cudaSuccess && needs == Needs::kNoCapture) status = streams.CheckUnsafeCall();
   if (status == cudaSuccess) status = call();
+  if (entry.is_of_driver) return AsStatusOfDriver(status);
   if (status != cudaSuccess && status != cudaErrorNotReady) LastError() = status;
   return status;
 }

@@ -10,6 +10,7 @@
 #include "base/mutex.h"
 #include "device/cpu/runtime/allocations.h"
 #include "device/cpu/runtime/arrays.h"
+#include "device/cpu/runtime/contexts.h"
 #include "device/cpu/runtime/current_device.h"
 #include "device/cpu/runtime/executor.h"
 #include "device/cpu/runtime/graphs.h"
@@ -17,6 +18,7 @@
 #include "device/cpu/runtime/modules.h"
 #include "device/cpu/runtime/scheduler.h"
 #include "device/cpu/runtime/streams.h"
+#include "device/cpu/runtime/virtual_memory.h"
 #include "device/device.h"
 #include "engine/engine.h"
 
@@ -53,9 +55,10 @@ engine::EngineSettings EngineSettingsFrom(const Options& options);
 struct Runtime {
   Runtime(const DeviceContext& context, std::unique_ptr<engine::DeviceMemory> memory);
 
-  // Wraps one call of the program in what all calls share: the lock, sticky errors and the thread's
-  // last error.
-  cudaError_t Serve(Needs needs, absl::FunctionRef<cudaError_t()> call) ABSL_LOCKS_EXCLUDED(mutex);
+  // Wraps one call of the program in what all calls share: the lock, sticky errors, and for
+  // the runtime API its context and the thread's last error.
+  cudaError_t Serve(const EntryPoint& entry, Needs needs, absl::FunctionRef<cudaError_t()> call)
+      ABSL_LOCKS_EXCLUDED(mutex);
   static cudaError_t& LastError();
 
   // Runs the work in the stream's order, or records it if the stream is being captured. The
@@ -94,6 +97,7 @@ struct Runtime {
   const std::unique_ptr<engine::DeviceMemory> memory;
   const std::unique_ptr<engine::Engine> engine;
   Allocations allocations;
+  Contexts contexts;
   Arrays arrays;
   Modules modules;
   Executor executor;
@@ -101,6 +105,8 @@ struct Runtime {
   Streams streams;
   HandleTable<cudaEvent_t, Event> events;
   HandleTable<cudaMemPool_t, Pool> pools;
+  HandleTable<void*, std::string> links;  // each has its result
+  VirtualMemory virtual_memory;
   Graphs graphs;
   std::vector<CardState> cards;
   uint64_t launches = 0;

@@ -33,7 +33,7 @@ class Shortcuts {
   void OnFailedRoutine();
   // For a copy, or a fill, which has no source.
   void OnTransfer(const Region& destination, const Region* source);
-  // Something beside memory that kernels depend on is gone for all launches after this one.
+  // A texture was destroyed or a card was reset, so no later launch repeats one up to this one.
   void ForgetLaunchesUpTo(uint64_t id);
 
   // Async-signal-safe, and needs no lock.

@@ -21,7 +21,8 @@ std::string AllHold(const std::vector<Condition>& conditions, Lookahead& ahead, 
 AccessCheck AccessGroup::Early(Lookahead& ahead) const {
   AccessCheck check = *first;
   check.base = ahead.Compute(check.base, index);
-  check.bounds = {ahead.Compute(check.bounds.low, index), ahead.Compute(check.bounds.size, index)};
+  check.bounds = {ahead.Compute(check.bounds.low, index),
+                  ahead.ComputeSize(check.bounds.size, index)};
   return check;
 }
 

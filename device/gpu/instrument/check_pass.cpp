@@ -4,6 +4,7 @@
 #include <iterator>
 #include <span>
 
+#include "absl/container/flat_hash_set.h"
 #include "base/assertion.h"
 #include "device/gpu/instrument/access_group.h"
 #include "device/gpu/instrument/comparison.h"
@@ -71,6 +72,25 @@ std::vector<bool> StepsWithoutChecks(std::span<const Step> steps) {
   std::vector<bool> without(steps.size());
   for (size_t i = 0; i < steps.size(); ++i) without[i] = !steps[i].IsChecked();
   return without;
+}
+
+// How many of the first steps could be run a second time, to no other effect.
+size_t RepeatableSteps(std::span<const Step> steps) {
+  absl::flat_hash_set<std::string> used;
+  const auto is_repeatable = [&](const Step& step) {
+    const ptx::Instruction* instruction = step.instruction();
+    if (instruction == nullptr || step.search) return true;
+    used.insert(instruction->guard.name);
+    if (TargetOf(step) != nullptr) return true;
+    bool can = ptx::IsPure(*instruction) ||
+               (instruction->opcode == "ld" && !ptx::IsSynchronizingLoad(*instruction));
+    ptx::ForEachSource(*instruction, [&](const ptx::Operand& source) { used.insert(source.name); });
+    ptx::ForEachDestination(*instruction, [&](const ptx::Operand& destination) {
+      can = can && used.insert(destination.name).second;
+    });
+    return can;
+  };
+  return std::ranges::find_if_not(steps, is_repeatable) - steps.begin();
 }
 
 // The steps with new names for their labels, so that they can stand beside the originals.
@@ -182,10 +202,17 @@ class CheckPass {
     const bool keeps_together = std::ranges::any_of(steps.first(last + 1), IsOfWholeWarp);
     absl::flat_hash_map<size_t, ptx::Operand> loaded;
     std::vector<std::string> entries(last + 1);  // into the slow copy
+    // A search is a call, and what the slow copy takes over would be spilled for it, on the fast
+    // path too. So it starts afresh if it can.
+    const bool searches =
+        std::ranges::any_of(steps, [](const Step& step) { return step.search.has_value(); });
+    const size_t repeatable = searches ? RepeatableSteps(steps) : 0;
     for (size_t i = 0; i <= last; ++i) {
       const bool may_be_point = !checked[i] || TargetOf(steps[i]) != nullptr;
       const std::string bad = may_be_point ? AddCheckPoint(segment, i, checked, loaded) : "";
-      if (!bad.empty()) BranchToSlowCopy(entries[i] = emitter_.NewName(), bad, keeps_together);
+      std::string& entry = entries[i <= repeatable ? 0 : i];
+      if (!bad.empty() && entry.empty()) entry = emitter_.NewName();
+      if (!bad.empty()) BranchToSlowCopy(entry, bad, keeps_together);
       if (const auto early = loaded.find(i); early != loaded.end()) {
         Move(steps[i].instruction()->operands[0], early->second);
       } else {

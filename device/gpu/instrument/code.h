@@ -69,6 +69,9 @@ struct Step {
   // search, if there is one.
   std::string doubt;
   std::optional<TableSearch> search;
+  // It copies an ObjectBounds::size from its first source, but for flags that only the exact check
+  // reads.
+  bool refines_flags = false;
 
   bool IsChecked() const { return !checks.empty() || !doubt.empty(); }
 
@@ -97,6 +100,7 @@ class Emitter {
   std::string NewName();  // for a label or a parameter
 
   void Add(Step step) { code_.push_back(std::move(step)); }
+  Step& last() { return code_.back(); }
   // `mnemonic` is the opcode with its modifiers. The reference lasts until more is added.
   template <typename... Operands>
   ptx::Instruction& Emit(std::string_view mnemonic, const Operands&... operands) {

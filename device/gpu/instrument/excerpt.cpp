@@ -11,13 +11,6 @@ namespace {
 
 using ptx::Symbol;
 
-// String literals, virtual tables, and the compiler's and the math library's tables.
-bool IsCompilersConstant(const std::string& name) {
-  return absl::StrContains(name, "$str") || absl::StrContains(name, "__unnamed") ||
-         absl::StrContains(name, "__const_$") || absl::StrContains(name, "__cudart_") ||
-         name.starts_with("_ZTV");
-}
-
 bool IsProvidedByDriver(const std::string& function) {
   return function == "vprintf" || function == "malloc" || function == "free" ||
          function == "__assertfail" || function.starts_with("__cuda_syscall") ||
@@ -40,6 +33,12 @@ bool IsRecursive(const Symbol* function) {
 }
 
 }  // namespace
+
+bool IsCompilersConstant(const std::string& name) {
+  return absl::StrContains(name, "$str") || absl::StrContains(name, "__unnamed") ||
+         absl::StrContains(name, "__const_$") || absl::StrContains(name, "__cudart_") ||
+         name.starts_with("_ZTV");
+}
 
 bool Excerpter::CanCopy(const Symbol& symbol) const {
   const ptx::Variable& variable = *symbol.variable;
@@ -128,6 +127,11 @@ std::vector<const Symbol*> Excerpter::KernelsWithFunctionPointers() const {
 const Symbol* Excerpter::FindKernel(const std::string& name) const {
   const Symbol* symbol = program_.Find(name);
   return symbol != nullptr && symbol->IsDefinedKernel() ? symbol : nullptr;
+}
+
+const ptx::Variable* Excerpter::FindVariable(const std::string& name) const {
+  const Symbol* symbol = program_.Find(name);
+  return symbol != nullptr ? symbol->variable : nullptr;
 }
 
 const Symbol* Excerpter::KernelToReseed(const std::string& variable) const {

@@ -38,6 +38,7 @@ class Excerpter {
 
   // Null unless the PTX defines that kernel.
   const ptx::Symbol* FindKernel(const std::string& name) const;
+  const ptx::Variable* FindVariable(const std::string& name) const;
   absl::StatusOr<Excerpt> ExcerptFor(const std::string& kernel) const;
   // If the variable starts out holding a function pointer, a kernel whose excerpt replaces that
   // value. Otherwise null.
@@ -52,5 +53,8 @@ class Excerpter {
   const ptx::LinkedProgram program_;
   const absl::flat_hash_set<std::string> registered_;
 };
+
+// String literals, virtual tables, and the compiler's and the math library's tables.
+bool IsCompilersConstant(const std::string& name);
 
 }  // namespace cudacheck::gpu

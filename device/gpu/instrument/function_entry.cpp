@@ -137,7 +137,11 @@ Bounds FunctionEntry::LookUp(const std::string& pointer, ptx::Operand note) {
                            emitter_.NewRegister(Type::kB64)};
   // Code built with -G loads most of its pointers from the stack, and many of them lead there too.
   const bool is_inline = module_.tuning == Tuning::kFastToRun && !plan_.IsDebugBuild();
-  (is_inline ? LookUpInline : SearchTable)(search, Launch(), emitter_);
+  if (is_inline) {
+    LookUpInline(search, Launch(), module_.has_cache_hints, emitter_);
+  } else {
+    SearchTable(search, Launch(), emitter_);
+  }
   return {ToOperand(search.low), ToOperand(search.size), std::move(note)};
 }
 

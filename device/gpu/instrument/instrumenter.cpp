@@ -42,6 +42,8 @@ ptx::Function DeclarationOf(const ptx::Function& function) {
               function.is_kernel ? std::vector<ptx::FunctionAttribute>() : function.attributes};
 }
 
+constexpr int kFirstWithCacheHints = 80;
+
 class Instrumenter {
  public:
   Instrumenter(Excerpt excerpt, const InstrumentOptions& options)
@@ -56,7 +58,12 @@ class Instrumenter {
                           excerpt.address_taken.contains(symbol) ? Role::kFixed : Role::kCallee);
     }
     for (const ptx::Symbol* symbol : excerpt.kernels) plans_.emplace_back(*symbol, Role::kKernel);
-    AddRuntime(ChooseTarget());
+    const int target = ChooseTarget();
+    AddRuntime(target);
+    // Code for older targets has instructions that newer ones have lost.
+    constexpr int kFirstWithSyncingWarps = 70;
+    module_.has_cache_hints =
+        options_.architecture >= kFirstWithCacheHints && target >= kFirstWithSyncingWarps;
     for (const ptx::Symbol* symbol : excerpt.functions) {
       if (!symbol->function->defined) output_.items.emplace_back(DeclarationOf(*symbol->function));
     }
@@ -72,6 +79,7 @@ class Instrumenter {
       if (plan.role != Role::kKernel) output_.items.emplace_back(DeclarationOf(functions.back()));
     }
     CHECK(module_.calls.size() <= calls);
+    if (module_.needs_table && module_.has_cache_hints) AllowCacheHints(target);
     AddVariables();
     std::ranges::move(functions, std::back_inserter(output_.items));
     module_.ptx = ptx::Print(output_);
@@ -145,6 +153,12 @@ class Instrumenter {
     output_.version = std::ranges::max(modules, {}, VersionOf)->version;
     output_.targets = {target.second};
     return target.first;
+  }
+
+  void AllowCacheHints(int target) {
+    if (target < kFirstWithCacheHints)
+      output_.targets = {absl::StrCat("sm_", kFirstWithCacheHints)};
+    if (VersionOf(&output_) < std::pair(7, 4)) output_.version = "7.4";
   }
 
   void AddRuntime(int target) {

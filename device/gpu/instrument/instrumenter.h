@@ -18,10 +18,12 @@
 // The invariants.
 // - An inline comparison may fail for a good access, but never passes a bad one. Only the exact
 //   check reports, so merging and hoisting can cost time but cannot cause a false alarm.
-// - A bad access is left out, and a load that is left out gives 0. Only the update of an mbarrier
-//   goes ahead. All else computes what the original does, with the same rounding.
+// - A bad access is left out, and a load that is left out gives 0. Only what other threads wait
+//   for goes ahead: the update of an mbarrier, and a store or copy that reports to another block's.
+//   All else computes what the original does, with the same rounding.
 // - Barriers, warp-wide instructions and the program's calls are never copied, because threads on
-//   the fast and on the slow path must still meet at the same one.
+//   the fast and on the slow path must still meet at the same one. Around a matrix instruction,
+//   the whole warp takes one path instead.
 // - A kernel keeps its name and the offsets of its parameters. A function whose address is taken
 //   keeps its signature.
 // - A kernel's registers are capped, so every launch that fitted the GPU still fits.
@@ -107,6 +109,7 @@ struct InstrumentedModule {
   int call_bits = 1;
   bool has_unchecked_accesses = false;  // see ptx::HasUndescribedAccess
   bool needs_table = false;             // it looks pointers up in the table of allocations
+  bool has_cache_hints = false;         // those look-ups may say how long the cache keeps the table
   // Its threads keep a fault until they end, and report it then (see ExactCheck). It must only be
   // given arguments that CanDefer allows.
   bool defers = false;
@@ -143,6 +146,7 @@ struct InstrumentOptions {
   Tuning tuning = Tuning::kFastToRun;
   LaunchShape shape;  // the result has it only if a proof rests on it
   RegisterRoom room = RegisterRoom::kNone;
+  uint32_t architecture = 0;  // of the GPU, such as 90; 0 keeps to what the original's target has
 };
 
 absl::StatusOr<InstrumentedModule> Instrument(Excerpt excerpt, const InstrumentOptions& options);

@@ -33,8 +33,7 @@ struct ObjectBounds {
 };
 
 inline constexpr uint64_t kPadding = 256;
-// A load that is left out gives 0, so a loop that searches past its object might never end. A loop
-// is therefore ended once its accesses lie this many bytes outside.
+// An access this far outside its object suggests a runaway thread; see kMostFarFaults.
 inline constexpr uint64_t kFarOutside = 2 << 20;
 
 // Where a pointer came from. It travels beside the bounds, for reports.

@@ -114,6 +114,13 @@ Operand Lookahead::Compute(Operand operand, size_t index) {
   return operand;
 }
 
+Operand Lookahead::ComputeSize(const Operand& size, size_t index) {
+  const auto [origin, added] = segment_.Origin(size.name, index);
+  if (added != 0 || origin.is_merged || !origin.definition) return Compute(size, index);
+  const Step& step = segment_.steps()[*origin.definition];
+  return Compute(step.refines_flags ? step.instruction()->operands[1] : size, index);
+}
+
 std::string Lookahead::Compute(const std::string& name, size_t index) {
   const Version version = segment_.VersionAt(name, index);
   const std::optional<size_t> definition = version.definition;

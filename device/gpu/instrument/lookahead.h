@@ -27,6 +27,8 @@ class Lookahead {
   // The register that holds now what `name` will hold before the step `index`.
   std::string Compute(const std::string& name, size_t index);
   ptx::Operand Compute(ptx::Operand operand, size_t index);
+  // The same for an ObjectBounds::size, but for flags that only the exact check reads.
+  ptx::Operand ComputeSize(const ptx::Operand& size, size_t index);
 
   // The registers into which steps have been copied, by the step's index.
   const absl::flat_hash_map<size_t, ptx::Operand>& copies() const { return copies_; }

@@ -16,7 +16,7 @@
 
 namespace cudacheck::gpu {
 
-// What ObjectBounds::kAbuts lets through is good, and so is nothing else outside the object.
+// An access outside the object fails, unless ObjectBounds::kAbuts lets it through.
 class PreparedLimits {
  public:
   PreparedLimits(FunctionEntry& entry, Emitter& emitter) : entry_(entry), emitter_(emitter) {}

@@ -16,7 +16,34 @@ ptx::Operand PairOf(const std::string& first, const std::string& second) {
   return {.kind = ptx::Operand::Kind::kVector, .parts = {ToOperand(first), ToOperand(second)}};
 }
 
-std::string EntryOf(const std::string& pointer, Emitter& emitter) {
+// Loads from the table. A kernel that streams through its arrays would push the table out of the
+// GPU's second cache, and each step of a look-up would then wait for memory.
+class TableReader {
+ public:
+  TableReader(bool has_cache_hints, Emitter& emitter) : emitter_(emitter) {
+    if (has_cache_hints) policy_ = emitter.Compute("createpolicy.fractional.L2::evict_last.b64");
+  }
+
+  void Load(const char* type, const ptx::Operand& to, const ptx::Operand& from) const {
+    if (policy_.empty()) {
+      emitter_.Emit(absl::StrCat("ld.global.nc.", type), to, from);
+    } else {
+      emitter_.Emit(absl::StrCat("ld.global.nc.L2::cache_hint.", type), to, from, policy_);
+    }
+  }
+
+  std::string Load(const char* type, Type of_result, const ptx::Operand& from) const {
+    std::string result = emitter_.NewRegister(of_result);
+    Load(type, ToOperand(result), from);
+    return result;
+  }
+
+ private:
+  Emitter& emitter_;
+  std::string policy_;
+};
+
+std::string EntryOf(const std::string& pointer, const TableReader& table, Emitter& emitter) {
   const std::string state =
       emitter.Compute("ld.const.u64", At(kLinksName, kWordBytes * kStateLink));
   const std::string page =
@@ -25,16 +52,15 @@ std::string EntryOf(const std::string& pointer, Emitter& emitter) {
       "mad.wide.u32", emitter.Compute("and.b32", page, DeviceState::kTableSlots - 1),
       sizeof(TableSlot), state);
   const std::string block = emitter.NewRegister(Type::kB64), mask = emitter.NewRegister(Type::kB64);
-  emitter.Emit("ld.global.nc.v2.u64", PairOf(block, mask), At(slot, offsetof(DeviceState, table)));
+  table.Load("v2.u64", PairOf(block, mask), At(slot, offsetof(DeviceState, table)));
 
   static_assert(sizeof(TableSlot::Cell) == 2);
   const std::string granule = emitter.Compute("shr.u32", emitter.Compute("cvt.u32.u64", pointer),
                                               TableSlot::kGranuleShift - 1);
   const std::string offset =
       emitter.Compute("and.b32", granule, emitter.Compute("cvt.u32.u64", mask));
-  const std::string cell =
-      emitter.Compute("ld.global.nc.u16",
-                      At(emitter.Compute("mad.wide.u32", offset, 1, block), sizeof(TableEntry)));
+  const std::string cell = table.Load(
+      "u16", Type::kB32, At(emitter.Compute("mad.wide.u32", offset, 1, block), sizeof(TableEntry)));
   return emitter.Compute("mad.wide.u32", cell, sizeof(TableEntry), block);
 }
 
@@ -55,33 +81,30 @@ void SearchTableIf(const std::string& doubt, const TableSearch& search, const st
   emitter.Label(done);
 }
 
-void LookUpInline(const TableSearch& search, const std::string& launch, Emitter& emitter) {
-  const std::string entry = EntryOf(search.pointer, emitter);
+void LookUpInline(const TableSearch& search, const std::string& launch, bool has_cache_hints,
+                  Emitter& emitter) {
+  const TableReader table(has_cache_hints, emitter);
+  const std::string entry = EntryOf(search.pointer, table, emitter);
   const std::string listed_size = emitter.NewRegister(Type::kB64);
-  emitter.Emit("ld.global.nc.v2.u64", PairOf(search.low, listed_size), At(entry));
-  const std::string born =
-      emitter.Compute("ld.global.nc.u32", At(entry, offsetof(TableEntry, born)));
+  table.Load("v2.u64", PairOf(search.low, listed_size), At(entry));
+  const std::string born = table.Load("u32", Type::kB32, At(entry, offsetof(TableEntry, born)));
 
   const std::string distance = emitter.Compute("sub.s64", search.pointer, search.low);
   // A shifted pointer is no likelier to land a multiple of 4 GB into an object than at its start.
   const std::string is_start =
       emitter.Compute("setp.eq.u32", emitter.Compute("cvt.u32.u64", distance), 0);
-  emitter.Emit(
-      "and.b64", search.size, listed_size,
-      emitter.Compute("selp.b64", ~ObjectBounds::kMayBeShifted, ~ObjectBounds::kAbuts, is_start));
+  const std::string kept =
+      emitter.Compute("selp.b64", ~ObjectBounds::kMayBeShifted, ~ObjectBounds::kAbuts, is_start);
+  emitter.Emit("and.b64", search.size, listed_size, kept);
+  emitter.last().refines_flags = true;
 
-  // A kernel with many loaded pointers is limited by its integer units, so each reason for doubt
-  // is only a sign bit.
-  const std::string size = emitter.Compute("and.b64", listed_size, ObjectBounds::kSizeMask);
-  const std::string rest =
-      emitter.Compute("add.s64", emitter.Compute("sub.s64", size, distance), -1);
+  std::string doubt = emitter.Compute(
+      "setp.ge.u64", distance, emitter.Compute("and.b64", listed_size, ObjectBounds::kSizeMask));
+  // The object is too young, or freed, if one of these is negative.
   const std::string age = emitter.Compute("sub.s32", emitter.Compute("cvt.u32.u64", launch), born);
   const std::string freed = emitter.Compute("shl.b32", HighHalf(ToOperand(listed_size), emitter),
                                             std::countl_zero(ObjectBounds::kFreed));
-  std::string signs = emitter.Compute("or.b32", age, freed);
-  for (const std::string& value : {distance, rest})
-    signs = emitter.Compute("or.b32", signs, HighHalf(ToOperand(value), emitter));
-  const std::string doubt = emitter.Compute("setp.lt.s32", signs, 0);
+  doubt = emitter.Compute("setp.lt.or.s32", emitter.Compute("or.b32", age, freed), 0, doubt);
   Step& last = emitter.AddPlaceholder();
   last.doubt = doubt;
   last.search = search;

@@ -14,6 +14,7 @@ void SearchTableIf(const std::string& doubt, const TableSearch& search, const st
 
 // Follows the pointer's cell, without a branch or a call. If that does not lead to a live object
 // that holds the pointer, the last step's doubt leaves the search to the slow copy.
-void LookUpInline(const TableSearch& search, const std::string& launch, Emitter& emitter);
+void LookUpInline(const TableSearch& search, const std::string& launch, bool has_cache_hints,
+                  Emitter& emitter);
 
 }  // namespace cudacheck::gpu

@@ -9,9 +9,6 @@
 
 namespace cudacheck::gpu {
 
-// Whether all work that a launch in the stream would wait for has ended within the time.
-bool DrainsWithin(const Driver& driver, CUstream stream, std::chrono::nanoseconds time);
-
 class MemoryReader final : public engine::MirrorSource {
  public:
   // Unless the memory `is_current`, that is, as the kernel will find it, none of it is read.

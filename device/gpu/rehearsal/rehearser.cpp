@@ -46,7 +46,7 @@ Rehearser::Rehearser(const Driver& driver, const DeviceContext& context, const O
 
 Rehearsal Rehearser::Rehearse(const LaunchKernel& launch, CUstream stream) {
   Rehearsal rehearsal;
-  if (!context_.options.rehearse || launch.has_extra || !launch.HasAllArguments()) return rehearsal;
+  if (!context_.options.rehearse || !launch.HasAllArguments()) return rehearsal;
   // Bad accesses are left to the twin, so a kernel without one is not rehearsed.
   const TwinFamily* family = launcher_.FamilyOf(*launch.kernel);
   if (family == nullptr) return rehearsal;

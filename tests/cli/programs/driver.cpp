@@ -11,6 +11,6 @@ int main(int argc, char** /*argv*/) {
   cuDeviceGetAttribute(&warp, CU_DEVICE_ATTRIBUTE_WARP_SIZE, device);
   std::printf("warp of %d\n", warp);
   cudaFree(nullptr);
-  CUmodule module = nullptr;
-  if (argc > 1) cuModuleLoad(&module, "kernels.ptx");
+  CUtexref reference = nullptr;
+  if (argc > 1) cuTexRefCreate(&reference);
 }

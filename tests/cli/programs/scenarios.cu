@@ -34,6 +34,8 @@ void staff_code() {
   cudaMalloc(&kept, 100);
 }
 
+void staff_helper() { allocate(2); }
+
 void perform(const std::string& what, int* data) {
   int host[8] = {};
   if (what == "copy") cudaMemcpy(data, host, sizeof host, cudaMemcpyHostToDevice);
@@ -53,6 +55,9 @@ void perform(const std::string& what, int* data) {
   if (what == "crash") raise(SIGSEGV);
   if (what == "kill") raise(SIGKILL);
   if (what == "echo") putchar(getchar());
+  if (what == "watchdog" && fork() == 0) close(1), close(2), sleep(90), _exit(0);
+  if (what == "nap") sleep(2);
+  if (what == "staff-helper") staff_helper();
   if (what == "wait") puts("waiting"), fflush(stdout), pause();
 }
 

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <map>
+
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 
@@ -42,10 +44,42 @@ TEST(Nvcc, PtxIsAddedOnlyWhereItIsMissing) {
   }
 }
 
-TEST(Compilers, KeepSymbols) {
-  EXPECT_EQ(ForNvcc("-g -G -Xlinker -s -Xptxas -arch=sm_20"), "-g -G -Xptxas -arch=sm_20");
-  EXPECT_EQ(absl::StrJoin(RewriteForHostCompiler({"-s", "a.o", "-Xlinker", "-s", "-shared"}), " "),
-            "a.o -shared -g -fno-optimize-sibling-calls");
+TEST(Nvcc, AddsThePtxThatThisGpuWouldUse) {
+  const std::string several =
+      "-g -G -gencode=arch=compute_75,code=[sm_75,compute_75] -gencode=arch=compute_80,code=sm_80 "
+      "-gencode=arch=compute_90,code=[sm_90,compute_90]";
+  EXPECT_EQ(ForNvcc(several), several + " -gencode=arch=compute_80,code=compute_80");
+  EXPECT_EQ(ForNvcc("-g -G -arch=all"), "-g -G -arch=all -gencode=arch=compute_86,code=compute_86");
+}
+
+TEST(Nvcc, LeavesTheFlagsOfOtherToolsAlone) {
+  EXPECT_EQ(ForNvcc("-Xptxas -arch=sm_20 -Xcompiler -g -G"),
+            "-Xptxas -arch=sm_20 -Xcompiler -g -G -g");
+}
+
+class ResponseFiles : public testing::Test {
+ protected:
+  std::map<std::string, std::string> texts_;
+  const FlagFiles files_{[this](const std::string& path) { return texts_[path]; },
+                         [](const std::string& text) { return "<" + text + ">"; }};
+};
+
+TEST_F(ResponseFiles, GiveUpOnlyWhatMatters) {
+  texts_ = {{"a", R"(-DA="b -G" -arch "sm_35" -optf b -Xptxas -g)"}, {"b", "-G\r\n"}, {"c", "-I."}};
+  EXPECT_EQ(
+      absl::StrJoin(WithOptionsFilesRead({"--options-file=a,c,missing", "x.cu"}, files_), " "),
+      R"(--options-file <-DA="b -G" -Xptxas -g> -arch sm_35 -G --options-file c --options-file missing x.cu)");
+}
+
+TEST_F(ResponseFiles, MayNameThemselves) {
+  texts_ = {{"a", "-optf a -optf a -optf a -optf a -optf a"}};
+  EXPECT_EQ(WithOptionsFilesRead({"-optf", "a"}, files_).back(), "a");
+}
+
+TEST_F(ResponseFiles, OfTheLinkerDoNotStrip) {
+  texts_ = {{"a", "my\\ file.o \"-s\""}, {"b", "b.o"}};
+  EXPECT_EQ(WithoutStripping({"-s", "@a", "-shared", "@b"}, files_),
+            Words({"@<my\\ file.o>", "-shared", "@b"}));
 }
 
 }  // namespace

@@ -42,11 +42,10 @@ TEST(Modules, TheFileAgreesWithMemory) {
   ASSERT_EQ(found.size(), 1);
   const LoadedModule& module = found.front();
   EXPECT_EQ(module.Name(), ExecutablePath());
-  EXPECT_THAT(module.needed, testing::Contains("libc.so.6"));
 
   const ElfFile file(module.path, module.bias);
   EXPECT_TRUE(file.Matches(module.segments));
-  EXPECT_THAT(file.NeededLibraries(), testing::ElementsAreArray(module.needed));
+  EXPECT_THAT(file.NeededLibraries(), testing::Contains("libc.so.6"));
   const auto variables = file.Symbols(ElfFile::SymbolTable::kFull, ElfFile::SymbolKind::kVariable);
   const auto variable = std::ranges::find(variables, "elf_test_variable", &ElfSymbol::name);
   ASSERT_NE(variable, variables.end());

@@ -4,3 +4,6 @@ cudacheck_unit_test(engine
           optimisation_test.cpp race_reference_test.cpp race_shortcuts_test.cpp race_test.cpp
           tape_test.cpp unwritten_locals_test.cpp
   USES cudacheck_engine)
+if(NOT CUDACHECK_SANITIZE)
+  target_compile_options(engine_test PRIVATE -O1)  # for the naive race detector
+endif()

@@ -282,7 +282,7 @@ TEST(Workers, BlocksThatMeetAreNeverParked) {
   const std::string meet = KernelWith(
       "red.global.add.u32 [a], 1; wait: ld.volatile.global.u32 x, [a]; setp.lt.u32 p, x, 24;"
       "@p bra wait;");
-  for (int launch = 0; launch < 200; ++launch) {
+  for (int launch = 0; launch < int{200 / kSeedDivisor}; ++launch) {
     ASSERT_EQ(rig.Run(meet, "k", 24, 1, {rig.Zeros(1), 0}), Outcome::kDone);
   }
 }

@@ -155,7 +155,11 @@ TEST_F(Instructions, ADirectiveThatIsNotUnderstoodIsRefused) {
   EXPECT_EQ(run("sm_90", ".unheard 2"), Outcome::kUnsupported);
   EXPECT_EQ(rig.gaps,
             std::vector<std::string>{"the CPU device does not support the PTX directive .unheard"});
-  EXPECT_EQ(run("sm_90, map_f64_to_f32", ""), Outcome::kUnsupported);
+  EXPECT_EQ(run("sm_90, map_f64_to_f32", ""), Outcome::kDone);
+  EXPECT_EQ(rig.Run(".version 8.0 .target sm_90, map_f64_to_f32 .address_size 64 .entry k() { .reg "
+                    ".f64 x; mov.f64 x, 1.0; }",
+                    "k", 1, 1, {}),
+            Outcome::kUnsupported);
 }
 
 TEST_F(Instructions, WhatIsNotUnderstoodIsRefused) {

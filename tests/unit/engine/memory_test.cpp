@@ -1,8 +1,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/usable_cores.h"
 #include "engine/run/progress.h"
-#include "engine/run/usable_cores.h"
 #include "tests/unit/engine/fixture.h"
 
 namespace cudacheck::engine {

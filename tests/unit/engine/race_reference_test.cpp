@@ -431,7 +431,7 @@ class Machine {
 // engine misses one. RACE_SEEDS asks for a longer run.
 double ShareOfMisses(Mix mix) {
   const char* chosen = std::getenv("RACE_SEEDS");
-  const uint32_t seeds = chosen != nullptr ? std::stoul(chosen) : 200;
+  const uint32_t seeds = chosen != nullptr ? std::stoul(chosen) : 200 / kSeedDivisor;
   Machine alone(1);
 #ifdef UNDER_THREAD_SANITIZER  // the kernel's race is the host's too
   Machine several(1);

@@ -12,6 +12,14 @@
 
 namespace cudacheck::engine {
 
+// Random and repeated tests take this share of their rounds. A sanitizer makes them many times
+// slower.
+#ifdef UNDER_SANITIZER
+inline constexpr uint32_t kSeedDivisor = 8;
+#else
+inline constexpr uint32_t kSeedDivisor = 1;
+#endif
+
 class Rig : public DeviceObserver, public GapSink {
  public:
   explicit Rig(EngineSettings chosen = {})

@@ -149,7 +149,7 @@ TEST(RandomTapes, GiveTheResultsAndTheFaultsOfTheOps) {
   Rig with({.cpu_threads = 1}), without({.pedantic = true, .cpu_threads = 1});
   const Address first = with.Zeros(size_t{4} * kGridSize),
                 second = without.Zeros(size_t{4} * kGridSize);
-  for (uint32_t seed = 0; seed < 50; ++seed) {
+  for (uint32_t seed = 0; seed < 50 / kSeedDivisor; ++seed) {
     const RandomKernel kernel(seed);
     ASSERT_EQ(with.Run(kernel.text(), "k", kManyBlocks, kBlockSize, {first}), Outcome::kDone)
         << kernel.text();

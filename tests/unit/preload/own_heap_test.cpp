@@ -36,8 +36,11 @@ TEST(OwnHeap, ABlockHoldsItsSizeAndWastesLittle) {
 
 TEST(OwnHeap, Aligns) {
   for (size_t alignment = 32; alignment <= 4 << 20; alignment *= 2) {
-    for (const size_t size : {size_t{0}, size_t{100}, 3 * alignment, 3 * alignment})
-      EXPECT_EQ(AddressOf(heap.Allocate(size, alignment)) % alignment, 0u);
+    for (const size_t size : {size_t{0}, size_t{100}, 3 * alignment, 3 * alignment}) {
+      const void* block = heap.Allocate(size, alignment);
+      ASSERT_NE(block, nullptr);
+      EXPECT_EQ(AddressOf(block) % alignment, 0u);
+    }
   }
 }
 

@@ -1,4 +1,5 @@
 #include "ptx/fatbinary.h"
+#include "ptx/images.h"
 
 #include <gtest/gtest.h>
 #include <lz4.h>
@@ -57,7 +58,7 @@ struct Wrapper {
 std::string Chosen(uint32_t architecture, PtxChoice choice) {
   const std::string bytes = ThreeArchitectures();
   const Wrapper wrapper{.fatbinary = bytes.data()};
-  const absl::StatusOr<DeviceCode> code = ReadDeviceCode(&wrapper, architecture, choice);
+  const absl::StatusOr<DeviceCode> code = ReadDeviceCode(ImagesAt(&wrapper), architecture, choice);
   return code.ok() ? std::get<Function>(code->modules.at(0).items.at(0)).name : "none";
 }
 
@@ -80,11 +81,11 @@ TEST(Fatbinary, LeavesTheDeviceRuntimeForTheDriver) {
   const std::string runtime = Fatbinary(Entry(kPtx, 120, 0, "_Z16memcpy_3d_deviceIjEv"));
   const void* const parts[] = {own.data(), runtime.data(), nullptr};
   const Wrapper wrapper{.version = 2, .prelinked = parts};
-  const DeviceCode code = ReadDeviceCode(&wrapper, 90, PtxChoice::kAsTheGpuRuns).value();
+  const DeviceCode code = ReadDeviceCode(ImagesAt(&wrapper), 90, PtxChoice::kAsTheGpuRuns).value();
   EXPECT_EQ(code.modules.size(), 1U);
   EXPECT_EQ(static_cast<const void*>(code.device_runtime.data()), runtime.data());
   EXPECT_EQ(code.device_runtime.size(), runtime.size());
-  EXPECT_EQ(ReadDeviceCode(&wrapper, 90, PtxChoice::kNearest).value().modules.size(), 2U);
+  EXPECT_EQ(ReadDeviceCode(ImagesAt(&wrapper), 90, PtxChoice::kNearest).value().modules.size(), 2U);
 }
 
 TEST(Fatbinary, RefusesEveryTruncationAndHugeEntries) {

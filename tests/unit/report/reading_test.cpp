@@ -90,20 +90,6 @@ TEST(Suppressions, AReadyOneSparesWhatItsFunctionCalls) {
             "leak:scan");
 }
 
-TEST(Baseline, AWarningExcusesNoError) {
-  const FindingRecord error{.check = "data-race", .stacks = {{.frames = {{"reduce(int*)"}}}}};
-  FindingRecord warning = error;
-  warning.severity = Severity::kWarning;
-  Baseline baseline;
-  baseline.Add(warning);
-  EXPECT_TRUE(baseline.Holds(warning));
-  EXPECT_FALSE(baseline.Holds(error));
-  baseline.Add(error);
-  baseline.Add(warning);
-  EXPECT_TRUE(baseline.Holds(error));
-  EXPECT_TRUE(baseline.Holds(warning));
-}
-
 TEST(Suppressions, FilesFromWindowsMeanTheSame) {
   const auto rules =
       ParseSuppressions("\xEF\xBB\xBFleak:a::b \r\n\r\n  # why\r\n * :\u00A0c\t# staff\r\n");

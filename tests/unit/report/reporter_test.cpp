@@ -177,7 +177,7 @@ TEST_F(ReporterTest, SaysWhetherAFindingCounts) {
   }
 }
 
-TEST_F(ReporterTest, RecordsAConsequenceOnceAndNeitherShowsNorCountsIt) {
+TEST_F(ReporterTest, RecordsAConsequenceOncePerCallerAndNeitherShowsNorCountsIt) {
   Start("log_path=log:json=json:halt_on_error=1");
   for (const char* caller : {"a", "b"}) {
     for (int i = 0; i < 1000; ++i) reporter_->Drop(Fault(At(1, caller)));
@@ -185,10 +185,19 @@ TEST_F(ReporterTest, RecordsAConsequenceOnceAndNeitherShowsNorCountsIt) {
   EXPECT_EQ(reporter_->Finish({.calls = 1}, 0), 0);
   EXPECT_EQ(halts_, 0);
   EXPECT_THAT(Read("log"), testing::StartsWith("cudacheck: no memory errors found"));
-  EXPECT_EQ(Records<report::ConsequenceRecord>().size(), 1);
+  EXPECT_EQ(Records<report::ConsequenceRecord>().size(), 2);
   const report::MergedRun run = report::Merge("", report::ReadJsonLines("json").records, {});
   EXPECT_EQ(run.verdict(), report::RunVerdict::kClean);
   EXPECT_TRUE(run.findings.empty());
+}
+
+TEST_F(ReporterTest, ABaselineTellsTheCallersOfOnePlaceApart) {
+  Start("log_path=log:json=baseline");
+  for (const char* caller : {"a", "b"}) reporter_->Report(Fault(At(1, caller)));
+  Start("log_path=log:baseline=baseline");
+  for (const char* caller : {"b", "a"})
+    EXPECT_EQ(reporter_->Report(Fault(At(1, caller))), Fate::kExcused);
+  EXPECT_EQ(reporter_->Report(Fault(At(1, "student"))), Fate::kCounted);
 }
 
 TEST_F(ReporterTest, AFindingThatWasDroppedBeforeStillCounts) {

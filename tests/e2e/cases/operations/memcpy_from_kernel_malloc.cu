@@ -1,5 +1,5 @@
 // cudaMemcpy is given memory from a kernel's malloc, which only kernels may use.
-// says: kernel
+// says: only kernels can use
 // not on the fake GPU: its heap lies among the allocations
 #include <cstdio>
 const int n = 16;
