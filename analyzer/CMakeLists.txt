@@ -41,6 +41,7 @@ cudacheck_component(analyzer
     shortfalls.cpp
     texture_objects.cpp
     textures.cpp
+    transfer_effects.cpp
     transfers.cpp
     wording.cpp
   USES cudacheck_operations absl::btree absl::flat_hash_map absl::flat_hash_set absl::hash absl::inlined_vector

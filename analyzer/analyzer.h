@@ -203,11 +203,14 @@ class Analyzer final : public DeviceObserver {
                                        Verdict& verdict);
   void ReportTransfer(std::optional<Diagnosis> diagnosis, Verdict& verdict);
   DeviceContents ContentsOf(const Side& side);
-  void AfterCopy(const Operation& operation, const Verdict& verdict);
-  void AfterFill(const CallSite& call, const Side& destination);
-  void NoteFilled(const CallSite& call, const Side& destination);
   // Says whether it has reported the size.
   bool RejectOverflowedSize(const CallSite& call, const Box& box, Verdict& verdict);
+
+  // transfer_effects.cpp
+  void AfterCopy(const Operation& operation, const Verdict& verdict);
+  void AfterFill(const CallSite& call, const Side& destination);
+  void NoteFilled(const CallSite& call, const Side& destination,
+                  std::optional<CopyKind> copy = std::nullopt);
   void CheckDownloaded(const CallSite& call, const Side& source);
   std::optional<Diagnosis> DiagnoseDownload(const CallSite& call, const Side& source,
                                             IsExcused is_excused);

@@ -3,7 +3,6 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/hash/hash.h"
-#include "absl/strings/str_format.h"
 #include "analyzer/analyzer.h"
 #include "analyzer/checks/device_checks.h"
 #include "analyzer/checks/kernel_access_checks.h"
@@ -27,35 +26,6 @@ StackId OnlyUploadFor(StackId launch, ShadowMap& map) {
     upload = history.arrivals.back().stack;
   });
   return uploads == 1 ? upload : StackId::kNone;
-}
-
-// A GPU does not know the variable behind a shared address that has passed through memory.
-Finding ExplainMisalignmentAlone(const BadAccess& access) {
-  Finding finding =
-      KernelFinding(Check::kMisalignedAccess, access.site,
-                    absl::StrFormat("a kernel %s at a misaligned address", Verb(access.kind)));
-  finding.details.push_back(
-      absl::StrFormat("Its address must be a multiple of %d, but is %d past one.", access.size,
-                      access.address % access.size));
-  finding.hint = "check the index, and the type that the pointer is cast to.";
-  return finding;
-}
-
-// The pieces of a matrix are no elements of the program's, and no thread's index chose them.
-void RewordForMatrix(Finding& finding) {
-  constexpr size_t kPlaceAndThread = 2;
-  if (finding.check == Check::kMisalignedAccess) {
-    finding.hint =
-        "each row of a matrix must be aligned: make its start and its leading dimension multiples "
-        "of 16 bytes, as by padding rows of half with 8 elements and not with 1.";
-  } else if (finding.check == Check::kOutOfBounds && finding.picture &&
-             finding.picture->object_size != 0) {
-    finding.details.resize(kPlaceAndThread);
-    finding.details.emplace_back("It is part of a matrix that the warp moves as a whole.");
-    finding.hint =
-        "every row of the matrix must lie inside the array: pad the array to whole tiles, and "
-        "check the leading dimension, or with ldmatrix and stmatrix the row that each lane names.";
-  }
 }
 
 bool AreWritesKnown(const LaunchKernel& launch) {
@@ -346,11 +316,7 @@ Diagnosis Analyzer::Diagnose(BadAccess access) {
       pointer.kind == Place::Kind::kHost) {
     context.copied = OnlyUploadFor(launch.stack, map_);
   }
-  const bool is_nameless =
-      access.misaligned && !access.object && pointer.kind == Place::Kind::kWild;
-  Diagnosis diagnosis =
-      About(pointer, is_nameless ? ExplainMisalignmentAlone(access) : Judge(access, context));
-  if (access.of_matrix) RewordForMatrix(diagnosis.finding);
+  Diagnosis diagnosis = About(pointer, Judge(access, context));
   if (access.object && access.object->dynamic_shared && !access.misaligned) {
     const Damage too_little{Damage::Kind::kTooLittleShared, static_cast<uint64_t>(launch.stack)};
     diagnosis.follows_from.push_back(too_little);

@@ -27,6 +27,10 @@ struct Place {
 
   bool known() const { return kind == Kind::kAllocation; }
   bool IsCudaMemory() const { return known() || kind == Kind::kForeign; }
+  bool StartsUnwritten() const {
+    return known() && !allocation.library_owned && !allocation.IsHostMemory() &&
+           (allocation.kind == MemoryKind::kDevice || allocation.kind == MemoryKind::kPoolBlock);
+  }
   int64_t offset() const { return static_cast<int64_t>(address - allocation.range.begin); }
 };
 

@@ -52,6 +52,11 @@ void AddNames(const BadAccess& access, const Allocation& allocation, Finding& fi
   }
 }
 
+std::string DescribeMisalignment(const BadAccess& access) {
+  return absl::StrFormat("Its address must be a multiple of %d, but is %d past one.", access.size,
+                         access.address % access.size);
+}
+
 Finding OutsideOrMisaligned(const BadAccess& access, const IndexedObject& object,
                             const std::string& noun) {
   if (access.misaligned) {
@@ -61,9 +66,7 @@ Finding OutsideOrMisaligned(const BadAccess& access, const IndexedObject& object
             "a pointer cast to a wider type must be a multiple of its size: pad the data to "
             "%d bytes, or access the parts one by one.",
             access.size));
-    finding.details.push_back(
-        absl::StrFormat("Its address must be a multiple of %d, but is %d past one.", access.size,
-                        access.address % access.size));
+    finding.details.push_back(DescribeMisalignment(access));
     return finding;
   }
   Finding finding = InObject(Check::kOutOfBounds, access, "out of bounds", object.range, noun, {});
@@ -183,9 +186,36 @@ Finding ByPointer(const BadAccess& access, const AccessContext& context) {
   }
 }
 
-}  // namespace
+// A GPU does not know the variable behind a shared address that has passed through memory.
+Finding ExplainMisalignmentAlone(const BadAccess& access) {
+  Finding finding =
+      KernelFinding(Check::kMisalignedAccess, access.site,
+                    absl::StrFormat("a kernel %s at a misaligned address", Verb(access.kind)));
+  finding.details.push_back(DescribeMisalignment(access));
+  finding.hint = "check the index, and the type that the pointer is cast to.";
+  return finding;
+}
 
-Finding Judge(const BadAccess& access, const AccessContext& context) {
+// The pieces of a matrix are no elements of the program's, and no thread's index chose them.
+void RewordForMatrix(Finding& finding) {
+  constexpr size_t kPlaceAndThread = 2;
+  if (finding.check == Check::kMisalignedAccess) {
+    finding.hint =
+        "each row of a matrix must be aligned: make its start and its leading dimension multiples "
+        "of 16 bytes, as by padding rows of half with 8 elements and not with 1.";
+  } else if (finding.check == Check::kOutOfBounds && finding.picture &&
+             finding.picture->object_size != 0) {
+    finding.details.resize(kPlaceAndThread);
+    finding.details.emplace_back("It is part of a matrix that the warp moves as a whole.");
+    finding.hint =
+        "every row of the matrix must lie inside the array: pad the array to whole tiles, and "
+        "check the leading dimension, or with ldmatrix and stmatrix the row that each lane names.";
+  }
+}
+
+Finding JudgeAsElement(const BadAccess& access, const AccessContext& context) {
+  if (access.misaligned && !access.object && context.pointer.kind == Place::Kind::kWild)
+    return ExplainMisalignmentAlone(access);
   Finding finding = access.object ? OutsideOrMisaligned(access, {access.object->range},
                                                         Noun(*access.object, access.space))
                                   : ByPointer(access, context);
@@ -195,6 +225,14 @@ Finding Judge(const BadAccess& access, const AccessContext& context) {
   finding.pointer = {context.pointer.address, access.origin.inside_argument};
   if (access.went_ahead && finding.check != Check::kSymbolMisuse)
     finding.severity = Severity::kWarning;
+  return finding;
+}
+
+}  // namespace
+
+Finding Judge(const BadAccess& access, const AccessContext& context) {
+  Finding finding = JudgeAsElement(access, context);
+  if (access.of_matrix) RewordForMatrix(finding);
   return finding;
 }
 

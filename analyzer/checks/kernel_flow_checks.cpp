@@ -302,20 +302,6 @@ Finding Judge(const DivisionByZero& division) {
   return finding;
 }
 
-Finding ExplainPendingLimit(const BadChildLaunch& launch, uint64_t limit) {
-  Finding finding =
-      KernelFinding(Check::kInvalidLaunch, launch.site,
-                    absl::StrFormat("the launch %s exceeds the limit of %d pending launches",
-                                    DescribeLaunch(launch.child), limit));
-  finding.details.push_back(
-      "It fails with cudaErrorLaunchPendingCountExceeded. A GPU may finish earlier children in "
-      "time to make room, but does not promise to.");
-  finding.hint =
-      "launch fewer and larger grids, or raise the limit with "
-      "cudaDeviceSetLimit(cudaLimitDevRuntimePendingLaunchCount, count).";
-  return finding;
-}
-
 Gap ExplainBudget(const KernelAbort& abort) {
   return {
       .cause = absl::StrFormat("%s of %s used up its instruction budget",

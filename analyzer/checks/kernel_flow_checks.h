@@ -14,7 +14,6 @@ Finding Judge(const BarrierDivergence& divergence);
 Finding Judge(const KernelAbort& abort);
 Finding Judge(const AbsentBlock& absent);
 Finding Judge(const DivisionByZero& division);
-Finding ExplainPendingLimit(const BadChildLaunch& launch, uint64_t limit);
 Gap ExplainBudget(const KernelAbort& abort);
 
 }  // namespace cudacheck

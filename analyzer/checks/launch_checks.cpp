@@ -1,7 +1,6 @@
 #include "analyzer/checks/launch_checks.h"
 
 #include "absl/strings/str_format.h"
-#include "analyzer/checks/kernel_flow_checks.h"
 #include "analyzer/wording.h"
 
 namespace cudacheck {
@@ -95,6 +94,20 @@ std::optional<Problem> ProblemOf(const Launch& launch, const LaunchLimits& limit
                      "round the grid up to whole clusters, and let the spare blocks do nothing."};
   }
   return std::nullopt;
+}
+
+Finding ExplainPendingLimit(const BadChildLaunch& launch, uint64_t limit) {
+  Finding finding =
+      KernelFinding(Check::kInvalidLaunch, launch.site,
+                    absl::StrFormat("the launch %s exceeds the limit of %d pending launches",
+                                    DescribeLaunch(launch.child), limit));
+  finding.details.push_back(
+      "It fails with cudaErrorLaunchPendingCountExceeded. A GPU may finish earlier children in "
+      "time to make room, but does not promise to.");
+  finding.hint =
+      "launch fewer and larger grids, or raise the limit with "
+      "cudaDeviceSetLimit(cudaLimitDevRuntimePendingLaunchCount, count).";
+  return finding;
 }
 
 }  // namespace
