@@ -47,6 +47,11 @@ void AddGuards(const ptx::Symbol& symbol, KernelInfo& info) {
 
 }  // namespace
 
+MemoryKind KindOf(const ptx::Variable& variable) {
+  if (variable.space == ptx::StateSpace::kConst) return MemoryKind::kConstantVariable;
+  return variable.managed ? MemoryKind::kManaged : MemoryKind::kGlobalVariable;
+}
+
 KernelInfo DescribeKernel(const ptx::Symbol& symbol) {
   const ptx::Function& kernel = *symbol.function;
   const ptx::ArgumentUses uses = ptx::UsesOfArguments(symbol);

@@ -9,4 +9,7 @@ namespace cudacheck {
 // Lays the parameters out, and follows their uses through calls.
 KernelInfo DescribeKernel(const ptx::Symbol& symbol);
 
+// For a variable in global or constant memory.
+MemoryKind KindOf(const ptx::Variable& variable);
+
 }  // namespace cudacheck

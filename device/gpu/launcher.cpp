@@ -11,6 +11,7 @@
 #include "base/own_threads.h"
 #include "device/gpu/last_error.h"
 #include "device/gpu/wait_notice.h"
+#include "engine/kernel_description.h"
 
 namespace cudacheck::gpu {
 namespace {

@@ -10,6 +10,7 @@
 #include "base/function_names.h"
 #include "base/text.h"
 #include "base/usable_cores.h"
+#include "engine/kernel_description.h"
 
 namespace cudacheck::gpu {
 namespace {
@@ -23,11 +24,6 @@ bool IsOnAnotherDevice(const ObjectTable& table, const RecordedFault& fault) {
 }
 
 }  // namespace
-
-MemoryKind KindOf(const ptx::Variable& variable) {
-  if (variable.space == ptx::StateSpace::kConst) return MemoryKind::kConstantVariable;
-  return variable.managed ? MemoryKind::kManaged : MemoryKind::kGlobalVariable;
-}
 
 Twins::Twins(const Driver& driver, const DeviceContext& context, Catalog& catalog,
              ObjectTable& table)

@@ -22,8 +22,6 @@
 
 namespace cudacheck::gpu {
 
-MemoryKind KindOf(const ptx::Variable& variable);
-
 // The caller serialises calls.
 class Twins {
  public:

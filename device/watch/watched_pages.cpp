@@ -8,20 +8,10 @@
 #include <vector>
 
 #include "base/assertion.h"
+#include "base/pages.h"
 
 namespace cudacheck {
 namespace {
-
-Address PageOf(Address address) { return address / getpagesize() * getpagesize(); }
-
-Range PagesAround(Range bytes) {
-  return {PageOf(bytes.begin), RoundUp(bytes.end(), getpagesize()) - PageOf(bytes.begin)};
-}
-
-Range PagesWithin(Range bytes) {
-  const Address begin = RoundUp(bytes.begin, getpagesize());
-  return {begin, std::max(begin, PageOf(bytes.end())) - begin};
-}
 
 int ProtectionFor(Denial denial) {
   if (denial == Denial::kEverything) return PROT_NONE;

@@ -5,6 +5,7 @@
 #include "engine/checks/bounds.h"
 #include "engine/code/addresses.h"
 #include "engine/run/launch_state.h"
+#include "engine/run/undefined_accesses.h"
 #include "engine/run/undefined_values.h"
 
 namespace cudacheck::engine {

@@ -188,7 +188,6 @@ void Report(Warp& warp, const Op& op, LaneMask lanes, Tag tag, Address address,
 
 [[gnu::noinline]] void TakeGroup(Warp& warp, const Op& op, LaneMask& left, AccessGroup& group) {
   Row<uint64_t> addresses;
-  static constexpr Row<uint64_t> kNoTags{};
   const uint64_t* tags = kNoTags.data();
   if (op.info->widths[kAddressSlot] == Width::k32) {
     const uint32_t* narrow = warp.At<uint32_t>(op.slots[kAddressSlot]);

@@ -270,8 +270,8 @@ LaneMask ObserveElements(const ObservedAccess& access) {
     }
   };
   if (cells.use.has_stores) {
-    move(cells.stores(), ShadowChunk::PlaneOf(AccessClass::kWrite));
-    move(cells.overwritten(), ShadowChunk::PlaneOf(AccessClass::kOverwritten));
+    move(cells.stores(), kWritePlane);
+    move(cells.overwritten(), kOverwrittenPlane);
   }
   if (const std::optional<AccessClass> passive = cells.use.passive) {
     move(cells.latest(), ShadowChunk::PlaneOf(*passive));

@@ -5,8 +5,6 @@
 namespace cudacheck::engine {
 namespace {
 
-constexpr int kOverwrittenPlane = ShadowChunk::PlaneOf(AccessClass::kOverwritten);
-
 // Taking a lock waits for the loads and stores before it, so their cache misses would not overlap.
 void PrefetchShadow(const ObservedAccess& access, uint64_t* table, uint64_t origin) {
   const AccessGroup& group = access.group;

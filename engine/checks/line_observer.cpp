@@ -223,9 +223,8 @@ class LineObserver {
   // A later store can agree only with those whose value is still in memory. The others move on.
   // True if these threads have moved their own already, as in a loop that stores again and again.
   [[gnu::always_inline]] bool KeepOverwritten(const LinePart& part, LaneSpan span) const {
-    constexpr int kPlane = ShadowChunk::PlaneOf(AccessClass::kOverwritten);
-    if (part.BytesIn(kPlane) == part.bytes) {
-      const ShadowLine& kept = part.In(kPlane);
+    if (part.BytesIn(kOverwrittenPlane) == part.bytes) {
+      const ShadowLine& kept = part.In(kOverwrittenPlane);
       bool is_own = order_.HaveOneMoment(kept.run(), part.run);
       if (!kept.is_run()) {
         is_own = true;
@@ -246,7 +245,7 @@ class LineObserver {
       const uint64_t moved = changed & part.chunk.BytesOf(kWritePlane + i, part.line);
       if (moved == 0) continue;
       ShadowLine& from = part.In(kWritePlane + i);
-      Copy(part.chunk.LineOf(kPlane + i, part.line, arena_), from, moved);
+      Copy(part.chunk.LineOf(kOverwrittenPlane + i, part.line, arena_), from, moved);
       from.bytes &= ~moved;
     }
     return false;

@@ -8,7 +8,6 @@
 namespace cudacheck::engine {
 
 constexpr uint32_t PlanesOf(AccessClass kind) { return 3u << ShadowChunk::PlaneOf(kind); }
-inline constexpr int kWritePlane = ShadowChunk::PlaneOf(AccessClass::kWrite);
 inline constexpr uint32_t kWritingPlanes = ~0u << kWritePlane;
 
 // By space and class: the planes whose accesses may race with it.

@@ -18,6 +18,12 @@
 
 namespace cudacheck::engine {
 
+// The host has no mode for ties away from zero, which PTX asks for only in conversions.
+inline int HostModeOf(Rounding rounding) {
+  constexpr std::array kModes{FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD, FE_TONEAREST};
+  return kModes[int(rounding)];
+}
+
 using WordPair = std::array<uint64_t, 2>;
 
 // Gives what the 16 aligned bytes held.
@@ -102,9 +108,10 @@ inline VectorSet WidestVectorSet() {
 }
 
 // fesetround would set the x87 unit's mode too, which takes far longer than the arithmetic.
-inline void SetRounding(int mode) {
+inline void SetRounding(Rounding rounding) {
   constexpr int kShift = 3;  // from the x87 control word, whose bits the FE_ names are
-  __builtin_ia32_ldmxcsr((__builtin_ia32_stmxcsr() & ~(FE_TOWARDZERO << kShift)) | mode << kShift);
+  __builtin_ia32_ldmxcsr((__builtin_ia32_stmxcsr() & ~(FE_TOWARDZERO << kShift)) |
+                         HostModeOf(rounding) << kShift);
 }
 
 #else
@@ -112,7 +119,7 @@ inline void SetRounding(int mode) {
 using Avx2Vectors = PortableVectors;
 
 inline VectorSet WidestVectorSet() { return VectorSet::kPortable; }
-inline void SetRounding(int mode) { std::fesetround(mode); }
+inline void SetRounding(Rounding rounding) { std::fesetround(HostModeOf(rounding)); }
 
 #endif
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "engine/code/lanes.h"
 #include "engine/memory/object.h"
 #include "operations/device_events.h"
 
@@ -75,5 +76,7 @@ class Tag {
 
   uint64_t bits_;
 };
+
+inline constexpr Row<uint64_t> kNoTags{};
 
 }  // namespace cudacheck::engine

@@ -51,11 +51,6 @@ To Convert(Stored value) {
   return From(value);
 }
 
-const Op* CopyPredicate(Warp& warp, const Op* op) {
-  warp.SetPredicate(op->slots[0], warp.Predicate(op->slots[1]));
-  return op + 1;
-}
-
 Handler CopyHandler(Width width) {
   if (width == Width::kPredicate) return CopyPredicate;
   return Lanewise<Convert<uint32_t, uint32_t>, Convert<uint64_t, uint64_t>>(width);
@@ -81,6 +76,11 @@ void Widen(const Warp& warp, const Op& op, int slot, Row<uint64_t>& to) {
 }
 
 }  // namespace
+
+const Op* CopyPredicate(Warp& warp, const Op* op) {
+  warp.SetPredicate(op->slots[0], warp.Predicate(op->slots[1]));
+  return op + 1;
+}
 
 const Op* RunPerLane(Warp& warp, const Op* op) {
   std::array<Row<uint64_t>, 5> rows;  // the result and the sources

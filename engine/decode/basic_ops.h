@@ -10,6 +10,7 @@ namespace cudacheck::engine {
 
 // The handler that calls op->function for each active lane.
 const Op* RunPerLane(Warp& warp, const Op* op);
+const Op* CopyPredicate(Warp& warp, const Op* op);
 
 // Reads `from` as an integer of the type, and extends or cuts it to fill `to`.
 void EmitResize(Builder& b, Value to, Value from, Type type);

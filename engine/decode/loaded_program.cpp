@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "engine/code/addresses.h"
 #include "engine/decode/decoder.h"
+#include "engine/kernel_description.h"
 
 namespace cudacheck::engine {
 
@@ -83,14 +84,11 @@ absl::Status LoadedProgram::Allocate(const ptx::Symbol& symbol) {
     return absl::OkStatus();
   }
   const ptx::Variable& variable = *symbol.variable;
-  const bool is_constant = variable.space == ptx::StateSpace::kConst;
   if (variable.linkage == ptx::Linkage::kExtern || variable.type >= ptx::Type::kTexRef ||
-      (!is_constant && variable.space != ptx::StateSpace::kGlobal)) {
+      (variable.space != ptx::StateSpace::kConst && variable.space != ptx::StateSpace::kGlobal)) {
     return absl::OkStatus();
   }
-  const MemoryKind kind = variable.managed ? MemoryKind::kManaged
-                          : is_constant    ? MemoryKind::kConstantVariable
-                                           : MemoryKind::kGlobalVariable;
+  const MemoryKind kind = KindOf(variable);
   const std::optional<Address> address = memory_.Allocate(variable.Size(), kind);
   if (!address) {
     return absl::ResourceExhaustedError(

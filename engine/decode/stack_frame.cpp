@@ -4,12 +4,11 @@
 #include "engine/code/dispatch.h"
 #include "engine/run/lanewise.h"
 #include "engine/run/launch_state.h"
+#include "engine/run/undefined_accesses.h"
 #include "engine/run/undefined_values.h"
 
 namespace cudacheck::engine {
 namespace {
-
-constexpr Row<uint64_t> kNoTags{};
 
 uint32_t FrameOffset(const Warp& warp, const Op& op) {
   return warp.activation()->local_base + op.immediate;

@@ -12,9 +12,10 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "engine/decode/basic_ops.h"
 #include "engine/decode/builder.h"
 #include "engine/decode/passes.h"
-#include "engine/run/undefined_values.h"
+#include "engine/run/undefined_accesses.h"
 
 namespace cudacheck::engine {
 namespace {
@@ -34,11 +35,6 @@ const Op* ShuffleRegister(Warp& warp, const Op* op) {
   for (const int lane : Lanes(unwritten != 0 ? warp.active() : 0))
     read |= LaneBit(warp.exchange.source_lane[lane] % kLanes);
   if ((unwritten & read) != 0) UndefineRegister(warp, *op, unwritten & read, op->immediate != 0);
-  return op + 1;
-}
-
-const Op* CopyUnwritten(Warp& warp, const Op* op) {
-  warp.SetPredicate(op->slots[0], warp.Predicate(op->slots[1]));
   return op + 1;
 }
 
@@ -174,7 +170,7 @@ class UnwrittenRegisters {
       if (HandsOn(instruction, 2)) {
         builder_.Emit(SelectUnwritten, Spread::kDefines, flag, {first, second, values[3]});
       } else {
-        builder_.Emit(CopyUnwritten, Spread::kDefines, flag, {first});
+        builder_.Emit(CopyPredicate, Spread::kDefines, flag, {first});
       }
       if (instruction.is_placeholder || first != otherwise || second != otherwise) {
         settled_.erase(values[slot]);

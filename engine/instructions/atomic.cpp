@@ -5,7 +5,7 @@
 #include "engine/instructions/accessing.h"
 #include "engine/instructions/instructions.h"
 #include "engine/instructions/small_floats.h"
-#include "engine/run/undefined_values.h"
+#include "engine/run/undefined_accesses.h"
 #include "engine/run/worker.h"
 
 namespace cudacheck::engine {

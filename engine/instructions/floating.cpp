@@ -1,5 +1,4 @@
 // Single and double precision. An .approx form gives the correctly rounded result or nearly.
-#include <cfenv>
 #include <cmath>
 
 #include "engine/instructions/instructions.h"
@@ -81,12 +80,11 @@ Handler ArithmeticHandlerOf(std::string_view opcode, Width width) {
 
 // The arithmetic is behind a function pointer, so the compiler cannot move it out of the mode.
 const Op* RunRounded(Warp& warp, const Op* op) {
-  constexpr int kModes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD, FE_TONEAREST};
-  SetRounding(kModes[int(op->mode.rounding)]);
+  SetRounding(op->mode.rounding);
   const bool ran_freely = std::exchange(warp.runs_freely, false);
   op->inner(warp, op);
   warp.runs_freely = ran_freely;
-  SetRounding(FE_TONEAREST);
+  SetRounding(Rounding::kNearest);
   return op + 1;
 }
 

@@ -4,7 +4,7 @@
 #include "engine/instructions/instructions.h"
 #include "engine/instructions/local_access.h"
 #include "engine/instructions/plain_load.h"
-#include "engine/run/undefined_values.h"
+#include "engine/run/undefined_accesses.h"
 #include "ptx/instructions.h"
 
 namespace cudacheck::engine {

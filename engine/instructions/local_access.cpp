@@ -1,7 +1,7 @@
 #include "engine/instructions/local_access.h"
 
 #include "engine/code/dispatch.h"
-#include "engine/run/undefined_values.h"
+#include "engine/run/undefined_accesses.h"
 
 namespace cudacheck::engine {
 namespace {

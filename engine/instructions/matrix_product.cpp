@@ -92,7 +92,6 @@ class UndefinedElements {
 }
 
 const Op* MultiplyMatrices(Warp& warp, const Op* op) {
-  constexpr std::array kModes{FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
   const auto& plan = *static_cast<const ProductPlan*>(op->plan);
   Fragments& fragments = warp.exchange.fragments;
   DenseOperands dense;
@@ -106,9 +105,9 @@ const Op* MultiplyMatrices(Warp& warp, const Op* op) {
     warp.launch->rehearsed_ops += shape.m * shape.n * shape.k / kTermsForAnOp;
   }
   const bool is_directed = plan.form.rounding != Rounding::kNearest;
-  if (is_directed) SetRounding(kModes[int(plan.form.rounding)]);
+  if (is_directed) SetRounding(plan.form.rounding);
   plan.multiply(plan.form, dense);
-  if (is_directed) SetRounding(FE_TONEAREST);
+  if (is_directed) SetRounding(Rounding::kNearest);
   plan.d.Apply(fragments.c.data(), dense.c.data());
   return op + 1;
 }

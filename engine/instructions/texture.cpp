@@ -5,6 +5,7 @@
 #include "engine/instructions/texel_operands.h"
 #include "engine/run/block.h"
 #include "engine/run/launch_state.h"
+#include "engine/run/undefined_accesses.h"
 #include "engine/run/undefined_values.h"
 #include "engine/textures/access.h"
 #include "engine/textures/addressing.h"

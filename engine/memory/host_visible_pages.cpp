@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/address_space.h"
+#include "base/pages.h"
 
 namespace cudacheck::engine {
 namespace {
@@ -15,9 +16,9 @@ constexpr uint64_t kLargestSharingSlot = 256 << 10, kSharedMappingBytes = 2 << 2
 // Each takes two of the process's mappings.
 constexpr size_t kMostGuarded = 4096;
 
+// An empty object has a page too.
 Range PagesOf(Range object) {
-  const Address begin = object.begin - object.begin % getpagesize();
-  return {begin, RoundUp(std::max(object.end(), begin + 1), getpagesize()) - begin};
+  return PagesAround({object.begin, std::max<uint64_t>(object.size, 1)});
 }
 
 // A small object without a guard is opened with its whole slot, so that Linux can join it with its
@@ -60,7 +61,7 @@ void* MapTwiceByFile(Range host) {
 
 Address HostVisiblePages::StartOf(Address address, uint64_t size) {
   constexpr uint64_t kAlignment = 512;  // what a texture needs
-  return PagesOf({address, 0}).begin + RoundUp(size, getpagesize()) - RoundUp(size, kAlignment);
+  return PageOf(address) + RoundUp(size, getpagesize()) - RoundUp(size, kAlignment);
 }
 
 std::byte* HostVisiblePages::Map(Range object, Range slot) {

@@ -12,6 +12,16 @@ namespace {
 // Only for speed: two batches that are applied at once make each other's compare-and-swap fail.
 Mutex applying;
 
+// Replaces the word by function(in) in one step, with its old value as in.a.
+void UpdateAtomically(uint32_t& word, LaneFunction function, LaneOperands in) {
+  const std::atomic_ref value(word);
+  for (uint32_t old = value.load();;) {
+    in.a = old;
+    const uint32_t updated = function(in);
+    if (updated == old || value.compare_exchange_weak(old, updated)) return;
+  }
+}
+
 }  // namespace
 
 DeferredReductions::Pending* DeferredReductions::PendingOf(MemoryObject& object) {

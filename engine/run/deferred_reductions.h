@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -11,19 +10,6 @@
 #include "engine/run/access_group.h"
 
 namespace cudacheck::engine {
-
-// Replaces the value by function(in) in one step, with the old value as in.a, where it stays. Says
-// whether the value changed.
-template <typename T>
-bool UpdateAtomically(T& place, LaneFunction function, LaneOperands& in) {
-  const std::atomic_ref value(place);
-  for (T old = value.load();;) {
-    in.a = old;
-    const T updated = function(in);
-    if (updated == old) return false;
-    if (value.compare_exchange_weak(old, updated)) return true;
-  }
-}
 
 // Only for objects that the kernel never reads. A batch is applied in order to a private copy and
 // then swapped in, so the result is that of some order of the single atomics, also in floating

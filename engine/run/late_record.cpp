@@ -7,10 +7,6 @@
 namespace cudacheck::engine {
 namespace {
 
-constexpr int kReadPlane = ShadowChunk::PlaneOf(AccessClass::kRead);
-constexpr int kWritePlane = ShadowChunk::PlaneOf(AccessClass::kWrite);
-constexpr int kOverwrittenPlane = ShadowChunk::PlaneOf(AccessClass::kOverwritten);
-
 // Greater for another block than for another warp or lane, and 0 if the other happens before it.
 int DistanceOf(Cell other, const LateRecord& record, const CellFormat& format) {
   const Moment a = format.MomentOf(other), b = format.MomentOf(record.cell);

@@ -56,6 +56,10 @@ struct ShadowChunk {
   std::array<ShadowLine*, 2 * kAccessClasses> planes;
 };
 
+inline constexpr int kReadPlane = ShadowChunk::PlaneOf(AccessClass::kRead);
+inline constexpr int kWritePlane = ShadowChunk::PlaneOf(AccessClass::kWrite);
+inline constexpr int kOverwrittenPlane = ShadowChunk::PlaneOf(AccessClass::kOverwritten);
+
 // Arenas that no launch is using. Fresh pages are slow, so every launch takes the same ones again.
 struct SpareArenas {
   Mutex mutex;

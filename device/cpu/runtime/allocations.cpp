@@ -1,11 +1,10 @@
 #include "device/cpu/runtime/allocations.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <span>
 #include <vector>
 
+#include "base/pages.h"
 #include "device/cpu/runtime/card.h"
 
 namespace cudacheck::cpu::cudart {
@@ -30,8 +29,7 @@ constexpr std::byte kUntouched{0xA5};
 std::span<std::byte> RestOfLastPage(engine::DeviceMemory& memory, Range allocation) {
   const engine::Extent* extent = memory.ExtentOf(allocation.begin);
   if (extent == nullptr || extent->object->freed || extent->object->range != allocation) return {};
-  return {extent->object->data + allocation.size,
-          RoundUp(allocation.end(), getpagesize()) - allocation.end()};
+  return {extent->object->data + allocation.size, PagesAround(allocation).end() - allocation.end()};
 }
 
 bool IsOnCard(MemoryKind kind) { return kind == MemoryKind::kDevice || kind == MemoryKind::kArray; }
@@ -63,10 +61,7 @@ std::optional<Address> Allocations::Allocate(Allocation allocation) {
   return base;
 }
 
-void Allocations::Watch(Range object) {
-  const Address first_page = object.begin - object.begin % getpagesize();
-  watch_.Track(object, {first_page, RoundUp(object.end(), getpagesize()) - first_page});
-}
+void Allocations::Watch(Range object) { watch_.Track(object, PagesAround(object)); }
 
 bool Allocations::Register(Range range, unsigned flags, int device) {
   auto next = registered_.lower_bound(range.end());
