@@ -35,7 +35,8 @@ std::string Demangle(std::string_view symbol) {
   if (!name.starts_with("_Z")) return name;
   const std::unique_ptr<char, decltype(&std::free)> text(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), &std::free);
-  return text ? text.get() : name;
+  // That is how Numba writes Python's <locals>, the scope of a kernel that a function defines.
+  return text ? absl::StrReplaceAll(text.get(), {{"::_3clocals_3e::", "::"}}) : name;
 }
 
 std::string BareName(std::string_view function) {

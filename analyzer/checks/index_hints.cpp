@@ -42,8 +42,10 @@ class IndexOverrun {
       return {Index(),
               "this is off by one: the last valid index is n - 1, so test i < n, not i <= n."};
     if (LacksSizeof()) {
-      return {absl::StrFormat("%d threads were launched for %d bytes.", threads_, size),
-              "the size looks like a number of elements: multiply it by sizeof(element)."};
+      return {
+          absl::StrFormat("%s launched for %s.", Counted(threads_, "thread was", "threads were"),
+                          Counted(size, "byte")),
+          "the size looks like a number of elements: multiply it by sizeof(element)."};
     }
     if (offset_ < size)
       return {"", "the last access is only partly inside: handle the tail element by element."};

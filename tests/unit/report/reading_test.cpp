@@ -27,6 +27,7 @@ TEST(Names, BareNameIsTheSameInEveryBuild) {
             "ns::Box::get");
   EXPECT_EQ(BareName("(anonymous namespace)::scan(int*)"), "scan");
   EXPECT_EQ(BareName("Matrix::operator<<(int)"), "Matrix::operator");
+  EXPECT_EQ(KernelName("_ZN8__main__4make12_3clocals_3e4scanB2v1Ex"), "__main__::make::scan");
 }
 
 TEST(Frames, AKernelsWrapperGoesButItsHostOverloadStays) {
