@@ -37,7 +37,7 @@ constexpr std::string_view kStubFunctions =
     "cudaMallocAsync, cudaMallocFromPoolAsync, cudaHostAlloc, cudaHostGetDevicePointer,"
     "cudaLaunchKernel*, cudaLaunchCooperativeKernel, cudaMemcpyToSymbol*, cudaMemcpyFromSymbol*,"
     "cudaGetSymbolAddress, cudaGetSymbolSize, cudaFuncSetAttribute, cudaFuncGetAttributes,"
-    "cudaEventCreate, cudaStreamAttachMemAsync";
+    "cudaEventCreate, cudaStreamAttachMemAsync, cudaCGSynchronize";
 
 constexpr std::string_view kLibraryFunctions =
     "std::*, __gnu_cxx::*, thrust::*, cub::*, cuda::*, cooperative_groups::*, pybind11::*,"

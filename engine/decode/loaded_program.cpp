@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
+#include "engine/calls/grid_barrier.h"
 #include "engine/code/addresses.h"
 #include "engine/decode/decoder.h"
 #include "engine/kernel_description.h"
@@ -38,6 +39,7 @@ absl::StatusOr<std::unique_ptr<Program>> LoadedProgram::Load(std::vector<ptx::Mo
                                                              std::string_view binary,
                                                              DeviceMemory& memory,
                                                              Lowering lowering) {
+  SupplyGridBarrier(modules);
   auto linked = std::make_unique<const ptx::LinkedProgram>(std::move(modules));
   std::unique_ptr<LoadedProgram> program(new LoadedProgram(*linked, binary, memory, lowering));
   std::vector<const ptx::Symbol*> symbols;

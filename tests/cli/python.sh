@@ -52,6 +52,15 @@ test_pycuda_on_gpu() { on_gpu && check_framework pycuda; }
 test_numba_on_gpu() { on_gpu && check_framework numba; }
 test_cupy_on_gpu() { on_gpu && check_framework cupy; }
 
+test_numba_grid_barrier() {
+  needs jq
+  needs_package numba
+  is_clean "$scripts/numba_grid.py"
+  exits 0 cudacheck "$python" "$scripts/numba_grid.py" barrier
+  says "[data-race]" "numba_grid.py:$(marked "$scripts/numba_grid.py" barrier | jq first) in" \
+    make_kernel::mirror_rows
+}
+
 test_summary_names_the_pool() {
   needs_package cupy
   is_clean "$scripts/cupy_kernels.py"

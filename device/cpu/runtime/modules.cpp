@@ -5,6 +5,7 @@
 #include "base/assertion.h"
 #include "device/cpu/runtime/card.h"
 #include "device/module_code.h"
+#include "engine/calls/grid_barrier.h"
 
 namespace cudacheck::cpu::cudart {
 namespace {
@@ -151,6 +152,7 @@ absl::Status Modules::Instantiate(const Registration& registration, Module& modu
     absl::StatusOr<ptx::DeviceCode> code =
         ReadCodeOf(registration, card::kArchitecture, ptx::PtxChoice::kNearest);
     if (!code.ok()) return code.status();
+    engine::SupplyGridBarrier(code->modules);
     module.code = std::make_unique<ptx::LinkedProgram>(std::move(code->modules));
   }
   const bool shares_managed = !module.managed.empty();
