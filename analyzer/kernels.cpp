@@ -293,7 +293,8 @@ Diagnosis Analyzer::Diagnose(BadAccess access) {
         locator.Locate(has_origin ? access.origin.value : access.address));
     if (pointer.kind == Place::Kind::kHost)
       context.stored = locator.LocateStoredAt(pointer.address);
-    if (pointer.known()) context.pitch_of_twin = PitchOfTwin(pointer.allocation, launch.stack);
+    if (pointer.known() && !pointer.allocation.range.Contains(Range{access.address, access.size}))
+      context.pitch_of_twin = PitchOfTwin(pointer.allocation, launch.stack);
   }
   // The map learns of a graph's frees only after the launch in which the access was made.
   if (pointer.allocation.owner == Owner::kGraph &&

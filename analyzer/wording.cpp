@@ -52,11 +52,6 @@ std::string VariableName(std::string_view symbol) {
   return scope_end == std::string::npos ? name : name.substr(scope_end + 3);
 }
 
-// Only a name that is followed by what it holds, or by what it is, has a comma before an article.
-bool StartsWithName(std::string_view noun) {
-  return noun.find(", a") != std::string_view::npos && (noun.front() < '0' || noun.front() > '9');
-}
-
 // As many coordinates as the launch has dimensions.
 std::string Coordinates(const Dim3& index, const Dim3& size) {
   if (size.z != 1) return absl::StrFormat("(%d, %d, %d)", index.x, index.y, index.z);
@@ -85,50 +80,58 @@ std::string ElementAt(const SourceName* source, int64_t offset) {
       "%s[%d]", source->name.starts_with('*') ? "(" + source->name + ")" : source->name, index);
 }
 
-std::string Noun(const Allocation& allocation) {
+NounPhrase Noun(const Allocation& allocation) {
   const bool managed_variable = allocation.is_variable() && allocation.kind == MemoryKind::kManaged;
-  std::string noun =
+  std::string kind =
       absl::StrFormat("%d-byte %s", allocation.range.size,
                       managed_variable ? "__managed__ variable" : KindNoun(allocation.kind));
   if (allocation.is_variable())
-    absl::StrAppendFormat(&noun, " '%s'", VariableName(allocation.name));
-  if (allocation.device != 0) absl::StrAppendFormat(&noun, " on GPU %d", allocation.device);
-  if (allocation.source == nullptr) return noun;
-  return Named(*allocation.source, allocation.range.size) + ", " + WithArticle(noun);
+    absl::StrAppendFormat(&kind, " '%s'", VariableName(allocation.name));
+  if (allocation.device != 0) absl::StrAppendFormat(&kind, " on GPU %d", allocation.device);
+  if (allocation.source == nullptr) return {kind};
+  return {kind, Named(*allocation.source, allocation.range.size)};
 }
 
-std::string Noun(const HostObject& object) {
+NounPhrase Noun(const HostObject& object) {
+  const uint64_t size = object.range.size;
   switch (object.kind) {
     case HostObject::Kind::kHeapBlock:
-      return absl::StrFormat("%d-byte host heap block", object.range.size);
+      return {absl::StrFormat("%d-byte host heap block", size)};
     case HostObject::Kind::kGlobal:
-      return absl::StrFormat("%d-byte host variable '%s'", object.range.size,
-                             VariableName(object.name));
+      return {absl::StrFormat("%d-byte host variable '%s'", size, VariableName(object.name))};
     case HostObject::Kind::kStackFrame:
-      return absl::StrFormat("local variable of at most %d bytes", object.range.size);
+      return {absl::StrFormat("local variable of at most %d bytes", size)};
     case HostObject::Kind::kVariable:
-      return Named(*object.source, object.range.size) + ", " +
-             WithArticle(absl::StrFormat("%d-byte host variable", object.range.size));
+      return {absl::StrFormat("%d-byte host variable", size), Named(*object.source, size)};
   }
-  return "host object";
+  return {"host object"};
 }
 
-std::string Noun(const KernelObject& object, Space space) {
+NounPhrase Noun(const KernelObject& object, Space space) {
   if (object.dynamic_shared) {
-    return absl::StrFormat("%d-byte area of dynamic shared memory", object.range.size);
+    return {absl::StrFormat("%d-byte area of dynamic shared memory", object.range.size)};
   }
-  const std::string noun = absl::StrFormat("%d-byte %s", object.range.size, SpaceNoun(space));
+  const std::string kind = absl::StrFormat("%d-byte %s", object.range.size, SpaceNoun(space));
   const bool named_by_compiler =
       object.name.empty() || object.name.starts_with("__local_depot") || space == Space::kParameter;
-  return named_by_compiler ? noun : absl::StrFormat("%s '%s'", noun, VariableName(object.name));
+  return {named_by_compiler ? kind : absl::StrFormat("%s '%s'", kind, VariableName(object.name))};
 }
 
-std::string WithArticle(std::string_view noun) {
-  if (StartsWithName(noun)) return std::string(noun);
-  const size_t digits = noun.find_first_not_of("0123456789");
-  const bool vowel_sound = noun.starts_with('8') ||
-                           (digits % 3 == 2 && (noun.starts_with("11") || noun.starts_with("18")));
-  return absl::StrFormat("%s %s", vowel_sound ? "an" : "a", noun);
+std::string WithArticle(const NounPhrase& noun) {
+  const std::string& kind = noun.kind;
+  const size_t digits = kind.find_first_not_of("0123456789");
+  const bool vowel_sound = kind.starts_with('8') ||
+                           (digits % 3 == 2 && (kind.starts_with("11") || kind.starts_with("18")));
+  const std::string phrase = (vowel_sound ? "an " : "a ") + kind;
+  return noun.name.empty() ? phrase : noun.name + ", " + phrase;
+}
+
+std::string Caption(const NounPhrase& noun) {
+  return noun.name.empty() ? noun.kind : WithArticle(noun);
+}
+
+AccessPicture PictureOf(const Allocation& allocation, int64_t offset, uint64_t size) {
+  return {Caption(Noun(allocation)), allocation.range.size, offset, size};
 }
 
 std::string Describe(const Place& place) {

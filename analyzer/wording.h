@@ -16,13 +16,19 @@ namespace cudacheck {
 
 std::string ToString(const Dim3& size);  // "256" or "(16, 16)"
 
-// Without an article: "4096-byte device allocation". What has a name needs none: "d_x (1,024
-// floats), a 4096-byte device allocation".
-std::string Noun(const Allocation& allocation);
-std::string Noun(const HostObject& object);
-std::string Noun(const KernelObject& object, Space space);
-// "a 4096-byte ..." or "an 80-byte ...".
-std::string WithArticle(std::string_view noun);
+// What a report calls an object.
+struct NounPhrase {
+  std::string kind;  // "4096-byte device allocation"
+  std::string name;  // "d_x (1,024 floats)", if the source gives one
+};
+NounPhrase Noun(const Allocation& allocation);
+NounPhrase Noun(const HostObject& object);
+NounPhrase Noun(const KernelObject& object, Space space);
+// "an 80-byte ...", or "d_x (1,024 floats), a 4096-byte ...".
+std::string WithArticle(const NounPhrase& noun);
+// The same over a picture, where it does not start with an article.
+std::string Caption(const NounPhrase& noun);
+AccessPicture PictureOf(const Allocation& allocation, int64_t offset, uint64_t size);
 // "host memory", "a 64-byte device allocation", ...
 std::string Describe(const Place& place);
 // "d_x (1,024 floats)", for a buffer of this size.

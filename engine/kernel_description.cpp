@@ -35,16 +35,6 @@ FixedShape ShapeOf(const ptx::Function& kernel) {
   return shape;
 }
 
-void AddGuards(const ptx::Symbol& symbol, KernelInfo& info) {
-  const ptx::IndexGuards found = ptx::IndexGuardsOf(symbol);
-  info.most_elements_of_thread = found.most_elements;
-  for (const ptx::IndexGuard& guard : found.guards) {
-    info.guards.push_back({guard.axis, guard.block_size, {}, guard.constant, guard.addend});
-    for (const ptx::ArgumentNumber& factor : guard.factors)
-      info.guards.back().factors.push_back({factor.parameter, factor.offset, factor.size});
-  }
-}
-
 }  // namespace
 
 MemoryKind KindOf(const ptx::Variable& variable) {
@@ -67,7 +57,11 @@ KernelInfo DescribeKernel(const ptx::Symbol& symbol) {
     info.textures.push_back({use.is_surface ? TextureKind::kSurface : TextureKind::kTexture,
                              use.parameter, use.offset, use.is_certain});
   }
-  if (!info.is_of_library) AddGuards(symbol, info);
+  if (!info.is_of_library) {
+    ptx::IndexGuards found = ptx::IndexGuardsOf(symbol);
+    info.guards = std::move(found.guards);
+    info.most_elements_of_thread = found.most_elements;
+  }
   uint32_t end = 0;
   for (size_t i = 0; i < kernel.parameters.size(); ++i) {
     KernelParameter& parameter = info.parameters.emplace_back();

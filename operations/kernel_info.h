@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/index_guard.h"
 #include "operations/device_events.h"
 
 struct cudaLaunchAttribute_st;
@@ -40,19 +41,6 @@ struct FixedShape {
 // The size that a launch's attributes give its clusters. All zeros count as none.
 std::optional<Dim3> ClusterAmong(const cudaLaunchAttribute_st* attributes, size_t count);
 
-// A test of `blockIdx * blockDim + threadIdx` against a limit; see ptx/index_guards.h. The limit is
-// `constant` times the factors, which are arguments, plus `addend`.
-struct GridGuard {
-  struct Factor {
-    size_t parameter = 0;
-    uint32_t offset = 0, size = 0;
-  };
-  int axis = 0;
-  uint32_t block_size = 0;  // if the index has this number in place of blockDim
-  std::vector<Factor> factors;
-  int64_t constant = 1, addend = 0;
-};
-
 struct KernelInfo {
   std::string name;  // mangled
   std::vector<KernelParameter> parameters;
@@ -63,7 +51,7 @@ struct KernelInfo {
   bool may_signal = true, may_wait = true;
   bool is_of_library = false;  // Thrust or CUB define it
   std::vector<TextureArgument> textures;
-  std::vector<GridGuard> guards;
+  std::vector<IndexGuard> guards;  // see ptx/index_guards.h
   uint64_t most_elements_of_thread = 0;
 
   size_t ParameterBytes() const {

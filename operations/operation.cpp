@@ -134,7 +134,7 @@ const std::byte* LaunchKernel::BytesOfArgument(size_t index) const {
                               : &parameters[kernel->info.parameters[index].offset];
 }
 
-int64_t LaunchKernel::NumberAt(const GridGuard::Factor& place) const {
+int64_t LaunchKernel::NumberAt(const ArgumentNumber& place) const {
   const KernelParameter& parameter = kernel->info.parameters[place.parameter];
   if (place.offset + place.size > parameter.size) return 0;
   const auto* bytes = BytesOfArgument(place.parameter);

@@ -186,7 +186,7 @@ struct LaunchKernel {
   void SaveArguments();
   void ForEachPointer(absl::FunctionRef<void(const PointerInArgument&)> visit) const;
   // It must have all its arguments.
-  int64_t NumberAt(const GridGuard::Factor& place) const;
+  int64_t NumberAt(const ArgumentNumber& place) const;
 };
 
 // It lies apart, so that other operations stay small. Only Device::Prepare changes it.

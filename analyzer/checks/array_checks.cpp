@@ -50,11 +50,11 @@ Finding RefusedTexture(const CallSite& call, Check check, std::string_view what,
 
 }  // namespace
 
-std::string Noun(const ArrayShape& shape) {
+NounPhrase Noun(const ArrayShape& shape) {
   std::string size = std::to_string(shape.extent.width);
   if (shape.extent.height != 0) absl::StrAppendFormat(&size, " x %d", shape.extent.height);
   if (shape.extent.depth != 0) absl::StrAppendFormat(&size, " x %d", shape.extent.depth);
-  return absl::StrFormat("%s array of %d-byte elements", size, ElementBytes(shape.format));
+  return {absl::StrFormat("%s array of %d-byte elements", size, ElementBytes(shape.format))};
 }
 
 std::optional<Finding> CheckArrayExtent(const CallSite& call, const Copy& copy, const Side& side,

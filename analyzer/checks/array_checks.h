@@ -4,11 +4,12 @@
 #include <optional>
 
 #include "analyzer/checks/transfer.h"
+#include "analyzer/wording.h"
 
 namespace cudacheck {
 
 // "64 x 16 array of 4-byte elements".
-std::string Noun(const ArrayShape& shape);
+NounPhrase Noun(const ArrayShape& shape);
 
 // For a side of the copy that is an array of this shape: out-of-bounds.
 std::optional<Finding> CheckArrayExtent(const CallSite& call, const Copy& copy, const Side& side,

@@ -14,7 +14,7 @@ uint64_t ElementFactor(uint64_t larger, uint64_t smaller) {
 }
 
 Finding Overrun(Check check, const CallSite& call, const Side& side, const Range& bytes,
-                const Range& object, const std::string& noun) {
+                const Range& object, const NounPhrase& noun) {
   const auto offset = static_cast<int64_t>(bytes.begin - object.begin);
   Finding finding =
       CallFinding(check, call,
@@ -31,7 +31,7 @@ Finding Overrun(Check check, const CallSite& call, const Side& side, const Range
   finding.details = {absl::StrFormat("The %s of %s starts %s %s.", side.role(),
                                      Counted(bytes.size, "byte"),
                                      Position(offset, bytes.size, object.size), WithArticle(noun))};
-  finding.picture = AccessPicture{noun, object.size, offset, bytes.size};
+  finding.picture = AccessPicture{Caption(noun), object.size, offset, bytes.size};
   if (const uint64_t factor = ElementFactor(bytes.size, object.size); offset == 0 && factor != 0) {
     finding.hint = absl::StrFormat(
         "the size is exactly %d times the buffer's. Either the allocation lacks its "

@@ -76,7 +76,7 @@ Finding ExplainKnown(const CallSite& call, const Free& free, const Place& place)
                               Position(place.offset(), 1, allocation.range.size), Describe(place)),
               "keep the pointer that the allocation returned, and free that one, once. If this is "
               "only a borrowed part of it, do not free it here.");
-  finding.picture = AccessPicture{Noun(allocation), allocation.range.size, place.offset(), 1};
+  finding.picture = PictureOf(allocation, place.offset(), 1);
   return finding;
 }
 

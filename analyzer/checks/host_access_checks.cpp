@@ -26,7 +26,7 @@ Finding HostFinding(Check check, StackId stack, bool is_write, std::string_view 
                                      Describe(place))};
   if (const std::string element = ElementAt(allocation.source, place.offset()); !element.empty())
     finding.details.push_back(absl::StrFormat("The access is to %s.", element));
-  finding.picture = AccessPicture{Noun(allocation), allocation.range.size, place.offset(), 1};
+  finding.picture = PictureOf(allocation, place.offset(), 1);
   AddLifeOf(allocation, finding);
   return finding;
 }
@@ -94,7 +94,7 @@ Finding ExplainWriteBehind(const Allocation& allocation, Range written) {
                                   allocation.live() ? "at the program's end" : "at the free")},
       .hint = kCheckIndexAndSize,
       .traces = {{Role::kAllocated, allocation.allocated}},
-      .picture = AccessPicture{Noun(allocation), allocation.range.size, offset, written.size}};
+      .picture = PictureOf(allocation, offset, written.size)};
 }
 
 Finding Judge(const UnsyncedAccess& access, StackId stack, const Place& place) {

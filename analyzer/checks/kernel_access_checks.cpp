@@ -25,14 +25,14 @@ Finding Explained(Check check, const BadAccess& access, std::string_view what, s
 }
 
 Finding InObject(Check check, const BadAccess& access, std::string_view what, const Range& object,
-                 const std::string& noun, std::string hint) {
+                 const NounPhrase& noun, std::string hint) {
   const auto offset = static_cast<int64_t>(access.address - object.begin);
   Finding finding =
       Explained(check, access, what,
                 absl::StrFormat("The %d-byte %s is %s %s.", access.size, AccessNoun(access.kind),
                                 Position(offset, access.size, object.size), WithArticle(noun)),
                 std::move(hint));
-  finding.picture = AccessPicture{noun, object.size, offset, access.size};
+  finding.picture = AccessPicture{Caption(noun), object.size, offset, access.size};
   return finding;
 }
 
@@ -58,7 +58,7 @@ std::string DescribeMisalignment(const BadAccess& access) {
 }
 
 Finding OutsideOrMisaligned(const BadAccess& access, const IndexedObject& object,
-                            const std::string& noun) {
+                            const NounPhrase& noun) {
   if (access.misaligned) {
     Finding finding = InObject(
         Check::kMisalignedAccess, access, "at a misaligned address", object.range, noun,

@@ -146,8 +146,7 @@ Finding Judge(const order::Race& race, const std::optional<Allocation>& allocati
     finding.details.push_back(absl::StrFormat("Both touch bytes %d to %d of %s.", offset,
                                               offset + race.bytes.size - 1,
                                               WithArticle(Noun(*allocation))));
-    finding.picture = AccessPicture{Noun(*allocation), allocation->range.size,
-                                    static_cast<int64_t>(offset), race.bytes.size};
+    finding.picture = PictureOf(*allocation, static_cast<int64_t>(offset), race.bytes.size);
     if (allocation->allocated != StackId::kNone && allocation->allocated != race.earlier.name.stack)
       finding.traces.push_back({Role::kAllocated, allocation->allocated});
   }

@@ -215,7 +215,7 @@ Finding ExplainOperandOverrun(const CallSite& call, const Routine& routine, cons
       starts_inside ? FixForOverrun(routine, operand, room, rooms)
                     : "check the pointer's offset. Adding to a T* counts elements, not bytes.");
   if (static_cast<int64_t>(bytes.size) > 0)
-    finding.picture = AccessPicture{Noun(allocation), allocation.range.size, offset, bytes.size};
+    finding.picture = PictureOf(allocation, offset, bytes.size);
   return finding;
 }
 

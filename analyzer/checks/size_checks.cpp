@@ -37,14 +37,14 @@ struct Reach {
 };
 
 // Empty if the limit is negative, or too large to be a size.
-std::optional<Reach> ReachOf(const GridGuard& guard, const LaunchKernel& launch) {
+std::optional<Reach> ReachOf(const IndexGuard& guard, const LaunchKernel& launch) {
   constexpr int64_t kLargest = int64_t{1} << 40;
   const auto along = [&](const Dim3& size) {
     return std::array{size.x, size.y, size.z}[guard.axis];
   };
   const uint64_t block = along(launch.launch.block);
   int64_t extent = guard.constant;
-  for (const GridGuard::Factor& factor : guard.factors) {
+  for (const ArgumentNumber& factor : guard.factors) {
     if (__builtin_mul_overflow(extent, launch.NumberAt(factor), &extent)) return std::nullopt;
   }
   // A guard that lets the index n through is more likely loose than its data one longer.
@@ -148,7 +148,7 @@ std::optional<ShortGrid> FindShortGrid(const LaunchKernel& launch) {
   const KernelInfo& info = launch.kernel->info;
   // Of several guards on an axis, the lowest counts: the others may be for special cases.
   std::array<std::optional<Reach>, 3> axes;
-  for (const GridGuard& guard : info.guards) {
+  for (const IndexGuard& guard : info.guards) {
     const std::optional<Reach> reach = ReachOf(guard, launch);
     std::optional<Reach>& axis = axes[guard.axis];
     if (!reach) return std::nullopt;
