@@ -26,5 +26,6 @@ foreach(hook build_hook ctest_hook)
 endforeach()
 
 add_dependencies(cudacheck_cli cudacheck_preload cudacheck_build_hook cudacheck_ctest_hook cudacheck_stand_in)
-configure_file(python/sitecustomize.py
-  ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cudacheck/python/sitecustomize.py COPYONLY)
+foreach(file python/sitecustomize.py python/cudacheck_pytest.py)
+  configure_file(${file} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cudacheck/${file} COPYONLY)
+endforeach()

@@ -23,7 +23,7 @@ Environment PythonEnvironment(const Options& options, const Scratch& scratch) {
   if (options.line_info) environment[kLineInfoVariable] = ExecutablePath();
   if (!options.pools)
     environment[kNoPoolsVariable] = environment["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1";
-  if (environment.empty()) return environment;
+  if (environment.empty() && !options.skip_unsupported) return environment;
   // It comes first, since Python runs only one such file.
   const std::string folder = scratch.Library("cudacheck/python/sitecustomize.py").parent_path();
   const std::string others = EnvironmentVariable("PYTHONPATH");

@@ -168,13 +168,15 @@ class CheckedRun {
       WriteRecords(LiteralPath(*scratch_ / "run.jsonl"), skips);
       outcome_ = RunTree(job);
       if (!MaySkipTests() || outcome_.interrupted_by != 0 || outcome_.timed_out) return;
-      const std::optional<report::GapRecord> skip =
-          LeaveOutStoppedTest(RecordsSoFar(), outcome_.process, options_.test, job.command);
-      if (!skip) return;
-      Say(Printable(skip->test) + " needs a GPU, so the tests are run again without it");
-      skips.push_back({report::NewProcessId(), *skip});
-      if (options_.json.find("%p") == std::string::npos)
-        WriteRecords(options_.json, {skips.back()}, "a");
+      const std::vector<report::GapRecord> stops =
+          LeaveOutStoppedTests(RecordsSoFar(), outcome_.process, options_.test, job);
+      if (stops.empty()) return;
+      for (const report::GapRecord& stop : stops) {
+        Say(Printable(stop.test) + " needs a GPU, so the tests are run again without it");
+        skips.push_back({report::NewProcessId(), stop});
+        if (options_.json.find("%p") == std::string::npos)
+          WriteRecords(options_.json, {skips.back()}, "a");
+      }
       if (job.timeout != 0s) job.timeout = std::max(ceil<seconds>(end - steady_clock::now()), 1s);
     }
   }

@@ -5,14 +5,15 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/text.h"
-
 #include "cli/ctest_hook.h"
 #include "cli/outputs.h"
 #include "cli/refusal.h"
 #include "cli/subcommands.h"
 #include "elf/loaded_modules.h"
+#include "options/python_settings.h"
 #include "report/files.h"
 #include "report/json_lines.h"
 
@@ -72,6 +73,35 @@ std::string NameInList(const std::string& list, const Words& command) {
   return name;
 }
 
+// A skip must not hide the test's errors.
+bool HasError(const std::vector<report::Record>& records, const std::string& test) {
+  return std::ranges::any_of(records, [&](const report::Record& record) {
+    const report::FindingRecord* finding = report::FindingIn(record.body);
+    return finding != nullptr && finding->test == test && CountsAsError(*finding);
+  });
+}
+
+// These two refuse a name that they have had: a program that ignores them would be started for
+// ever.
+bool FilterOutOfGoogleTest(const std::string& name, Words& command) {
+  constexpr std::string_view kFlag = "--gtest_filter=";
+  std::string filter = EnvironmentVariable("GTEST_FILTER");
+  for (const std::string& word : command) {
+    if (word.starts_with(kFlag)) filter = word.substr(kFlag.size());
+  }
+  if (filter.ends_with(":" + name) || filter.ends_with("-" + name)) return false;
+  command.push_back(
+      absl::StrCat(std::string(kFlag), filter, filter.find('-') != filter.npos ? ":" : "-", name));
+  return true;
+}
+
+bool SkipInPytest(const std::string& name, Environment& environment) {
+  std::string& skipped = environment[kSkippedTestsVariable];
+  if (absl::StrContains("\n" + skipped, "\n" + name + "\n")) return false;
+  skipped += name + "\n";
+  return true;
+}
+
 }  // namespace
 
 void NameTestsOfCtest(Job& job, const Scratch& scratch) {
@@ -107,37 +137,28 @@ void StartTest(const std::string& program, const Words& command) {
   Execute(program, command);
 }
 
-std::optional<report::GapRecord> LeaveOutStoppedTest(const std::vector<report::Record>& records,
-                                                     int process, const std::string& outer_test,
-                                                     Words& command) {
-  const auto stop = std::ranges::find_if(records, [&](const report::Record& record) {
-    const auto* gap = std::get_if<report::GapRecord>(&record.body);
-    return gap != nullptr && gap->needs_gpu && !gap->skips_test &&
-           record.process.starts_with(absl::StrCat(process, "-"));
-  });
-  if (stop == records.end()) return std::nullopt;
-  auto gap = std::get<report::GapRecord>(stop->body);
+std::vector<report::GapRecord> LeaveOutStoppedTests(const std::vector<report::Record>& records,
+                                                    int process, const std::string& outer_test,
+                                                    Job& job) {
   const std::string prefix = outer_test.empty() ? "" : outer_test + report::kWithinTest;
-  const std::string name = gap.test.starts_with(prefix) ? gap.test.substr(prefix.size()) : "";
-  // A skip must not hide the test's errors, and pytest's names have colons.
-  const auto is_its_error = [&](const report::Record& record) {
-    const report::FindingRecord* finding = report::FindingIn(record.body);
-    return finding != nullptr && finding->test == gap.test && CountsAsError(*finding);
-  };
-  if (name.empty() || name.find(':') != name.npos || std::ranges::any_of(records, is_its_error))
-    return std::nullopt;
-
-  constexpr std::string_view kFlag = "--gtest_filter=";
-  std::string filter = EnvironmentVariable("GTEST_FILTER");
-  for (const std::string& word : command) {
-    if (word.starts_with(kFlag)) filter = word.substr(kFlag.size());
+  // Any other command may do more than run tests, so it is not started twice.
+  const bool is_pytest = std::ranges::any_of(
+      job.command, [](const std::string& word) { return BaseName(word) == "pytest"; });
+  std::vector<report::GapRecord> skips;
+  for (const report::Record& record : records) {
+    const auto* gap = std::get_if<report::GapRecord>(&record.body);
+    if (gap == nullptr || !gap->needs_gpu || gap->skips_test || !gap->test.starts_with(prefix))
+      continue;
+    const std::string name = gap->test.substr(prefix.size());
+    if (name.empty() || HasError(records, gap->test)) continue;
+    const bool is_the_jobs = record.process.starts_with(absl::StrCat(process, "-"));
+    // Only pytest's names have colons.
+    const bool is_left_out = name.find(':') != name.npos
+                                 ? (is_the_jobs || is_pytest) && SkipInPytest(name, job.environment)
+                                 : is_the_jobs && FilterOutOfGoogleTest(name, job.command);
+    if (is_left_out) skips.emplace_back(*gap).skips_test = true;
   }
-  // A program that ignores the filter would be started for ever.
-  if (filter.ends_with(":" + name) || filter.ends_with("-" + name)) return std::nullopt;
-  command.push_back(
-      absl::StrCat(std::string(kFlag), filter, filter.find('-') != filter.npos ? ":" : "-", name));
-  gap.skips_test = true;
-  return gap;
+  return skips;
 }
 
 }  // namespace cudacheck::cli

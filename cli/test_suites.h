@@ -1,7 +1,6 @@
-// What the command does for ctest and GoogleTest.
+// What the command does for ctest, GoogleTest and pytest.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,10 +13,10 @@ namespace cudacheck::cli {
 // If the job is a run of ctest, has each test's processes know the test's name.
 void NameTestsOfCtest(Job& job, const Scratch& scratch);
 
-// If the process is a program of GoogleTest that stopped at a test which needs a GPU, makes the
-// command leave that test out, and gives the gap as a skip. `outer_test` is the option `test`.
-std::optional<report::GapRecord> LeaveOutStoppedTest(const std::vector<report::Record>& records,
-                                                     int process, const std::string& outer_test,
-                                                     std::vector<std::string>& command);
+// Makes the job leave out the tests of GoogleTest or pytest that stopped for lack of a GPU when it
+// ran as this process, and gives their gaps as skips. `outer_test` is the option `test`.
+std::vector<report::GapRecord> LeaveOutStoppedTests(const std::vector<report::Record>& records,
+                                                    int process, const std::string& outer_test,
+                                                    Job& job);
 
 }  // namespace cudacheck::cli

@@ -7,5 +7,7 @@ namespace cudacheck {
 inline constexpr char kLineInfoVariable[] = "CUDACHECK_PYTHON_LINE_INFO";
 // Set if the frameworks' pools are to be off.
 inline constexpr char kNoPoolsVariable[] = "CUDACHECK_PYTHON_NO_POOLS";
+// The names of the tests that pytest is to skip, each on a line.
+inline constexpr char kSkippedTestsVariable[] = "CUDACHECK_PYTHON_SKIPPED_TESTS";
 
 }  // namespace cudacheck

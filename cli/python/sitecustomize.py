@@ -69,6 +69,14 @@ def turn_off_cupys_pool(cupy: Any) -> None:
     cupy.cuda.set_allocator(None)
 
 
+def load_pytest_plugin() -> None:
+    """Imports it now, since this folder is about to leave the path."""
+    name = "cudacheck_pytest"
+    __import__(name)
+    others = os.environ.get("PYTEST_PLUGINS", "").split(",")
+    os.environ["PYTEST_PLUGINS"] = ",".join(dict.fromkeys(filter(None, [*others, name])))
+
+
 class AfterImport:
     """A finder that finds nothing itself, but has an action follow the import of a module."""
 
@@ -121,6 +129,8 @@ def main() -> None:
         actions["numba.cuda.dispatcher"] = add_lines_to_numba
     if os.environ.get("CUDACHECK_PYTHON_NO_POOLS"):
         actions["cupy"] = turn_off_cupys_pool
+    if os.environ.get("CUDACHECK_PYTHON_SKIPPED_TESTS"):
+        load_pytest_plugin()
     sys.meta_path.insert(0, AfterImport(actions))
     run_hidden_sitecustomize()
 

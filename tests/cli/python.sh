@@ -91,6 +91,25 @@ test_under_pytest_through_pybind() {
   lacks pybind11:: runner.py _callers.py
 }
 
+test_pytest_goes_on_without_tests_that_need_a_gpu() {
+  needs_package pytest
+  compiled "$programs/fill_library.cu" libfill.so -g -lineinfo -shared -Xcompiler -fPIC
+  cp "$scripts/test_sharing.py" .
+  local pytest=("$python" -m pytest -W error)
+  exits 125 cudacheck "${pytest[@]}" -k 'not overrun'
+  exits 0 cudacheck --skip-unsupported --no-line-info --junit out.xml "${pytest[@]}" -k 'not overrun'
+  says "2 passed, 3 skipped" "verdict: clean, but 3 tests were skipped"
+  once "skipped: test_sharing.py::test_share[O'Neill, a b], since"
+  in_xml 'count(//testcase/skipped)' 3 out.xml
+  in_xml 'count(//testcase[@name="test_sharing.py::test_child_is_not_needed"]/system-out)' 1 out.xml
+  exits 1 cudacheck --skip-unsupported "${pytest[@]}" -k overrun
+  once "[out-of-bounds]"
+  lacks "needs a GPU, so"
+  # -I keeps cudacheck's plug-in out.
+  exits 125 cudacheck --skip-unsupported "$python" -I -m pytest -k 'not overrun'
+  exits 125 cudacheck --skip-unsupported sh -c "'$python' -m pytest -k 'not overrun'; true"
+}
+
 test_cache_without_lines_is_not_used() {
   needs_package pycuda
   export PYCUDA_CACHE_DIR=$PWD

@@ -8,3 +8,8 @@ extern "C" int fill(int count, int threads) {
   cudaDeviceSynchronize();
   return cudaFree(values);
 }
+
+extern "C" int share() {
+  cudaIpcMemHandle_t handle;
+  return cudaIpcGetMemHandle(&handle, nullptr);
+}
