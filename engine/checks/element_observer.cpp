@@ -221,7 +221,7 @@ bool Admit(ElementCells& cells, const AccessGroup& group, AccessClass kind, bool
 }
 
 LaneMask ObserveWithVectors(const ObservedAccess& access) {
-  const auto& [block, group, kind, updates, cell, values, rivals] = access;
+  const auto& [block, group, kind, updates, cell, values, rivals, maker] = access;
   const BlockOrder& order = block.races.order;
   ElementCellFormat& format = block.races.shared.element_format;
   ElementCells& cells = block.races.shared.variables[group.object->serial].elements;

@@ -64,6 +64,8 @@ LanesObserved ObserveEach(const ObservedAccess& access) {
   ShadowArena& arena = GlobalArenaOf(access.block);
   const GlobalShadow& shadow = access.block.launch().races.shadow;
   CoveredReads& covered = access.block.races.covered_reads;
+  RevisitedElements& revisits = access.block.races.revisits;
+  const uint64_t first_maker = access.maker;
   const bool may_be_covered = !kIsStore && MayBeCovered(access);
 
   // Nearer lanes are mostly those of a stride, whose shadow the last access has brought in.
@@ -82,9 +84,16 @@ LanesObserved ObserveEach(const ObservedAccess& access) {
     const uint64_t offset = group.offsets[lane], position = origin + offset;
     const uint32_t byte = position % ShadowLine::kBytes;
     const Element<kForm> element{ShadowChunk::LineAt(position), byte, form, LowBits(size) << byte};
-    if (may_be_covered && covered.Has(begin + offset - byte, element.bytes)) continue;
+    const Address line_address = begin + offset - byte;
+    if (may_be_covered && covered.Has(line_address, element.bytes)) continue;
+    const uint64_t maker = first_maker + (Cell(lane) << kThreadShift);
+    if (first_maker != 0 && revisits.Has(maker, line_address, element.bytes)) {
+      if (values != nullptr) CopyElement(group.At(lane), values + (lane << form), size);
+      continue;
+    }
     if (std::exchange(number, position / ShadowChunk::kBytes) != position / ShadowChunk::kBytes)
       chunk = &lock.Take(shadow.ChunkAt(table, number, arena));
+    if (chunk->ListOf(element.line) != nullptr) return {left, is_settled};
     const Cell now = first_cell + (Cell(lane) << kThreadShift);
 
     uint32_t met = 0;  // a bit for each plane
@@ -97,6 +106,8 @@ LanesObserved ObserveEach(const ObservedAccess& access) {
     }
 
     ShadowLine& latest = chunk->LineOf(plane, element.line, arena);
+    // Most elements see one access of a thread. Only a second is worth a place in `revisits`.
+    bool is_revisit = element.IsTouchedIn(latest) && order.HaveOneMoment(element.In(latest), now);
     if constexpr (kIsStore) {
       if (HasLane(met, kWritePlane + 1)) return {left, is_settled};
       if (!access.read_modify_write) {
@@ -104,6 +115,7 @@ LanesObserved ObserveEach(const ObservedAccess& access) {
             HasLane(met, kOverwrittenPlane) &&
             order.HaveOneMoment(element.In(chunk->planes[kOverwrittenPlane][element.line]), now);
         is_settled &= HasLane(met, kWritePlane) && has_moved_own;
+        is_revisit &= has_moved_own;
         if (HasLane(met, kWritePlane) && !has_moved_own &&
             !SameElement(group.At(lane), values + (lane << form), size)) {
           element.PutIn(chunk->LineOf(kOverwrittenPlane, element.line, arena), element.In(latest),
@@ -126,12 +138,13 @@ LanesObserved ObserveEach(const ObservedAccess& access) {
           farthest = distance;
         }
         if (may_be_covered && met == 0 && farthest == kOtherBlock)
-          covered.Add(begin + offset - byte, element.bytes);
+          covered.Add(line_address, element.bytes);
       }
     }
     const bool is_after_store = plane < kWritePlane && HasLane(met, kWritePlane);
     element.PutIn(latest, is_after_store ? now | kAfterStore : now, arena);
     if (values != nullptr) CopyElement(group.At(lane), values + (lane << form), size);
+    if (is_revisit && first_maker != 0) revisits.Add(maker, line_address, element.bytes);
   }
   return {0, is_settled};
 }

@@ -97,6 +97,8 @@ class LineObserver {
                         ShadowChunk::LineAt(position), bytes,
                         access_.cell + ((Cell(span.lane) - (byte >> form())) << kThreadShift)};
     const bool is_single = span.lanes == 1;
+    if (kSpace == Space::kGlobal && part.chunk.ListOf(part.line) != nullptr) [[unlikely]]
+      part.chunk.lists->Close(part.line, part.chunk, launch_.races.format, arena_);
 
     bool has_rivals = false, is_suspect = false;
     for (const int plane : Lanes(part.chunk.used & access_.rivals)) {

@@ -29,7 +29,7 @@ struct ObservedAccess {
   uint32_t warp() const { return (cell >> kThreadShift) / kLanes; }
   // The same for some of its lanes.
   ObservedAccess Of(const AccessGroup& some) const {
-    return {block, some, kind, read_modify_write, cell, values, rivals};
+    return {block, some, kind, read_modify_write, cell, values, rivals, maker};
   }
 
   Block& block;
@@ -39,6 +39,9 @@ struct ObservedAccess {
   Cell cell;                // of lane 0
   const std::byte* values;  // of a store
   uint32_t rivals;          // the planes to compare it with
+  // If a repeat of it may be left out: its cell of lane 0, with what the check asks of the site in
+  // the site's place.
+  uint64_t maker = 0;
 };
 
 // What a short cut for global memory has done.
@@ -61,6 +64,9 @@ class SimpleOrder {
   // Whether they have one epoch and one size too.
   bool HaveOneMoment(Cell a, Cell b) const {
     return ((a ^ b) & (kThreadBits | block_bits_ | epoch_bits_ | kFormBits)) == 0;
+  }
+  bool IsBehindBarrier(Cell earlier, Cell later) const {
+    return ((earlier ^ later) & block_bits_) == 0 && int64_t(earlier & epoch_bits_) < barrier_;
   }
   bool IsOrdered(Cell earlier, Cell later) const {
     if (HaveOneThread(earlier, later)) return true;
@@ -90,6 +96,12 @@ class SimpleOrder {
   Cell block_bits_, epoch_bits_;
   int64_t barrier_, meeting_;  // epochs, in their place in a cell
 };
+
+// Whether it is a plain load or store, as only those are ever listed.
+inline bool IsWeak(const ObservedAccess& access) {
+  return access.kind == AccessClass::kRead ||
+         (access.kind == AccessClass::kWrite && access.values != nullptr);
+}
 
 // Whether CoveredReads applies to this access to global memory.
 inline bool MayBeCovered(const ObservedAccess& access) {

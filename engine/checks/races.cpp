@@ -6,6 +6,7 @@
 #include "engine/checks/element_observer.h"
 #include "engine/checks/lane_observer.h"
 #include "engine/checks/line_observer.h"
+#include "engine/checks/pattern_observer.h"
 #include "engine/checks/run_observer.h"
 #include "engine/checks/stride_observer.h"
 #include "engine/checks/unfinished_copies.h"
@@ -149,14 +150,6 @@ void ObserveShared(ObservedAccess& access) { Vectorised<ObserveInSharedShadow>()
   }
 }
 
-// Whether the first lanes access consecutive elements. Then most likely all do but a few.
-bool BeginsWithSpan(const AccessGroup& group) {
-  const int first = FirstLane(group.lanes);
-  const int last = std::bit_width(group.lanes & 0xFFu << first) - 1;
-  return last - first > 2 &&
-         group.offsets[last] - group.offsets[first] == uint64_t(last - first) * group.bytes;
-}
-
 // Hands on the lanes that a short cut has left.
 template <bool (*Observe)(const ObservedAccess& access)>
 bool ObserveRest(const ObservedAccess& access, LanesObserved done) {
@@ -169,6 +162,11 @@ bool ObserveRest(const ObservedAccess& access, LanesObserved done) {
   return Observe(access.Of(rest)) && done.is_settled;
 }
 
+bool ObserveSpans(const ObservedAccess& access) {
+  return ObserveRest<ObserveInGlobalLines>(access,
+                                           ObservePatterns(access, int32_t(access.group.bytes)));
+}
+
 bool ObserveEachLane(const ObservedAccess& access) {
   Block& block = access.block;
   // A late record knows nothing of hand-overs either.
@@ -177,7 +175,7 @@ bool ObserveEachLane(const ObservedAccess& access) {
                                             block.races.listed_reads, GlobalArenaOf(block))) {
     return true;
   }
-  return ObserveRest<ObserveInGlobalLines>(access, ObserveLanes(access));
+  return ObserveRest<ObserveSpans>(access, ObserveLanes(access));
 }
 
 // True if making the same access again would leave the shadow as it is now.
@@ -185,24 +183,32 @@ bool ObserveGlobal(const ObservedAccess& access) {
   const AccessGroup& group = access.group;
   if (access.kind >= AccessClass::kWrite)
     access.block.launch().races.fields.BeforeWrite(group, GlobalArenaOf(access.block));
-  if (HasWholeLines(group)) return ObserveRest<ObserveInGlobalLines>(access, ObserveRuns(access));
-  if (group.halves != Halves::kScattered || BeginsWithSpan(group))
-    return ObserveInGlobalLines(access);
+  if (HasWholeLines(group)) return ObserveRest<ObserveSpans>(access, ObserveRuns(access));
+  if (group.halves == Halves::kContiguous) return ObserveSpans(access);
+  if (group.halves == Halves::kUniform) return ObserveInGlobalLines(access);
+  if (const int32_t stride = ShortStrideOf(group); stride != 0) {
+    const LanesObserved done = ObservePatterns(access, stride);
+    return uint32_t(stride) == group.bytes ? ObserveRest<ObserveInGlobalLines>(access, done)
+                                           : ObserveRest<ObserveEachLane>(access, done);
+  }
   return ObserveRest<ObserveEachLane>(access, ObserveStrides(access));
 }
 
+// Unrolling gives one access several sites, so a repeat goes by what the check asks of a site.
+uint32_t RoleOf(const AccessInfo& info) {
+  return uint32_t(info.access_class == AccessClass::kPeek) | info.read_modify_write << 1 |
+         info.stores_modified << 2 | info.sets_fixed_bits << 3 |
+         uint32_t(info.kind == AccessKind::kWrite) << 4;
+}
+
 // For a weak access in a loop. False if it is a repeat.
-bool ObserveUnlessRepeated(const ObservedAccess& access, const AccessInfo& info) {
+bool ObserveUnlessRepeated(ObservedAccess& access, const AccessInfo& info) {
   LaunchRaces& races = access.block.launch().races;
-  // Unrolling gives one access several sites, so the maker has only what the check asks of a site.
-  // That takes the bits of the lane, which are zero.
-  const uint32_t role = uint32_t(access.kind == AccessClass::kPeek) | info.read_modify_write << 1 |
-                        info.stores_modified << 2 | info.sets_fixed_bits << 3;
-  const uint64_t maker = races.format.WithoutSite(access.cell) | Cell{role} << kThreadShift;
+  const uint64_t maker = races.format.WithoutSite(access.cell) | Cell{RoleOf(info)} << kSiteShift;
   RepeatedAccesses::Entry* const entry = access.block.races.repeats.Find(maker, access.group, info);
-  if (entry != nullptr && entry->Holds(access.group) &&
-      !races.has_equal_stores.load(std::memory_order_relaxed)) {
-    return false;
+  if (!races.has_equal_stores.load(std::memory_order_relaxed)) {
+    if (entry != nullptr && entry->Holds(access.group)) return false;
+    access.maker = maker;
   }
   if (ObserveGlobal(access) && entry != nullptr) entry->Keep(access.group);
   return true;
@@ -254,7 +260,7 @@ bool RouteShared(Warp& warp, const Op& op, const AccessGroup& group, const std::
 }
 
 bool RouteGlobal(Warp& warp, const Op& op, const AccessGroup& group, const std::byte* values) {
-  const std::optional<ObservedAccess> access = Describe(warp, op, group, values);
+  std::optional<ObservedAccess> access = Describe(warp, op, group, values);
   if (!access) return false;
   const AccessInfo& info = op.info->access;
   if (info.may_repeat && info.ordering.strength == Strength::kWeak)
@@ -269,8 +275,12 @@ bool RouteGlobal(Warp& warp, const Op& op, const AccessGroup& group, const std::
                                      const std::byte* values) {
   if (warp.block->follows_copies()) [[unlikely]]
     ObserveCopies(warp, op, group);
-  return group.space == Space::kShared ? Vectorised<RouteShared>()(warp, op, group, values)
-                                       : Vectorised<RouteGlobal>()(warp, op, group, values);
+  if (group.space == Space::kShared) return Vectorised<RouteShared>()(warp, op, group, values);
+  if (op.info->access.access_class == AccessClass::kRead &&
+      warp.block->races.covered_reads.Has(group)) {
+    return false;
+  }
+  return Vectorised<RouteGlobal>()(warp, op, group, values);
 }
 
 }  // namespace cudacheck::engine

@@ -33,6 +33,7 @@ LanesObserved ObserveEachLine(const ObservedAccess& access) {
     if (std::exchange(number, position / ShadowChunk::kBytes) != position / ShadowChunk::kBytes)
       chunk = &lock.Take(races.shadow.ChunkAt(table, number, arena));
     const uint32_t line = ShadowChunk::LineAt(position);
+    if (chunk->ListOf(line) != nullptr) return so_far;
     const Cell run = access.cell + (Cell{lane} << kThreadShift);
     uint32_t met = 0;  // a bit for each plane
     for (const int each : Lanes(chunk->used & planes)) {

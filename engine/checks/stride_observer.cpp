@@ -184,10 +184,8 @@ struct StrideObserver {
 }  // namespace
 
 LanesObserved ObserveStrides(const ObservedAccess& access) {
-  const bool is_weak = access.kind == AccessClass::kRead ||
-                       (access.kind == AccessClass::kWrite && access.values != nullptr);
-  return is_weak ? Vectorised<StrideObserver>()(access)
-                 : LanesObserved{access.group.lanes, /*is_settled=*/true};
+  return IsWeak(access) ? Vectorised<StrideObserver>()(access)
+                        : LanesObserved{access.group.lanes, /*is_settled=*/true};
 }
 
 }  // namespace cudacheck::engine

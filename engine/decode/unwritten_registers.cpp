@@ -16,6 +16,7 @@
 #include "engine/decode/builder.h"
 #include "engine/decode/passes.h"
 #include "engine/run/undefined_accesses.h"
+#include "engine/run/warp.h"
 
 namespace cudacheck::engine {
 namespace {

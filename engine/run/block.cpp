@@ -30,6 +30,7 @@ void Block::Prepare(uint32_t workers) {
   if (launch_->settings.detect_races) launch_->races.pointees.Survey(*launch_);
   races.covered_reads.Clear();
   races.repeats.Clear();
+  races.revisits.Clear();
   // Blocks that wait for each other are all alive at once, and each would have traces of its own.
   races.traces.Reset(/*may_record=*/!launch_->cooperative && !launch_->code.waits &&
                      !launch_->distributes_shared);

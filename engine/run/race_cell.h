@@ -11,6 +11,8 @@ namespace cudacheck::engine {
 // kAfterStore and the form. The form is the binary logarithm of the access's size.
 using Cell = uint64_t;
 inline constexpr uint32_t kSiteShift = 4, kThreadShift = 54;
+// A site gets at least so many bits, so that a summary of it fits in its place.
+inline constexpr uint32_t kRoleBits = 5;
 inline constexpr Cell kFormBits = 7, kThreadBits = ~LowBits(kThreadShift);
 // Code that is compiled for one form has one of these.
 inline constexpr uint32_t kWordForm = 2, kPairForm = 3, kAnyForm = kFormBits;

@@ -13,7 +13,7 @@ constexpr Address kClaimMark = 1;
 }  // namespace
 
 CellFormat::CellFormat(uint64_t sites, uint64_t blocks)
-    : epoch_shift(kSiteShift + std::bit_width(sites)),
+    : epoch_shift(kSiteShift + std::max<uint32_t>(std::bit_width(sites), kRoleBits)),
       block_shift(std::max<int>(int(kThreadShift) - int(std::bit_width(blocks - 1)), epoch_shift)),
       epoch_bits(LowBits(block_shift) & ~LowBits(epoch_shift)),
       block_bits(LowBits(kThreadShift) & ~LowBits(block_shift)),

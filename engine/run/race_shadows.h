@@ -17,6 +17,7 @@
 #include "engine/run/access_group.h"
 #include "engine/run/claim.h"
 #include "engine/run/element_shadow.h"
+#include "engine/run/line_lists.h"
 #include "engine/run/pointee_uses.h"
 #include "engine/run/race_order.h"
 #include "engine/run/redundant_accesses.h"
@@ -27,7 +28,7 @@
 namespace cudacheck::engine {
 
 struct ShadowChunk {
-  static constexpr uint32_t kLines = 32, kBytes = kLines * ShadowLine::kBytes;
+  static constexpr uint32_t kLines = LineLists::kLines, kBytes = kLines * ShadowLine::kBytes;
 
   // The plane of a class's latest accesses. The next plane has earlier, concurrent ones.
   static constexpr int PlaneOf(AccessClass kind) { return 2 * int(kind); }
@@ -43,6 +44,10 @@ struct ShadowChunk {
     return planes[plane][line];
   }
   void AddPlane(int plane, ShadowArena& arena);
+  // Null unless the line has accesses that the planes lack.
+  const LineList* ListOf(uint32_t line) const {
+    return lists != nullptr ? lists->Find(line) : nullptr;
+  }
   // For a worker that does not hold the lock yet.
   template <typename Visit>
   void PeekAtLines(uint32_t wanted_planes, uint32_t line, Visit visit) {
@@ -53,6 +58,7 @@ struct ShadowChunk {
 
   SpinLock lock;      // of global memory
   uint32_t used = 0;  // a bit for each plane that is valid
+  LineLists* lists = nullptr;
   std::array<ShadowLine*, 2 * kAccessClasses> planes;
 };
 
@@ -201,6 +207,7 @@ struct BlockRaces {
   SharedTraces traces;
   CoveredReads covered_reads;
   RepeatedAccesses repeats;
+  RevisitedElements revisits;
   UnwrittenFields::List* listed_reads = nullptr;
 };
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "engine/code/op.h"
 #include "engine/run/access_group.h"
@@ -77,6 +78,41 @@ class RepeatedAccesses {
   std::array<std::array<Entry, 2 * kEach>, 2> entries_;
 };
 
+// The same for single threads that come back to their elements in any order, as in a sort or a
+// histogram of their own.
+class RevisitedElements {
+ public:
+  // `maker` stands for one thread, its epoch and the kind of access. `line` is a line's address,
+  // and `bytes` has a bit for each of its 64.
+  bool Has(uint64_t maker, Address line, uint64_t bytes) const {
+    if (is_empty_) return false;
+    const Entry& entry = entries_[IndexOf(maker, line)];
+    return entry.line == line && entry.maker == maker && (bytes & ~entry.bytes) == 0;
+  }
+  void Add(uint64_t maker, Address line, uint64_t bytes) {
+    if (std::exchange(is_empty_, false)) entries_.assign(1 << kIndexBits, {});
+    Entry& entry = entries_[IndexOf(maker, line)];
+    entry = {maker, line, entry.line == line && entry.maker == maker ? entry.bytes | bytes : bytes};
+  }
+  void Clear() { is_empty_ = true; }
+
+ private:
+  struct Entry {
+    uint64_t maker = 0;
+    Address line = 0;
+    uint64_t bytes = 0;
+  };
+  static constexpr int kIndexBits = 11;
+
+  static uint64_t IndexOf(uint64_t maker, Address line) {
+    constexpr uint64_t kGoldenRatio = 0x9E37'79B9'7F4A'7C15;
+    return (line / 64 * kGoldenRatio + maker * kGoldenRatio) >> (64 - kIndexBits);
+  }
+
+  bool is_empty_ = true;
+  std::vector<Entry> entries_;
+};
+
 // Bytes that have weak reads of two blocks in the shadow, and no write. Unless something orders
 // blocks, any later write races with one of these two, so no further read can matter.
 class CoveredReads {
@@ -86,6 +122,17 @@ class CoveredReads {
     if (is_empty_) return false;
     const Entry& entry = (*entries_)[IndexOf(line)];
     return entry.line == line && (bytes & ~entry.bytes) == 0;
+  }
+  // The same for all of a warp's access. False if that would take long to tell.
+  bool Has(const AccessGroup& group) const {
+    if (is_empty_ || group.halves == Halves::kScattered || group.HalfBytes() > 64) return false;
+    const uint64_t ones = ~uint64_t{0} >> (64 - group.HalfBytes());
+    const auto has_half = [&](Address begin) {
+      const uint32_t byte = begin % 64;
+      return Has(begin - byte, ones << byte) &&
+             (byte + group.HalfBytes() <= 64 || Has(begin - byte + 64, ones >> (64 - byte)));
+    };
+    return has_half(group.AddressOf(0)) && has_half(group.AddressOf(kHalfWarp));
   }
   void Add(Address line, uint64_t bytes) {
     if (std::exchange(is_empty_, false)) entries_ = std::make_unique<Entries>();

@@ -13,8 +13,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A worker claims its share of the blocks in about this many batches, so that the load evens out.
+// A worker claims its share of the blocks in no more than about this many batches.
 constexpr uint64_t kBatchesEach = 32, kLargestBatch = 64;
+constexpr auto kShortBatch = 300us;
 constexpr uint64_t kKeptClusters = 4;  // for the next launch
 
 constexpr auto kWorthHelp = 40us;  // a shorter launch is over before helpers have woken
@@ -52,10 +53,7 @@ void Worker::Run(LaunchState& launch, uint32_t workers, std::function<void()> ca
   polling_since_.reset();
   stuck_generation_ = 0;
   stall_state_ = {};
-  // Neighbouring blocks share cache lines, so they go to one worker.
-  batch_ = launch.code.polls || launch.settings.rehearses
-               ? 1
-               : std::clamp<uint64_t>(launch.turns / (kBatchesEach * workers), 1, kLargestBatch);
+  batch_ = 0;
   Prepare();
   launch.stalls.Join();
   for (size_t share = launch.parking.size() / workers; share > 0 && Admit();) --share;
@@ -106,6 +104,18 @@ bool Worker::CanAdmit() const {
   return launch_->schedule.HasInOrder(launch_->last_turn()) && HasRoom();
 }
 
+// Neighbouring blocks share cache lines, so they go to one worker. Batches that are soon over grow,
+// but shrink again towards the end, so that the load evens out.
+uint64_t Worker::NextBatchSize() {
+  if (launch_->code.polls || launch_->settings.rehearses) return 1;
+  const auto now = std::chrono::steady_clock::now();
+  const bool was_short = now - std::exchange(batch_start_, now) < kShortBatch;
+  const uint64_t wanted = was_short ? 2 * batch_ : batch_ / 2;
+  const uint64_t least = launch_->turns / (kBatchesEach * workers_);
+  const uint64_t most = (launch_->turns - end_) / (2 * workers_);
+  return batch_ = std::clamp<uint64_t>(std::max(least, std::min(wanted, most)), 1, kLargestBatch);
+}
+
 std::optional<uint64_t> Worker::ClaimTurn() {
   BlockSchedule& schedule = launch_->schedule;
   while (schedule.HasAhead()) {
@@ -115,7 +125,7 @@ std::optional<uint64_t> Worker::ClaimTurn() {
     schedule.FinishAhead();
   }
   if (next_ == end_) {
-    const BlockSchedule::Batch batch = schedule.Claim(batch_);
+    const BlockSchedule::Batch batch = schedule.Claim(NextBatchSize());
     next_ = batch.next;
     end_ = batch.end;
   }

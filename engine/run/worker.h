@@ -47,6 +47,7 @@ class Worker {
   void Prepare();
   bool HasRoom() const;
   bool CanAdmit() const;
+  uint64_t NextBatchSize();
   std::optional<uint64_t> ClaimTurn();
   bool Admit();
   bool AdmitMore();
@@ -61,9 +62,10 @@ class Worker {
   uint32_t workers_ = 1;
   std::function<void()> call_for_help_;
   uint64_t next_ = 0, end_ = 0, batch_ = 1;  // the turns that it has claimed
-  uint64_t finished_ = 0;                    // blocks of which Progress has not been told
-  Cost spent_ = 0;                           // of which the launch has not been told
-  std::vector<uint64_t> ahead_;              // the turns that it runs ahead of their order
+  std::chrono::steady_clock::time_point batch_start_;
+  uint64_t finished_ = 0;        // blocks of which Progress has not been told
+  Cost spent_ = 0;               // of which the launch has not been told
+  std::vector<uint64_t> ahead_;  // the turns that it runs ahead of their order
   // The ops run since a block began to poll, and how many of the launch's had finished by then.
   uint64_t effort_ = 0;
   std::optional<uint64_t> polling_since_;

@@ -30,22 +30,23 @@ bool IsShared(uint32_t array) { return array >= 2; }
 
 // A random kernel is a list of steps, which all threads go through, once or in a loop.
 
-// Threads whose number in the grid, or in the block, lies in a range.
+// Threads whose number in the grid, or in the block, lies in a range and has the wanted low bits.
 struct Threads {
   bool Has(uint32_t thread) const {
-    return (in_block ? thread % kThreads : thread) - first < count;
+    return (in_block ? thread % kThreads : thread) - first < count && (thread & bits) == wanted;
   }
 
   bool in_block = false;
-  uint32_t first = 0, count = kAll;
+  uint32_t first = 0, count = kAll, bits = 0, wanted = 0;
 };
 
 enum class Way { kWeak, kVolatile, kAtomicInBlock, kAtomic };
 
 struct Access {
   uint32_t OffsetOf(uint32_t thread) const {
-    return (((((by_block ? thread % kThreads : thread) ^ flip) >> shift) * stride + start) * size) %
-           array_bytes;
+    const uint32_t index = ((by_block ? thread % kThreads : thread) ^ flip) >> shift;
+    const uint32_t field = thread * turn / 2 % fields;
+    return (index * stride + index / 16 * row_gap + start + field) * size % array_bytes;
   }
   bool is_atomic() const { return way >= Way::kAtomicInBlock; }
   // All bytes of an element have this value.
@@ -57,6 +58,8 @@ struct Access {
   bool writes = false, by_block = false, varies = true;
   bool counts_turns = false;  // the value goes up with each turn of the kernel's loop
   uint32_t flip = 0, shift = 0, stride = 1, start = 0, value = 0;
+  uint32_t row_gap = 0;           // elements after every 16 threads
+  uint32_t fields = 1, turn = 0;  // from turn to turn, each thread picks one of so many elements
 };
 
 // Of the first `warps` of each block.
@@ -89,17 +92,29 @@ struct Delay {
 
 using Step = std::variant<Access, Barrier, WarpSync, HandOver, Delay>;
 
-enum class Mix { kBarriers, kPartialBarriers, kStructs, kLoops, kHandOvers, kAnyHandOvers };
+enum class Mix {
+  kBarriers,
+  kPartialBarriers,
+  kStructs,
+  kRows,
+  kOwnRows,
+  kLoops,
+  kHandOvers,
+  kAnyHandOvers
+};
 
 // An access counts as a repeat from its third or fourth time on.
-uint32_t TurnsOf(Mix mix) { return mix == Mix::kLoops ? 5 : 1; }
+uint32_t TurnsOf(Mix mix) { return mix == Mix::kOwnRows ? 12 : mix == Mix::kLoops ? 5 : 1; }
 
 std::vector<Step> Unrolled(std::vector<Step> steps, uint32_t turns) {
   std::vector<Step> all;
   for (uint32_t turn = 0; turn < turns; ++turn) {
     for (Step& step : steps) {
       all.push_back(step);
-      if (auto* access = std::get_if<Access>(&step)) access->value += access->counts_turns;
+      if (auto* access = std::get_if<Access>(&step)) {
+        access->value += access->counts_turns;
+        ++access->turn;
+      }
     }
   }
   return all;
@@ -115,14 +130,19 @@ class Generator {
       habit.stride = OneOf({1, 1, 1, 3});
       habit.start = OneOf({0, 0, 5});
       if (mix_ == Mix::kStructs) habit.stride = OneOf({2, 4, 4, 7, 8, 13});
+      if (mix_ == Mix::kOwnRows) habit.stride = OneOf({4, 7, 13});
+      if (mix_ == Mix::kRows) habit.row_gap = OneOf({0, 3, 9});
     }
     hand_overs_ = mix_ < Mix::kHandOvers ? 0 : OneOf({1, 1, 2, 3});
     // The engine lets a release stay in force, so a second hand-over could mend a faulty one.
     may_be_faulty_ = hand_overs_ == 1 || mix_ == Mix::kAnyHandOvers;
     focus_ = Below(kArrays.size());
-    const bool loops = mix_ == Mix::kLoops;
+    const bool loops = TurnsOf(mix_) > 1;
     for (uint32_t left = loops ? 2 + Below(3) : 4 + Below(8); left != 0; --left) {
-      steps_.emplace_back(mix_ == Mix::kStructs ? AFieldAccess() : AnAccess());
+      steps_.emplace_back(mix_ == Mix::kStructs   ? AFieldAccess()
+                          : mix_ == Mix::kRows    ? ARowAccess()
+                          : mix_ == Mix::kOwnRows ? AnOwnRowAccess()
+                                                  : AnAccess());
       if (Below(8) == 0) steps_.emplace_back(Delay{{false, Below(kAll), 1}});
       if (Below(loops ? 5 : 2) == 0) AddOrder();
     }
@@ -180,6 +200,34 @@ class Generator {
     return access;
   }
 
+  // To rows that fill no whole lines, as in a red-black sweep: mostly even threads write their own
+  // elements, and read their neighbours'.
+  Access ARowAccess() {
+    const uint32_t array = Below(2);
+    Access access = habits_[array];
+    access.array = array;
+    access.array_bytes = kStructArrayBytes;
+    access.writes = Below(3) == 0;
+    access.flip = Below(20) == 0 ? OneOf({1, 2, 31}) : array * (focus_ % 2) * 31;
+    access.threads.bits = OneOf({1, 1, 1, 1, 1, 1, 1, 1, 3, 5, 0});
+    if (Below(6) == 0) access.threads = {Below(2) == 0, Below(kThreads), OneOf({1, 2, 20}), 1};
+    access.start += access.stride * (access.writes ? OneOf({2, 2, 2, 2, 2, 2, 2, 2, 2, 4})
+                                                   : OneOf({1, 1, 1, 2, 2, 2, 3, 3, 3, 0}));
+    if (Below(30) == 0) access.threads.wanted = access.threads.bits & 1;
+    if (access.size == 4 && Below(20) == 0) access.way = Way(1 + Below(3));
+    access.varies = Below(2) != 0;
+    access.value = access.varies ? Below(256) : Below(2);
+    return access;
+  }
+
+  // In a loop, to one of the thread's own few elements. Now and then it reaches the next thread's.
+  Access AnOwnRowAccess() {
+    Access access = AFieldAccess();
+    access.fields = Below(8) == 0 ? access.stride + 1 : 3;
+    access.counts_turns = Below(2) == 0;
+    return access;
+  }
+
   void AddOrder() {
     if (hand_overs_ != 0 && Below(4) != 0) return AddHandOver();
     const bool is_partial = mix_ != Mix::kBarriers && mix_ != Mix::kHandOvers && Below(2) == 0;
@@ -216,18 +264,22 @@ class Generator {
 // The kernel's text. In it, t is the thread's number in the grid and u that in the block.
 
 std::string Guard(const Threads& threads) {
-  return absl::StrFormat("sub.u32 x, %s, %d; setp.lt.u32 p, x, %d;", threads.in_block ? "u" : "t",
-                         threads.first, threads.count);
+  return absl::StrFormat(
+      "sub.u32 x, %s, %d; setp.lt.u32 p, x, %d; and.b32 x, t, %d; setp.eq.and.u32 p, x, %d, p;",
+      threads.in_block ? "u" : "t", threads.first, threads.count, threads.bits, threads.wanted);
 }
 
 std::string TextOf(const Access& access) {
   std::string text = absl::StrFormat(
-      "%s xor.b32 x, %s, %d; shr.u32 x, x, %d; mad.lo.u32 x, x, %d, %d; mul.lo.u32 x, x, %d;"
+      "%s xor.b32 x, %s, %d; shr.u32 x, x, %d; shr.u32 v, x, 4; mad.lo.u32 x, x, %d, %d;"
+      "mad.lo.u32 x, v, %d, x; mul.lo.u32 v, t, turn; shr.u32 v, v, 1; rem.u32 v, v, %d;"
+      "add.u32 x, x, v; mul.lo.u32 x, x, %d;"
       "and.b32 x, x, %d; cvt.u64.u32 q, x; add.u64 q, q, %s;"
       "add.u32 v, %s, %d; add.u32 v, v, %s; and.b32 v, v, 255; mul.lo.u32 v, v, 0x01010101; @p ",
       Guard(access.threads), access.by_block ? "u" : "t", access.flip, access.shift, access.stride,
-      access.start, access.size, access.array_bytes - 1, kArrays[access.array],
-      access.varies ? "t" : "0", access.value, access.counts_turns ? "turn" : "0");
+      access.start, access.row_gap, access.fields, access.size, access.array_bytes - 1,
+      kArrays[access.array], access.varies ? "t" : "0", access.value,
+      access.counts_turns ? "turn" : "0");
   const char* space = IsShared(access.array) ? ".shared" : ".global";
   const char* scope = access.way == Way::kAtomicInBlock ? ".relaxed.cta" : ".relaxed.gpu";
   if (access.is_atomic() && access.writes)
@@ -471,6 +523,12 @@ TEST(RaceReference, AgreesOnBarriersOfSomeLanesOrWarps) {
 }
 
 TEST(RaceReference, AgreesOnArraysOfStructs) { EXPECT_LT(ShareOfMisses(Mix::kStructs), kRarely); }
+
+TEST(RaceReference, AgreesOnRowsThatFillNoLines) { EXPECT_LT(ShareOfMisses(Mix::kRows), kRarely); }
+
+TEST(RaceReference, AgreesOnLoopsInOwnRows) {
+  EXPECT_LT(ShareOfMisses(Mix::kOwnRows), 2 * kRarely);
+}
 
 TEST(RaceReference, AgreesOnLoops) { EXPECT_LT(ShareOfMisses(Mix::kLoops), 2 * kRarely); }
 

@@ -1,6 +1,7 @@
 // The race check's short cuts must leave its verdicts as they are. Each test takes one to its edge.
 #include "absl/strings/str_cat.h"
 #include "engine/run/element_shadow.h"
+#include "engine/run/line_lists.h"
 #include "gmock/gmock.h"
 #include "tests/unit/engine/fixture.h"
 
@@ -233,6 +234,65 @@ TEST_F(RaceShortcuts, WholeLinesKeepTheirOwners) {
   EXPECT_EQ(race.other.thread.x, 16u);
   const std::string stores = "st.global.u32 [at], 1; st.global.u32 [at], 2;";
   EXPECT_FALSE(IsClean(stores + "setp.eq.u32 p, t, 100; @p st.global.u32 [a], 2;", 3));
+}
+
+TEST_F(RaceShortcuts, AListGivesUpTheThreadAndTheKindOfItsAccesses) {
+  for (const int stride : {3, -3}) {
+    const std::string pixel = absl::StrCat("mad.wide.s32 q, t, ", stride, R"(, a;
+      ld.global.u8 x, [q+500]; ld.global.u8 y, [q+501]; st.global.u8 [q+501], 9;
+      st.global.u8 [q+502], 9; setp.eq.u32 p, t, 100;)");
+    const auto foreign = [&](int colour, int value) {
+      return absl::StrCat(pixel, "@p st.global.u8 [a+", 500 + 37 * stride + colour, "], ", value,
+                          ";");
+    };
+    EXPECT_TRUE(IsClean(foreign(2, 9), 2));
+    const auto with_load = OnlyFault<DataRace>(foreign(0, 7), 2);
+    EXPECT_EQ(with_load.other.thread.x, 37u);
+    EXPECT_EQ(with_load.other_access, AccessKind::kRead);
+    const auto with_store = OnlyFault<DataRace>(foreign(2, 7), 2);
+    EXPECT_EQ(with_store.other.thread.x, 37u);
+    EXPECT_EQ(with_store.other_access, AccessKind::kWrite);
+  }
+}
+
+TEST_F(RaceShortcuts, EveryKindOfAccessMeetsThoseOfAList) {
+  const std::string listed = "mad.wide.u32 q, t, 8, a; ld.global.u32 x, [q];";
+  for (const char* later :
+       {"st.global.u32 [at], 1;", "st.global.u32 [at+4], 1;", "st.global.u32 [q+8], 1;",
+        "st.global.u32 [a+8], 1;", "st.volatile.global.u32 [at], 1;",
+        "xor.b32 y, t, 5; mad.wide.u32 q, y, 8, a; st.global.u32 [q], 1;"}) {
+    EXPECT_EQ(OnlyFault<DataRace>(listed + later, 1, 32).other_access, AccessKind::kRead) << later;
+    EXPECT_TRUE(IsClean(absl::StrCat(listed, "bar.sync 0;", later), 1, 32)) << later;
+  }
+}
+
+TEST_F(RaceShortcuts, AFullListKeepsItsAccesses) {
+  std::string loads = "mad.wide.u32 q, t, 8, a; ld.global.u32 x, [q];";
+  for (uint32_t i = 0; i < LineList::kLongest; ++i) loads += "ld.global.u32 x, [q+4];";
+  EXPECT_TRUE(IsClean(loads + "st.global.u32 [q], 1;"));
+  EXPECT_EQ(OnlyFault<DataRace>(loads + "setp.eq.u32 p, t, 60; @p st.global.u32 [a+24], 1;")
+                .other.thread.x,
+            3u);
+}
+
+// Odd threads change between two elements, so no turn repeats the last for the whole warp.
+TEST_F(RaceShortcuts, AThreadThatComesBackToAnElementIsStillSeen) {
+  const std::string own = R"(xor.b32 y, t, 5; mad.wide.u32 q, y, 8, a; and.b32 y, t, z;
+    and.b32 y, y, 1; mad.wide.u32 q, y, 4, q;)";
+  const std::string last = "setp.eq.u32 p, t, 63;";
+  const auto agreeing_until = [&](int turn) {
+    return Loop(9, absl::StrCat(own, "setp.lt.u32 p, z, ", turn,
+                                "; selp.u32 x, 1, 2, p; st.global.u32 [q], x;")) +
+           last + "@p st.global.u32 [a+40], 2;";
+  };
+  EXPECT_TRUE(IsClean(agreeing_until(0)));
+  EXPECT_EQ(OnlyFault<DataRace>(agreeing_until(8)).other.thread.x, 0u);
+
+  const std::string turn = own + "st.global.u32 [q], z; setp.eq.u32 p, z, 7; @p bar.sync 0;";
+  const std::string load = last + "@p ld.global.u32 x, [a+40];";
+  EXPECT_TRUE(IsClean(Loop(8, turn) + load));
+  EXPECT_EQ(rig.Read(zeros, 11)[10], 7u);
+  EXPECT_EQ(OnlyFault<DataRace>(Loop(9, turn) + load).other_access, AccessKind::kWrite);
 }
 
 // Each thread copies its right neighbour's element, through the first pointers of two tables.
