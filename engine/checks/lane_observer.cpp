@@ -68,10 +68,13 @@ LanesObserved ObserveEach(const ObservedAccess& access) {
   const uint64_t first_maker = access.maker;
   const bool may_be_covered = !kIsStore && MayBeCovered(access);
 
-  // Nearer lanes are mostly those of a stride, whose shadow the last access has brought in.
+  // The last access has mostly brought in the shadow of nearer lanes, and of lanes that only move
+  // along their rows.
   constexpr uint64_t kFarApart = 64 << 10;
-  if (group.offsets[std::bit_width(group.lanes) - 1] - group.offsets[FirstLane(group.lanes)] >
-      kFarApart) {
+  const uint64_t lowest = group.offsets[FirstLane(group.lanes)];
+  const Address first_line = (begin + lowest) / ShadowLine::kBytes;
+  if (group.offsets[std::bit_width(group.lanes) - 1] - lowest > kFarApart &&
+      std::exchange(access.block.races.prefetched_line, first_line) != first_line) {
     PrefetchShadow(access, table, origin);
   }
 
@@ -93,7 +96,7 @@ LanesObserved ObserveEach(const ObservedAccess& access) {
     }
     if (std::exchange(number, position / ShadowChunk::kBytes) != position / ShadowChunk::kBytes)
       chunk = &lock.Take(shadow.ChunkAt(table, number, arena));
-    if (chunk->ListOf(element.line) != nullptr) return {left, is_settled};
+    if (chunk->ListOf(element.line) != nullptr) return {left, is_settled, /*has_met_list=*/true};
     const Cell now = first_cell + (Cell(lane) << kThreadShift);
 
     uint32_t met = 0;  // a bit for each plane

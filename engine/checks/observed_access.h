@@ -46,8 +46,9 @@ struct ObservedAccess {
 
 // What a short cut for global memory has done.
 struct LanesObserved {
-  LaneMask left;    // for the line observer
-  bool is_settled;  // see ObserveInGlobalLines
+  LaneMask left;              // for the line observer
+  bool is_settled;            // see ObserveInGlobalLines
+  bool has_met_list = false;  // the first lane that is left may fit into its line's list
 };
 
 // How far an earlier access is from the one at hand. It is signed, since vectors compare only so.

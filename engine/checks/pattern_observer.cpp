@@ -5,7 +5,7 @@
 namespace cudacheck::engine {
 namespace {
 
-// With fewer lanes in a line, a claim (run/claim.h) is the shorter way.
+// With fewer lanes in a line, a list would take more room than their cells.
 constexpr int32_t kLongestStride = 16;
 
 // By form: the bytes of each set of eight consecutive elements, as far as they fit a line.
@@ -127,25 +127,43 @@ class PatternObserver {
       if (plane == kWritePlane) written = line.bytes & part.bytes;
     }
     if (list != nullptr) written |= list->written & part.bytes;
-    // Such a store would have to move the earlier one to the plane of the overwritten.
-    if (kStores && written != 0 && !access_.read_modify_write) return false;
+    // The load of a read-modify-write races with all that the overwritten store would.
+    const bool compares_values = kStores && written != 0 && !access_.read_modify_write;
+    if (compares_values && list == nullptr) return false;
 
     if (list == nullptr || ((list->read | list->written) & part.bytes) == 0) {
-      if (TryToJoinRun(part, written)) return true;
+      if (!compares_values && TryToJoinRun(part, written)) return true;
     } else if ((kStores || written != 0) && !IsOrdered(*list, part)) {
       return false;
     }
-    if (list != nullptr && list->length == LineList::kLongest) return false;
-    if (chunk.lists == nullptr) chunk.lists = new (arena_.Allocate<LineLists>()) LineLists;
-    chunk.lists->Add(part.line,
-                     {.cell = cell_,
-                      .bytes = part.bytes,
-                      .barrier = races_.order.barrier(),
-                      .first = int16_t(part.first),
-                      .stride = int8_t(stride_),
-                      .stores = kStores},
-                     arena_);
+    const uint64_t changed = compares_values ? ChangedBytes(part) : 0;
+    const uint32_t entries = changed != 0 && changed != part.bytes ? 2 : 1;
+    if (list != nullptr && list->length + entries > LineList::kLongest) return false;
+    if (changed != 0) List(part, changed, /*overwrites=*/true);
+    if (changed != part.bytes) List(part, part.bytes & ~changed, /*overwrites=*/false);
     return true;
+  }
+
+  uint64_t ChangedBytes(const Part& part) const {
+    uint64_t changed = 0;
+    for (const int lane : Lanes(part.lanes)) {
+      if (!SameElement(access_.group.At(lane), access_.values + (lane << form()), size()))
+        changed |= LowBits(size()) << (part.first + stride_ * lane);
+    }
+    return changed;
+  }
+
+  void List(const Part& part, uint64_t bytes, bool overwrites) {
+    if (chunk_->lists == nullptr) chunk_->lists = new (arena_.Allocate<LineLists>()) LineLists;
+    chunk_->lists->Add(part.line,
+                       {.cell = cell_,
+                        .bytes = bytes,
+                        .barrier = races_.order.barrier(),
+                        .first = int16_t(part.first),
+                        .stride = int8_t(stride_),
+                        .stores = kStores,
+                        .overwrites = overwrites},
+                       arena_);
   }
 
   // `written` are those of its bytes that have a store in the planes.

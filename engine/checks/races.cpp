@@ -175,7 +175,15 @@ bool ObserveEachLane(const ObservedAccess& access) {
                                             block.races.listed_reads, GlobalArenaOf(block))) {
     return true;
   }
-  return ObserveRest<ObserveSpans>(access, ObserveLanes(access));
+  const LanesObserved done = ObserveLanes(access);
+  return done.has_met_list ? ObserveRest<ObserveSpans>(access, done)
+                           : ObserveRest<ObserveInGlobalLines>(access, done);
+}
+
+bool ObserveShortStrides(const ObservedAccess& access) {
+  const int32_t stride = ShortStrideOf(access.group);
+  return stride != 0 ? ObserveRest<ObserveEachLane>(access, ObservePatterns(access, stride))
+                     : ObserveEachLane(access);
 }
 
 // True if making the same access again would leave the shadow as it is now.
@@ -186,12 +194,14 @@ bool ObserveGlobal(const ObservedAccess& access) {
   if (HasWholeLines(group)) return ObserveRest<ObserveSpans>(access, ObserveRuns(access));
   if (group.halves == Halves::kContiguous) return ObserveSpans(access);
   if (group.halves == Halves::kUniform) return ObserveInGlobalLines(access);
-  if (const int32_t stride = ShortStrideOf(group); stride != 0) {
-    const LanesObserved done = ObservePatterns(access, stride);
-    return uint32_t(stride) == group.bytes ? ObserveRest<ObserveInGlobalLines>(access, done)
-                                           : ObserveRest<ObserveEachLane>(access, done);
-  }
-  return ObserveRest<ObserveEachLane>(access, ObserveStrides(access));
+  const int32_t stride = ShortStrideOf(group);
+  if (stride == int32_t(group.bytes)) return ObserveSpans(access);
+  if (stride == 0) return ObserveRest<ObserveEachLane>(access, ObserveStrides(access));
+  // A claim is shorter still, but only if the next block begins in another chunk.
+  const bool fills_chunks =
+      std::abs(stride) * access.block.launch().threads_per_block % ShadowChunk::kBytes == 0;
+  return fills_chunks ? ObserveRest<ObserveShortStrides>(access, ObserveStrides(access))
+                      : ObserveShortStrides(access);
 }
 
 // Unrolling gives one access several sites, so a repeat goes by what the check asks of a site.

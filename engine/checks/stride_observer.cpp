@@ -9,7 +9,10 @@ namespace cudacheck::engine {
 namespace {
 
 // To hand a chunk over takes a walk through the list.
-constexpr uint32_t kMostListed = 1 << 13;
+constexpr uint32_t kMostListed = 1 << 17;
+// The chunks between lanes are claimed too. That pays in a loop, in which each lane most likely
+// walks along its row.
+constexpr int64_t kWidestStride = ShadowChunk::kBytes, kWidestStrideInLoop = 64 << 10;
 // To look at more would take longer than to give each lane a cell.
 constexpr size_t kMostSuspects = 128;
 // Fewer lanes say little about whose memory it is.
@@ -31,7 +34,8 @@ std::optional<StridedAccess> AsStrided(const ObservedAccess& access, int32_t usu
     const int64_t distance = group.offsets[FirstLane(later)] - group.offsets[lane];
     if (const int gap = FirstLane(later) - lane; distance != stride * gap) stride = distance / gap;
   }
-  if (std::abs(stride) < group.bytes || std::abs(stride) > ShadowChunk::kBytes) return std::nullopt;
+  const int64_t widest = access.maker != 0 ? kWidestStrideInLoop : kWidestStride;
+  if (std::abs(stride) < group.bytes || std::abs(stride) > widest) return std::nullopt;
   const uint64_t first = group.offsets[lane] - stride * lane;
   uint64_t differences = 0;
 #pragma GCC unroll 8
@@ -67,25 +71,41 @@ bool MayConflict(const StridedAccess& earlier, const StridedAccess& later) {
   return false;
 }
 
-bool MayConflict(OwnClaim& own, const StridedAccess& access, Range hull) {
+// Adds the access to its warp's share. It may widen that even if it is not listed in the end.
+const OwnClaim::WarpShare& AddToShare(OwnClaim& own, const StridedAccess& access, Range hull) {
   std::vector<OwnClaim::Recent>& recent = own.recent;
   if (recent.empty() || recent.back().access.barrier != access.barrier) {
     recent.clear();
-    own.turn = 0;
+    own.turn = own.warps = 0;
     own.others = {};
-  } else if (recent.back().access.warp() != access.warp()) {
-    for (; own.turn < recent.size(); ++own.turn)
-      own.others = HullOf(own.others, recent[own.turn].hull);
+  } else if (own.warp != access.warp()) {
+    own.turn = recent.size();
+    own.others = {};
+    for (const int warp : Lanes(own.warps & ~(1u << access.warp())))
+      own.others = HullOf(own.others, own.shares[warp].hull);
   }
-  const bool begins_turn = own.turn == recent.size();
+  own.warp = access.warp();
+  OwnClaim::WarpShare& share = own.shares[access.warp()];
   const int64_t least = access.first, most = least + access.bytes();
-  own.least = begins_turn ? least : std::min(own.least, least);
-  own.most = begins_turn                                    ? most
-             : recent.back().access.stride != access.stride ? INT64_MAX / 2
-                                                            : std::max(own.most, most);
-  const bool keeps_apart = own.most - own.least <= std::abs(access.stride);
-  const std::span suspects(recent.begin() + ptrdiff_t(own.others.Overlaps(hull) ? 0 : own.turn),
-                           keeps_apart ? recent.begin() + ptrdiff_t(own.turn) : recent.end());
+  if (!HasLane(own.warps, access.warp())) {
+    own.warps |= 1u << access.warp();
+    return share = {hull, least, most, access.stride, recent.size()};
+  }
+  share.hull = HullOf(share.hull, hull);
+  share.least = std::min(share.least, least);
+  share.most = share.stride != access.stride ? INT64_MAX / 2 : std::max(share.most, most);
+  return share;
+}
+
+bool MayConflict(OwnClaim& own, const StridedAccess& access, Range hull) {
+  const OwnClaim::WarpShare& share = AddToShare(own, access, hull);
+  const bool keeps_apart = share.most - share.least <= std::abs(access.stride);
+  bool meets_others = false;
+  for (const int warp : Lanes(own.others.Overlaps(hull) ? own.warps & ~(1u << access.warp()) : 0))
+    meets_others |= own.shares[warp].hull.Overlaps(hull);
+  const size_t begin = meets_others ? 0 : keeps_apart ? own.turn : share.first;
+  const std::span suspects =
+      std::span(own.recent).first(keeps_apart ? own.turn : own.recent.size()).subspan(begin);
   return suspects.size() > kMostSuspects ||
          std::ranges::any_of(suspects, [&](const OwnClaim::Recent& earlier) {
            return (earlier.access.stores || access.stores) && earlier.hull.Overlaps(hull) &&

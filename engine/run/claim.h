@@ -48,8 +48,13 @@ class Claim {
  public:
   // Under the lock.
   void List(const StridedAccess& access, ShadowArena& arena) {
-    if (listed % Page::kEntries == 0) AddPage(arena);
-    last_->entries[listed++ % Page::kEntries] = access;
+    if (last_ == nullptr || last_->size == last_->room) AddPage(access, arena);
+    Page& page = *last_;
+    page.entries[page.size++] = access;
+    page.least = std::min(page.least, access.first);
+    page.most = std::max(page.most, access.first + access.bytes());
+    page.has_one_stride &= access.stride == page.entries[0].stride;
+    ++listed;
   }
   // Under the lock. `chunk` is empty.
   void HandOver(uint64_t number, ShadowChunk& chunk, const CellFormat& format, ShadowArena& arena);
@@ -59,14 +64,18 @@ class Claim {
   uint64_t begin = 0, end = 0;  // chunks that it is sure to have still
 
  private:
+  // With its bounds, a hand-over can skip most of a long list.
   struct Page {
-    static constexpr uint32_t kEntries = 16;
+    bool MayReach(Range positions) const;
 
     Page* next = nullptr;
-    std::array<StridedAccess, kEntries> entries;
+    StridedAccess* entries;
+    uint32_t room, size = 0;
+    int64_t least, most;  // the bytes that lane 0 would have
+    bool has_one_stride = true;
   };
 
-  void AddPage(ShadowArena& arena);
+  void AddPage(const StridedAccess& first, ShadowArena& arena);
 
   Page *first_ = nullptr, *last_ = nullptr;
 };
@@ -78,16 +87,26 @@ struct OwnClaim {
     Range hull;
   };
 
+  // All the recent accesses of one warp.
+  struct WarpShare {
+    Range hull;
+    // Where they lie for lane 0, if they have one stride. While that spans no more than the
+    // stride, each lane has kept to itself.
+    int64_t least = 0, most = 0;
+    int32_t stride = 0;
+    size_t first = 0;  // in `recent`
+  };
+
   const MemoryObject* object = nullptr;
   Claim* claim = nullptr;
-  // The accesses since the last barrier. Those from `turn` on are of one warp, and `others` is the
-  // hull of the rest.
+  // The accesses since the last barrier. Those from `turn` on are of `warp`, and `others` is the
+  // hull of the other warps'.
   std::vector<Recent> recent;
   size_t turn = 0;
   Range others;
-  // Where those of the turn lie for lane 0, if they have one stride. While that spans no more than
-  // the stride, each lane has kept to itself.
-  int64_t least = 0, most = 0;
+  uint32_t warp = 0;
+  uint32_t warps = 0;  // a bit for each that has a share
+  std::array<WarpShare, kMostWarps> shares;
 };
 
 }  // namespace cudacheck::engine

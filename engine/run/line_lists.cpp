@@ -20,7 +20,8 @@ namespace cudacheck::engine {
     const ListedAccess& access = *latest_first[--count];
     ForEachGrain(access.bytes, access.size(), [&](uint32_t byte, uint64_t) {
       const LateRecord record{access.cell + (Cell(access.LaneAt(byte)) << kThreadShift),
-                              line * ShadowLine::kBytes + byte, access.barrier, access.stores};
+                              line * ShadowLine::kBytes + byte, access.barrier, access.stores,
+                              access.overwrites};
       record.PutInto(chunk, format, arena);
     });
   }

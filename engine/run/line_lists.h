@@ -31,7 +31,8 @@ struct ListedAccess {
   uint32_t barrier;  // see BlockOrder
   int16_t first;     // where lane 0 would be, from the line's start
   int8_t stride;
-  bool stores;  // to bytes without an earlier store, unless it is a read-modify-write
+  bool stores : 1;
+  bool overwrites : 1;  // see LateRecord
 };
 
 struct LineList {

@@ -203,6 +203,7 @@ struct BlockRaces {
   absl::flat_hash_map<std::pair<Address, uint32_t>, AgreeingStores> agreeing;
   std::array<OwnClaim, 4> claims;
   uint32_t claims_used = 0;
+  Address prefetched_line = 0;  // of the first lane, when the shadow was last prefetched
   // These last for a launch.
   SharedTraces traces;
   CoveredReads covered_reads;

@@ -198,6 +198,40 @@ TEST_F(RaceShortcuts, AClaimGivesUpTheThreadAndTheKindOfItsAccesses) {
   EXPECT_TRUE(last_race("st.global.u32 [q+4], 7;" + own, "@p st.global.u32 [a+324], 1;"));
 }
 
+// Each thread walks along a row of its own, up or down the matrix, for longer than a time slice.
+TEST_F(RaceShortcuts, ALongClaimKeepsEveryRowsOwner) {
+  constexpr int kRows = 128, kLength = 6000, kRowBytes = 4 * kLength + 12;
+  const Address rows = rig.Zeros(kRows * kRowBytes / 4);
+  for (const bool reversed : {false, true}) {
+    const std::string walk = absl::StrCat(
+        "xor.b32 y, t, ", reversed ? kRows - 1 : 0, "; mad.wide.u32 at, y, ", kRowBytes, ", a;",
+        Loop(kLength, R"(mad.wide.u32 q, z, 4, at; ld.global.u32 x, [q];
+                     mad.lo.u32 x, x, 3, z; mad.lo.u32 x, x, 3, z; mad.lo.u32 x, x, 3, z;
+                     mad.lo.u32 x, x, 3, z; mad.lo.u32 x, x, 3, z; st.global.u32 [q], x;)"));
+    const auto owner_met_by = [&](const std::string& last) -> std::optional<uint32_t> {
+      rig.faults.clear();
+      rig.Run(KernelWith(walk + last), "k", 2, kRows / 2, {rows, zeros});
+      if (rig.faults.empty()) return std::nullopt;
+      return std::get<DataRace>(rig.faults.front()).other.thread.x;
+    };
+    const auto load = [&](int thread, int owner, int column) {
+      const int row = reversed ? kRows - 1 - owner : owner;
+      return absl::StrCat("setp.eq.u32 p, t, ", thread, "; @p ld.global.u32 x, [a+",
+                          row * kRowBytes + 4 * column, "];");
+    };
+    for (const int column : {0, 3333, kLength - 1}) {
+      EXPECT_EQ(owner_met_by(load(100, 31, column)), 31u) << column;
+      EXPECT_EQ(owner_met_by(load(63, 32, column)), 32u) << column;
+    }
+    EXPECT_EQ(owner_met_by(load(100, 31, kLength)), std::nullopt);
+    EXPECT_EQ(owner_met_by(load(31, 31, 3333)), std::nullopt);
+    // A whole warp, with the claim's stride, reads the rows of the other.
+    EXPECT_TRUE(owner_met_by(
+        absl::StrCat("xor.b32 y, y, 32; mad.wide.u32 at, y, ", kRowBytes, ", a;",
+                     Loop(2, "mad.wide.u32 q, z, 4, at; ld.global.u32 x, [q+4000];", "swapped"))));
+  }
+}
+
 TEST_F(RaceShortcuts, TheFirstWriteToAFieldMeetsTheReadsThatWereOnlyListed) {
   const std::string walk =
       "xor.b32 y, t, 5; mad.wide.u32 q, y, 16, a; ld.global.u32 x, [q]; st.global.u32 [q+4], x; "
@@ -252,6 +286,15 @@ TEST_F(RaceShortcuts, AListGivesUpTheThreadAndTheKindOfItsAccesses) {
     const auto with_store = OnlyFault<DataRace>(foreign(2, 7), 2);
     EXPECT_EQ(with_store.other.thread.x, 37u);
     EXPECT_EQ(with_store.other_access, AccessKind::kWrite);
+    // Only the odd threads change what they have stored.
+    const std::string again = pixel + "and.b32 x, t, 1; add.u32 x, x, 9; st.global.u8 [q+502], x;";
+    const auto agrees = [&](int owner) {
+      return IsClean(absl::StrCat(again, "@p st.global.u8 [a+", 502 + owner * stride, "], ",
+                                  9 + owner % 2, ";"),
+                     2);
+    };
+    EXPECT_TRUE(agrees(36));
+    EXPECT_FALSE(agrees(37));
   }
 }
 
