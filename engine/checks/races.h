@@ -19,7 +19,7 @@
 //
 // line_observer.h does all this. The rest are short cuts, which leave its verdicts as they are:
 // run/shared_traces.h and element_observer.h for shared memory, and run/redundant_accesses.h,
-// run_observer.h, stride_observer.h and lane_observer.h for global memory.
+// run_observer.h, pattern_observer.h, stride_observer.h and lane_observer.h for global memory.
 #pragma once
 
 #include "engine/run/block.h"
@@ -27,9 +27,13 @@
 
 namespace cudacheck::engine {
 
-// A global object that the kernel only reads, or only changes with atomics, needs no shadow.
+// A global object needs no shadow if the kernel only reads it, only changes it with atomics, or
+// only marks places in it with one constant.
 inline bool MayRace(const LaunchState& launch, const MemoryObject& object) {
-  return launch.settings.detect_races && UsesMayRace(launch.UsesOf(object)) &&
+  if (!launch.settings.detect_races) return false;
+  const uint8_t uses = launch.UsesOf(object);
+  return UsesMayRace(uses) &&
+         !(uses == UseBit(AccessKind::kWrite) && launch.code.stored_constant.is_only_one()) &&
          launch.races.pointees.MayRace(object);
 }
 

@@ -101,6 +101,23 @@ struct SharedVariable {
   bool owned_by_library = false;  // Thrust, CUB or cooperative groups declare it
 };
 
+// Whether all of a kernel's stores outside shared memory write one constant, at one size.
+class StoredConstant {
+ public:
+  // `constant` is empty for a store of anything else.
+  void Add(std::optional<uint64_t> constant, uint32_t bytes) {
+    has_others_ |= !constant || (bytes_ != 0 && (bytes_ != bytes || value_ != *constant));
+    value_ = constant.value_or(0);
+    bytes_ = bytes;
+  }
+  bool is_only_one() const { return bytes_ != 0 && !has_others_; }
+
+ private:
+  uint64_t value_ = 0;
+  uint32_t bytes_ = 0;
+  bool has_others_ = false;
+};
+
 struct KernelCode {
   const FunctionCode& entry() const { return functions.front(); }
 
@@ -133,7 +150,8 @@ struct KernelCode {
   bool has_partial_barriers = false;     // see BarrierKind
   bool maps_shared = false;              // see ptx::MayMapSharedMemory
   bool uses_cluster = false;             // that, or the cluster's barrier
-  std::vector<const Op*> sites;          // the ops that access memory
+  StoredConstant stored_constant;
+  std::vector<const Op*> sites;                        // the ops that access memory
   mutable std::atomic<int64_t> next_note_seconds = 2;  // see Progress
 };
 

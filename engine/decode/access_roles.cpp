@@ -240,6 +240,11 @@ void ClassifyAccesses(Body& body, const FunctionCode& function, KernelCode& kern
       const bool counts = access.counts && body[instruction.values[1]].constant != 0;
       access.waits = access.polls && may_repeat && !counts && !access.ordering.releases;
       access.access_class = ClassOf(access);
+      if (access.kind == AccessKind::kWrite && !is_shared) {
+        const bool is_plain = instruction.info.is_load_or_store && access.elements == 1;
+        kernel.stored_constant.Add(is_plain ? body[instruction.values[0]].constant : std::nullopt,
+                                   access.bytes());
+      }
       kernel.polls |= access.polls && !is_shared;
       kernel.waits |= access.waits;
       kernel.copies_asynchronously |= access.ordering.completion != Completion::kAtOnce;

@@ -259,6 +259,17 @@ TEST_F(RaceShortcuts, ARepeatedStoreMayStopAgreeing) {
   EXPECT_FALSE(IsClean(stores("t"), 2));
 }
 
+TEST_F(RaceShortcuts, OnlyStoresOfOneConstantNeedNoShadow) {
+  const std::string mark = "st.global.u32 [a], 1; setp.eq.u32 p, t, 100;";
+  EXPECT_TRUE(IsClean(mark + "@p st.global.u32 [a], 1;", 2));
+  for (const char* other :
+       {"st.global.u32 [a], 2;", "st.global.u32 [a], t;", "st.global.u8 [a+1], 1;",
+        "st.global.v2.u32 [a], {2, 1};", "red.global.add.u32 [a], 1;"}) {
+    EXPECT_FALSE(IsClean(absl::StrCat(mark, "@p ", other), 2)) << other;
+  }
+  EXPECT_FALSE(IsClean("st.global.u32 [at], 1; ld.global.u32 x, [a];", 2));
+}
+
 TEST_F(RaceShortcuts, WholeLinesKeepTheirOwners) {
   const std::string update = "ld.global.u32 x, [at]; add.u32 x, x, 1; st.global.u32 [at], x;";
   EXPECT_TRUE(IsClean(update + update, 3));
