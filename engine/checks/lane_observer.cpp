@@ -15,7 +15,7 @@ void PrefetchShadow(const ObservedAccess& access, uint64_t* table, uint64_t orig
     chunks[lane] = shadow.Find(table, (origin + group.offsets[lane]) / ShadowChunk::kBytes);
     if (chunks[lane] == nullptr) continue;
     __builtin_prefetch(chunks[lane], 1);
-    __builtin_prefetch(&chunks[lane]->planes[kWritePlane]);
+    chunks[lane]->planes.Prefetch(kWritePlane);
   }
   const uint32_t planes = access.rivals | PlanesOf(access.kind);
   const auto for_each_line = [&](auto visit) {

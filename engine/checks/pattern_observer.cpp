@@ -85,7 +85,7 @@ class PatternObserver {
       if (!kStores && races_.covered_reads.Has(begin + offset - byte, part.bytes)) continue;
       const uint64_t number = position / ShadowChunk::kBytes;
       if (std::exchange(number_, number) != number)
-        chunk_ = &lock_.Take(shared_.shadow.ChunkAt(table_, number, arena_));
+        chunk_ = &lock_.Take(shadow_.ChunkAt(table_, number, arena_));
       if (!TryToRecord(part)) {
         left_ |= part.lanes;
       } else if (kStores) {
@@ -227,7 +227,7 @@ class PatternObserver {
   const Cell cell_ = access_.cell;
   const SimpleOrder order_{access_};
   BlockRaces& races_ = access_.block.races;
-  LaunchRaces& shared_ = access_.block.launch().races;
+  const GlobalShadow& shadow_ = access_.block.launch().races.shadow;
   ShadowArena& arena_ = GlobalArenaOf(access_.block);
   uint64_t* const table_ = GlobalShadow::TableOf(*access_.group.object);
   GlobalShadow::Lock lock_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "base/assertion.h"
+
 namespace cudacheck::engine {
 namespace {
 
@@ -23,7 +25,8 @@ CellFormat::CellFormat(uint64_t sites, uint64_t blocks)
   auto* const lines = arena.Allocate<ShadowLine>(kLines);
 #pragma GCC unroll 32  // as a loop it becomes a string instruction, which is slow to start
   for (uint32_t i = 0; i < kLines; ++i) new (&lines[i]) ShadowLine;
-  planes[plane] = lines;
+  planes.Set(plane, lines);
+  CHECK(planes[plane] == lines);
   std::atomic_ref(used).store(used | 1 << plane, std::memory_order_release);
 }
 

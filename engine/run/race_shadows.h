@@ -27,6 +27,23 @@
 
 namespace cudacheck::engine {
 
+// Where a chunk's planes are. Most chunks use two or three, so the addresses are kept in 48 bits.
+class PlaneTable {
+ public:
+  ShadowLine* operator[](int plane) const {
+    return static_cast<ShadowLine*>(PointerTo(Address{high_[plane]} << 32 | low_[plane]));
+  }
+  void Prefetch(int plane) const { __builtin_prefetch(&low_[plane]); }
+  void Set(int plane, ShadowLine* lines) {
+    low_[plane] = uint32_t(AddressOf(lines));
+    high_[plane] = uint16_t(AddressOf(lines) >> 32);
+  }
+
+ private:
+  std::array<uint16_t, 2 * kAccessClasses> high_;
+  std::array<uint32_t, 2 * kAccessClasses> low_;
+};
+
 struct ShadowChunk {
   static constexpr uint32_t kLines = LineLists::kLines, kBytes = kLines * ShadowLine::kBytes;
 
@@ -59,7 +76,7 @@ struct ShadowChunk {
   SpinLock lock;      // of global memory
   uint32_t used = 0;  // a bit for each plane that is valid
   LineLists* lists = nullptr;
-  std::array<ShadowLine*, 2 * kAccessClasses> planes;
+  PlaneTable planes;
 };
 
 inline constexpr int kReadPlane = ShadowChunk::PlaneOf(AccessClass::kRead);
