@@ -116,6 +116,14 @@ TEST(Savings, ChecksAreMergedHoistedAndDropped) {
   EXPECT_GE(counts("local").proved, 1U);
 }
 
+TEST(Savings, OnlyALibrarysOwnKernelIsTrustedWithItsStorage) {
+  const Form quick{.tuning = Tuning::kFastToCompile};
+  const CheckCounts own = RunKernel("lineinfo", "_ZN3cub3OwnEPiS0_i", 0, quick).counts;
+  EXPECT_EQ(own.accesses - own.proved, 2U);  // those to global memory
+  EXPECT_TRUE(RunKernel("lineinfo", "uses_library", 0, quick).by_checks.empty());
+  EXPECT_FALSE(RunKernel("lineinfo", "uses_library", 1, quick).by_checks.empty());
+}
+
 TEST(Savings, TheLaunchsShapeProvesAccessesToTiles) {
   const auto unproved = [](Form form) {
     const CheckCounts counts = RunKernel("lineinfo", "two_tiles", 0, form).counts;

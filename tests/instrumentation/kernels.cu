@@ -109,6 +109,17 @@ KERNEL(two_tiles) {
   sized[threadIdx.x] = fixed[threadIdx.x];
   b[threadIdx.x] = sized[threadIdx.x];
 }
+namespace cub {
+__device__ __forceinline__ int Exchange(int value, int place) {
+  __shared__ volatile int storage[32];
+  storage[place] = value;
+  return storage[place];
+}
+__global__ void Own(int* a, int* b, int n) {
+  b[threadIdx.x] = Exchange(a[threadIdx.x], threadIdx.x + n);
+}
+}  // namespace cub
+KERNEL(uses_library) { b[threadIdx.x] = cub::Exchange(a[threadIdx.x], threadIdx.x + n); }
 KERNEL(shared) {
   __shared__ int first[32], second[32];
   first[threadIdx.x] = second[threadIdx.x] = a[threadIdx.x];

@@ -120,6 +120,9 @@ class CheckPass {
         is_tuned_(module.tuning == Tuning::kFastToRun) {}
 
   Code Run() {
+    constexpr size_t kUsualGrowth = 8;
+    fast_.reserve(kUsualGrowth * code_.size());
+    if (is_tuned_) slow_.reserve(kUsualGrowth * code_.size());
     AddSteps(0, code_.size(), /*may_copy_nests=*/true);
     MoveTo(fast_);
     std::ranges::move(slow_, std::back_inserter(fast_));
@@ -205,7 +208,7 @@ class CheckPass {
     // A search is a call, and what the slow copy takes over would be spilled for it, on the fast
     // path too. So it starts afresh if it can.
     const bool searches =
-        std::ranges::any_of(steps, [](const Step& step) { return step.search.has_value(); });
+        std::ranges::any_of(steps, [](const Step& step) { return step.search != nullptr; });
     const size_t repeatable = searches ? RepeatableSteps(steps) : 0;
     for (size_t i = 0; i <= last; ++i) {
       const bool may_be_point = !checked[i] || TargetOf(steps[i]) != nullptr;

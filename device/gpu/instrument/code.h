@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -68,7 +69,7 @@ struct Step {
   // A predicate that sends the thread to the slow copy, if it is true here. That then makes the
   // search, if there is one.
   std::string doubt;
-  std::optional<TableSearch> search;
+  std::shared_ptr<const TableSearch> search;  // few steps have one
   // It copies an ObjectBounds::size from its first source, but for flags that only the exact check
   // reads.
   bool refines_flags = false;
@@ -137,6 +138,8 @@ class Emitter {
   // Adds a step that does nothing, to be given checks or a doubt.
   Step& AddPlaceholder(const ptx::Guard& guard = {});
 
+  // For long code, whose steps would be moved each time that it grows.
+  void Reserve(size_t steps) { code_.reserve(steps); }
   // Hands over what has been added so far.
   Code Take() { return std::exchange(code_, {}); }
   // The declarations of the new registers, then the code.

@@ -73,7 +73,10 @@ ExactCheck::ExactCheck(FunctionEntry& entry, const InstrumentedModule& module, E
       held_{emitter.NewRegister(Type::kPred), emitter.NewRegister(Type::kB32),
             emitter.NewRegister(Type::kB64), emitter.NewRegister(Type::kB32)},
       report_(emitter.NewName()) {
-  if (module.defers && module.tuning == Tuning::kFastToCompile) prepared_.emplace(entry, emitter);
+  if (!module.defers || module.tuning != Tuning::kFastToCompile) return;
+  prepared_.emplace(entry, emitter);
+  clean_ = held_.is_none;
+  faulty_rounds_ = emitter.NewRegister(Type::kB32);
 }
 
 std::string ExactCheck::Examine(const std::string& address, const Bounds& bounds,
@@ -111,7 +114,10 @@ AccessCheck ExactCheck::RoundOutwards(AccessCheck check) {
 }
 
 void ExactCheck::StartRun() {
-  if (!defers()) return;
+  if (defers() && !holds_to_end()) HoldNothing();
+}
+
+void ExactCheck::HoldNothing() {
   emitter_.Emit("setp.eq.u32", held_.is_none, 0, 0);
   // Otherwise the assembler would take these for live since the kernel's start.
   for (const std::string& name : {held_.site, held_.distance, held_.narrow_distance})
@@ -196,7 +202,7 @@ void ExactCheck::AddUnless(Instruction access, const std::string& bad) {
   zero({bad});
 }
 
-void ExactCheck::AddAccess(const Step& step) {
+std::string ExactCheck::AddAccess(const Step& step) {
   const Instruction& access = *step.instruction();
   std::string bad;
   for (const AccessCheck& check : step.checks) {
@@ -205,18 +211,23 @@ void ExactCheck::AddAccess(const Step& step) {
     bad = emitter_.Or(bad, fails);
   }
   AddUnless(access, bad);
+  return bad;
 }
 
-void ExactCheck::EndRun(const std::string& escape) {
-  const std::string done = emitter_.NewName();
-  emitter_.Branch(done, {held_.is_none});
+void ExactCheck::KeepHeldFault(const ptx::Guard& guard) {
   const auto keep = [&](const char* mnemonic, size_t offset, const auto& value) {
-    emitter_.Emit(mnemonic, At(kKeptFault, offset), value).guard = {clean_};
+    emitter_.Emit(mnemonic, At(kKeptFault, offset), value).guard = guard;
   };
   keep("st.local.b64", offsetof(KeptFault, distance), held_.distance);
   keep("st.local.b32", offsetof(KeptFault, narrow_distance), held_.narrow_distance);
   keep("st.local.b32", offsetof(KeptFault, site), held_.site);
   keep("st.local.b32", offsetof(KeptFault, faulty_rounds), 0);
+}
+
+void ExactCheck::EndRun(const std::string& escape) {
+  const std::string done = emitter_.NewName();
+  emitter_.Branch(done, {held_.is_none});
+  KeepHeldFault({clean_});
   emitter_.Emit("setp.ne.u32", clean_, 0, 0);
   if (!escape.empty()) {
     const ptx::Operand place = At(kKeptFault, offsetof(KeptFault, faulty_rounds));
@@ -230,6 +241,9 @@ void ExactCheck::EndRun(const std::string& escape) {
 
 void ExactCheck::Add(std::span<const Step> steps, const std::string& escape) {
   CHECK(IsLeftOnlyAtItsEnd(steps));
+  // A step may be skipped, so the round's predicate is only ever set.
+  const bool counts_rounds = holds_to_end() && !escape.empty();
+  const std::string is_faulty = counts_rounds ? emitter_.Compute("setp.ne.u32", 0, 0) : "";
   for (const Step& step : steps) {
     if (!step.verdict.empty()) {
       const std::string failed = emitter_.Compute("setp.eq.u32", step.verdict, 0);
@@ -237,12 +251,19 @@ void ExactCheck::Add(std::span<const Step> steps, const std::string& escape) {
     } else if (step.search) {
       SearchTableIf(step.doubt, *step.search, entry_.Launch(), emitter_);
     } else if (!step.checks.empty()) {
-      AddAccess(step);
+      const std::string bad = AddAccess(step);
+      if (counts_rounds) emitter_.Emit("or.pred", is_faulty, is_faulty, bad);
     } else if (!ptx::IsPragma(step.statement)) {
       emitter_.Add({step.statement});
     }
   }
-  if (defers()) EndRun(escape);
+  if (counts_rounds) {
+    emitter_.Emit("add.u32", faulty_rounds_, faulty_rounds_, 1).guard = {is_faulty};
+    emitter_.Branch(escape, {emitter_.Compute("setp.gt.and.u32", faulty_rounds_, kMostFaultyRounds,
+                                              is_faulty)});
+  } else if (defers() && !holds_to_end()) {
+    EndRun(escape);
+  }
 }
 
 void ExactCheck::ReportKeptFault() {
@@ -289,11 +310,17 @@ Code ExactCheck::Finish(Code code) {
     const Code prologue = prepared_->TakePrologue();
     code.insert(start, prologue.begin(), prologue.end());
   }
+  emitter_.Reserve(2 * code.size());
   emitter_.Add({ptx::Variable{.space = ptx::StateSpace::kLocal,
                               .alignment = kWordBytes,
                               .name = kKeptFault,
                               .dimensions = {sizeof(KeptFault)}}});
-  emitter_.Emit("setp.eq.u32", clean_, 0, 0);
+  if (holds_to_end()) {
+    HoldNothing();
+    emitter_.Emit("mov.b32", faulty_rounds_, 0);
+  } else {
+    emitter_.Emit("setp.eq.u32", clean_, 0, 0);
+  }
   for (Step& step : code) {
     const std::string* target = TargetOf(step);
     if (!Ends(step) && (target == nullptr || !ends.contains(*target))) {
@@ -308,6 +335,7 @@ Code ExactCheck::Finish(Code code) {
     emitter_.Emit("exit").guard = leaves;
   }
   emitter_.Label(report_);
+  if (holds_to_end()) KeepHeldFault({});
   ReportKeptFault();
   emitter_.Emit("exit");
   return emitter_.Take();

@@ -18,7 +18,7 @@ namespace cudacheck::gpu {
 // without other calls defers: each thread keeps its first fault in local memory, and the routine is
 // called only as the thread ends. That way cannot look an address up; see CanDefer. Within a run of
 // steps the fault is held in registers, since a branch or a store at each access would make the
-// assembler several times slower.
+// assembler several times slower. The checks that compile fast hold it there until the thread ends.
 class ExactCheck {
  public:
   // The most sites and roots that a kept fault can name.
@@ -53,8 +53,9 @@ class ExactCheck {
   };
 
   bool defers() const { return !clean_.empty(); }
-  void AddAccess(const Step& step);
+  bool holds_to_end() const { return !faulty_rounds_.empty(); }
   // These return a predicate that is true if the access is to be left out.
+  std::string AddAccess(const Step& step);
   std::string Judge(const AccessCheck& check, const ptx::Guard& guard);
   std::string Examine(const std::string& address, const Bounds& bounds, const ptx::Operand& site);
 
@@ -63,6 +64,8 @@ class ExactCheck {
   void Hold(const AccessCheck& check, const Position& position, bool is_biased,
             const std::string& bad);
   void AddUnless(ptx::Instruction access, const std::string& bad);
+  void HoldNothing();
+  void KeepHeldFault(const ptx::Guard& guard);
   void EndRun(const std::string& escape);
   void ReportKeptFault();
 
@@ -70,6 +73,7 @@ class ExactCheck {
   Emitter& emitter_;
   std::string clean_;  // the predicate that says that no fault is kept; empty unless it defers
   HeldFault held_;
+  std::string faulty_rounds_;  // a register; empty unless the fault is held to the end
   std::optional<PreparedLimits> prepared_;
   std::string report_;
   std::vector<KeptRoot> kept_roots_;

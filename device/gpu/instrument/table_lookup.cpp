@@ -107,7 +107,7 @@ void LookUpInline(const TableSearch& search, const std::string& launch, bool has
   doubt = emitter.Compute("setp.lt.or.s32", emitter.Compute("or.b32", age, freed), 0, doubt);
   Step& last = emitter.AddPlaceholder();
   last.doubt = doubt;
-  last.search = search;
+  last.search = std::make_shared<TableSearch>(search);
 }
 
 }  // namespace cudacheck::gpu
