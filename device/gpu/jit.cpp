@@ -91,16 +91,17 @@ void Compiler::Await(std::unique_ptr<BackgroundCompile> compile) {
   compile.reset();
 }
 
-BackgroundCompile::BackgroundCompile(const Driver& driver, std::function<std::string()> make_ptx)
+BackgroundCompile::BackgroundCompile(const Driver& driver,
+                                     std::function<InstrumentedModule()> instrument)
     : driver_(driver) {
   CUcontext context = nullptr;
   driver.current_context(&context);
   thread_ = TryStartThread("cudacheck-jit", StackSize::kUsual,
-                           [this, context, make_ptx = std::move(make_ptx)] {
+                           [this, context, instrument = std::move(instrument)] {
                              const ContextScope scope(driver_, context);
                              const RelaxedCapture relaxed(driver_);
-                             ptx_ = make_ptx();
-                             if (!ptx_.empty()) cubin_ = LinkToCubin(driver_, ptx_, {});
+                             code_ = instrument();
+                             if (!code_.ptx.empty()) cubin_ = LinkToCubin(driver_, code_.ptx, {});
                              done_ = true;
                            });
   if (!thread_) done_ = true;  // with the error that a StatusOr starts as
@@ -113,7 +114,13 @@ void BackgroundCompile::Join() {
 
 bool BackgroundCompile::HasCompiled(std::string_view ptx) const {
   CHECK(IsDone());
-  return cubin_.ok() && ptx == ptx_;
+  return cubin_.ok() && ptx == code_.ptx;
+}
+
+InstrumentedModule BackgroundCompile::TakeCode() {
+  CHECK(IsDone());
+  code_.ptx = {};
+  return std::move(code_);
 }
 
 absl::StatusOr<CUmodule> BackgroundCompile::Load() const {

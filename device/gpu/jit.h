@@ -15,6 +15,7 @@
 
 #include "absl/status/statusor.h"
 #include "device/gpu/driver.h"
+#include "device/gpu/instrument/instrumenter.h"
 #include "device/gpu/wait_notice.h"
 
 namespace cudacheck::gpu {
@@ -23,8 +24,8 @@ namespace cudacheck::gpu {
 // the context's kernels, and holds up the program's next launches meanwhile.
 class BackgroundCompile {
  public:
-  // `make_ptx` runs on that thread too.
-  BackgroundCompile(const Driver& driver, std::function<std::string()> make_ptx);
+  // `instrument` runs on that thread too.
+  BackgroundCompile(const Driver& driver, std::function<InstrumentedModule()> instrument);
   ~BackgroundCompile() { Join(); }
   BackgroundCompile(const BackgroundCompile&) = delete;
   BackgroundCompile& operator=(const BackgroundCompile&) = delete;
@@ -35,13 +36,15 @@ class BackgroundCompile {
 
   // Once it is done.
   bool HasCompiled(std::string_view ptx) const;
+  // Without its PTX.
+  InstrumentedModule TakeCode();
   // Into the current context.
   absl::StatusOr<CUmodule> Load() const;
 
  private:
   const Driver& driver_;
   // The thread's, until it is done.
-  std::string ptx_;
+  InstrumentedModule code_;
   absl::StatusOr<std::vector<std::byte>> cubin_;
   std::atomic<bool> done_ = false;
   std::optional<pthread_t> thread_;

@@ -225,7 +225,7 @@ absl::StatusOr<TwinLaunch> Launcher::ChooseTwin(const Operation& operation,
 
   // The large kernels of Thrust and CUB get pointers into the middle of their own storage.
   const bool may_be_shifted = (flags & ObjectBounds::kMayBeShifted) != 0 &&
-                              !(kernel.kernel->info.is_of_library && family.IsLarge(code));
+                              !(kernel.kernel->info.is_of_library && family.IsLarge(request));
   request.may_defer = !code.defers || (can_defer && !may_be_shifted);
   absl::StatusOr<CUfunction> function = family.FunctionFor(member, request);
   if (!function.ok() && !request.may_defer && can_defer) {

@@ -35,13 +35,15 @@ bool NeedsSingleTwin(const Excerpt& excerpt) {
   return excerpt.uses_function_pointers || excerpt.needs_device_runtime;
 }
 
-}  // namespace
-
-bool TwinFamily::IsLarge(const InstrumentedModule& tuned) const {
-  const KnownKernel* kernel = source_.members.front().kernel;
-  const bool is_of_library = kernel != nullptr && kernel->info.is_of_library;
-  return tuned.counts.statements > (is_of_library ? kMostOfLibraryAtOnce : kMostStatementsAtOnce);
+size_t StatementsOf(const Excerpt& excerpt) {
+  size_t statements = 0;
+  for (const auto* symbols : {&excerpt.kernels, &excerpt.functions}) {
+    for (const ptx::Symbol* symbol : *symbols) statements += symbol->function->body.size();
+  }
+  return statements;
 }
+
+}  // namespace
 
 TwinFamily::~TwinFamily() {
   AwaitCompiles();
@@ -51,7 +53,7 @@ TwinFamily::~TwinFamily() {
     if (twin.loaded != nullptr) tools_.driver.unload_module(twin.loaded);
   };
   for (const auto& tiers : tiers_) {
-    unload(tiers->tuned);
+    if (tiers->tuned) unload(*tiers->tuned);
     if (tiers->quick) unload(*tiers->quick);
   }
   for (CUmodule module : replaced_) tools_.driver.unload_module(module);
@@ -77,7 +79,7 @@ const KnownKernel* TwinFamily::KernelOf(CUfunction twin) const {
                                        : nullptr;
   };
   for (const auto& tiers : tiers_) {
-    if (const KnownKernel* kernel = find(tiers->tuned)) return kernel;
+    if (const KnownKernel* kernel = tiers->tuned ? find(*tiers->tuned) : nullptr) return kernel;
     if (const KnownKernel* kernel = tiers->quick ? find(*tiers->quick) : nullptr) return kernel;
   }
   return nullptr;
@@ -109,9 +111,9 @@ TwinFamily::Twin TwinFamily::MakeTwin(InstrumentOptions options, Tuning tuning) 
 TwinFamily::Tiers& TwinFamily::TiersFor(const TwinRequest& request) {
   bool fits_shape = !NeedsSingleTwin(source_.excerpt);
   for (const auto& tiers : tiers_) {
-    if (tiers->tuned.options.may_defer != request.may_defer) continue;
+    if (tiers->first().options.may_defer != request.may_defer) continue;
     // The one for all shapes comes last. A launch that it does not cover will fail.
-    if (!fits_shape || tiers->tuned.code.shape.Covers(request.shape)) return *tiers;
+    if (!fits_shape || tiers->first().code.shape.Covers(request.shape)) return *tiers;
     fits_shape = false;
   }
   fits_shape &= !tools_.work_may_wait;  // another shape would need a load at a later launch
@@ -125,8 +127,19 @@ TwinFamily::Tiers& TwinFamily::TiersFor(const TwinRequest& request) {
       .shape = fits_shape ? request.shape : LaunchShape(),
       .room = keeps_occupancy ? RegisterRoom::kNone : RegisterRoom::kForCalls,
       .architecture = CurrentArchitecture(tools_.driver)};
-  return *tiers_.emplace_back(
-      std::make_unique<Tiers>(Tiers{MakeTwin(options, Tuning::kFastToRun)}));
+  return *tiers_.emplace_back(std::make_unique<Tiers>(MakeTiers(options)));
+}
+
+TwinFamily::Tiers TwinFamily::MakeTiers(const InstrumentOptions& options) const {
+  const KnownKernel* kernel = source_.members.front().kernel;
+  const size_t most = kernel != nullptr && kernel->info.is_of_library ? kMostOfLibraryAtOnce
+                                                                      : kMostStatementsAtOnce;
+  // Checks only add statements.
+  if (StatementsOf(source_.excerpt) <= most) {
+    Twin tuned = MakeTwin(options, Tuning::kFastToRun);
+    if (tuned.code.counts.statements <= most) return {.tuned = std::move(tuned)};
+  }
+  return {.is_large = true, .quick = MakeTwin(options, Tuning::kFastToCompile)};
 }
 
 // It is only a guess. A launch that needs other code compiles its own.
@@ -138,14 +151,14 @@ bool TwinFamily::CompileAhead(const TwinFamily& other, InstrumentOptions options
   if (width == other.source_.members.front().most_threads)
     width = source_.members.front().most_threads;
   ahead_ = std::make_unique<BackgroundCompile>(
-      tools_.driver, [this, options] { return MakeTwin(options, options.tuning).code.ptx; });
+      tools_.driver, [this, options] { return MakeTwin(options, options.tuning).code; });
   return true;
 }
 
 absl::StatusOr<const InstrumentedModule*> TwinFamily::CodeFor(const TwinRequest& request) {
-  const Twin& tuned = TiersFor(request).tuned;
-  if (tuned.code.kernels.empty()) return tuned.failure;
-  return &tuned.code;
+  const Twin& twin = TiersFor(request).first();
+  if (twin.code.kernels.empty()) return twin.failure;
+  return &twin.code;
 }
 
 absl::StatusOr<CUfunction> TwinFamily::FunctionFor(size_t member, const TwinRequest& request) {
@@ -157,17 +170,21 @@ absl::StatusOr<CUfunction> TwinFamily::FunctionFor(size_t member, const TwinRequ
 }
 
 TwinFamily::Twin& TwinFamily::Choose(Tiers& tiers, const TwinRequest& request) {
-  Twin& tuned = tiers.tuned;
+  const InstrumentOptions& options = tiers.first().options;
   if (tiers.compile != nullptr && tiers.compile->IsDone() && !tools_.work_may_wait) {
     const RelaxedCapture relaxed(tools_.driver);
-    tuned.failure = Link(tuned, std::exchange(tiers.compile, nullptr)->Load());
+    const std::unique_ptr<BackgroundCompile> done = std::move(tiers.compile);
+    tiers.tuned = {.code = done->TakeCode()};
+    tiers.tuned->failure = Link(*tiers.tuned, done->Load());
   }
   // These launches could not move to another twin later.
   const bool is_final = request.is_for_graph || MayWait() || NeedsSingleTwin(source_.excerpt);
-  if (!IsLarge(tuned.code) || is_final) CompileTuned(tuned);
-  if (!tuned.functions.empty()) return tuned;
+  if (is_final && !tiers.tuned && tiers.compile == nullptr)
+    tiers.tuned = MakeTwin(options, Tuning::kFastToRun);
+  if (tiers.tuned) CompileTuned(tiers);
+  if (tiers.tuned && !tiers.tuned->functions.empty()) return *tiers.tuned;
 
-  if (!tiers.quick) tiers.quick = MakeTwin(tuned.options, Tuning::kFastToCompile);
+  if (!tiers.quick) tiers.quick = MakeTwin(options, Tuning::kFastToCompile);
   Compile(*tiers.quick);
   if (tiers.quick->failure.ok()) CountQuickLaunch(tiers);
   return *tiers.quick;
@@ -176,16 +193,17 @@ TwinFamily::Twin& TwinFamily::Choose(Tiers& tiers, const TwinRequest& request) {
 // The program may have to wait for the compile as it ends, so that starts only once the kernel has
 // been in use for a good part of the time that it will take.
 void TwinFamily::CountQuickLaunch(Tiers& tiers) {
-  InstrumentedModule& tuned = tiers.tuned.code;
-  if (tuned.ptx.empty() || !tools_.MayCompileInBackground()) return;
+  if (tiers.tuned || tiers.compile != nullptr || !tools_.MayCompileInBackground()) return;
+  const Twin& quick = *tiers.quick;
   const auto now = std::chrono::steady_clock::now() - tools_.compiler.waited();
   if (tiers.quick_launches++ == 0) tiers.first_launch = now;
   if (tiers.quick_launches < kFewestHotLaunches ||
-      now - tiers.first_launch < kTimePerStatement * tuned.counts.statements / 4) {
+      now - tiers.first_launch < kTimePerStatement * quick.code.counts.statements / 2) {
     return;
   }
   tiers.compile = std::make_unique<BackgroundCompile>(
-      tools_.driver, [ptx = std::exchange(tuned.ptx, {})] { return ptx; });
+      tools_.driver,
+      [this, options = quick.options] { return MakeTwin(options, Tuning::kFastToRun).code; });
 }
 
 // A twin gives up its PTX when it is compiled, here or in the background.
@@ -216,12 +234,13 @@ bool TwinFamily::Spills(const Twin& twin, CUmodule loaded) const {
 
 // Most kernels run best with all their threads resident, so only one that spills gets more
 // registers.
-void TwinFamily::CompileTuned(Twin& tuned) {
+void TwinFamily::CompileTuned(Tiers& tiers) {
+  Twin& tuned = *tiers.tuned;
   if (tuned.code.ptx.empty()) return;
   const RelaxedCapture relaxed(tools_.driver);
   absl::StatusOr<CUmodule> loaded = Load(tuned);
   if (loaded.ok() && tuned.code.defers && tuned.options.room != RegisterRoom::kNone &&
-      !IsLarge(tuned.code) && Spills(tuned, *loaded)) {
+      !tiers.is_large && Spills(tuned, *loaded)) {
     InstrumentOptions options = tuned.options;
     options.room = RegisterRoom::kForSpills;
     Twin roomy = MakeTwin(options, Tuning::kFastToRun);

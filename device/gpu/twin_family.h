@@ -79,10 +79,10 @@ class TwinFamily {
   // Null unless the function is one of these twins.
   const KnownKernel* KernelOf(CUfunction twin) const;
 
-  // The tuned code, which says what a launch must pass to any of the twins. It is not compiled.
+  // The code of one twin, which says what a launch must pass to any. It need not be compiled.
   absl::StatusOr<const InstrumentedModule*> CodeFor(const TwinRequest& request);
-  // Whether that code takes the driver too long to be waited for.
-  bool IsLarge(const InstrumentedModule& tuned) const;
+  // Whether the tuned checks take the driver too long to be waited for.
+  bool IsLarge(const TwinRequest& request) { return TiersFor(request).is_large; }
   // The function has the original's attributes.
   absl::StatusOr<CUfunction> FunctionFor(size_t member, const TwinRequest& request);
 
@@ -102,14 +102,18 @@ class TwinFamily {
   };
   // Two twins that find the same faults.
   struct Tiers {
-    Twin tuned;
-    std::optional<Twin> quick;
+    // The one that is there from the start.
+    const Twin& first() const { return is_large ? *quick : *tuned; }
+
+    bool is_large = false;
+    std::optional<Twin> tuned, quick;
     uint64_t quick_launches = 0;
     std::chrono::steady_clock::time_point first_launch;
     std::unique_ptr<BackgroundCompile> compile;
   };
 
   Tiers& TiersFor(const TwinRequest& request);
+  Tiers MakeTiers(const InstrumentOptions& options) const;
   absl::flat_hash_map<std::string, uint32_t> OriginalRegisters() const;
   Twin MakeTwin(InstrumentOptions options, Tuning tuning) const;
   bool MayWait() const;
@@ -117,7 +121,7 @@ class TwinFamily {
   void CountQuickLaunch(Tiers& tiers);
   absl::StatusOr<CUmodule> Load(Twin& twin);
   void Compile(Twin& twin);
-  void CompileTuned(Twin& tuned);
+  void CompileTuned(Tiers& tiers);
   bool Spills(const Twin& twin, CUmodule loaded) const;
   absl::Status Link(Twin& twin, const absl::StatusOr<CUmodule>& loaded);
   absl::Status ApplySettings(const Twin& twin);
