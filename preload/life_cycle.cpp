@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/allocating_apart.h"
 #include "base/exhaustion.h"
 #include "base/inside_checker.h"
 #include "preload/interpose.h"
@@ -79,6 +80,7 @@ constexpr Core kCore{.on_module_init =
 CUDACHECK_EXPORT const Core* cudacheck_connect_core(const Front& front) {
   the_front = front;
   InsideChecker::Connect(front.exchange_inside);
+  AllocatingApart::Connect(front.exchange_apart);
   ReserveMemoryForLastReport();
   Session::TheOptions();
   if (gettid() == getpid()) WatchStartOfExit();  // for a return from main

@@ -24,6 +24,13 @@ inline int HostModeOf(Rounding rounding) {
   return kModes[int(rounding)];
 }
 
+// In a loop that waits. It leaves the core to its other hardware thread.
+inline void PauseCore() {
+#if defined(__x86_64__)
+  _mm_pause();
+#endif
+}
+
 using WordPair = std::array<uint64_t, 2>;
 
 // Gives what the 16 aligned bytes held.

@@ -40,6 +40,20 @@ using GroupVisitor = void (*)(Warp&, const Op&, const AccessGroup&);
   }
 }
 
+// Lanes in rows of their own mostly move on along them, in a loop or in the next block, and the
+// processor follows only a few such streams. Lane 0 tells when they have come to a new cache line.
+template <typename Offset>
+[[gnu::always_inline]] inline void PrefetchAlongRows(Address base, const Offset* offsets) {
+  constexpr uint64_t kLine = 64, kStartOfLine = 8, kShortestRow = 256, kAhead = 2 * kLine;
+  const uint64_t pitch = offsets[1] - offsets[0];
+  if (offsets[2] - offsets[1] != pitch || pitch < kShortestRow ||
+      (base + offsets[0]) % kLine >= kStartOfLine) {
+    return;
+  }
+  for (int lane = 0; lane < kLanes; ++lane)
+    __builtin_prefetch(reinterpret_cast<const void*>(base + offsets[lane] + kAhead));
+}
+
 // VisitGroups as a handler, with the usual cases inline.
 template <Space kSpace, GroupVisitor Visit, uint32_t kBytes = 0>
 struct ForEachGroup {
@@ -51,6 +65,8 @@ struct ForEachGroup {
       left &= ~group.lanes;
       if (group.space == Space::kGlobal && group.halves == Halves::kContiguous)
         Prefetch(warp, op, group.At(0), group.At(kHalfWarp), kHalfWarp * SizeOf<kBytes>(group));
+      if (group.space == Space::kGlobal && group.halves == Halves::kScattered)
+        PrefetchAlongRows(AddressOf(group.object->data), group.offsets.data());
       Visit(warp, *op, group);
       if (kSpace == Space::kShared || left == 0) return op + 1;
     }

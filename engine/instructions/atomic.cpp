@@ -197,7 +197,10 @@ void Atomic(Warp& warp, const Op& op, const AccessGroup& group) {
     using enum DeferredReductions::Kind;
     // A batch has room for one operand of four bytes, which leaves compare-and-swap out.
     const bool fits = !polls && group.bytes == 4 && op.slots[1] == op.slots[2];
-    const DeferredReductions::Kind kind = !fits ? kImmediate : op.function == Add ? kSum : kBatched;
+    const DeferredReductions::Kind kind = !fits                     ? kImmediate
+                                          : op.function == Add      ? kSum
+                                          : op.function == AddFloat ? kFloatSum
+                                                                    : kBatched;
     if (warp.block->worker().reductions.Add(kind, op, FoldBatch, group,
                                             warp.At<uint32_t>(op.slots[1]))) {
       warp.made_progress = true;

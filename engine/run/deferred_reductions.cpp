@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bitset>
 #include <span>
+#include <utility>
 
 #include "base/mutex.h"
 
@@ -65,8 +67,9 @@ void DeferredReductions::ApplySums(Pending& pending) {
   Pending* const pending = PendingOf(*group.object);
   if (pending == nullptr) return false;
   Pending& batch = *pending;
+  const bool is_batched = kind == Kind::kBatched || kind == Kind::kFloatSum;
   if (batch.count != 0 &&
-      (kind != Kind::kBatched || batch.op->function != op.function || batch.op->mode != op.mode)) {
+      (!is_batched || batch.op->function != op.function || batch.op->mode != op.mode)) {
     ApplyBatch(batch);
   }
   if (kind == Kind::kSum) return AddToSums(*pending, group, operands);
@@ -74,6 +77,7 @@ void DeferredReductions::ApplySums(Pending& pending) {
   if (kind == Kind::kImmediate || group.object->range.size > kMostBatchedBytes) return false;
   batch.op = &op;
   batch.fold = fold;
+  batch.adds_floats = kind == Kind::kFloatSum;
   uint32_t count = batch.count;
   if (group.lanes == kAllLanes) {
     std::copy_n(operands, kLanes, &batch.operands[count]);
@@ -86,9 +90,10 @@ void DeferredReductions::ApplySums(Pending& pending) {
     }
   }
   batch.count = count;
-  if (count >= kLargestBatch) {
+  if (count >= (batch.adds_floats ? kFloatBatch : kLargestBatch)) {
     ApplyBatch(batch);
-  } else if (count / kBatch != (count - std::popcount(group.lanes)) / kBatch &&
+  } else if (!batch.adds_floats &&
+             count / kBatch != (count - std::popcount(group.lanes)) / kBatch &&
              applying.try_lock()) {
     ApplyLocked(batch);
     applying.unlock();
@@ -96,7 +101,38 @@ void DeferredReductions::ApplySums(Pending& pending) {
   return true;
 }
 
+// Leaves those in the batch that have to be added one by one.
+void DeferredReductions::ApplyFloatSums(Pending& batch) {
+  auto* const words = reinterpret_cast<uint32_t*>(batch.object->data);
+  const uint32_t size = batch.object->range.size / 4;
+  auto& sums = batch.float_sums;
+  for (uint32_t word = 0; word < size; ++word)
+    sums[word] = FloatSum(std::atomic_ref(words[word]).load(std::memory_order_relaxed));
+  for (uint32_t i = 0; i < batch.count; ++i) sums[batch.words[i]].Add(batch.operands[i]);
+
+  std::bitset<kMostBatchedBytes / 4> is_left;
+  {
+    const MutexLock lock(applying);
+    for (uint32_t word = 0; word < size; ++word) {
+      const std::atomic_ref value(words[word]);
+      uint32_t old = value.load();
+      const std::optional<uint32_t> sum = sums[word].From(old);
+      is_left[word] = !sum || (*sum != old && !value.compare_exchange_strong(old, *sum));
+    }
+  }
+  const uint32_t count = std::exchange(batch.count, 0);
+  if (is_left.none()) return;
+  for (uint32_t i = 0; i < count; ++i) {
+    batch.operands[batch.count] = batch.operands[i];
+    batch.words[batch.count] = batch.words[i];
+    batch.count += is_left[batch.words[i]];
+  }
+}
+
 void DeferredReductions::ApplyBatch(Pending& batch) {
+  if (batch.adds_floats && FloatSum::HaveOneSign(std::span(batch.operands).first(batch.count)))
+    ApplyFloatSums(batch);
+  if (batch.count == 0) return;
   const MutexLock lock(applying);
   ApplyLocked(batch);
 }

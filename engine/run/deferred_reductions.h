@@ -8,6 +8,7 @@
 
 #include "engine/code/op.h"
 #include "engine/run/access_group.h"
+#include "engine/run/float_sum.h"
 
 namespace cudacheck::engine {
 
@@ -16,7 +17,7 @@ namespace cudacheck::engine {
 // point. Integers give one sum in any order, so each worker just adds up its own.
 class DeferredReductions {
  public:
-  enum class Kind : uint8_t { kImmediate, kBatched, kSum };
+  enum class Kind : uint8_t { kImmediate, kBatched, kFloatSum, kSum };
   // Does to `values` what the op would, for each of the words with its operand.
   using Fold = void (*)(const Op& op, std::span<const uint16_t> words, const uint32_t* operands,
                         uint32_t* values);
@@ -29,6 +30,8 @@ class DeferredReductions {
   static constexpr uint32_t kMostBatchedBytes = 4096, kMostSummedBytes = 512 << 10;
   // A worker that finds another applying a batch goes on with its own, up to the larger size.
   static constexpr uint32_t kBatch = 2048, kLargestBatch = 16384;
+  // Floats are mostly added outside the lock, so their batches need not wait for it to be free.
+  static constexpr uint32_t kFloatBatch = 8192;
 
   // What is deferred for one object: sums or a batch, but never both.
   struct Pending {
@@ -37,14 +40,17 @@ class DeferredReductions {
     std::vector<uint32_t> sums;
     const Op* op = nullptr;
     Fold fold = nullptr;
+    bool adds_floats = false;
     uint32_t count = 0;
     std::array<uint16_t, kLargestBatch + kLanes> words;
     std::array<uint32_t, kLargestBatch + kLanes> operands;
+    std::array<FloatSum, kMostBatchedBytes / 4> float_sums;
   };
 
   Pending* PendingOf(MemoryObject& object);
   static bool AddToSums(Pending& pending, const AccessGroup& group, const uint32_t* operands);
   static void ApplySums(Pending& pending);
+  static void ApplyFloatSums(Pending& batch);
   static void ApplyBatch(Pending& batch);
   static void ApplyLocked(Pending& batch);
 

@@ -95,9 +95,13 @@ inline void FootprintRecorder::InsertBits(const Chunk& chunk, uint64_t* words, u
     InsertBits({&object, kind, word / kChunkWords}, words, word, bits);
   };
   uint64_t word = 0, bits = 0;
+  int words_left = blocks_between_ != 0 && !object.host_visible ? kSampledLines : kLanes;
   for (const int lane : Lanes(group.lanes)) {
     if (group.offsets[lane] / 64 != word) {
-      if (bits != 0) insert(word, std::exchange(bits, 0));
+      if (bits != 0) {
+        if (--words_left == 0) break;
+        insert(word, std::exchange(bits, 0));
+      }
       word = group.offsets[lane] / 64;
     }
     bits |= LowBits(group.bytes) << group.offsets[lane] % 64;

@@ -41,6 +41,8 @@ class FootprintRecorder {
   // of a small launch, and costs a large one nothing.
   static constexpr uint64_t kBlocksAtEachEnd = 32;
   static constexpr uint64_t kSampledAccesses = 8192, kLeastQuota = 8;
+  // Where blocks are left out anyway, a scattered access gives only so many lines of 64 bytes.
+  static constexpr int kSampledLines = 4;
 
   // A part of an object's bitmap that has members.
   struct Chunk {

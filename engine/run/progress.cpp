@@ -34,22 +34,21 @@ std::string DescribeProgress(double seconds, uint64_t finished, uint64_t blocks)
   return text;
 }
 
-Clock::duration Progress::Update(uint64_t newly_finished) {
+void Progress::Update(uint64_t newly_finished) {
   if (newly_finished != 0) finished_ += newly_finished;
-  const Clock::duration elapsed = Clock::now() - start_;
-  const double seconds = std::chrono::duration<double>(elapsed).count();
+  const Clock::duration so_far = elapsed();
+  const double seconds = std::chrono::duration<double>(so_far).count();
   const uint64_t finished = finished_, blocks = launch_.grid.Volume();
   int64_t due = next_note_seconds_.load(std::memory_order_relaxed);
   const bool is_due =
       seconds >= double(due) && finished < blocks &&
       next_note_seconds_.compare_exchange_strong(due, std::max<int64_t>(2 * seconds, 1));
   Clock::duration beat = next_beat_.load(std::memory_order_relaxed);
-  if (is_due || (elapsed >= beat && next_beat_.compare_exchange_strong(beat, elapsed + kBeat))) {
+  if (is_due || (so_far >= beat && next_beat_.compare_exchange_strong(beat, so_far + kBeat))) {
     sink_.NoteSlowWork({"kernel " + KernelName(launch_.kernel), launch_.stack,
                         is_due ? DescribeProgress(seconds, finished, blocks) : "",
                         SecondsToGo(seconds, finished, blocks) > kWorthShorteningSeconds});
   }
-  return elapsed;
 }
 
 }  // namespace cudacheck::engine

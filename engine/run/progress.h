@@ -27,8 +27,8 @@ class Progress {
   Progress(GapSink& sink, const Launch& launch, std::atomic<int64_t>& next_note_seconds)
       : sink_(sink), launch_(launch), next_note_seconds_(next_note_seconds) {}
 
-  // Gives the time since the launch began.
-  Clock::duration Update(uint64_t newly_finished);
+  void Update(uint64_t newly_finished);
+  Clock::duration elapsed() const { return Clock::now() - start_; }
   uint64_t finished() const { return finished_.load(std::memory_order_relaxed); }
 
  private:

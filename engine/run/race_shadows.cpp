@@ -81,7 +81,8 @@ GlobalShadow::~GlobalShadow() {
 
 [[gnu::noinline]] ShadowArena& GlobalShadow::LendArena() {
   const MutexLock lock(spare_.mutex);
-  if (spare_.arenas.empty()) return *lent_.emplace_back(std::make_unique<ShadowArena>());
+  if (spare_.arenas.empty())
+    return *lent_.emplace_back(std::make_unique<ShadowArena>(spare_.supply));
   lent_.push_back(std::move(spare_.arenas.back()));
   spare_.arenas.pop_back();
   lent_.back()->Rewind();

@@ -85,6 +85,7 @@ inline constexpr int kOverwrittenPlane = ShadowChunk::PlaneOf(AccessClass::kOver
 
 // Arenas that no launch is using. Fresh pages are slow, so every launch takes the same ones again.
 struct SpareArenas {
+  PieceSupply supply;
   Mutex mutex;
   std::vector<std::unique_ptr<ShadowArena>> arenas ABSL_GUARDED_BY(mutex);
 };
@@ -185,7 +186,8 @@ struct SharedShadow {
   uint32_t slots = 0;  // of the variables, which keep their cells for later launches
   std::vector<Variable> variables;
   std::vector<ShadowChunk> chunks;
-  ShadowArena arena;
+  PieceSupply supply;
+  ShadowArena arena{supply};
   std::vector<Listed> list;
   uint32_t listed = 0;
 };

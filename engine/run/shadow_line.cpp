@@ -4,13 +4,6 @@
 
 namespace cudacheck::engine {
 
-[[gnu::noinline]] void ShadowArena::TakePiece() {
-  if (taken_ == pieces_.size()) pieces_.push_back(std::make_unique_for_overwrite<Piece>());
-  Piece& piece = *pieces_[taken_++];
-  next_ = piece.data();
-  end_ = next_ + piece.size();
-}
-
 [[gnu::noinline]] void ShadowLine::PutCells(Cell run, uint64_t which, ShadowArena& arena) {
   uint32_t needed = std::min<uint32_t>(run & kFormBits, form());
   while (!AreWholeElements(which, needed)) --needed;

@@ -5,41 +5,11 @@
 #include <atomic>
 #include <cstdint>
 #include <cstring>
-#include <memory>
-#include <utility>
-#include <vector>
 
 #include "engine/run/race_cell.h"
+#include "engine/run/shadow_arena.h"
 
 namespace cudacheck::engine {
-
-// Hands out memory that is all taken back at once.
-class ShadowArena {
- public:
-  template <typename T>
-  T* Allocate(size_t count = 1) {
-    if (size_t(end_ - next_) < count * sizeof(T)) TakePiece();
-    // Fresh memory is mostly not in any cache, and a lock that is taken next would wait for it.
-    for (size_t done = 0; done < count * sizeof(T); done += 64)
-      __builtin_prefetch(reinterpret_cast<const void*>(AddressOf(next_) + kAhead + done), 1);
-    return reinterpret_cast<T*>(std::exchange(next_, next_ + count * sizeof(T)));
-  }
-  void Rewind() {
-    taken_ = 0;
-    next_ = end_ = nullptr;
-  }
-
- private:
-  struct alignas(64) Piece : std::array<std::byte, 32 << 10> {};
-
-  static constexpr size_t kAhead = 1024;
-
-  void TakePiece();
-
-  std::byte *next_ = nullptr, *end_ = nullptr;
-  size_t taken_ = 0;
-  std::vector<std::unique_ptr<Piece>> pieces_;
-};
 
 // Calls visit(first byte, bytes) for each aligned group of `grain` bytes that has some of `which`.
 template <typename Visit>

@@ -1,17 +1,26 @@
 // For what workers hold for less than a microsecond, and seldom want at the same time.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <thread>
 
+#include "engine/code/dispatch.h"
+
 namespace cudacheck::engine {
 
+// Each test takes a cache line from the worker that it waits for, so they come ever more seldom.
 template <typename Test>
 void SpinUntil(Test is_done) {
-  constexpr int kSpins = 1000;  // after that, the other worker has probably lost its core
-  for (int tries = 0; !is_done(); tries += tries < kSpins) {
-    if (tries == kSpins) std::this_thread::yield();
+  constexpr int kLongestPause = 32;
+  constexpr int kPatience = 2000;  // after that, the other worker has probably lost its core
+  for (int paused = 0; !is_done();) {
+    if (paused >= kPatience) {
+      std::this_thread::yield();
+      continue;
+    }
+    for (int left = std::clamp(paused, 1, kLongestPause); left > 0; --left, ++paused) PauseCore();
   }
 }
 

@@ -1,7 +1,6 @@
 #include "engine/run/tape_deck.h"
 
 #include <algorithm>
-
 #include <utility>
 
 #include "engine/run/block.h"
@@ -32,10 +31,20 @@ const Op* CommonStart(const Block& block) {
 void TapeDeck::Reset(uint64_t warps) {
   // To record and edit an op takes less time than to run the shortest warp with a barrier.
   ops_to_record_ = std::min(warps, kMostOps);
+  warps_ = warps;
+  interval_ = 0;
   intervals_.clear();
   tapes_.clear();
   latest_by_start_.clear();
   recorder_.reset();
+}
+
+// The first block shows whether the warps are longer than that.
+void TapeDeck::OnStart() {
+  constexpr uint32_t kIntervalsPerOp = 4;
+  if (interval_ == 0) return;
+  const uint64_t more = std::exchange(warps_, 0) * (std::exchange(interval_, 0) / kIntervalsPerOp);
+  ops_to_record_ = std::min(ops_to_record_ + more, kMostOps);
 }
 
 const Tape* TapeDeck::Find(Block& block, Interval& interval, const Op* start) {

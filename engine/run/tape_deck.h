@@ -15,7 +15,7 @@ class TapeDeck {
  public:
   // For a new launch, of which it will see about so many warps. With 0 it makes no tape.
   void Reset(uint64_t warps);
-  void OnStart() { interval_ = 0; }
+  void OnStart();
   void OnBarrier() { ++interval_; }
   // A barrier has completed and no warp has run since. Gives the tape that the block should play.
   const Tape* AtInterval(Block& block);
@@ -35,6 +35,7 @@ class TapeDeck {
   const Tape* Find(Block& block, Interval& interval, const Op* start);
 
   uint64_t ops_to_record_ = 0;
+  uint64_t warps_ = 0;  // that it will see, until its first block has ended
   uint32_t interval_ = 0, recorded_interval_ = 0;
 
   std::vector<Interval> intervals_;

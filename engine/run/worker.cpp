@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/allocating_apart.h"
 #include "base/exhaustion.h"
 #include "engine/run/launch_state.h"
 
@@ -18,7 +19,9 @@ constexpr uint64_t kBatchesEach = 32, kLargestBatch = 64;
 constexpr auto kShortBatch = 300us;
 constexpr uint64_t kKeptClusters = 4;  // for the next launch
 
-constexpr auto kWorthHelp = 40us;  // a shorter launch is over before helpers have woken
+// A shorter launch is over before helpers have woken. One with so many warps is never that short.
+constexpr auto kWorthHelp = 40us;
+constexpr uint64_t kWarpsWorthHelp = 512;
 constexpr Clock::duration kLongestPauseForLock = 10ms;
 
 // The ops for each block after which one that polls is taken to wait for something that is not
@@ -45,6 +48,7 @@ void Worker::Prepare() {
 
 void Worker::Run(LaunchState& launch, uint32_t workers, std::function<void()> call_for_help) try {
   const CatchingBadAlloc catching;
+  const AllocatingApart apart;
   launch_ = &launch;
   workers_ = workers;
   call_for_help_ = std::move(call_for_help);
@@ -60,10 +64,11 @@ void Worker::Run(LaunchState& launch, uint32_t workers, std::function<void()> ca
   bool moved = false;
   while (!launch.stopped() && !launch.parking.requested() &&
          (!running_.empty() || (CanAdmit() && Admit()))) {
+    if (call_for_help_) CallForHelpIfDue();
     const uint64_t generation = launch.stalls.generation();
     if (launch.code.calls_runtime) launch.heap.PassSafePoint();
     const Block::Status status = RunRound();
-    if (status != Block::Status::kFinished || next_ == end_ || call_for_help_) CheckTime();
+    if (status != Block::Status::kFinished || next_ == end_) CheckTime();
     if (status == Block::Status::kStuck) {
       stuck_rounds_ =
           std::exchange(stuck_generation_, generation) == generation ? stuck_rounds_ + 1 : 0;
@@ -218,9 +223,15 @@ void Worker::OnFinished(const Cluster& cluster, bool is_ahead) {
 }
 
 void Worker::CheckTime() {
-  const Clock::duration elapsed = launch_->progress.Update(std::exchange(finished_, 0));
+  launch_->progress.Update(std::exchange(finished_, 0));
   if (!launch_->schedule.IsSearching()) launch_->faults.ReportIfOverdue();
-  if (call_for_help_ && elapsed > kWorthHelp) std::exchange(call_for_help_, nullptr)();
+}
+
+void Worker::CallForHelpIfDue() {
+  if (launch_->blocks * launch_->warps_per_block >= kWarpsWorthHelp ||
+      launch_->progress.elapsed() > kWorthHelp) {
+    std::exchange(call_for_help_, nullptr)();
+  }
 }
 
 // A polling loop that counts its turns never repeats a state, so it never shows as stuck. If no
@@ -250,7 +261,7 @@ void Worker::OnStuck() {
     // Workers that take turns at a lock mostly pass its cache line and its shadow back and forth.
     // The launch may end during the pause, so that is short beside its time so far.
     if (std::exchange(has_won_lock_, false))
-      std::this_thread::sleep_for(std::min(launch_->progress.Update(0) / 8, kLongestPauseForLock));
+      std::this_thread::sleep_for(std::min(launch_->progress.elapsed() / 8, kLongestPauseForLock));
     std::this_thread::yield();
   } else if (exhausted) {
     launch_->parking.Request(Waiting::kStuck);

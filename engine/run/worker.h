@@ -35,7 +35,10 @@ class Worker {
   const std::vector<ThreadRegisters>& thread_registers() const { return thread_registers_; }
   const Row<uint32_t>* scratch() const { return scratch_.data(); }
   // A warp has run a time slice of so many ops.
-  void NoteSlice(uint64_t ops) { effort_ += ops + kOpsPerSlice; }
+  void NoteSlice(uint64_t ops) {
+    effort_ += ops + kOpsPerSlice;
+    if (call_for_help_) CallForHelpIfDue();
+  }
   // A warp has taken a lock for which it had to wait.
   void NoteContendedLock() { has_won_lock_ = true; }
 
@@ -57,6 +60,7 @@ class Worker {
   void OnPolling();
   void OnStuck();
   void CheckTime();
+  void CallForHelpIfDue();
 
   LaunchState* launch_ = nullptr;
   uint32_t workers_ = 1;

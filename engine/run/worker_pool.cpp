@@ -4,18 +4,33 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cfenv>
+#include <chrono>
 #include <vector>
 
-#include "base/mutex.h"
 #include "base/own_threads.h"
 #include "base/usable_cores.h"
 #include "engine/run/launch_state.h"
+#include "engine/run/spin_lock.h"
 #include "engine/settings.h"
 
 namespace cudacheck::engine {
+namespace {
 
 constexpr uint32_t kMostThreads = 1024;
+
+// Gives the new value. Launches tend to follow each other closely, and waking a core can take as
+// long as one of them. So it stays awake for a moment first.
+uint32_t AwaitChange(const std::atomic<uint32_t>& word, uint32_t old) {
+  constexpr std::chrono::microseconds kAwake(200);
+  const Clock::time_point bedtime = Clock::now() + kAwake;
+  SpinUntil([&] { return word != old || Clock::now() > bedtime; });
+  word.wait(old);
+  return word;
+}
+
+}  // namespace
 
 class WorkerPool::Helpers {
  public:
@@ -29,53 +44,52 @@ class WorkerPool::Helpers {
   }
 
   ~Helpers() {
-    mutex_.lock();
-    closing_ = true;
-    mutex_.unlock();
-    offered_.notify_all();
+    is_closing_ = true;
+    Announce();
     for (const pthread_t thread : threads_) pthread_join(thread, nullptr);
   }
 
   void Offer(LaunchState& launch) {
-    const MutexLock lock(mutex_);
     launch_ = &launch;
-    ++offers_;
-    offered_.notify_all();
+    gate_ = kOpen;
+    Announce();
   }
 
   // Waits for the helpers that have joined the launch. One that has not woken by now stays out.
   void Withdraw() {
-    const MutexLock lock(mutex_);
-    launch_ = nullptr;
-    while (busy_ != 0) idle_.wait(mutex_);
+    for (uint32_t inside = gate_ -= kOpen; inside != 0;) inside = AwaitChange(gate_, inside);
   }
 
  private:
+  static constexpr uint32_t kOpen = 1u << 31;
+
+  void Announce() {
+    ++offers_;
+    offers_.notify_all();
+  }
+
+  bool TryToJoin() {
+    for (uint32_t gate = gate_; (gate & kOpen) != 0;) {
+      if (gate_.compare_exchange_weak(gate, gate + 1)) return true;
+    }
+    return false;
+  }
+
   void Serve() {
     Worker worker;
-    uint64_t served = 0;
-    const MutexLock lock(mutex_);
-    while (true) {
-      while (!closing_ && (launch_ == nullptr || offers_ == served)) offered_.wait(mutex_);
-      if (closing_) return;
-      LaunchState& launch = *launch_;
-      served = offers_;
-      ++busy_;
-      mutex_.unlock();
-      worker.Run(launch, workers_, nullptr);
-      mutex_.lock();
-      if (--busy_ == 0) idle_.notify_one();
+    for (uint32_t seen = 0; seen = AwaitChange(offers_, seen), !is_closing_;) {
+      if (!TryToJoin()) continue;
+      worker.Run(*launch_, workers_, nullptr);
+      if (--gate_ == 0) gate_.notify_one();
     }
   }
 
   const uint32_t workers_;
   std::vector<pthread_t> threads_;
-  Mutex mutex_;
-  ConditionVariable offered_, idle_;
-  LaunchState* launch_ ABSL_GUARDED_BY(mutex_) = nullptr;
-  uint64_t offers_ ABSL_GUARDED_BY(mutex_) = 0;
-  uint32_t busy_ ABSL_GUARDED_BY(mutex_) = 0;
-  bool closing_ ABSL_GUARDED_BY(mutex_) = false;
+  LaunchState* launch_ = nullptr;   // it changes only while the gate is 0
+  std::atomic<uint32_t> gate_ = 0;  // kOpen while helpers may join, plus those that are inside
+  std::atomic<uint32_t> offers_ = 0;
+  std::atomic<bool> is_closing_ = false;
 };
 
 WorkerPool::WorkerPool(uint32_t threads)

@@ -23,7 +23,7 @@
 namespace cudacheck::front {
 namespace {
 
-constexpr Front kFront{NextFunctionNamed, ExchangeInside, HeapIsBypassed};
+constexpr Front kFront{NextFunctionNamed, ExchangeInside, ExchangeApart, HeapIsBypassed};
 
 constinit std::atomic<const Core*> core = nullptr;
 constinit bool is_loading = false, has_started = false, is_watching_exit = false;

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "base/address_space.h"
 #include "preload/front/driver_loading.h"
@@ -35,6 +36,7 @@ constinit OwnHeap own_heap(kOwnHeapAddresses.begin);
 constinit std::atomic<bool> own_heap_is_open = false, heap_is_bypassed = false;
 constinit std::atomic<void (*)()> exhaustion_handler = nullptr;
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool inside_checker = false;
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool allocates_apart = false;
 
 bool UsesOwnHeap() {
   return __builtin_expect(inside_checker, 0) && own_heap_is_open.load(std::memory_order_relaxed);
@@ -48,10 +50,12 @@ void* OrGiveUp(void* block) {
   return nullptr;
 }
 
-[[gnu::noinline]] void* Allocate(size_t size) { return OrGiveUp(own_heap.Allocate(size)); }
+size_t Padded(size_t size) { return allocates_apart ? OwnHeap::SizeApart(size) : size; }
+
+[[gnu::noinline]] void* Allocate(size_t size) { return OrGiveUp(own_heap.Allocate(Padded(size))); }
 
 void* AllocateAligned(size_t alignment, size_t size) {
-  return OrGiveUp(own_heap.Allocate(size, std::bit_ceil(alignment)));
+  return OrGiveUp(own_heap.Allocate(Padded(size), std::bit_ceil(alignment)));
 }
 
 [[gnu::noinline]] void* ReallocateOwn(void* block, size_t size) {
@@ -99,6 +103,8 @@ bool ExchangeInside(bool inside) {
   return !inside;
 }
 
+bool ExchangeApart(bool apart) { return std::exchange(allocates_apart, apart); }
+
 bool HeapIsBypassed() { return heap_is_bypassed.load(std::memory_order_relaxed); }
 
 // A library that is loaded with RTLD_DEEPBIND calls the C library's free directly, and must never
@@ -119,7 +125,7 @@ CUDACHECK_EXPORT void* malloc(size_t size) noexcept {
 CUDACHECK_EXPORT void* calloc(size_t count, size_t size) noexcept {
   if (!UsesOwnHeap() || (size != 0 && count > SIZE_MAX / size))
     return CUDACHECK_TARGET(calloc)(count, size);
-  return OrGiveUp(own_heap.AllocateZeroed(count * size));
+  return OrGiveUp(own_heap.AllocateZeroed(Padded(count * size)));
 }
 
 CUDACHECK_EXPORT void* aligned_alloc(size_t alignment, size_t size) noexcept {

@@ -12,6 +12,7 @@ void SetExhaustionHandler(void (*handler)());
 
 // These are Front's.
 bool ExchangeInside(bool inside);
+bool ExchangeApart(bool apart);
 bool HeapIsBypassed();
 
 }  // namespace cudacheck::front

@@ -13,6 +13,8 @@ struct Front {
   void* (*next_function)(const char* name);
   // See InsideChecker. Gives the state before.
   bool (*exchange_inside)(bool inside);
+  // See AllocatingApart. Gives the state before.
+  bool (*exchange_apart)(bool apart);
   // Whether the program has loaded code that reaches the C library's free past ours.
   bool (*heap_is_bypassed)();
 };

@@ -1,6 +1,7 @@
 // The checker's own heap, far from the program's, where no overrun of a malloc block can reach it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -24,6 +25,12 @@ class OwnHeap {
 
   bool Owns(const void* block) const { return AddressOf(block) - base_ < kAddresses; }
   size_t SizeOf(const void* block) const { return BlockSize(ClassOf(block)); }
+
+  // A size that is no less, and whose blocks share no cache line. Cores fetch lines in pairs.
+  static size_t SizeApart(size_t size) {
+    constexpr size_t kPairOfLines = 128;
+    return std::max({size, RoundUp(size, kPairOfLines), kPairOfLines});
+  }
 
   // Null if the system has no more memory. The alignment is a power of two.
   void* Allocate(size_t size, size_t alignment = alignof(std::max_align_t));

@@ -44,6 +44,18 @@ TEST(OwnHeap, Aligns) {
   }
 }
 
+TEST(OwnHeap, BlocksOfASizeApartShareNoCacheLine) {
+  for (size_t size = 0; size < 100'000; size += size / 7 + 1) {
+    for (int i = 0; i < 3; ++i) {
+      const void* block = heap.Allocate(OwnHeap::SizeApart(size));
+      EXPECT_GE(heap.SizeOf(block), size);
+      EXPECT_EQ(AddressOf(block) % 128, 0u) << size;
+      EXPECT_EQ(heap.SizeOf(block) % 128, 0u) << size;
+    }
+  }
+  EXPECT_EQ(OwnHeap::SizeApart(SIZE_MAX), SIZE_MAX);
+}
+
 TEST(OwnHeap, ZeroesABlockThatWasUsed) {
   for (const size_t size : {100, 100'000, 1'000'000, 3'000'000}) {
     void* used = std::memset(heap.Allocate(size), 0xFF, size);
