@@ -6,8 +6,12 @@
 #include <cstdio>
 #include <cstdlib>
 
-__global__ void Fill(int* data) { data[blockIdx.x * size_t{256} + threadIdx.x] = threadIdx.x; }
-__global__ void Double(int* data) { data[blockIdx.x * size_t{256} + threadIdx.x] *= 2; }
+// The engine cannot foresee this index, and so cannot prove that it needs no race shadow.
+__device__ size_t first = 0;
+__device__ int& Own(int* data) { return data[first + blockIdx.x * size_t{256} + threadIdx.x]; }
+
+__global__ void Fill(int* data) { Own(data) = threadIdx.x; }
+__global__ void Double(int* data) { Own(data) *= 2; }
 
 template <typename Work>
 static double Seconds(Work work) {

@@ -27,12 +27,12 @@
 
 namespace cudacheck::engine {
 
-// A global object needs no shadow if the kernel only reads it, only changes it with atomics, or
-// only marks places in it with one constant.
+// A global object needs no shadow if the kernel only reads it, only changes it with atomics, only
+// marks places in it with one constant, or is proved to give each thread bytes of its own.
 inline bool MayRace(const LaunchState& launch, const MemoryObject& object) {
   if (!launch.settings.detect_races) return false;
   const uint8_t uses = launch.UsesOf(object);
-  return UsesMayRace(uses) &&
+  return UsesMayRace(uses) && !launch.KeepsApartIn(object) &&
          !(uses == UseBit(AccessKind::kWrite) && launch.code.stored_constant.is_only_one()) &&
          launch.races.pointees.MayRace(object);
 }

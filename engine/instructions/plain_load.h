@@ -97,8 +97,10 @@ class PlainLoad {
       const MemoryObject& object = *extent.object;
       if (extent.freed || object.freed || MayRace(*warp.launch, object)) return nullptr;
       // What idle lanes read must neither be recorded nor be written by another worker meanwhile.
-      const bool may_read_more = !object.host_visible && warp.launch->settings.detect_races;
-      return warp.active() == kAllLanes || may_read_more ? &extent : nullptr;
+      if (warp.active() == kAllLanes) return &extent;
+      const bool may_read_more = !object.host_visible && warp.launch->settings.detect_races &&
+                                 !warp.launch->KeepsApartIn(object);
+      return may_read_more ? &extent : nullptr;
     }
   }
 
@@ -123,6 +125,7 @@ class PlainLoad {
       }
       return true;
     }
+    if (kSpace == Space::kGlobal) PrefetchAlongRows(AddressOf(data) + shift, addresses);
     Pointer distances = 0;
 #pragma GCC unroll 8
     for (int lane = 0; lane < kLanes; ++lane)

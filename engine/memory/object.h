@@ -47,6 +47,7 @@ struct LaunchNotes {
   // See PointeeUses. They hold for the launch with this serial.
   uint8_t pointee_uses = 0;
   uint64_t pointee_launch = 0;
+  uint64_t kept_apart_in = 0;  // the serial of a launch whose threads have their own bytes of it
   FieldNotes fields;
   LazyArray<uint64_t> shadow_chunks;                   // of the race check
   std::array<LazyArray<uint64_t>, kUseKinds> touched;  // of the footprint

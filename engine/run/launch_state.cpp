@@ -61,6 +61,7 @@ LaunchState::LaunchState(Services& services, const KernelCode& code, const Launc
   memory.ViewFrom(config.device);
   FindPointers();
   Enter();
+  services.owned_objects.Mark(*this, ObjectsWorthProof());
   for (const LaunchInput& input : code.inputs) {
     std::byte* row = reinterpret_cast<std::byte*>(inputs.data()) + input.offset;
     const uint64_t value = ValueOf(input, workspace);
@@ -119,6 +120,24 @@ void LaunchState::Enter() {
     tag.extent().object->launch.uses |= root.uses;
     tag.extent().object->ExtendDefinedPrefix();
   }
+}
+
+// Those that would need a shadow, and that only the arguments lead to.
+std::vector<MemoryObject*> LaunchState::ObjectsWorthProof() const {
+  std::vector<MemoryObject*> objects;
+  if (!settings.detect_races || settings.rehearses || (code.unrooted_uses | shifted_uses_) != 0)
+    return objects;
+  for (const PointerRoot& root : code.roots) {
+    const Tag tag = TagOf(root);
+    if (!tag.binds()) continue;
+    MemoryObject* const object = tag.extent().object;
+    if (UsesMayRace(UsesOf(*object)) && std::ranges::count(objects, object) == 0)
+      objects.push_back(object);
+  }
+  for (const PointerSource& variable : variables_) {
+    if (variable.extent != nullptr) std::erase(objects, variable.extent->object);
+  }
+  return objects;
 }
 
 void LaunchState::Unpark() {

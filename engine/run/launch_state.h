@@ -55,6 +55,9 @@ class LaunchState {
   uint8_t UsesOf(const MemoryObject& object) const {
     return code.unrooted_uses | shifted_uses_ | object.launch.uses;
   }
+  bool KeepsApartIn(const MemoryObject& object) const {
+    return object.launch.kept_apart_in == serial;
+  }
   // For an access whose object may be another than its pointer began in.
   void NoteUse(const MemoryObject& object, AccessKind kind) {
     if ((UsesOf(object) & UseBit(kind)) == 0) [[unlikely]]
@@ -108,6 +111,7 @@ class LaunchState {
  private:
   void FindPointers();
   void Enter();
+  std::vector<MemoryObject*> ObjectsWorthProof() const;
   Tag TagOf(const PointerRoot& root) const;
   uint64_t ValueOf(const LaunchInput& input, Address workspace) const;
 

@@ -7,6 +7,7 @@
 #include "engine/memory/device_heap.h"
 #include "engine/run/child_queue.h"
 #include "engine/run/kernel_traits.h"
+#include "engine/run/owned_objects.h"
 #include "engine/run/race_shadows.h"
 #include "engine/settings.h"
 #include "operations/gap.h"
@@ -32,6 +33,7 @@ struct Services {
   SpareArenas shadow_arenas;
   ChildQueue children{memory};
   TraitsTable traits;
+  OwnedObjects owned_objects;
 };
 
 }  // namespace cudacheck::engine

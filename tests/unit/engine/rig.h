@@ -45,17 +45,18 @@ class Rig : public DeviceObserver, public GapSink {
 
   Outcome Run(const std::string& text, const char* kernel, uint32_t blocks, uint32_t threads,
               const std::vector<uint64_t>& arguments) {
+    return RunGrid(text, kernel, {blocks}, {threads}, arguments);
+  }
+  Outcome RunGrid(const std::string& text, const char* kernel, Dim3 grid, Dim3 block,
+                  const std::vector<uint64_t>& arguments) {
     absl::StatusOr<ptx::Module> module = ptx::Parse(text);
     EXPECT_TRUE(module.ok()) << module.status();
     if (!module.ok()) return Outcome::kUnsupported;
     const std::unique_ptr<Program> program = *engine->Load({*module}, "test");
-    RunResult result = engine->Run(*program->FindKernel(kernel),
-                                   {.kernel = kernel,
-                                    .grid = {blocks},
-                                    .block = {threads},
-                                    .id = ++launches,
-                                    .cluster = cluster},
-                                   std::as_bytes(std::span(arguments)), false);
+    RunResult result = engine->Run(
+        *program->FindKernel(kernel),
+        {.kernel = kernel, .grid = grid, .block = block, .id = ++launches, .cluster = cluster},
+        std::as_bytes(std::span(arguments)), false);
     while (result.parked != nullptr) {
       const bool goes_on = on_parking(result.parked->waiting);
       result = goes_on ? engine->Resume(std::move(result.parked))
